@@ -109,10 +109,17 @@ func (b Binding) Decode(value string) string {
 	return string(decoded)
 }
 
-// Scoped flattens the bindings that have a scope.
+// Scoped flattens the bindings, of Env and Config, that have a scope.
 func (in *Inputs) Scoped(scope string) map[string]string {
+	return flatten(slices.Concat(in.Env, in.Config), scope)
+}
+
+// Parameters flattens the Config that has no scope. It never holds a variable of Env.
+func (in *Inputs) Parameters() map[string]string { return flatten(in.Config, "") }
+
+func flatten(bindings []Binding, scope string) map[string]string {
 	values := map[string]string{}
-	for _, b := range slices.Concat(in.Env, in.Config) {
+	for _, b := range bindings {
 		for name, value := range b.Values {
 			if b.Scope == scope {
 				values[name] = b.Decode(value)

@@ -147,7 +147,7 @@ func TestCloudFormationRejoinsAfterItsWorker(t *testing.T) {
 func TestCloudFormationPlansMaskSecretsAndLeaveNothing(t *testing.T) {
 	w := scripted(t)
 	w.Secret("db", map[string]string{"password": "first-password"})
-	template := things{"a": "${Password}", "b": "1", "c": "1"}.Template()
+	template := things{"a": "${Password}", "b": "1", "c": "1"}.Template("Password")
 	w.CloudFormation("app", template, func(s *cfnSpec) {
 		s.RequireApproval = holdfastv1.ApproveAlways
 		s.StackParameters = []cfnv1.StackParameter{{Key: "Password", ValueFrom: &cfnv1.ParameterSource{SecretKeyRef: harness.SecretKey("db", "password").SecretKeyRef}}}
@@ -170,6 +170,21 @@ func TestCloudFormationPlansMaskSecretsAndLeaveNothing(t *testing.T) {
 	assert.Contains(t, shown, "update a (")
 	assert.NotContains(t, shown+w.HistoryText(cfnApp)+w.Run("kubectl", "describe", cfnApp), "-password")
 	assert.Zero(t, w.AWS.Stack("app").Unexecuted)
+}
+
+func TestCloudFormationSendsOnlyTheSpecsParameters(t *testing.T) {
+	w := scripted(t)
+	w.CloudFormation("app", things{"a": "${Size}"}.Template("Size"), func(s *cfnSpec) {
+		s.StackParameters = []cfnv1.StackParameter{{Key: "Size", Value: "large"}, {Key: "Colour", Value: "red"}}
+	})
+	refused := w.AwaitReason(cfnApp, "ChangeSetFailed", "do not exist in the template")
+	require.Contains(t, refused.Message, "Parameters: [Colour] do not")
+
+	w.Run("kubectl", "patch", cfnApp, "--type=json", `--patch=[{"op": "remove", "path": "/spec/stackParameters/1"}]`)
+	w.AwaitValue(cfnApp, "a", "large")
+	for _, call := range w.AWS.Calls("CreateChangeSet") {
+		assert.NotContains(t, call.Encode(), "dummy", "no credential is in a request's body")
+	}
 }
 
 func TestCloudFormationIntervalKeepsReadyAndRepairs(t *testing.T) {

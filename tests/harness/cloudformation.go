@@ -10,14 +10,17 @@ import (
 	"holdfast.dev/holdfast/tests/localaws"
 )
 
-// Template is the same program as a template for the scripted AWS.
-func (things Things) Template() string {
-	resources, outputs := map[string]any{}, map[string]any{}
+// Template is the same program as a template for the scripted AWS, which declares the parameters given.
+func (things Things) Template(parameters ...string) string {
+	declared, resources, outputs := map[string]any{}, map[string]any{}, map[string]any{}
+	for _, name := range parameters {
+		declared[name] = map[string]string{"Type": "String"}
+	}
 	for name, value := range things {
 		resources[name] = map[string]any{"Type": localaws.ThingType, "Properties": map[string]any{"Name": name, "Value": value}}
 		outputs[name] = map[string]string{"Value": "${" + name + ".value}"}
 	}
-	return string(JSON(map[string]any{"Resources": resources, "Outputs": outputs}).Raw)
+	return string(JSON(map[string]any{"Parameters": declared, "Resources": resources, "Outputs": outputs}).Raw)
 }
 
 // UseAWS writes the Secret "aws", with dummy credentials for a server of the test's.

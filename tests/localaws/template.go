@@ -16,8 +16,9 @@ const ThingType = "Local::Cloud::Thing"
 
 // template is JSON, in whose values "${x}" stands for a parameter and "${x.value}" for a resource's value.
 type template struct {
-	Resources map[string]struct{ Properties struct{ Name, Value string } }
-	Outputs   map[string]struct{ Value string }
+	Parameters map[string]struct{ Default *string }
+	Resources  map[string]struct{ Properties struct{ Name, Value string } }
+	Outputs    map[string]struct{ Value string }
 }
 
 // version is a template with all its values worked out.
@@ -32,6 +33,10 @@ func evaluate(body string, parameters, tags map[string]string) (version, error) 
 	var t template
 	if err := json.Unmarshal([]byte(body), &t); err != nil {
 		return version{}, invalid("Template format error: %v", err)
+	}
+	parameters, err := t.bind(parameters)
+	if err != nil {
+		return version{}, err
 	}
 	v := version{things: map[string]localcloud.Thing{}, outputs: map[string]string{}, tags: tags}
 	var expand func(string) string
@@ -58,4 +63,32 @@ func evaluate(body string, parameters, tags map[string]string) (version, error) 
 		v.outputs[name] = expand(output.Value)
 	}
 	return v, nil
+}
+
+// bind gives each declared parameter its value. Like AWS, it refuses one that the template
+// does not declare, and one that has neither a value nor a default.
+func (t template) bind(given map[string]string) (map[string]string, error) {
+	var undeclared, unset []string
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, declared := t.Parameters[name]; !declared {
+			undeclared = append(undeclared, name)
+		}
+	}
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(t.Parameters)) {
+		if value, set := given[name]; set {
+			values[name] = value
+		} else if fallback := t.Parameters[name].Default; fallback != nil {
+			values[name] = *fallback
+		} else {
+			unset = append(unset, name)
+		}
+	}
+	switch {
+	case undeclared != nil:
+		return nil, invalid("Parameters: [%s] do not exist in the template", strings.Join(undeclared, ", "))
+	case unset != nil:
+		return nil, invalid("Parameters: [%s] must have values", strings.Join(unset, ", "))
+	}
+	return values, nil
 }

@@ -47,7 +47,7 @@ func (e *Engine) propose(ctx context.Context, t template) (*plan, error) {
 	for _, key := range slices.Sorted(maps.Keys(p.tags)) {
 		request.Tags = append(request.Tags, cfntypes.Tag{Key: &key, Value: new(p.tags[key])})
 	}
-	parameters := e.job.Inputs.Scoped("")
+	parameters := e.job.Inputs.Parameters()
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		request.Parameters = append(request.Parameters, cfntypes.Parameter{ParameterKey: &key, ParameterValue: new(parameters[key])})
 	}
