@@ -79,7 +79,7 @@ func (c *controller) holdState(ctx context.Context, s *subject, stack contract.I
 	case err != nil:
 	case secret == nil && firstRun:
 		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.ref.Namespace, Name: state.Name, Finalizers: []string{finalizer}}}
-		decorate(&secret.ObjectMeta, labels.Merge(s.spec.StateLabels, state.Labels), map[string]string{"encoding": "gzip"})
+		decorate(&secret.ObjectMeta, labels.Merge(state.Labels, s.spec.StateLabels), map[string]string{"encoding": "gzip"})
 		err = c.cluster.Create(ctx, secret)
 	case secret != nil && secret.DeletionTimestamp == nil && controllerutil.AddFinalizer(secret, finalizer):
 		err = c.cluster.Update(ctx, secret)

@@ -49,8 +49,6 @@ func stateSecret(namespace string, stack contract.Identity) (kind.StateSecret, b
 	name := tofuopts.StateSecret(stack.Stack, stack.Project)
 	return kind.StateSecret{
 		Name: name, Key: "tfstate", Lease: "lock-" + name,
-		Labels: map[string]string{
-			"tfstate": "true", "tfstateSecretSuffix": stack.Project, "tfstateWorkspace": stack.Stack, "app.kubernetes.io/managed-by": "terraform",
-		},
+		Labels: tofuopts.StateLabels(stack.Stack, stack.Project),
 	}, stack.Backend == tofuopts.InCluster+namespace && len(validation.IsDNS1123Subdomain(name)) == 0
 }

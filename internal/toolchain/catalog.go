@@ -22,6 +22,7 @@ const (
 	Temporal              = "temporal"
 	TemporalServer        = "temporal-server"
 	TemporalSQLTool       = "temporal-sql-tool"
+	Terraform             = "terraform"
 	Tofu                  = "tofu"
 	Workflowcheck         = "workflowcheck"
 )
@@ -38,6 +39,8 @@ var catalog = byProgram(
 	condaPackage{name: "opentofu", version: "1.11.5", provides: []string{Tofu}},
 	condaPackage{name: "postgresql", version: "18.6", provides: []string{InitDB, Postgres}},
 	condaPackage{name: "temporalio-cli", version: "1.7.0", provides: []string{Temporal}},
+	// Its licence allows tests, and no place in an image.
+	condaPackage{name: "terraform", version: "1.15.5", provides: []string{Terraform}},
 
 	goProgram{
 		name: ControllerGen, version: "0.23.0", takes: "1 to 2 minutes",

@@ -1,7 +1,10 @@
 package tofu
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -90,4 +93,31 @@ func (b backend) flatten(name string, value cty.Value) {
 		encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // It is known.
 		b.settings[name] = string(encoded)
 	}
+}
+
+// labels are those that a Kubernetes backend's settings give its Secrets.
+func (b backend) labels() map[string]string {
+	all := b
+	if text, given := b.settings["labels"]; given { // As one text, they come from outside the module and replace its own.
+		all = backend{settings: map[string]string{}}
+		all.flatten("labels", settingValue("labels", text))
+	}
+	labels := map[string]string{}
+	for name, value := range all.settings {
+		if label, is := strings.CutPrefix(name, "labels."); is {
+			labels[label] = value
+		}
+	}
+	return labels
+}
+
+// kubeconfigs are the files through which a Kubernetes backend reaches another cluster.
+func (b backend) kubeconfigs(env map[string]string) (files []string) {
+	if file := cmp.Or(b.settings["config_path"], env["KUBE_CONFIG_PATH"]); file != "" {
+		return []string{file}
+	}
+	if json.Unmarshal([]byte(b.settings["config_paths"]), &files) == nil {
+		return files
+	}
+	return filepath.SplitList(env["KUBE_CONFIG_PATHS"])
 }

@@ -82,8 +82,6 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 		} else if !exists && e.job.StateExpected {
 			return e.stateMissing()
 		}
-		// A Secret that was restored without its labels is not listed as a workspace. Making that keeps its state.
-		createWorkspace = createWorkspace || exists
 	}
 	if err := e.initialize(ctx); err != nil {
 		return err

@@ -42,6 +42,12 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 	if e.cli, err = newCLI(e.job, env); err != nil {
 		return err
 	}
+	// OpenTofu needs the labels only to list workspaces, which is not worth a second way into another cluster.
+	if e.backend.kind == "kubernetes" && e.job.StateCopy == "" && (e.backend.inCluster(env) || filepath.Base(e.cli.path) == "terraform") {
+		if err := e.labelState(ctx); err != nil {
+			return err
+		}
+	}
 
 	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), fmt.Sprint("-upgrade=", e.options.Upgrade)}
 	if len(config) > 0 {

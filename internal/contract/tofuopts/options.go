@@ -24,6 +24,12 @@ const InCluster = "kubernetes://"
 // StateSecret is the name that the Kubernetes backend gives a state's Secret.
 func StateSecret(workspace, suffix string) string { return "tfstate-" + workspace + "-" + suffix }
 
+// StateLabels are the labels by which the Kubernetes backend finds a state's Secrets.
+// The backend's own settings may add to them and replace them.
+func StateLabels(workspace, suffix string) map[string]string {
+	return map[string]string{"tfstate": "true", "tfstateSecretSuffix": suffix, "tfstateWorkspace": workspace, "app.kubernetes.io/managed-by": "terraform"}
+}
+
 // The scopes of config bindings, which a plan's id covers.
 const (
 	Variable = "variable"
