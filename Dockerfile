@@ -1,5 +1,5 @@
-# docker build --target controller -t holdfast/controller:0.1.0 .
-# docker build --target worker -t holdfast/worker:0.1.0 .
+# docker build --target controller -t holdfast/controller:0.2.0-dev .
+# docker build --target worker -t holdfast/worker:0.2.0-dev .
 
 # It has every language runtime. For a smaller worker, give one of Pulumi's single-language images.
 ARG PULUMI_IMAGE=pulumi/pulumi:3.277.0-nonroot

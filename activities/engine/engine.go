@@ -59,7 +59,13 @@ type Job struct {
 	// Scratch is the run's own folder. Cache outlasts the run, and is shared with
 	// the other runs of its namespace, which may be using it at the same time.
 	Scratch, Cache string
-	// Env is the environment that the administrator gives every engine.
+	// Installed is this object's own folder for its installed dependencies. It may hold what its last run on
+	// this worker left there, and it is on the same mount as Root. It is empty where nothing outlasts the run.
+	Installed string
+	// Ceiling is the highest folder above Root that the sandbox lets the run list. It is empty where there is no limit.
+	Ceiling string
+	// Env is the environment that the administrator gives every engine. The usual caches
+	// under its HOME, Pulumi's plugins among them, are already the namespace's.
 	Env map[string]string
 	// DefaultBackend applies where nothing else names one.
 	DefaultBackend string
@@ -69,6 +75,8 @@ type Job struct {
 	Backend string
 	// Stub, if set, asks for a project with no program to be written into Dir.
 	Stub *Stub
+	// Incomplete says that Root has only a part of the source, as the rest could not be had.
+	Incomplete bool
 	// StateExpected says that the stack has been deployed.
 	StateExpected bool
 	// Inherited says that it was another object that deployed it, and has handed it over.
@@ -111,6 +119,11 @@ type Project struct {
 	Settings map[string][]byte
 	// DestroyNeedsProgram says that it needs the whole source instead.
 	DestroyNeedsProgram bool
+	// Needs are the files and folders that the project is known to read, as absolute paths within Root. Those
+	// that do not exist are passed over. They are what is retained of a source that is too large to keep whole.
+	Needs []string
+	// ReadsNoMore says that the project can read nothing else of the source.
+	ReadsNoMore bool
 }
 
 // Outcome is what an operation did.

@@ -13,6 +13,9 @@ import (
 // ErrCrashed says that the tool was killed, so what it did is unknown.
 var ErrCrashed = errors.New("the engine was killed")
 
+// ErrBeyondPlan says that an apply has stopped at a step which its plan lacked. The steps before it have been taken.
+var ErrBeyondPlan = errors.New("the program asked for a step that its plan did not have")
+
 // ErrAborted is the cause of a context that ended because the run is no longer wanted. After
 // any other, an operation that runs remotely is left to go on, for the next attempt to rejoin.
 var ErrAborted = errors.New("the run was aborted")

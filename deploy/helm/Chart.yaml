@@ -2,6 +2,6 @@ apiVersion: v2
 name: holdfast
 description: Runs infrastructure stacks from Kubernetes objects, as durable Temporal workflows.
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0-dev
+appVersion: 0.2.0-dev
 kubeVersion: ">=1.30.0-0"

@@ -8,6 +8,7 @@
 package contract
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -20,22 +21,31 @@ const (
 	RolloutWorkflow       = "StackRollout"
 )
 
-// Task queues.
+// Version is this release's. It equals the chart's appVersion.
+const Version = "0.2.0-dev"
+
+// Task queues. Each name ends in the version, so that no process is given the work of another release.
 const (
-	WorkflowQueue   = "holdfast-workflows"
-	ControllerQueue = "holdfast-controller"
+	WorkflowQueue   = "holdfast-workflows-" + Version
+	ControllerQueue = "holdfast-controller-" + Version
 	poolQueuePrefix = "holdfast-pool-"
 )
 
 // DefaultPool runs every stack that names no other.
 const DefaultPool = "default"
 
-// PoolQueue returns the task queue of a pool of workers.
-func PoolQueue(pool string) string {
-	if pool == "" {
-		pool = DefaultPool
-	}
-	return poolQueuePrefix + pool
+// PoolQueue is where tasks wait for a sandbox. A worker takes one only while it has a sandbox free.
+func PoolQueue(pool string) string { return queueOf(pool, "") }
+
+// LightQueue is a pool's queue with many slots, for the tasks that need no sandbox of a worker's:
+// runs in pods of their own, CloudFormation and health checks.
+func LightQueue(pool string) string { return queueOf(pool, ".light") }
+
+// WorkerQueue is one worker's own, through which a stack returns to its cache.
+func WorkerQueue(pool, worker string) string { return queueOf(pool, ".worker."+worker) }
+
+func queueOf(pool, part string) string {
+	return poolQueuePrefix + cmp.Or(pool, DefaultPool) + part + "-" + Version
 }
 
 // Signals and queries of a StackLifecycle. The controller sends desired; the

@@ -110,6 +110,8 @@ type Fetched struct {
 	Relevant string `json:"relevant,omitempty"`
 	// Retained names the snapshot of the files that a destroy needs.
 	Retained string `json:"retained,omitempty"`
+	// Retention says how much of the source those files are.
+	Retention Retention `json:"retention,omitempty"`
 	// Kept names a source snapshot with the very files, if the source asked for one and they fit.
 	Kept string `json:"kept,omitempty"`
 }

@@ -85,6 +85,9 @@ type RunRequest struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// PlanID, if set, is the only plan that an apply may carry out.
 	PlanID string `json:"planID,omitempty"`
+	// Unreviewed says that the plan needed no approval, as it destroys nothing. The apply may
+	// then go on with a further plan, as long as that destroys nothing either.
+	Unreviewed bool `json:"unreviewed,omitempty"`
 
 	HoldOnInterruptedCreate bool `json:"holdOnInterruptedCreate,omitempty"`
 	// Override lists locks that a person has said to break.
@@ -121,6 +124,12 @@ type Result struct {
 	Message string  `json:"message,omitempty"`
 	// Locks identifies what blocked the attempt.
 	Locks []string `json:"locks,omitempty"`
+
+	// Redirect, if set, says that the worker has done nothing, and names the task queue on which the
+	// task should wait instead. No other field is then set.
+	Redirect string `json:"redirect,omitempty"`
+	// Worker, if set, identifies the worker that now has the stack's cache, for WorkerQueue.
+	Worker string `json:"worker,omitempty"`
 
 	// Untouched says that the attempt is known to have reached no resource.
 	Untouched bool `json:"untouched,omitempty"`
@@ -164,6 +173,8 @@ type Counts struct {
 	Update  int `json:"update,omitempty"`
 	Replace int `json:"replace,omitempty"`
 	Delete  int `json:"delete,omitempty"`
+	// Import counts the resources that exist already and are taken into the state.
+	Import int `json:"import,omitempty"`
 	// Other counts the changes to outputs, or to the state alone.
 	Other int `json:"other,omitempty"`
 }
@@ -173,6 +184,9 @@ func (c Counts) String() string {
 		return "no changes"
 	}
 	text := fmt.Sprintf("create %d, update %d, replace %d, delete %d", c.Create, c.Update, c.Replace, c.Delete)
+	if c.Import > 0 {
+		text += fmt.Sprintf(", import %d", c.Import)
+	}
 	if c.Other > 0 {
 		text += fmt.Sprintf(", and %d of outputs or state", c.Other)
 	}

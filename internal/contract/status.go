@@ -55,6 +55,7 @@ const (
 	ReasonAccessDenied      Reason = "AccessDenied"
 	ReasonRetryLimit        Reason = "RetryLimitReached"
 	ReasonRunFailed         Reason = "RunFailed"
+	ReasonOutOfMemory       Reason = "OutOfMemory"
 	ReasonPreviewFailed     Reason = "PreviewFailed"
 	ReasonCancelled         Reason = "Cancelled"
 	ReasonInterrupted       Reason = "Interrupted"

@@ -43,6 +43,8 @@ const (
 var (
 	// ErrTooLarge is the error for a document over the store's limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrOverBudget is the error for a source's files when the installation has no room left for them.
+	ErrOverBudget = errors.New("over the budget of all snapshots")
 	// ErrUnusable is the error for a snapshot that no retry will make readable.
 	ErrUnusable = errors.New("unusable snapshot")
 )

@@ -129,7 +129,7 @@ func TestPoolInheritsSizeAndNoIdentity(t *testing.T) {
 	assert.Equal(t, shared.Containers[0].Resources, container.Resources)
 	assert.Equal(t, []string{
 		"--log-level=info", "--pool=production", "--concurrency=4", "--drain-timeout=3600s", "--stop-timeout=90s", "--sandbox=true",
-		"--runner-image=example/worker:0.1.0", "--runner-image-pull-policy=IfNotPresent",
+		"--runner-image=example/worker:0.2.0-dev", "--runner-image-pull-policy=IfNotPresent",
 	}, container.Args)
 	assert.NotContains(t, container.Env, corev1.EnvVar{Name: "TOKEN", Value: "shared"})
 	accounts := objects[corev1.ServiceAccount](t, manifests, "ServiceAccount")

@@ -31,7 +31,7 @@ import (
 
 const (
 	system    = "holdfast-system"
-	testImage = "holdfast/test-worker:0.1.0"
+	testImage = "holdfast/test-worker:0.2.0-dev"
 )
 
 var (
@@ -139,7 +139,7 @@ func (c *cluster) installTemporal(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(manifest), official)
 	path := filepath.Join(t.TempDir(), "trial.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(manifest), official, "holdfast/test-temporal:0.1.0")), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(manifest), official, "holdfast/test-temporal:0.2.0-dev")), 0o600))
 	c.run(t, "kubectl", "apply", "-f", path)
 }
 
