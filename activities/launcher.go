@@ -33,6 +33,7 @@ type Launcher struct {
 	// Executable is the worker's own binary.
 	Executable string
 	Disk       *Disk
+	Queues     *Queues
 	// Self is where the worker runs.
 	Self ledger.Holder
 	// PassEnv names more of the worker's variables for runners to get.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -50,6 +51,10 @@ func serve(o options) error {
 	if err != nil {
 		return err
 	}
+	queues, err := engines.Launcher.Queues.Options(o.drainTimeout + engines.Launcher.StopTime())
+	if err != nil {
+		return err
+	}
 	temporal, err := temporalconn.New(log.WithName("temporal"))
 	if err != nil {
 		return err
@@ -73,16 +78,17 @@ func serve(o options) error {
 			return w
 		})
 	})
-	temporalconn.Serve(terminating, log, func() worker.Worker {
-		w := worker.New(temporal.Client, contract.PoolQueue(o.pool), worker.Options{
-			DisableWorkflowWorker:              true,
-			MaxConcurrentActivityExecutionSize: o.concurrency,
-			MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval,
-			WorkerStopTimeout:                  o.drainTimeout + engines.Launcher.StopTime(),
+	var draining sync.WaitGroup
+	for queue, options := range queues {
+		draining.Go(func() {
+			temporalconn.Serve(terminating, log, func() worker.Worker {
+				w := worker.New(temporal.Client, queue, options)
+				engines.Register(w)
+				return w
+			})
 		})
-		engines.Register(w)
-		return w
-	})
+	}
+	draining.Wait()
 	exit()
 	served.Wait()
 	return nil
@@ -117,7 +123,8 @@ func newActivities(drained context.Context, o options, log logr.Logger) (*activi
 		Launcher: &activities.Launcher{
 			Executable: executable, Self: self, PassEnv: o.passEnv, OwnIdentityNamespaces: o.awsNamespaces, Settings: o.runner, Confinement: confinement,
 			Cluster: cluster, Config: cfg, TokenRefresh: o.tokenRefresh, Pods: o.pods, Log: log,
-			Disk: &activities.Disk{Dir: workDir, MaxCacheBytes: o.maxCacheBytes, Log: log},
+			Queues: activities.NewQueues(o.pool, fmt.Sprintf("%.6x", sha256.Sum256([]byte(self.Host+self.PodUID+workDir))), o.concurrency, o.concurrency),
+			Disk:   &activities.Disk{Dir: workDir, MaxCacheBytes: o.maxCacheBytes, Log: log},
 		},
 		Log:     log,
 		Drained: drained,

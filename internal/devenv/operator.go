@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/sandbox"
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 const (
@@ -121,6 +122,10 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 	if n := len(e.workers); n > 0 {
 		s.name = fmt.Sprintf("worker-%d", n+1)
 	}
+	tools, err := toolchain.CacheDir()
+	if err != nil {
+		return nil, err
+	}
 	engineEnv := e.engineEnv()
 	s.args = slices.Concat(s.args, []string{
 		"--work-dir=" + e.path(s.name),
@@ -129,6 +134,7 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 		"--sandbox=" + strconv.FormatBool(e.sandboxed()),
 		"--sandbox-hide=" + e.Dir,
 		"--sandbox-read=" + e.providerDir(),
+		"--sandbox-read=" + tools,
 		"--allow-file-root=" + os.TempDir(),
 		"--pass-env=" + strings.Join(namesOf(engineEnv), ","),
 	}, e.opts.WorkerArgs, args)
