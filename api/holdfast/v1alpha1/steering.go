@@ -49,6 +49,9 @@ type PlanSummary struct {
 	Update  int `json:"update"`
 	Replace int `json:"replace"`
 	Delete  int `json:"delete"`
+	// Import counts existing resources taken into the state.
+	// +optional
+	Import int `json:"import,omitempty"`
 	// Other counts the changes to outputs, or to the state alone.
 	// +optional
 	Other int `json:"other,omitempty"`

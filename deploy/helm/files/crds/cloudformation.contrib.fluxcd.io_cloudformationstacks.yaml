@@ -594,6 +594,10 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      import:
+                        description: Import counts existing resources taken into the
+                          state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
                           state alone.

@@ -1036,6 +1036,10 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      import:
+                        description: Import counts existing resources taken into the
+                          state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
                           state alone.
@@ -2113,6 +2117,10 @@ spec:
                       create:
                         type: integer
                       delete:
+                        type: integer
+                      import:
+                        description: Import counts existing resources taken into the
+                          state.
                         type: integer
                       other:
                         description: Other counts the changes to outputs, or to the

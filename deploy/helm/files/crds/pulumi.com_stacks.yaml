@@ -1853,6 +1853,10 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      import:
+                        description: Import counts existing resources taken into the
+                          state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
                           state alone.
@@ -3754,6 +3758,10 @@ spec:
                       create:
                         type: integer
                       delete:
+                        type: integer
+                      import:
+                        description: Import counts existing resources taken into the
+                          state.
                         type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
