@@ -114,8 +114,8 @@ func (l *lifecycle) check(ctx workflow.Context, next step) {
 	defer drop()
 	pending, asked := l.startCheck(checkCtx, next.action), l.Desired
 
-	for !pending.IsReady() {
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.IsReady() || l.news })
+	for !pending.ended {
+		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
 		if ctx.Err() != nil || l.Desired.Gone {
 			return
 		}
@@ -127,27 +127,27 @@ func (l *lifecycle) check(ctx workflow.Context, next step) {
 		l.showStep(ctx, instead)
 	}
 
-	if result, now := resultOf(ctx, pending), workflow.Now(ctx); next.action == checkDrift {
+	if result, now := pending.result, workflow.Now(ctx); next.action == checkDrift {
 		l.concludeDrift(result, now)
 	} else {
 		l.concludeHealth(result, now)
 	}
 }
 
-func (m *memory) startCheck(ctx workflow.Context, check action) workflow.Future {
+func (m *memory) startCheck(ctx workflow.Context, check action) *dispatched {
 	d, deployed := m.Desired, m.Record.Deployed
 	if check == checkHealth {
 		request := contract.HealthRequest{Object: d.Object, Checks: d.Policy.Health.Checks, Outputs: m.Record.Outputs, Inputs: deployed.Change.Inputs}
-		return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, m.workerOptions(fetchTimeout, "Check health")), contract.HealthActivity, request)
+		return dispatch(ctx, healthTask(d.Policy.Pool, request), &m.Warm)
 	}
 	request := contract.RunRequest{
 		Object: d.Object, Operation: contract.CheckDrift, Cause: "checking for drift",
 		Target: deployed.Fetched, StateExpected: deployed.Confirmed, Timeout: d.Policy.RunTimeout,
 	}
-	options := m.workerOptions(activityTimeout(request), "Check for drift")
+	drift := runTask(d.Policy.Pool, request, "Check for drift")
 	// It may wait behind real changes for as long as there are any.
-	options.Priority.PriorityKey, options.ScheduleToStartTimeout = driftPriority, 0
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), contract.CheckDrift.Activity(), request)
+	drift.options.Priority.PriorityKey, drift.options.ScheduleToStartTimeout = driftPriority, 0
+	return dispatch(ctx, drift, &m.Warm)
 }
 
 func (m *memory) concludeDrift(result contract.Result, now time.Time) {

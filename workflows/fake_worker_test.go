@@ -18,6 +18,8 @@ const (
 	fetchTime = time.Second
 	runTime   = 5 * time.Second
 	stopTime  = 2 * time.Second
+
+	redirectTime = 500 * time.Millisecond
 )
 
 // The worker's activities, by name.
@@ -87,16 +89,35 @@ type fakeWorker struct {
 	changes contract.Counts
 	// engine is the attempt in flight.
 	engine *call
+	// redirects says where the workers send the tasks of a queue, and unpolled which queues they leave alone.
+	redirects map[string]string
+	unpolled  map[string]bool
 }
 
 func newFakeWorker(h *harness) *fakeWorker {
 	w := &fakeWorker{h: h, scripted: map[string][]reply{}, usual: map[string]reply{}, cloud: map[contract.Identity]bool{}, changes: contract.Counts{Update: 1}}
+	w.redirects, w.unpolled, h.deflect = map[string]string{}, map[string]bool{}, w.turnAway
 	h.activities[contract.FetchActivity] = w.fetch
 	for _, operation := range contract.Operations {
 		h.activities[operation.Activity()] = w.run
 	}
 	h.activities[driftActivity], h.activities[contract.HealthActivity] = w.check, w.check
 	return w
+}
+
+// turnAway deals with a hop that starts no work.
+func (w *fakeWorker) turnAway(c *call) bool {
+	queue, queued := c.options.TaskQueue, w.scripted[c.name]
+	switch {
+	case w.redirects[queue] != "":
+		c.onCancel = func() {} // The worker has the task, and answers all the same.
+		w.finish(c, reply{Result: contract.Result{Redirect: w.redirects[queue]}, takes: redirectTime}, func(reply) {})
+	case w.unpolled[queue], c.options.ScheduleToStartTimeout == offerTimeout && (len(queued) > 0 && queued[0].unclaimed || len(queued) == 0 && w.usual[c.name].unclaimed):
+		w.finish(c, hasNoWorker, func(reply) {})
+	default:
+		return false
+	}
+	return true
 }
 
 func (w *fakeWorker) check(c *call) {

@@ -8,9 +8,6 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// fetchTimeout is a backstop. The worker gives up on a fetch well before it.
-const fetchTimeout = time.Hour
-
 // quickFetch is how long a fetch may take without being worth a write of the status.
 const quickFetch = 3 * time.Second
 
@@ -25,17 +22,16 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 
 	fetchCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
-	options := l.workerOptions(fetchTimeout, "The source"+atRevision(asked.Change.Revision))
-	pending := workflow.ExecuteActivity(workflow.WithActivityOptions(fetchCtx, options), contract.FetchActivity, request)
+	pending := dispatch(fetchCtx, fetchTask(asked.Policy.Pool, request, "The source"+atRevision(asked.Change.Revision)), &l.Warm)
 
 	if next.status.Phase != "" {
-		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.IsReady() || l.news })
-		if !pending.IsReady() {
+		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.ended || l.news })
+		if !pending.ended {
 			l.show(ctx, next.status)
 		}
 	}
-	for ended := false; !ended; ended = pending.IsReady() {
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.IsReady() || l.news })
+	for ended := false; !ended; ended = pending.ended {
+		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
 		l.news = false
 		now := l.Desired
 		if ctx.Err() != nil || now.Gone || l.forced() || now.Generation != asked.Generation || now.Change != asked.Change {
@@ -46,7 +42,7 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 			return
 		}
 	}
-	l.concludeFetch(asked.Change, resultOf(ctx, pending), workflow.Now(ctx))
+	l.concludeFetch(asked.Change, pending.result, workflow.Now(ctx))
 }
 
 func (m *memory) concludeFetch(change contract.Change, result contract.Result, now time.Time) {

@@ -16,7 +16,7 @@ func TestANewObjectRunsOnceAndThenCostsNothing(t *testing.T) {
 
 	require.Len(t, h.runs(contract.Apply), 1)
 	assert.False(t, h.runs(contract.Apply)[0].StateExpected)
-	assert.Equal(t, contract.PoolQueue("gpu"), h.called(applyActivity)[0].options.TaskQueue)
+	assert.Equal(t, contract.LightQueue("gpu"), h.called(applyActivity)[0].options.TaskQueue)
 	assert.Len(t, h.emitted(contract.ReasonRunStarted), 1)
 	assert.Len(t, h.emitted(contract.ReasonRunSucceeded), 1)
 	assert.Equal(t, 1, h.renewals)

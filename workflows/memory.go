@@ -42,6 +42,8 @@ type memory struct {
 	// LastIgnored describes the last signal or request that had no effect.
 	LastIgnored string `json:"lastIgnored,omitempty"`
 
+	// Warm is not in the record, as a move to another worker is worth no write.
+	Warm affinity `json:"warm,omitzero"`
 	// Refetch says that a failure has put what was fetched in doubt.
 	Refetch bool `json:"refetch,omitempty"`
 	// NeededSince is when the wait for prerequisites began.

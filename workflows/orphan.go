@@ -24,6 +24,7 @@ func orphanDestroy(ctx workflow.Context, request contract.OrphanRequest) error {
 
 // destroyOrphan says why the record must stay, or nothing if all is destroyed.
 func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remains string, err error) {
+	var warm affinity
 	for attempt := 1; ; attempt++ {
 		var admission contract.OrphanAdmission
 		if err := askController(ctx, contract.AdmitOrphanActivity, "Check that nothing owns the stack", request).Get(ctx, &admission); err != nil {
@@ -33,8 +34,10 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 			return admission.Refusal, nil
 		}
 
-		options := engineOptions(admission.Pool, activityTimeout(admission.Run), "Destroy what "+admission.Run.Object.String()+" left")
-		result := resultOf(ctx, workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), contract.Destroy.Activity(), admission.Run))
+		result, err := dispatch(ctx, runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left"), &warm).await(ctx)
+		if err != nil {
+			return "", err
+		}
 		passing := result.Outcome == contract.Interrupted || result.Reason == contract.ReasonPredecessorRunning
 		switch {
 		case result.Outcome == contract.Succeeded && result.Survey != nil && len(result.Survey.Interrupted) > 0:

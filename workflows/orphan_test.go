@@ -28,7 +28,7 @@ func TestOrphanDestroy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t)
 			serve(h.fakeController, contract.AdmitOrphanActivity, func(contract.OrphanRequest) contract.OrphanAdmission {
-				return contract.OrphanAdmission{Refusal: test.refusal}
+				return contract.OrphanAdmission{Refusal: test.refusal, Run: contract.RunRequest{Operation: contract.Destroy}}
 			})
 			serve(h.fakeController, contract.ConcludeOrphanActivity, func(contract.OrphanConclusion) struct{} { return struct{}{} })
 			h.activities[destroyActivity] = func(c *call) { h.finish(c, h.nextReply(c.name).taking(runTime), func(reply) {}) }

@@ -101,12 +101,10 @@ func (r *rollout) refusal(frozen []contract.Frozen) string {
 
 // retain makes a batch of targets Pending, once the workers have kept their sources.
 func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Frozen) error {
-	fetches := map[int]workflow.Future{}
+	fetches := map[int]*dispatched{}
 	for _, i := range batch {
 		if f := frozen[i]; f.Keep != nil {
-			options := engineOptions(f.Pool, fetchTimeout, "Retain the source of "+f.Keep.Object.String())
-			options.Priority.FairnessKey = f.Keep.Object.Namespace
-			fetches[i] = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), contract.FetchActivity, f.Keep)
+			fetches[i] = dispatch(ctx, fetchTask(f.Pool, *f.Keep, "Retain the source of "+f.Keep.Object.String()), &affinity{})
 			r.calls++
 		}
 	}
@@ -118,9 +116,11 @@ func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Fr
 			update.Phase = contract.TargetSkipped
 		}
 		if pending, fetching := fetches[i]; fetching {
-			result := resultOf(ctx, pending)
+			result, err := pending.await(ctx)
 			about := fmt.Sprintf("Cannot retain the source of %s. ", r.Targets[i].Object)
 			switch {
+			case err != nil:
+				return err
 			case result.Outcome == contract.Failed:
 				return r.refuse(ctx, about+result.Message)
 			case result.Outcome != contract.Succeeded:

@@ -50,7 +50,7 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 
 	result, ended := l.overtaken(asked)
 	if !ended {
-		result, ended = l.execute(ctx, request, knocking)
+		result, ended = l.execute(ctx, request, asked, knocking)
 	}
 	l.worked = true
 	if !ended {
@@ -63,7 +63,7 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 }
 
 // overtaken ends an attempt before it starts, if what arrived while leave was being
-// asked rules it out.
+// asked, or between two hops, rules it out.
 func (m *memory) overtaken(asked contract.Desired) (result contract.Result, ended bool) {
 	switch {
 	case m.Desired.Gone, m.forced(), m.Desired.Deletion != nil && asked.Deletion == nil:
@@ -126,18 +126,19 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 
 // execute runs the activity to its end. A cancel asks the engine to stop and
 // waits for it. Only the release of the object walks away without a result.
-func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, knocking bool) (result contract.Result, ended bool) {
+func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, asked contract.Desired, knocking bool) (result contract.Result, ended bool) {
 	runCtx, stop := workflow.WithCancel(ctx)
 	defer stop()
-	options := l.workerOptions(activityTimeout(request), "Because "+request.Cause)
-	options.WaitForCancellation = true
-	pending := workflow.ExecuteActivity(workflow.WithActivityOptions(runCtx, options), request.Operation.Activity(), request)
+	attempt := runTask(l.Desired.Policy.Pool, request, "Because "+request.Cause)
+	attempt.options.WaitForCancellation = true
+	attempt.overtaken = func() (contract.Result, bool) { return l.overtaken(asked) }
+	pending := dispatch(runCtx, attempt, &l.Warm)
 
 	if knocking {
-		l.rest(ctx, workflow.Now(ctx).Add(lockProbeTime), "Checking the lock", func() bool { return pending.IsReady() || l.news })
+		l.rest(ctx, workflow.Now(ctx).Add(lockProbeTime), "Checking the lock", func() bool { return pending.ended || l.news })
 	}
 	cancelled := false
-	for !pending.IsReady() {
+	for !pending.ended {
 		l.news = false
 		if ctx.Err() != nil || l.Desired.Gone || l.forced() {
 			return contract.Result{}, false
@@ -147,10 +148,10 @@ func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, k
 			stop()
 		}
 		l.show(ctx, l.inFlight(request, cancelled))
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.IsReady() || l.news })
+		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
 	}
 
-	result = resultOf(ctx, pending)
+	result = pending.result
 	if cancelled && result.Outcome != contract.Succeeded {
 		result.Outcome = contract.Cancelled
 	}

@@ -41,6 +41,8 @@ type server struct {
 	id string
 	// activities holds a fake for each activity name.
 	activities map[string]func(*call)
+	// deflect, if set, sees each activity first, and reports whether it has dealt with it in place of the fake.
+	deflect func(*call) bool
 	// heard, if set, sees each signal as it reaches the workflow.
 	heard func(signal)
 
@@ -83,6 +85,8 @@ type call struct {
 	onCancel  func()
 	cancelled bool
 	answered  bool
+	deflected bool
+	listed    bool
 	settable  workflow.Settable
 }
 
@@ -218,11 +222,11 @@ func (s *server) answer(c *call, result any, err error) {
 	c.settable.Set(payloads, errors.Join(err, encodingErr))
 }
 
-// called lists the activities of that name.
+// called lists the activities of that name that reached their fake.
 func (s *server) called(name string) []*call {
 	var calls []*call
 	for _, c := range s.calls {
-		if c.name == name {
+		if c.name == name && !c.deflected {
 			calls = append(calls, c)
 		}
 	}
@@ -307,7 +311,9 @@ func (out *outboundTap) ExecuteActivity(ctx workflow.Context, name string, args 
 	if s.calls = append(s.calls, c); len(s.calls) > maxCalls {
 		panic("busy loop")
 	}
-	s.activities[name](c)
+	if c.deflected = s.deflect != nil && s.deflect(c); !c.deflected {
+		s.activities[name](c)
+	}
 
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		if workflow.Await(ctx, future.IsReady) == nil {

@@ -180,7 +180,7 @@ func TestARunLeavesAPoolWithNoWorkerForTheNewOne(t *testing.T) {
 	h.advance(pickupTimeout)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	assert.Equal(t, contract.PoolQueue("other"), h.called(applyActivity)[1].options.TaskQueue)
+	assert.Equal(t, contract.LightQueue("other"), h.called(applyActivity)[1].options.TaskQueue)
 }
 
 func resolve(request, resource string) func(*contract.Desired) {

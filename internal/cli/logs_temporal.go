@@ -33,6 +33,8 @@ type attempt struct {
 	lines int
 	// ending is empty while it runs.
 	ending string
+	// redirected says that the worker only passed the task on.
+	redirected bool
 }
 
 // workflowReader finds engine attempts in a workflow and the runs it continued from.
@@ -62,7 +64,8 @@ func (w *workflowReader) attemptsSince(ctx context.Context, d *description, seen
 	run, fresh := d.GetWorkflowExecutionInfo().GetExecution().GetRunId(), seen == attemptID{}
 	var attempts []attempt
 	for _, pending := range d.GetPendingActivities() {
-		if name := pending.GetActivityType().GetName(); runsEngine(name) {
+		// Until its first heartbeat, it may yet be redirected or time out in its queue.
+		if name := pending.GetActivityType().GetName(); contract.RunsEngine(name) && pending.GetHeartbeatDetails() != nil {
 			running := attempt{id: attemptID{run, pending.GetActivityId()}, activity: name}
 			running.hear(pending.GetHeartbeatDetails())
 			attempts = append(attempts, running)
@@ -105,25 +108,26 @@ func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attem
 		if started := event.GetWorkflowExecutionStartedEventAttributes(); started != nil {
 			previous = started.GetContinuedExecutionRunId()
 		}
-		if s := event.GetActivityTaskScheduledEventAttributes(); runsEngine(s.GetActivityType().GetName()) {
+		if s := event.GetActivityTaskScheduledEventAttributes(); contract.RunsEngine(s.GetActivityType().GetName()) {
 			scheduled[event.GetEventId()] = attempt{id: attemptID{run, s.GetActivityId()}, activity: s.GetActivityType().GetName()}
 		}
 		scheduledAt, ending, payloads := endOf(event)
 		if a, ok := scheduled[scheduledAt]; ok {
 			a.ending = ending
-			a.hear(payloads)
-			ended = append(ended, a)
+			if a.hear(payloads); !a.redirected {
+				ended = append(ended, a)
+			}
 		}
 	}
 	return ended, previous, nil
 }
 
-// endOf reads an event that ends an activity. A lost one leaves its last heartbeat.
+// endOf reads an event that ends an activity, unless it timed out in its queue. A lost one leaves its last heartbeat.
 func endOf(event *historypb.HistoryEvent) (scheduledAt int64, ending string, payloads *commonpb.Payloads) {
 	if e := event.GetActivityTaskCompletedEventAttributes(); e != nil {
 		return e.GetScheduledEventId(), "ended", e.GetResult()
 	}
-	if e := event.GetActivityTaskTimedOutEventAttributes(); e != nil {
+	if e := event.GetActivityTaskTimedOutEventAttributes(); e != nil && e.GetFailure().GetTimeoutFailureInfo().GetTimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
 		return e.GetScheduledEventId(), "was lost: " + e.GetFailure().GetMessage(), e.GetFailure().GetTimeoutFailureInfo().GetLastHeartbeatDetails()
 	}
 	if e := event.GetActivityTaskFailedEventAttributes(); e != nil {
@@ -141,12 +145,8 @@ func (a *attempt) hear(payloads *commonpb.Payloads) {
 	if converter.GetDefaultDataConverter().FromPayloads(payloads, &result) != nil {
 		return
 	}
-	a.log, a.lines = result.Log, result.Lines
+	a.log, a.lines, a.redirected = result.Log, result.Lines, result.Redirect != ""
 	if result.Outcome != "" {
 		a.ending = strings.TrimSuffix(string(result.Outcome)+": "+result.Message, ": ")
 	}
-}
-
-func runsEngine(activity string) bool {
-	return slices.ContainsFunc(contract.Operations, func(o contract.Operation) bool { return o.Activity() == activity })
 }

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,6 +32,11 @@ func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Reso
 
 // Activity is the name of the activity that carries the operation out.
 func (o Operation) Activity() string { return strings.ToUpper(string(o[:1])) + string(o[1:]) }
+
+// RunsEngine reports whether the activity is that of an operation.
+func RunsEngine(activity string) bool {
+	return slices.ContainsFunc(Operations, func(o Operation) bool { return o.Activity() == activity })
+}
 
 // Outcome is how an attempt ended.
 type Outcome string

@@ -18,7 +18,7 @@ import (
 	"holdfast.dev/holdfast/tests/harness"
 )
 
-// backlog counts the tasks that wait for a worker.
+// backlog counts the tasks that wait for a sandbox. The pool's other queues hold none for longer than a redirect takes.
 func backlog(b *testing.B, w *harness.World) int64 {
 	described, err := w.Workflows.WorkflowService().DescribeTaskQueue(b.Context(), &workflowservice.DescribeTaskQueueRequest{
 		Namespace: "default", TaskQueue: &taskqueuepb.TaskQueue{Name: contract.PoolQueue("")}, TaskQueueType: enumspb.TASK_QUEUE_TYPE_ACTIVITY, ReportStats: true,

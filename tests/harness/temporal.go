@@ -13,6 +13,7 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/proxy"
 	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -57,20 +58,35 @@ func (w *World) Histories(name string) []*historypb.History {
 }
 
 // Operations lists the engine activities that the object's workflow has scheduled,
-// as "Apply". Fetches start no engine, and are left out.
+// as "Apply". Fetches start no engine, and are left out, as is a hop that was redirected or that no worker took.
 func (w *World) Operations(name string) []string {
 	w.t.Helper()
 	operations := []string{}
 	for _, history := range w.Histories(name) {
+		passedOn := hopsPassedOn(history)
 		for _, event := range history.GetEvents() {
-			scheduled := event.GetActivityTaskScheduledEventAttributes()
-			activity := scheduled.GetActivityType().GetName()
-			if scheduled != nil && scheduled.GetTaskQueue().GetName() != contract.ControllerQueue && activity != contract.FetchActivity {
+			activity := event.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName()
+			if (contract.RunsEngine(activity) || activity == contract.HealthActivity) && !passedOn[event.GetEventId()] {
 				operations = append(operations, activity)
 			}
 		}
 	}
 	return operations
+}
+
+// hopsPassedOn holds the ids of the events that scheduled a hop on which no work was done.
+func hopsPassedOn(history *historypb.History) map[int64]bool {
+	ids := map[int64]bool{}
+	for _, event := range history.GetEvents() {
+		if e := event.GetActivityTaskTimedOutEventAttributes(); e != nil {
+			ids[e.GetScheduledEventId()] = e.GetFailure().GetTimeoutFailureInfo().GetTimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
+		}
+		if e := event.GetActivityTaskCompletedEventAttributes(); e != nil {
+			var result contract.Result
+			ids[e.GetScheduledEventId()] = converter.GetDefaultDataConverter().FromPayloads(e.GetResult(), &result) == nil && result.Redirect != ""
+		}
+	}
+	return ids
 }
 
 // HistoryText is all that Temporal holds of the object, with payloads decoded.

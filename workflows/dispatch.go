@@ -1,0 +1,120 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+const (
+	// offerTimeout is the schedule-to-start timeout of a task's first hop. A live worker answers that one at once.
+	offerTimeout = 2 * time.Second
+	// maxHops ends the redirects of workers that disagree about where a task belongs.
+	maxHops = 8
+)
+
+// affinity names the worker that has a stack's cache.
+type affinity struct {
+	Pool   string `json:"pool,omitempty"`
+	Worker string `json:"worker,omitempty"`
+}
+
+// dispatched is a task on its way through a pool's queues.
+type dispatched struct {
+	ended  bool
+	result contract.Result
+}
+
+// await blocks until the task has ended, or the workflow is cancelled.
+func (d *dispatched) await(ctx workflow.Context) (contract.Result, error) {
+	err := workflow.Await(ctx, func() bool { return d.ended })
+	return d.result, err
+}
+
+// dispatch hands a task to a worker of its pool, and keeps warm up to date.
+func dispatch[Request any](ctx workflow.Context, t task[Request], warm *affinity) *dispatched {
+	if warm.Pool != t.pool {
+		*warm = affinity{Pool: t.pool}
+	}
+	d := &dispatched{}
+	workflow.Go(ctx, func(ctx workflow.Context) { d.result, d.ended = t.route(ctx, warm), true })
+	return d
+}
+
+// route offers the task to the warm worker, or else to any, and follows redirects.
+// An offer that nobody answers goes to the pool's queue, to wait there.
+func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Result {
+	queue, offered, began := contract.LightQueue(t.pool), !t.light, workflow.Now(ctx)
+	if offered && warm.Worker != "" {
+		queue = contract.WorkerQueue(t.pool, warm.Worker)
+	}
+
+	for range maxHops {
+		if ctx.Err() != nil {
+			return contract.Result{Outcome: contract.Cancelled, Untouched: true}
+		}
+		if t.overtaken != nil {
+			if result, ended := t.overtaken(); ended {
+				return result
+			}
+		}
+		options, detour := t.options, workflow.Now(ctx).Sub(began)
+		if options.TaskQueue = queue; offered {
+			options.ScheduleToStartTimeout = offerTimeout
+		}
+		var result contract.Result
+		err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), t.activity, t.request).Get(ctx, &result)
+		if unclaimed(err) && queue == contract.WorkerQueue(t.pool, warm.Worker) {
+			warm.Worker = ""
+		}
+
+		switch {
+		case unclaimed(err) && offered:
+			queue = contract.PoolQueue(t.pool)
+		case err != nil:
+			return t.resultOf(err)
+		case result.Redirect != "":
+			queue = result.Redirect
+		default:
+			if result.Worker != "" {
+				*warm = affinity{Pool: t.pool, Worker: result.Worker}
+			}
+			result.QueueWait += detour
+			return result
+		}
+		offered = false
+	}
+	return noWorker("Its pool's workers keep redirecting the task to one another; check that they have the same settings.")
+}
+
+func unclaimed(err error) bool {
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	return ok && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
+}
+
+func noWorker(message string) contract.Result {
+	return contract.Result{Outcome: contract.Blocked, Reason: contract.ReasonNoWorker, Message: message, Untouched: true}
+}
+
+// resultOf interprets an activity's error. Workers return every outcome they know as
+// a value, so an error means that the outcome is unknown, unless no worker took the task.
+func (t task[Request]) resultOf(err error) contract.Result {
+	switch {
+	case unclaimed(err):
+		return noWorker(fmt.Sprintf("No worker of its pool took the task within %s: all are busy, or there is none.", pickupTimeout))
+	case temporal.IsCanceledError(err) && t.options.WaitForCancellation:
+		// A worker answers a cancel with a result too, so Temporal took this task from its queue.
+		return contract.Result{Outcome: contract.Cancelled, Untouched: true}
+	}
+	message := "The worker stopped answering."
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		message = "The worker could not see the attempt through: " + failure.Message()
+	}
+	return contract.Result{Outcome: contract.Interrupted, Message: message}
+}
