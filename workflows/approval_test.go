@@ -128,3 +128,58 @@ func TestPlanThatNeverHoldsStallsAndBacksOff(t *testing.T) {
 	h.requireStatus(contract.PhaseStalled, contract.ReasonPlanChanged)
 	assert.Less(t, len(h.runs(contract.Apply)), 16)
 }
+
+func TestOnlyAPlanThatDestructiveLetsThroughIsUnreviewed(t *testing.T) {
+	for name, test := range map[string]struct {
+		approval   contract.Approval
+		changes    contract.Counts
+		unreviewed bool
+	}{
+		"harmless":               {contract.ApproveDestructive, contract.Counts{Create: 1, Import: 1}, true},
+		"approved":               {contract.ApproveDestructive, contract.Counts{Delete: 1}, false},
+		"empty, under Always":    {contract.ApproveAll, contract.Counts{}, false},
+		"with no plan asked for": {"", contract.Counts{Create: 1}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHarness(t)
+			h.changes = test.changes
+			h.observe(requiring(test.approval))
+			h.advance(2 * aRun)
+			if plan := h.record.Plan; plan != nil {
+				h.signal(contract.ApproveSignal, plan.ID)
+				h.advance(aRun)
+			}
+			require.Len(t, h.runs(contract.Apply), 1)
+			assert.Equal(t, test.unreviewed, h.runs(contract.Apply)[0].Unreviewed)
+		})
+	}
+}
+
+func TestAnImportWaitsForApproval(t *testing.T) {
+	h := newHarness(t)
+	h.changes = contract.Counts{Import: 1}
+	h.observe(requiring(contract.ApproveAll))
+	h.advance(2 * aRun)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+	assert.Contains(t, h.record.Status.Message, "import 1")
+}
+
+func TestARunWhosePlanChangedIsInTheHistory(t *testing.T) {
+	for name, touched := range map[string]bool{"untouched": false, "half done": true} {
+		t.Run(name, func(t *testing.T) {
+			h, id := awaiting(t)
+			changed := blockedBy(contract.ReasonPlanChanged)
+			changed.Touched, changed.Untouched = touched, !touched
+			h.script(applyActivity, changed)
+			h.signal(contract.ApproveSignal, id)
+			h.advance(time.Minute)
+
+			h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+			require.Len(t, h.record.History, 1)
+			assert.Equal(t, contract.Failed, h.record.History[0].Outcome)
+			assert.Equal(t, changed.Message, h.record.History[0].Message)
+			assert.Zero(t, h.record.Setback.Failures, "it uses up no retry")
+			assert.Equal(t, touched, h.record.Deployed != nil && h.record.Deployed.Confirmed)
+		})
+	}
+}

@@ -74,7 +74,13 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 			m.emit(eventOf(result, current.Operation, result.Outcome == contract.Blocked))
 		}
 		m.suffer(current.Change, current.Operation, result, now)
-		m.pause(result.Outcome)
+		if result.Reason != contract.ReasonPlanChanged {
+			m.pause(result.Outcome)
+			return
+		}
+		// The next plan is another run's. This one did not do its job, though it uses up no retry.
+		result.Outcome = contract.Failed
+		m.endRun(result, now)
 	}
 }
 

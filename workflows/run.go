@@ -117,6 +117,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		request.PlanID, request.Epoch = plan.ID, plan.Epoch
+		request.Unreviewed = d.Policy.Approval == contract.ApproveDestructive && !plan.Held
 	}
 	if next.operation == contract.Resolve {
 		request.Resolutions = d.Requests.Resolutions

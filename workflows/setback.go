@@ -104,7 +104,7 @@ func (m *memory) afterSetback() step {
 // phaseAfter stalls at once where the run itself never began, since a retry is
 // then unlikely to help.
 func phaseAfter(s *contract.Setback) contract.Phase {
-	runFailed := s.Reason == contract.ReasonRunFailed || s.Reason == contract.ReasonPreviewFailed
+	runFailed := s.Reason == contract.ReasonRunFailed || s.Reason == contract.ReasonPreviewFailed || s.Reason == contract.ReasonOutOfMemory
 	recurs := s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter || s.Outcome == contract.Interrupted && s.Repeats >= stallAfterInterruptions
 	if s.RetryAt.IsZero() || recurs || s.Outcome == contract.Failed && (!runFailed || s.Failures >= stallAfter) {
 		return contract.PhaseStalled

@@ -235,3 +235,15 @@ func TestAFailedResolveIsNotRepeatedAndTheHoldCanBeLifted(t *testing.T) {
 	h.advance(aRun)
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 }
+
+func TestRunningOutOfMemoryIsRetriedAsAnyFailedRun(t *testing.T) {
+	h := newHarness(t)
+	starved := fails
+	starved.Reason = contract.ReasonOutOfMemory
+	h.always(applyActivity, starved)
+	h.observe()
+	h.advance(aRun)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonOutOfMemory)
+	h.advance(time.Minute)
+	h.requireStatus(contract.PhaseStalled, contract.ReasonOutOfMemory)
+}
