@@ -3,7 +3,6 @@ package pulumi
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -36,20 +35,8 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 	if err != nil {
 		return nil, contract.Problemf(contract.ReasonWorkspaceFailed, "The worker has no pulumi on its PATH.")
 	}
-	home, plugins := filepath.Join(job.Scratch, "pulumi"), filepath.Join(job.Cache, "pulumi-plugins")
-	err = errors.Join(os.MkdirAll(home, 0o700), os.MkdirAll(plugins, 0o700), os.Symlink(plugins, filepath.Join(home, "plugins")))
-	if err != nil {
-		return nil, fmt.Errorf("setting up PULUMI_HOME: %w", err)
-	}
-
-	caches := map[string]string{
-		"XDG_CACHE_HOME":   filepath.Join(job.Cache, "xdg"),
-		"npm_config_cache": filepath.Join(job.Cache, "npm"),
-		"GOMODCACHE":       filepath.Join(job.Cache, "gomod"),
-		"NUGET_PACKAGES":   filepath.Join(job.Cache, "nuget"),
-	}
 	fixed := map[string]string{
-		"PULUMI_HOME":              home,
+		"PULUMI_HOME":              filepath.Join(job.Env["HOME"], ".pulumi"),
 		"PULUMI_BACKEND_URL":       backendURL,
 		"PULUMI_SKIP_UPDATE_CHECK": "true",
 		"PULUMI_AUTOMATION_API":    "true",
@@ -57,7 +44,7 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 		// salt, and silently turns a KMS stack into a passphrase stack.
 		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER": "true",
 	}
-	c := &cli{job: job, path: path, env: engine.Environ(caches, job.Env, trimCredentials(job.Inputs.Environment()), fixed)}
+	c := &cli{job: job, path: path, env: engine.Environ(job.Env, trimCredentials(job.Inputs.Environment()), fixed)}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	c.env = slices.DeleteFunc(c.env, func(variable string) bool { return strings.HasPrefix(variable, "PULUMI_OPTION_") })
 	return c, c.checkVersion(ctx)

@@ -15,6 +15,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/manifest"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -38,7 +39,7 @@ func (e *Engine) loadProject() error {
 		if err != nil {
 			return contract.Problemf(contract.ReasonWorkspaceFailed, "The project file is invalid: %v", err)
 		}
-		if dir := project.StackConfigDir; dir != "" && !e.inSource(filepath.Join(e.job.Dir, dir)) {
+		if dir := project.StackConfigDir; dir != "" && !manifest.Within(e.job.Root, filepath.Join(e.job.Dir, dir)) {
 			return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's stackConfigDir %q is outside the source.", dir)
 		}
 		e.projectFile, e.project = file, project
@@ -65,11 +66,6 @@ func (e *Engine) respell() error {
 	return err
 }
 
-func (e *Engine) inSource(file string) bool {
-	relative, err := filepath.Rel(e.job.Root, file)
-	return err == nil && filepath.IsLocal(relative)
-}
-
 // stubProject is a project with no program. It is JSON, which is also YAML.
 func stubProject(name, runtime string) []byte {
 	stub, _ := json.Marshal(map[string]string{"name": name, "runtime": cmp.Or(runtime, yamlRuntime)}) // Strings always encode.
@@ -93,31 +89,15 @@ func (e *Engine) stackFile(stack string) string {
 
 // Inspect implements engine.Engine.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
-	name, runtime := e.project.Name.String(), e.project.Runtime.Name()
-	settings := map[string][]byte{projectFiles[0]: stubProject(name, runtime)}
-	switch config, err := os.ReadFile(e.stackFile(e.options.Stack.Name)); {
-	case err == nil:
-		settings["Pulumi."+path.Base(e.options.Stack.Name)+".yaml"] = config
-	case !errors.Is(err, fs.ErrNotExist):
-		return engine.Project{}, contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot read the stack's settings: %v", err)
-	}
+	// The stack's settings get the name that the CLI looks for before they are retained.
+	e.stackFile(e.options.Stack.Name)
 	return engine.Project{
-		Identity:            contract.Identity{Backend: e.backend.name, Project: name, Stack: e.backend.stackName(e.options.Stack.Name)},
-		Backend:             e.backend.url,
-		Runtime:             runtime,
-		Settings:            settings,
-		DestroyNeedsProgram: e.options.RunProgram || e.hasLocalPlugins(),
+		Identity:    contract.Identity{Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name)},
+		Backend:     e.backend.url,
+		Runtime:     e.project.Runtime.Name(),
+		Needs:       e.needs(),
+		ReadsNoMore: e.job.Stub != nil,
 	}, nil
-}
-
-// hasLocalPlugins reports whether providers come from paths that the project names.
-func (e *Engine) hasLocalPlugins() bool {
-	for _, spec := range e.project.GetPackageSpecs() {
-		if strings.HasPrefix(spec.Source, ".") {
-			return true
-		}
-	}
-	return e.project.Plugins != nil
 }
 
 // needsInstall is false for a plain YAML program: the CLI gets its providers as

@@ -41,8 +41,10 @@ func (e *Engine) prepare(ctx context.Context, runsProgram bool) error {
 		e.job.Observer.Stage("Installing dependencies")
 		// The command lists every folder up to the root in search of a policy pack, and
 		// fails at the first that the sandbox hides. One above the project ends the search, unused.
-		if err := os.WriteFile(filepath.Join(e.job.Scratch, "PulumiPolicy.yaml"), nil, 0o600); err != nil {
-			return err
+		if e.job.Ceiling != "" {
+			if err := os.WriteFile(filepath.Join(e.job.Ceiling, "PulumiPolicy.yaml"), nil, 0o600); err != nil {
+				return err
+			}
 		}
 		log := e.job.Observer.Log()
 		defer log.Close()
