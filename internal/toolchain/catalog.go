@@ -7,6 +7,7 @@ import (
 
 // The programs that can be installed.
 const (
+	Bash                  = "bash"
 	ControllerGen         = "controller-gen"
 	Etcd                  = "etcd"
 	GolangciLint          = "golangci-lint"
@@ -16,8 +17,12 @@ const (
 	KubeControllerManager = "kube-controller-manager"
 	Kubectl               = "kubectl"
 	MotoServer            = "moto_server"
+	Node                  = "node"
+	NPM                   = "npm"
+	NPX                   = "npx"
 	Postgres              = "postgres"
 	Pulumi                = "pulumi"
+	PulumiDynamicNode     = "pulumi-resource-pulumi-nodejs"
 	PulumiLanguageYAML    = "pulumi-language-yaml"
 	Temporal              = "temporal"
 	TemporalServer        = "temporal-server"
@@ -30,17 +35,24 @@ const (
 const pulumiVersion = "3.277.0"
 
 var catalog = byProgram(
+	// The images take their shell and its tools from this one prefix.
+	condaPackage{name: "bash", version: "5.2.37", provides: []string{Bash}, extras: []string{
+		"coreutils=9.11", "grep=3.12", "procps-ng=4.0.6", "sed=4.10", "util-linux=2.42.2",
+	}},
 	condaPackage{name: "etcd", version: "3.4.16", provides: []string{Etcd}},
 	condaPackage{name: "golangci-lint", version: "2.12.2", provides: []string{GolangciLint}},
 	condaPackage{name: "kubernetes-client", version: "1.34.3", provides: []string{Kubectl}},
 	condaPackage{name: "kubernetes-helm", version: "4.2.0", provides: []string{Helm}},
 	condaPackage{name: "kubernetes-server", version: "1.34.3", provides: []string{KubeAPIServer, KubeControllerManager}},
-	condaPackage{name: "moto", version: "5.1.22", provides: []string{MotoServer}, extras: []string{"flask", "flask-cors", "cfn-lint"}},
+	condaPackage{name: "moto", version: "5.1.22", provides: []string{MotoServer}, extras: []string{"flask=3.1.3", "flask-cors=6.0.2", "cfn-lint=1.47.1"}},
+	condaPackage{name: "nodejs", version: "22.22.3", provides: []string{Node, NPM, NPX}},
 	condaPackage{name: "opentofu", version: "1.11.5", provides: []string{Tofu}},
 	condaPackage{name: "postgresql", version: "18.6", provides: []string{InitDB, Postgres}},
 	condaPackage{name: "temporalio-cli", version: "1.7.0", provides: []string{Temporal}},
 	// Its licence allows tests, and no place in an image.
 	condaPackage{name: "terraform", version: "1.15.5", provides: []string{Terraform}},
+
+	nodeSDK{},
 
 	goProgram{
 		name: ControllerGen, version: "0.23.0", takes: "1 to 2 minutes",

@@ -60,7 +60,7 @@ type condaPackage struct {
 	name     string
 	version  string
 	provides []string
-	// extras are packages that it needs at run time but does not depend on.
+	// extras are further packages for its prefix, such as those that it needs but does not depend on, as NAME=VERSION.
 	extras []string
 }
 
@@ -68,7 +68,8 @@ func (p condaPackage) programs() []string { return p.provides }
 func (condaPackage) installer() installer { return micromamba }
 
 func (p condaPackage) key() string {
-	return strings.Join(append([]string{p.name, p.version}, p.extras...), "-")
+	// With "=" in a program's path, env would take it for an assignment.
+	return strings.ReplaceAll(strings.Join(append([]string{p.name, p.version}, p.extras...), "-"), "=", "-")
 }
 
 func (p condaPackage) announcement() string {

@@ -1,9 +1,9 @@
 // Package toolchain finds or installs the external programs that Holdfast's
 // local environment, build and tests need.
 //
-// A program on PATH is used as it is. Any other is installed at a pinned
-// version, from conda-forge or from a Go module, into a cache that every
-// checkout shares.
+// Each is installed at a pinned version, from conda-forge, npm or a Go module,
+// into a cache that every checkout shares. A program on PATH is used instead
+// only if HOLDFAST_FROM_PATH names it.
 package toolchain
 
 import (
@@ -18,6 +18,14 @@ import (
 	"strings"
 )
 
+// FromPathVariable lists, with commas, the programs to take from PATH in place of their pins.
+const FromPathVariable = "HOLDFAST_FROM_PATH"
+
+// FromPath reports whether the user has asked for their own copy of a program.
+func FromPath(program string) bool {
+	return slices.Contains(strings.Fields(strings.ReplaceAll(os.Getenv(FromPathVariable), ",", " ")), program)
+}
+
 // Tools is a set of programs that are ready to run.
 type Tools struct {
 	paths  map[string]string
@@ -28,7 +36,7 @@ type Tools struct {
 func (t Tools) Path(program string) string { return t.paths[program] }
 
 // Dirs returns the folders to put before PATH so that every program is found by
-// name. They hold nothing else. The programs already on PATH need none.
+// name. The programs taken from PATH need none.
 func (t Tools) Dirs() []string { return slices.Clone(t.cached) }
 
 // CacheDir returns the folder that programs are installed in: HOLDFAST_CACHE,
@@ -60,8 +68,11 @@ func Ensure(ctx context.Context, progress io.Writer, programs ...string) (Tools,
 		if !ok {
 			return Tools{}, fmt.Errorf("unknown program %q: choose from %s", program, strings.Join(Names(), ", "))
 		}
-		if path, err := exec.LookPath(program); err == nil {
-			tools.paths[program] = path
+		// A package's programs share a folder, which would come before the user's copy of any.
+		if slices.ContainsFunc(src.programs(), FromPath) {
+			if tools.paths[program], err = exec.LookPath(program); err != nil {
+				return Tools{}, fmt.Errorf("%s asks for your own %s: %w", FromPathVariable, program, err)
+			}
 			continue
 		}
 		bin := c.bin(src)
@@ -91,8 +102,8 @@ func checkInstallers(programs []string) error {
 	for _, inst := range []installer{micromamba, goCommand} {
 		needs := slices.DeleteFunc(slices.Clone(programs), func(p string) bool { return catalog[p].installer() != inst })
 		if _, err := exec.LookPath(inst.command); err != nil && len(needs) > 0 {
-			errs = append(errs, fmt.Errorf("%s is needed to install %s: get it from %s, or put those programs on PATH yourself",
-				inst.command, strings.Join(needs, ", "), inst.website))
+			errs = append(errs, fmt.Errorf("%s is needed to install %s: get it from %s, or put those programs on PATH and name them in %s",
+				inst.command, strings.Join(needs, ", "), inst.website, FromPathVariable))
 		}
 	}
 	return errors.Join(errs...)

@@ -22,6 +22,7 @@ func bareMachine(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	t.Setenv("PATH", dir)
+	t.Setenv(FromPathVariable, "")
 	t.Setenv("HOLDFAST_CACHE", t.TempDir())
 	return dir
 }
@@ -42,13 +43,26 @@ func newLocalSource(do func(bin string) error) localSource {
 
 func (s localSource) install(_ context.Context, _, bin string) error { return s.do(bin) }
 
-func TestProgramOnPathIsUsed(t *testing.T) {
-	path := filepath.Join(bareMachine(t), Etcd)
-	require.NoError(t, writeScript(path, ""))
+func TestPinBeatsPathUnlessOverridden(t *testing.T) {
+	own := filepath.Join(bareMachine(t), Etcd)
+	require.NoError(t, writeScript(own, ""))
+	bin := cache{dir: os.Getenv("HOLDFAST_CACHE")}.bin(catalog[Etcd])
+	require.NoError(t, os.MkdirAll(bin, 0o700))
+	require.NoError(t, writeScript(filepath.Join(bin, Etcd), ""))
+
 	tools, err := Ensure(t.Context(), io.Discard, Etcd)
 	require.NoError(t, err)
-	assert.Equal(t, path, tools.Path(Etcd))
+	assert.Equal(t, filepath.Join(bin, Etcd), tools.Path(Etcd))
+	assert.Equal(t, []string{bin}, tools.Dirs())
+
+	t.Setenv(FromPathVariable, "helm, etcd")
+	tools, err = Ensure(t.Context(), io.Discard, Etcd)
+	require.NoError(t, err)
+	assert.Equal(t, own, tools.Path(Etcd))
 	assert.Empty(t, tools.Dirs())
+
+	_, err = Ensure(t.Context(), io.Discard, Helm)
+	require.ErrorContains(t, err, "HOLDFAST_FROM_PATH asks for your own helm")
 }
 
 func TestMissingMicromambaIsOneMessageBeforeAnyBuild(t *testing.T) {

@@ -6,6 +6,11 @@
 // run this here, then set the version in internal/toolchain/catalog.go:
 //
 //	go get -modfile=NAME.mod -tool PACKAGE@VERSION
+//
+// It also holds pulumi-nodejs.lock.json, the package-lock.json of
+// examples/typescript/project. To move that pin, run this there, and move the result here:
+//
+//	npm install --package-lock-only --omit-lockfile-registry-resolved
 package pins
 
 import "embed"
@@ -14,3 +19,8 @@ import "embed"
 //
 //go:embed *.mod *.sum
 var Files embed.FS
+
+// NodeLock locks Pulumi's Node SDK, TypeScript and all that they depend on.
+//
+//go:embed pulumi-nodejs.lock.json
+var NodeLock string
