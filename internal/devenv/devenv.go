@@ -51,8 +51,8 @@ type Options struct {
 	// Programs are more [toolchain] programs to put on PATH.
 	Programs []string
 
-	// Offline turns off plugin downloads, and gives every process dummy AWS
-	// credentials and an AWS endpoint on a closed loopback port.
+	// Offline gives every process dummy AWS credentials, and points AWS, plugin
+	// downloads, npm, pip and the Go proxy at a closed loopback port.
 	Offline bool
 	// WithoutOperator leaves out the controller and the worker. Their CRDs and
 	// roles are still installed.

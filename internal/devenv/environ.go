@@ -66,6 +66,13 @@ func (e *Environment) defineOffline() error {
 	}
 	e.offlineEnv = []string{
 		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+		// `pulumi install` downloads plugins whatever that says.
+		"PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES=.*=" + closed.url(),
+		"PULUMI_API=" + closed.url(),
+		"NPM_CONFIG_REGISTRY=" + closed.url(),
+		"NPM_CONFIG_FETCH_RETRIES=0",
+		"PIP_INDEX_URL=" + closed.url(),
+		"GOPROXY=" + closed.url(),
 		"AWS_ACCESS_KEY_ID=dummy",
 		"AWS_SECRET_ACCESS_KEY=dummy",
 		"AWS_REGION=us-east-1",
