@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -33,13 +34,17 @@ func New(tb testing.TB) *Authority {
 	return a
 }
 
-// Issue writes tls.crt, tls.key and ca.crt into dir, for a server or a client with this name.
+// Issue writes tls.crt, tls.key and ca.crt into dir, for a server or a client with this name or IP address.
 func (a *Authority) Issue(dir, name string) {
 	a.t.Helper()
-	certificate, key := a.sign(&x509.Certificate{
+	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	})
+	}
+	if address := net.ParseIP(name); address != nil {
+		template.DNSNames, template.IPAddresses = nil, []net.IP{address}
+	}
+	certificate, key := a.sign(template)
 	encodedKey, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(a.t, err)
 	for file, block := range map[string]*pem.Block{

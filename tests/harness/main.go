@@ -30,6 +30,7 @@ import (
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 // TemporalConfigVariable may name a Temporal client configuration file, whose server the
@@ -74,7 +75,11 @@ func run(m *testing.M) (code int, err error) {
 	if workDir, err = os.MkdirTemp("", "holdfast-"); err != nil {
 		return 0, err
 	}
-	build := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-s -w", "-o", BinDir()+"/", "./cmd/...", "./tests/localcloud/cmd/...")
+	args := []string{"build", "-ldflags=-s -w", "-o", BinDir() + "/", "./cmd/...", "./tests/localcloud/cmd/..."}
+	if !toolchain.FromPath(NodeHost) {
+		args = append(args, "./tests/nodehost/"+NodeHost)
+	}
+	build := exec.CommandContext(context.Background(), "go", args...)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return 0, errors.Join(fmt.Errorf("building the binaries: %w\n%s", err, output), os.RemoveAll(workDir))
@@ -141,6 +146,7 @@ func start(options devenv.Options) (*Env, error) {
 	if !testing.Verbose() {
 		options.Progress = nil
 	}
+	options.Programs = append(options.Programs, toolchain.Node, toolchain.NPM, toolchain.NPX, toolchain.PulumiDynamicNode)
 	// Engines' output is logged too, so that tests of masking see it.
 	options.WorkerArgs = append([]string{"--log-level=debug"}, options.WorkerArgs...)
 	running, err := devenv.Start(context.Background(), options)
