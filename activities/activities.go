@@ -29,7 +29,7 @@ var (
 	errTimedOut = errors.New("the time is up")
 )
 
-// Activities serves a pool's task queue.
+// Activities serves a worker's Queues.
 type Activities struct {
 	Snapshots *snapshot.Store
 	Ledgers   *ledger.Store
@@ -67,20 +67,20 @@ func (a *Activities) bound(ctx context.Context, limit time.Duration) (context.Co
 
 // launch starts the runner for a job whose snapshots are loaded.
 func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job *runner.Job, pulse *pulse) (*Child, error) {
-	placement := job.Inputs.Placement
+	placement := needs{Placement: job.Inputs.Placement, engine: job.Inputs.Engine, light: job.Inputs.Engine == cfnopts.Engine || job.Health != nil}
 	// That engine alone runs nothing of a tenant's.
 	job.OwnIdentity = job.Inputs.Engine == cfnopts.Engine && job.Health == nil && slices.ContainsFunc(a.Launcher.OwnIdentityNamespaces, func(name string) bool { return name == "*" || name == object.Namespace })
 	if job.Health != nil {
-		placement = snapshot.Placement{} // It runs no tenant's code, and a pod a minute is no idle stack.
+		placement.Placement = snapshot.Placement{} // It runs no tenant's code, and a pod a minute is no idle stack.
 	}
-	child, err := a.Launcher.Start(ctx, object, placement, pulse.stage)
+	child, err := a.Launcher.start(ctx, object, placement, pulse.stage)
 
 	// An account is often deleted along with its stack, whose destroy may well not need it.
 	destroying := job.Run != nil && job.Run.Operation == contract.Destroy || job.Fetch != nil && job.Fetch.ForDestroy
 	if problem, ok := errors.AsType[*contract.Problem](err); ok && problem.Absent && destroying {
 		pulse.hear(runner.Message{Log: "The ServiceAccount " + placement.ServiceAccount + " cannot be had, so this run goes without it."})
 		placement.ServiceAccount = ""
-		child, err = a.Launcher.Start(ctx, object, placement, pulse.stage)
+		child, err = a.Launcher.start(ctx, object, placement, pulse.stage)
 	}
 	if problem, ok := errors.AsType[*contract.Problem](err); ok {
 		problem.Message = mask.New(job.Inputs.Secrets()...).Clean(problem.Message) // It may quote an init container's log.
@@ -90,6 +90,9 @@ func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job 
 
 // notStarted is the outcome of an error that came before any engine ran.
 func notStarted(err error) contract.Result {
+	if queue, ok := errors.AsType[redirect](err); ok {
+		return contract.Result{Redirect: string(queue)}
+	}
 	if problem, ok := errors.AsType[*contract.Problem](err); ok {
 		return contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}
 	}

@@ -21,14 +21,28 @@ const maxRunnerLine = 128 << 20
 
 // site is where a runner lives: on the worker, or in a pod of its own.
 type site interface {
-	// furnish adds to the job what depends on the place.
-	furnish(job *runner.Job)
+	// furnish adds to the job what depends on the place, or says why it cannot be done there.
+	furnish(job *runner.Job) error
+	// explain returns what the place has to do with a failure's message, if anything.
+	explain(message string) string
 	// kill ends the runner without ceremony.
 	kill()
-	// vacate is called when the runner has given a result or fallen silent, and
-	// reports whether nothing of it can still be running. It may be called again.
-	vacate(hasResult bool) (ended bool)
+	// vacate is called when the runner has ended, and reports whether
+	// nothing of it can still be running. It may be called again.
+	vacate(how ending) (ended bool)
 }
+
+// ending is how a runner has ended.
+type ending int
+
+const (
+	// silent gave no result.
+	silent ending = iota
+	// answered gave one, or was never given a job.
+	answered
+	// destroyed answered that its stack is gone, so nothing of that is worth keeping.
+	destroyed
+)
 
 // Child is a runner that waits for its job.
 type Child struct {
@@ -39,6 +53,10 @@ type Child struct {
 	stopTime time.Duration
 	// account, if set, is the service account whose tokens the runner gets.
 	account *account
+	// light says that it runs nothing of a tenant's.
+	light bool
+	// worker is set if it leaves a cache on this worker, and names that.
+	worker string
 
 	writing sync.Mutex
 	stdin   io.WriteCloser
@@ -58,7 +76,10 @@ func tell[T runner.Job | runner.Update](c *Child, line T) {
 // is held until hear has returned from the news of it.
 func (c *Child) Run(ctx context.Context, job runner.Job, hear func(runner.Message)) runner.Result {
 	c.ran = true
-	c.site.furnish(&job)
+	if err := c.site.furnish(&job); err != nil {
+		c.Ended = c.site.vacate(answered)
+		return runner.Result{Result: notStarted(err)}
+	}
 	running, finish := context.WithCancel(context.WithoutCancel(ctx))
 	defer finish()
 	if c.account != nil {
@@ -80,16 +101,34 @@ func (c *Child) Run(ctx context.Context, job runner.Job, hear func(runner.Messag
 			continue
 		}
 		if message.Result != nil {
-			c.Ended = c.site.vacate(true)
-			return *message.Result
+			return c.conclude(job, *message.Result)
 		}
 		hear(message)
 		if message.Spawned != 0 && ctx.Err() == nil {
 			tell(c, runner.Update{Recorded: message.Spawned})
 		}
 	}
-	c.Ended = c.site.vacate(false)
+	c.Ended = c.site.vacate(silent)
 	return runner.Result{Result: contract.Result{Outcome: contract.Interrupted, Message: "The runner was lost: killed, perhaps for want of memory, or cut off."}}
+}
+
+// conclude adds to a runner's result what only the worker knows.
+func (c *Child) conclude(job runner.Job, result runner.Result) runner.Result {
+	result.Redirect, result.Worker = "", ""
+	how := answered
+	if job.Run != nil {
+		result.Worker = c.worker
+		if job.Run.Operation == contract.Destroy && result.Outcome == contract.Succeeded {
+			how = destroyed
+		}
+	}
+	c.Ended = c.site.vacate(how)
+	if result.Outcome == contract.Failed {
+		if cause := c.site.explain(result.Message); cause != "" {
+			result.Message += "\n" + cause
+		}
+	}
+	return result
 }
 
 func (c *Child) stopWhenDone(ctx, running context.Context) {
@@ -115,6 +154,6 @@ func (c *Child) stopWhenDone(ctx, running context.Context) {
 func (c *Child) Close() {
 	_ = c.stdin.Close()
 	if !c.ran {
-		c.site.vacate(true)
+		c.site.vacate(answered)
 	}
 }

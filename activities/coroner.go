@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"holdfast.dev/holdfast/activities/runner"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 )
 
@@ -50,6 +52,27 @@ func (c *Coroner) Ended(ctx context.Context, attempt *ledger.Attempt) bool {
 		attempt.PodMissedAt = time.Now()
 	}
 	return c.nodeVouches(ctx, holder.Node, attempt.PodMissedAt)
+}
+
+// OutOfMemory returns the failure of an attempt whose whole container the kernel killed for that, and else nil.
+func (c *Coroner) OutOfMemory(ctx context.Context, attempt *ledger.Attempt) *contract.Problem {
+	holder := attempt.Holder
+	var pod corev1.Pod
+	if holder.PodUID == "" || c.Cluster.Get(ctx, client.ObjectKey{Namespace: holder.Namespace, Name: holder.Pod}, &pod) != nil || string(pod.UID) != holder.PodUID {
+		return nil
+	}
+	status := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == holder.Container })
+	container := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == holder.Container })
+	if status < 0 || container < 0 {
+		return nil
+	}
+	for _, state := range []corev1.ContainerState{pod.Status.ContainerStatuses[status].State, pod.Status.ContainerStatuses[status].LastTerminationState} {
+		ended := state.Terminated
+		if ended != nil && ended.Reason == "OOMKilled" && !ended.StartedAt.After(attempt.StartedAt) && !ended.FinishedAt.Time.Before(attempt.StartedAt.Truncate(time.Second)) {
+			return runner.OutOfMemory(pod.Spec.Containers[container].Resources.Limits.Memory(), pod.Labels[runnerLabel] != "")
+		}
+	}
+	return nil
 }
 
 // containerEnded reports whether the life of the container that was running at

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/workdir"
 )
 
 // exitAllowance is the time for a runner to tidy up after its engine has stopped.
@@ -32,7 +32,7 @@ var workloadIdentities = []string{"eks.amazonaws.com/role-arn", "iam.gke.io/gcp-
 type Launcher struct {
 	// Executable is the worker's own binary.
 	Executable string
-	Disk       *Disk
+	WorkDir    *workdir.Dir
 	Queues     *Queues
 	// Self is where the worker runs.
 	Self ledger.Holder
@@ -40,9 +40,9 @@ type Launcher struct {
 	PassEnv []string
 	// OwnIdentityNamespaces are those whose CloudFormation stacks may act as the worker; "*" is all.
 	OwnIdentityNamespaces []string
-	// Settings and Confinement may hold {namespace} in DefaultBackend and FileRoots.
+	// Settings may hold {namespace} in DefaultBackend.
 	Settings    runner.Settings
-	Confinement runner.Confinement
+	Confinement Confinement
 
 	// Cluster must not read from a cache, and Config is how it connects.
 	Cluster client.Client
@@ -51,6 +51,8 @@ type Launcher struct {
 	TokenRefresh time.Duration
 	Pods         PodSettings
 	Log          logr.Logger
+
+	runners runners
 }
 
 // PodSettings are the administrator's, for runs that have a pod of their own.
@@ -69,12 +71,22 @@ func (l *Launcher) StopTime() time.Duration {
 	return l.Settings.StopTimeout + engine.KillAfter + exitAllowance
 }
 
-// Start starts a runner where the placement says, and tells stage of any wait. An
-// error that a person must fix is a *contract.Problem. The caller must close the child.
-func (l *Launcher) Start(ctx context.Context, object contract.ObjectRef, placement snapshot.Placement, stage func(string)) (*Child, error) {
+// needs is what a job asks of the place where it runs.
+type needs struct {
+	snapshot.Placement
+
+	engine string
+	// light says that it runs nothing of a tenant's, and so needs no sandbox of the worker's.
+	light bool
+}
+
+// start starts a runner where the job needs it, and tells stage of any wait. An error
+// that a person must fix is a *contract.Problem. The caller must close the child.
+func (l *Launcher) start(ctx context.Context, object contract.ObjectRef, job needs, stage func(string)) (*Child, error) {
+	placement := job.Placement
 	inPod := placement.Pod || l.Pods.Required
 	if !inPod && placement.ServiceAccount == "" {
-		return l.startProcess(object)
+		return l.startProcess(ctx, object, job.light)
 	}
 	if object.Namespace == l.Self.Namespace {
 		return nil, contract.Problemf(contract.ReasonSpecInvalid,
@@ -95,14 +107,17 @@ func (l *Launcher) Start(ctx context.Context, object contract.ObjectRef, placeme
 		inPod = inPod || serviceAccount.Annotations[annotation] != ""
 	}
 	if inPod {
-		return l.startPod(ctx, object, placement, &serviceAccount, stage)
+		if err := l.Queues.admitLight(ctx); err != nil {
+			return nil, err
+		}
+		return l.startPod(ctx, object, job, &serviceAccount, stage)
 	}
 
 	account, err := l.assume(ctx, &serviceAccount)
 	if err != nil {
 		return nil, unobtainable(placement, err)
 	}
-	child, err := l.startProcess(object)
+	child, err := l.startProcess(ctx, object, job.light)
 	if err == nil {
 		child.account = account
 	}
@@ -124,16 +139,6 @@ func refusal(what string, err error) error {
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %s: %v.", what, err)
 	}
 	return err
-}
-
-func passed(names []string) map[string]string {
-	env := map[string]string{}
-	for _, name := range names {
-		if value, set := os.LookupEnv(name); set {
-			env[name] = value
-		}
-	}
-	return env
 }
 
 func forNamespace(pattern string, object contract.ObjectRef) string {

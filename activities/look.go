@@ -8,6 +8,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // lookLimit bounds a download with the first contact with a backend, and a round of health checks.
@@ -23,13 +24,14 @@ func (a *Activities) look(ctx context.Context, object contract.ObjectRef, limit 
 	if err := load(ctx); err != nil {
 		return runner.Result{Result: notStarted(err)}
 	}
-	child, err := a.launch(ctx, object, job, pulse)
-	if err != nil {
-		return runner.Result{Result: notStarted(err)}
+	ended := a.attend(ctx, object, job, pulse)
+	if ended.WantedBackend != "" {
+		job.Sandbox = &runner.Sandbox{Backend: ended.WantedBackend}
+		ended = a.attend(ctx, object, job, pulse)
 	}
-	defer child.Close()
-
-	ended := child.Run(ctx, *job, pulse.hear)
+	if ended.Redirect != "" {
+		return ended
+	}
 	progress := pulse.current()
 	ended.Log, ended.Lines = progress.Log, progress.Lines
 	if ended.Outcome == contract.Interrupted && errors.Is(context.Cause(ctx), errTimedOut) {
@@ -37,6 +39,15 @@ func (a *Activities) look(ctx context.Context, object contract.ObjectRef, limit 
 		ended.Message = fmt.Sprintf("Gave up after %s, at: %s.", limit, progress.Stage)
 	}
 	return ended
+}
+
+func (a *Activities) attend(ctx context.Context, object contract.ObjectRef, job *runner.Job, pulse *pulse) runner.Result {
+	child, err := a.launch(ctx, object, job, pulse)
+	if err != nil {
+		return runner.Result{Result: notStarted(err)}
+	}
+	defer child.Close()
+	return child.Run(ctx, *job, pulse.hear)
 }
 
 // fetch looks into a change.
@@ -53,8 +64,16 @@ func (a *Activities) fetch(ctx context.Context, request contract.FetchRequest) (
 	}
 	defer startPulse(ctx, a.Log).stop() // Storing waits out an outage.
 	retained, err := a.store(ctx, request.Object, ended.Retained)
+	if errors.Is(err, snapshot.ErrOverBudget) {
+		ended.Events = append(ended.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: "Cannot retain the source: " + err.Error() + "."})
+		ended.Retained.Archive, ended.Fetched.Retention = nil, contract.RetainedOverBudget
+		retained, err = a.store(ctx, request.Object, ended.Retained)
+	}
 	if err == nil && ended.KeptSource != nil {
-		ended.Fetched.Kept, err = a.store(ctx, request.Object, ended.KeptSource)
+		// A rollout, which is what asks for it, names the target whose source is not kept.
+		if ended.Fetched.Kept, err = a.store(ctx, request.Object, ended.KeptSource); errors.Is(err, snapshot.ErrOverBudget) {
+			err = nil
+		}
 	}
 	if err != nil {
 		return notStarted(err), nil

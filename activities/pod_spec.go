@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,20 +15,21 @@ import (
 
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
 	// runnerLabel marks a run's pod, and holds the operator's namespace.
-	runnerLabel    = "holdfast.dev/runner-of"
-	bootstrapName  = "bootstrap"
-	sharedVolume   = "share"
-	unprivilegedID = 1000
+	runnerLabel   = "holdfast.dev/runner-of"
+	bootstrapName = "bootstrap"
+	sharedVolume  = "share"
 )
 
 // podFor lays the placement's patches over the default pod, and then puts back
 // what a run cannot do without.
-func (l *Launcher) podFor(object contract.ObjectRef, placement snapshot.Placement, account *corev1.ServiceAccount) (*corev1.Pod, error) {
+func (l *Launcher) podFor(object contract.ObjectRef, job needs, account *corev1.ServiceAccount) (*corev1.Pod, error) {
+	placement := job.Placement
 	template := l.defaultPod(placement, account)
 	for _, patch := range placement.Patches {
 		merged, err := json.Marshal(template)
@@ -62,6 +64,9 @@ func (l *Launcher) podFor(object contract.ObjectRef, placement snapshot.Placemen
 		inits := pod.Spec.InitContainers
 		pod.Spec.InitContainers = slices.Concat(inits[i:i+1], inits[:i], inits[i+1:])
 	}
+	if home := layout.Fixed(job.engine).Home; home != layout.PulumiHome {
+		giveHome(&pod.Spec, &pod.Spec.Containers[main], home)
+	}
 	for i := range pod.Spec.InitContainers {
 		container := &pod.Spec.InitContainers[i]
 		if container.Name == bootstrapName && len(container.Resources.Limits) == 0 {
@@ -72,12 +77,30 @@ func (l *Launcher) podFor(object contract.ObjectRef, placement snapshot.Placemen
 	return pod, nil
 }
 
+// giveHome gives the run's container a home that its image's passwd file may not know, and a passwd file that does.
+func giveHome(pod *corev1.PodSpec, main *corev1.Container, home string) {
+	mount := func(m corev1.VolumeMount) {
+		if !slices.ContainsFunc(main.VolumeMounts, func(other corev1.VolumeMount) bool { return other.MountPath == m.MountPath }) {
+			main.VolumeMounts = append(main.VolumeMounts, m)
+		}
+	}
+	mount(corev1.VolumeMount{Name: sharedVolume, SubPath: "holdfast/home", MountPath: home})
+	mount(corev1.VolumeMount{Name: sharedVolume, SubPath: runner.PodPasswd, MountPath: "/etc/passwd", ReadOnly: true})
+	if !slices.ContainsFunc(main.Env, func(variable corev1.EnvVar) bool { return variable.Name == "HOME" }) {
+		main.Env = append(main.Env, corev1.EnvVar{Name: "HOME", Value: home})
+	}
+	if context := main.SecurityContext; context != nil && context.RunAsUser != nil && len(pod.InitContainers) > 0 {
+		bootstrap := &pod.InitContainers[0]
+		bootstrap.Env = append(bootstrap.Env, corev1.EnvVar{Name: runner.PodUser, Value: strconv.FormatInt(*context.RunAsUser, 10)})
+	}
+}
+
 func containerName(placement snapshot.Placement) string { return cmp.Or(placement.Container, "runner") }
 
 func (l *Launcher) defaultPod(placement snapshot.Placement, account *corev1.ServiceAccount) corev1.PodTemplateSpec {
 	container := corev1.Container{
 		Name: containerName(placement), Image: l.Pods.Image, ImagePullPolicy: l.Pods.PullPolicy,
-		VolumeMounts: []corev1.VolumeMount{{Name: sharedVolume, MountPath: runner.SharedDir}},
+		VolumeMounts: []corev1.VolumeMount{{Name: sharedVolume, MountPath: layout.Share}},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
 		}},
@@ -90,7 +113,7 @@ func (l *Launcher) defaultPod(placement snapshot.Placement, account *corev1.Serv
 		Volumes:                       []corev1.Volume{{Name: sharedVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
 	}}
 	if !placement.Baseline {
-		id := new(int64(unprivilegedID))
+		id := new(int64(layout.UID))
 		template.Spec.SecurityContext = &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: id, RunAsGroup: id, FSGroup: id, SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		}

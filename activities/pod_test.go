@@ -20,7 +20,7 @@ import (
 func testPod(t *testing.T, patch string) *corev1.Pod {
 	l := &Launcher{Executable: "/worker", Self: ledger.Holder{Namespace: "operator"}, Pods: PodSettings{Image: "worker:1"}}
 	pod, err := l.podFor(contract.ObjectRef{Namespace: "team", Name: strings.Repeat("a.", 126) + "a", UID: "uid"},
-		snapshot.Placement{Container: "pulumi", Patches: []json.RawMessage{[]byte(patch)}}, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "deployer"}})
+		needs{Placement: snapshot.Placement{Container: "pulumi", Patches: []json.RawMessage{[]byte(patch)}}}, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "deployer"}})
 	require.NoError(t, err)
 	return pod
 }
@@ -71,8 +71,8 @@ func TestOnlyPodsThatNoWorkerWantsAreSwept(t *testing.T) {
 func TestRunnerIsToldWhichOfItsPodsVariablesAreSecret(t *testing.T) {
 	pod := testPod(t, `{"spec": {"containers": [{"name": "pulumi", "envFrom": [{"secretRef": {"name": "all"}}],
 		"env": [{"name": "REGION", "value": "north"}, {"name": "DSN", "valueFrom": {"secretKeyRef": {"name": "db", "key": "dsn"}}}]}]}}`)
-	var job runner.Job
-	(&podSite{launcher: &Launcher{Settings: runner.Settings{DefaultBackend: "file:///state"}}, pod: pod}).furnish(&job)
+	job := runner.Job{Inputs: &snapshot.Inputs{}}
+	require.NoError(t, (&podSite{launcher: &Launcher{Settings: runner.Settings{DefaultBackend: "file:///state"}}, pod: pod}).furnish(&job))
 	assert.Equal(t, []string{"DSN"}, job.SecretEnv)
 	assert.True(t, job.BulkSecretEnv)
 	assert.Empty(t, job.Settings.DefaultBackend, "a folder in the pod would lose the state")

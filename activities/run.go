@@ -43,7 +43,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 		return giveUp(err), nil
 	}
 	defer child.Close()
-	turn := &turn{Activities: a, request: request, holder: child.Holder}
+	turn := &turn{Activities: a, request: request, holder: child.Holder, light: child.light}
 	if answer, err := turn.take(ctx, pulse); err != nil {
 		return giveUp(err), nil
 	} else if answer != nil {
@@ -80,10 +80,14 @@ func (a *Activities) loadTarget(ctx context.Context, job *runner.Job) error {
 	if !slices.Contains([]contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift}, request.Operation) {
 		return a.load(ctx, request.Object, job, inputs, target.Change.Source, "")
 	}
-	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && !job.Retained.Refetch {
+	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && job.Retained.Whole(target) {
 		return err
 	}
-	return a.load(ctx, request.Object, job, "", target.Change.Source, "")
+	err := a.load(ctx, request.Object, job, "", target.Change.Source, "")
+	if job.Retained != nil && errors.Is(err, snapshot.ErrUnusable) {
+		job.Source, err = nil, nil // The part that was retained may be enough.
+	}
+	return err
 }
 
 // explainStop says why the worker stopped a run, which the runner cannot know.

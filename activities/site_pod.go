@@ -19,9 +19,9 @@ import (
 
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/mask"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -43,26 +43,26 @@ type podSite struct {
 	hangUp   context.CancelFunc
 }
 
-func (l *Launcher) startPod(ctx context.Context, object contract.ObjectRef, placement snapshot.Placement, account *corev1.ServiceAccount, stage func(string)) (*Child, error) {
+func (l *Launcher) startPod(ctx context.Context, object contract.ObjectRef, job needs, account *corev1.ServiceAccount, stage func(string)) (*Child, error) {
 	if l.Pods.Image == "" {
 		return nil, contract.Problemf(contract.ReasonWorkspaceFailed,
 			"The run needs a pod of its own, for its isolation, pod template or service account, and this worker has no --runner-image to make one.")
 	}
-	pod, err := l.podFor(object, placement, account)
+	pod, err := l.podFor(object, job, account)
 	if err != nil {
 		return nil, err
 	}
 	if err := l.Cluster.Create(ctx, pod); err != nil {
 		return nil, refusal("create the run's pod", err)
 	}
-	s, container := &podSite{launcher: l, pod: pod, hangUp: func() {}}, containerName(placement)
+	s, container := &podSite{launcher: l, pod: pod, hangUp: func() {}}, containerName(job.Placement)
 	stage("Starting the pod " + pod.Name)
 	child := &Child{site: s, stopTime: l.StopTime()}
 	if err = s.awaitRunning(ctx, container); err == nil {
 		err = s.exec(ctx, container, child)
 	}
 	if err != nil {
-		s.vacate(true)
+		s.vacate(answered)
 		return nil, err
 	}
 	child.Holder = ledger.Holder{
@@ -150,8 +150,11 @@ func (s *podSite) exec(ctx context.Context, container string, child *Child) erro
 	return nil
 }
 
-func (s *podSite) furnish(job *runner.Job) {
-	job.Settings, job.Scratch, job.Cache, job.InPod = s.launcher.Settings, runner.PodScratch, runner.PodCache, true
+func (s *podSite) furnish(job *runner.Job) error {
+	job.Settings, job.Paths, job.InPod = s.launcher.Settings, layout.Fixed(job.Inputs.Engine), true
+	if job.Paths.Home != layout.PulumiHome {
+		job.ImageHome = layout.PulumiHome // The worker's image has its home there, if that is what the pod runs.
+	}
 	job.Env = passed(append([]string{"AWS_EC2_METADATA_DISABLED"}, s.launcher.PassEnv...))
 	for _, container := range s.pod.Spec.Containers {
 		for _, variable := range container.Env {
@@ -165,7 +168,10 @@ func (s *podSite) furnish(job *runner.Job) {
 	if job.Settings.DefaultBackend = forNamespace(job.Settings.DefaultBackend, contract.ObjectRef{Namespace: s.pod.Namespace}); strings.HasPrefix(job.Settings.DefaultBackend, "file:") {
 		job.Settings.DefaultBackend = ""
 	}
+	return nil
 }
+
+func (*podSite) explain(string) string { return "" }
 
 func (s *podSite) kill() {
 	s.delete()
@@ -174,12 +180,12 @@ func (s *podSite) kill() {
 
 // vacate leaves the pod of a runner that fell silent: it may still be stopping, and
 // the next attempt will want to see that it has.
-func (s *podSite) vacate(hasResult bool) (ended bool) {
+func (s *podSite) vacate(how ending) (ended bool) {
 	s.hangUp()
-	if hasResult {
+	if how != silent {
 		s.delete()
 	}
-	return hasResult
+	return how != silent
 }
 
 func (s *podSite) delete() {

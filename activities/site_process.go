@@ -1,13 +1,11 @@
 package activities
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -15,37 +13,51 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/process"
 	"holdfast.dev/holdfast/internal/sandbox"
+	"holdfast.dev/holdfast/internal/workdir"
 )
-
-// alwaysPassed are the worker's variables that every runner on it gets.
-var alwaysPassed = []string{
-	"PATH", "LANG", "LC_ALL", "TZ", "USER", "SSL_CERT_FILE", "SSL_CERT_DIR", "AWS_EC2_METADATA_DISABLED",
-	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-}
-
-var awsCredentialFiles = []string{"AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"}
 
 // processSite is a runner that is the worker's child, in a session of its own.
 type processSite struct {
 	launcher *Launcher
 	object   contract.ObjectRef
-	lease    *Lease
-	cmd      *exec.Cmd
-	id       process.ID
-	vacated  sync.Once
+	lease    *workdir.Lease
+	// release gives back the sandbox, if the runner has one of the worker's.
+	release func()
+	cmd     *exec.Cmd
+	id      process.ID
+
+	// reach and paths are set by furnish.
+	reach   reach
+	paths   layout.Paths
+	vacated sync.Once
 }
 
-func (l *Launcher) startProcess(object contract.ObjectRef) (*Child, error) {
-	lease, err := l.Disk.Lease(object.Namespace)
-	if err != nil {
-		return nil, fmt.Errorf("making a scratch folder: %w", err)
+// startProcess starts a runner in a sandbox of the worker's or, for light work, with only a scratch folder.
+func (l *Launcher) startProcess(ctx context.Context, object contract.ObjectRef, light bool) (_ *Child, err error) {
+	s := &processSite{launcher: l, object: object, release: func() {}}
+	child := &Child{Holder: l.Self, site: s, stopTime: l.StopTime(), light: light}
+	if light {
+		if err := l.Queues.admitLight(ctx); err != nil {
+			return nil, err
+		}
+		s.lease, err = l.WorkDir.Scratch()
+	} else {
+		if s.release, err = l.Queues.takeSandbox(ctx); err != nil {
+			return nil, err
+		}
+		child.worker = l.Queues.worker
+		s.lease, err = l.WorkDir.Sandbox(ctx, object)
 	}
-	s := &processSite{launcher: l, object: object, lease: lease}
-	child := &Child{Holder: l.Self, site: s, stopTime: l.StopTime()}
+	if err != nil {
+		l.exitIfUnclean(err)
+		s.release()
+		return nil, fmt.Errorf("making the run's folders: %w", err)
+	}
 	if err := s.start(child); err != nil {
-		s.vacate(true)
+		s.vacate(answered)
 		return nil, fmt.Errorf("starting a runner: %w", err)
 	}
 	return child, nil
@@ -53,16 +65,22 @@ func (l *Launcher) startProcess(object contract.ObjectRef) (*Child, error) {
 
 func (s *processSite) start(child *Child) (err error) {
 	cmd := exec.Command(s.launcher.Executable, runner.Command) // Closing its stdin stops it.
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = s.lease.Scratch, os.Stderr, &syscall.SysProcAttr{Setsid: true}
-	cmd.Env = engine.Environ(passed(alwaysPassed), passed(s.launcher.PassEnv), map[string]string{"HOME": filepath.Join(s.lease.Scratch, "home")})
-	cmd.Env = append(cmd.Env, runner.QuickStart)
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = "/", os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	settings, _ := toolchainSettings()
+	// Libraries look into the home as they start, before the runner has its own, and the worker's may be another run's.
+	cmd.Env = append(engine.Environ(passed(alwaysPassed), settings, passed(s.launcher.PassEnv)), runner.QuickStart, "HOME="+s.lease.Paths().Home)
+	if s.lease.Mode == layout.Namespaces {
+		if err := sandbox.InNamespaces(cmd.SysProcAttr, layout.UID); err != nil {
+			return err
+		}
+	}
 	if child.stdin, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
 	if child.stdout, err = cmd.StdoutPipe(); err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	if err := s.launcher.runners.start(cmd); err != nil {
 		return err
 	}
 	s.cmd = cmd
@@ -73,81 +91,72 @@ func (s *processSite) start(child *Child) (err error) {
 	return s.lease.Assign(s.id)
 }
 
-func (s *processSite) furnish(job *runner.Job) {
-	confinement := s.launcher.Confinement
-	confinement.FileRoots = nil
-	for _, root := range s.launcher.Confinement.FileRoots {
-		confinement.FileRoots = append(confinement.FileRoots, forNamespace(root, s.object))
+func (s *processSite) furnish(job *runner.Job) (err error) {
+	l := s.launcher
+	if s.reach, err = l.reachOf(s.object, job); err != nil {
+		return err
+	}
+	s.paths, job.Sandbox = s.reach.sandboxFor(s.lease, job.Inputs.Engine, l.Confinement.Landlock)
+	if job.Paths, job.Cached = s.paths, s.lease.Shared != ""; job.Cached {
+		job.ImageHome = l.Confinement.ImageHome
 	}
 	if job.OwnIdentity {
-		var files []string
-		job.Env, files = awsIdentity()
-		confinement.Read = slices.Concat(confinement.Read, files)
-	} else {
-		confinement.Private = s.launcher.private()
+		job.Env, _ = awsIdentity()
 	}
-	job.Settings, job.Confinement, job.Scratch, job.Cache = s.launcher.Settings, &confinement, s.lease.Scratch, s.lease.Cache
+	job.Settings = l.Settings
 	job.Settings.DefaultBackend = forNamespace(job.Settings.DefaultBackend, s.object)
+	return nil
 }
 
-// private lists what a tenant's program must not read even where it lies in a system folder,
-// such as /opt: every namespace's state, and the AWS credentials that are not passed on.
-func (l *Launcher) private() (paths []string) {
-	folders := slices.Clone(l.Confinement.FileRoots)
-	if folder, local := strings.CutPrefix(l.Settings.DefaultBackend, "file://"); local {
-		folder, _, _ = strings.Cut(folder, "?")
-		folders = append(folders, folder)
+func (s *processSite) explain(message string) string {
+	if !s.launcher.Confinement.Landlock || s.lease.Shared == "" {
+		return ""
 	}
-	for _, folder := range folders {
-		for strings.Contains(folder, "{namespace}") {
-			folder = filepath.Dir(folder)
-		}
-		paths = append(paths, folder)
-	}
-	for _, name := range awsCredentialFiles {
-		if file := os.Getenv(name); filepath.IsAbs(file) && !slices.Contains(l.PassEnv, name) {
-			paths = append(paths, sandbox.Mounted(file))
-		}
-	}
-	return paths
-}
-
-// awsIdentity returns the worker's AWS variables, and the paths that they name.
-func awsIdentity() (env map[string]string, paths []string) {
-	env = map[string]string{}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		if !strings.HasPrefix(name, "AWS_") {
-			continue
-		}
-		env[name] = value
-		if filepath.IsAbs(value) {
-			paths = append(paths, sandbox.Mounted(value))
-		}
-	}
-	return env, paths
+	return s.reach.blameSandbox(message, s.lease.Mode, s.paths)
 }
 
 func (s *processSite) kill() { _ = s.cmd.Process.Kill() }
 
 // vacate does not return while anything that the runner started may be alive.
-func (s *processSite) vacate(bool) (ended bool) {
+func (s *processSite) vacate(how ending) (ended bool) {
 	s.vacated.Do(func() {
+		defer s.release()
 		if s.cmd != nil {
 			s.kill()
-			for s.id.PID != 0 {
-				err := s.id.KillSession()
-				if err == nil {
-					break
+			for err := s.endProcesses(); err != nil; err = s.endProcesses() {
+				if s.lease.Mode == layout.Container {
+					s.launcher.exitIfUnclean(errors.Join(workdir.ErrUnclean, err))
 				}
 				s.launcher.Log.Error(err, "Cannot end a runner's processes; trying again")
 				time.Sleep(time.Second)
 			}
-			_ = s.cmd.Wait() // It was just killed.
 		}
-		if err := s.lease.Release(); err != nil && !errors.Is(err, os.ErrNotExist) {
-			s.launcher.Log.Error(err, "Cannot remove a scratch folder")
+		if err := s.lease.Release(how != destroyed); err != nil {
+			s.launcher.exitIfUnclean(err)
+			s.launcher.Log.Error(err, "Cannot remove a run's folders")
 		}
 	})
 	return true
+}
+
+func (s *processSite) endProcesses() error {
+	if s.id.PID != 0 {
+		if err := s.id.KillSession(); err != nil {
+			return err
+		}
+	}
+	s.launcher.runners.wait(s.cmd)
+	// The end of a process namespace's first process is the end of them all.
+	if s.launcher.WorkDir.Mode == layout.Namespaces {
+		return nil
+	}
+	return s.launcher.runners.killStrays()
+}
+
+// exitIfUnclean ends the worker, and so its container, rather than let the next tenant find what a run has left.
+func (l *Launcher) exitIfUnclean(err error) {
+	if errors.Is(err, workdir.ErrUnclean) {
+		l.Log.Error(err, "Exiting, as something of a run remains")
+		os.Exit(1)
+	}
 }

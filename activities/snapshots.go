@@ -51,7 +51,7 @@ func (a *Activities) persist(ctx context.Context, call func() error) error {
 	const longest = 5 * time.Second
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, longest) {
 		err := call()
-		if _, refused := errors.AsType[*contract.Problem](err); err == nil || refused || errors.Is(err, snapshot.ErrUnusable) || errors.Is(err, snapshot.ErrTooLarge) ||
+		if _, refused := errors.AsType[*contract.Problem](err); err == nil || refused || errors.Is(err, snapshot.ErrUnusable) || errors.Is(err, snapshot.ErrTooLarge) || errors.Is(err, snapshot.ErrOverBudget) ||
 			errors.Is(err, ledger.ErrClosed) || errors.Is(err, errSuperseded) {
 			return err
 		}

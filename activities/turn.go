@@ -28,6 +28,8 @@ type turn struct {
 
 	request contract.RunRequest
 	holder  ledger.Holder
+	// light says that the run is too small to have used up a container's memory.
+	light bool
 	// dead lists the attempts whose locks this one may clear.
 	dead []runner.DeadAttempt
 	pids []int
@@ -82,6 +84,10 @@ func (t *turn) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, e
 				return stillRunning(earlier), nil
 			}
 			earlier.EndedAt = time.Now()
+			// It could not say so itself, and trying again at once would only do the same.
+			if problem := t.Coroner.OutOfMemory(ctx, earlier); problem != nil && !t.light {
+				earlier.Result = &contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message}
+			}
 		}
 	}
 	for _, earlier := range slices.Backward(l.Attempts) {

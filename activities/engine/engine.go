@@ -21,7 +21,7 @@ import (
 // with StateMissing, rather than start afresh, if Job.StateExpected is set.
 type Engine interface {
 	// Inspect describes the project in the job's folder. It runs nothing of the
-	// project's, as the sandbox closes around the backend that it names, and adds no
+	// project's, as the sandbox may yet lack the backend that it names, and adds no
 	// file that may hold a secret, as the folder may be retained.
 	Inspect(ctx context.Context) (Project, error)
 	// Probe checks that the backend answers. It changes no state.
@@ -31,9 +31,8 @@ type Engine interface {
 	// Apply makes the cloud match the program. After a Plan, it carries out that
 	// plan and no other. The outcome is valid, as far as it goes, beside an error.
 	Apply(ctx context.Context) (Outcome, error)
-	// Destroy deletes all that is in the state, with only the files that
-	// Project.Settings and Project.DestroyNeedsProgram asked for. Destroying a stack
-	// that has no state, where none is expected, succeeds.
+	// Destroy deletes all that is in the state, with the source that was deployed, or as much
+	// of it as is left. Destroying a stack that has no state, where none is expected, succeeds.
 	Destroy(ctx context.Context) (Outcome, error)
 	// Drift names the resources that differ from the state, with the same files as
 	// Destroy. It changes neither, and fails with OutOfSync if it finds that only another
@@ -67,6 +66,8 @@ type Job struct {
 	// Env is the environment that the administrator gives every engine. The usual caches
 	// under its HOME, Pulumi's plugins among them, are already the namespace's.
 	Env map[string]string
+	// Kubeconfig is a file with the run's service account, where that is not at a pod's usual path.
+	Kubeconfig string
 	// DefaultBackend applies where nothing else names one.
 	DefaultBackend string
 
@@ -115,10 +116,6 @@ type Project struct {
 	// Backend is the full address, which may hold credentials.
 	Backend string
 	Runtime string
-	// Settings are the files that a destroy needs, by their path from Dir.
-	Settings map[string][]byte
-	// DestroyNeedsProgram says that it needs the whole source instead.
-	DestroyNeedsProgram bool
 	// Needs are the files and folders that the project is known to read, as absolute paths within Root. Those
 	// that do not exist are passed over. They are what is retained of a source that is too large to keep whole.
 	Needs []string

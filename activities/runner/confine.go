@@ -1,101 +1,78 @@
 package runner
 
 import (
-	"net/url"
+	"errors"
+	"fmt"
 	"os"
-	"slices"
+	"os/exec"
+	"strings"
+	"syscall"
 
-	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/sandbox"
-	"holdfast.dev/holdfast/internal/source"
 )
 
-// Confinement is what a runner on a worker may reach, beside its scratch folder
-// and its namespace's cache.
-type Confinement struct {
-	// Landlock has the kernel enforce it. Without, only the paths that a spec names are checked.
-	Landlock bool     `json:"landlock,omitempty"`
-	Read     []string `json:"read,omitempty"`
-	Hide     []string `json:"hide,omitempty"`
-	// Private is cut out of Read alone: it may hold a folder that this run is given.
-	Private []string `json:"private,omitempty"`
-	// FileRoots are where file backends and repositories may be.
-	FileRoots []string `json:"fileRoots,omitempty"`
-}
-
-// folderOf returns the folder that an address names, if it is on this machine.
-func folderOf(address string) (string, bool) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "file" && u.Scheme != "" || u.Path == "" {
-		return "", false
-	}
-	return sandbox.Resolve(u.Path), true
-}
-
-// confine comes before anything of the tenant's is read. The backend is not yet
-// known, as the source may name it, so for now all that it could be stays open.
-func (t *task) confine() error {
-	c := t.Confinement
-	if c == nil {
+// enter comes before anything of the tenant's is read.
+func (s *Sandbox) enter() error {
+	if s == nil {
 		return nil
 	}
-	roots := c.FileRoots
-	if folder, local := folderOf(t.Settings.DefaultBackend); local {
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return err
-		}
-		roots = append(slices.Clone(roots), folder)
-	}
-	if t.Source != nil && t.Source.Location.Git != nil && source.CheckGitURL(t.Source.Location.Git.URL, []string{"file"}) == nil {
-		if _, err := t.allowedFolder("repository", t.Source.Location.Git.URL); err != nil {
+	// When memory runs out, the kernel should take a process of the run and not the worker.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // Only Linux has it.
+	if s.Root != nil {
+		if err := s.Root.Enter(); err != nil {
 			return err
 		}
 	}
-	if !c.Landlock {
+	if s.Policy == nil {
 		return nil
 	}
-	c.Read = sandbox.Without(c.Read, slices.Concat(c.Hide, c.Private))
-	if err := t.policy(sandbox.Without(roots, c.Hide)...).Enforce(); err != nil {
+	if err := s.Policy.Enforce(); err != nil {
 		return err
 	}
 	return sandbox.Seal()
 }
 
-// narrow comes before anything of the tenant's is run, and leaves only the one backend open.
-func (t *task) narrow(backend string) error {
-	if t.Confinement == nil {
-		return nil
+// reaches reports whether a backend is remote, or the folder that the sandbox has open.
+func (s *Sandbox) reaches(backend string) bool {
+	folder, local := sandbox.FolderOf(backend)
+	if s == nil || !local {
+		return true
 	}
-	folders, err := t.allowedFolder("backend", backend)
-	if err != nil || !t.Confinement.Landlock {
+	open, isOpen := sandbox.FolderOf(s.Backend)
+	return isOpen && open == folder
+}
+
+// ProbeCommand is the worker binary's first argument when it is to run Probe.
+const ProbeCommand = "runner-probe"
+
+// Probe makes a private root on the working folder.
+func Probe() error {
+	staging, err := os.Getwd()
+	if err != nil {
 		return err
 	}
-	return t.policy(folders...).Enforce()
+	return sandbox.Root{Staging: staging, Read: []string{"/etc"}}.Enter()
 }
 
-func (t *task) policy(folders ...string) sandbox.Policy {
-	return sandbox.Policy{Read: t.Confinement.Read, Write: append([]string{t.Scratch, t.Cache}, folders...)}
-}
-
-// allowedFolder returns the folder that a local address names, or nothing for a remote one.
-func (t *task) allowedFolder(what, address string) ([]string, error) {
-	folder, local := folderOf(address)
-	if !local {
-		return nil, nil
+// CheckNamespaces returns why runners of the executable cannot have layout.Namespaces, if they cannot.
+// Only trying tells: a system may refuse the namespaces, or grant them and refuse a mount.
+func CheckNamespaces(executable string) error {
+	staging, err := os.MkdirTemp("", "holdfast-probe-")
+	if err != nil {
+		return err
 	}
-	c := t.Confinement
-	if own, isFolder := folderOf(t.Settings.DefaultBackend); isFolder && sandbox.Within(folder, own) {
-		return []string{folder}, nil
+	defer os.Remove(staging)
+	cmd := exec.Command(executable, ProbeCommand)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = staging, []string{QuickStart}, &syscall.SysProcAttr{}
+	if err := sandbox.InNamespaces(cmd.SysProcAttr, layout.UID); err != nil {
+		return err
 	}
-	for _, root := range c.FileRoots {
-		// What is hidden is off limits, unless the root was named within it.
-		overlaps := slices.ContainsFunc(c.Hide, func(hidden string) bool {
-			return sandbox.Within(sandbox.Resolve(hidden), folder) || sandbox.Within(folder, hidden) && !sandbox.Within(sandbox.Resolve(root), hidden)
-		})
-		if sandbox.Within(folder, root) && !overlaps {
-			return []string{folder}, nil
-		}
+	printed, err := cmd.CombinedOutput()
+	if _, ran := errors.AsType[*exec.ExitError](err); ran {
+		return fmt.Errorf("this system allows no mounts in a user namespace (%s)", strings.Join(strings.Fields(string(printed)), " "))
+	} else if err != nil {
+		return fmt.Errorf("this system allows no user namespaces (%w)", errors.Unwrap(err))
 	}
-	return nil, contract.Problemf(contract.ReasonSpecInvalid,
-		"The %s %s is a folder of the worker that this namespace may not use. Use a remote one, or have the administrator allow it with --allow-file-root.", what, address)
+	return nil
 }

@@ -25,12 +25,15 @@ type task struct {
 	engines  map[string]engine.Factory
 	reporter *reporter
 	result   Result
+	// lacking says why the run has only a part of its source, if so.
+	lacking string
 }
 
 // execute does the job and says how it ended, with all text masked.
 func execute(ctx context.Context, job *Job, engines map[string]engine.Factory, reporter *reporter) Result {
 	t := &task{Job: job, engines: engines, reporter: reporter}
 	err := t.settleIn()
+	exhausted := t.watchMemory()
 	switch {
 	case err != nil:
 	case job.Fetch != nil:
@@ -40,6 +43,9 @@ func execute(ctx context.Context, job *Job, engines map[string]engine.Factory, r
 	default:
 		err = t.run(ctx)
 		t.collectStateCopy()
+	}
+	if outOfMemory := exhausted(); err != nil && outOfMemory != nil {
+		err = outOfMemory
 	}
 	t.conclude(ctx, err)
 	return t.result
@@ -55,7 +61,7 @@ func (t *task) run(ctx context.Context) error {
 	if closer, ok := eng.(engine.Closer); ok {
 		defer closer.Close(ctx)
 	}
-	project, err := t.inspect(ctx, eng)
+	project, err := eng.Inspect(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,7 +82,7 @@ func (t *task) run(ctx context.Context) error {
 		if err := t.checkPlan(ctx, eng); err != nil {
 			return err
 		}
-		return t.take(eng.Apply(ctx))
+		return t.apply(ctx, eng)
 	case contract.Plan:
 		return t.plan(ctx, eng)
 	case contract.CheckDrift:
@@ -132,7 +138,7 @@ func (t *task) conclude(ctx context.Context, err error) {
 		r.Outcome = contract.Succeeded
 	case ctx.Err() != nil:
 		r.Outcome, r.Message = contract.Interrupted, "The run was stopped."
-	case errors.Is(err, engine.ErrCrashed):
+	case errors.Is(err, engine.ErrCrashed) && !isProblem:
 		r.Outcome, r.Message = contract.Interrupted, "The engine was killed, perhaps for want of memory."
 	case isLocked:
 		r.Outcome, r.Reason, r.Message = contract.Blocked, contract.ReasonLocked, locked.Error()
@@ -148,6 +154,9 @@ func (t *task) conclude(ctx context.Context, err error) {
 	}
 
 	r.Message = contract.Clip(strings.ReplaceAll(masker.Clean(r.Message), t.sourceRoot()+"/", ""), maxMessage)
+	if r.Outcome == contract.Failed && t.lacking != "" {
+		r.Message += "\n" + contract.Clip(masker.Clean(t.lacking), maxLogLine)
+	}
 	r.Permalink, r.Leftovers = masker.Clean(r.Permalink), contract.Clip(masker.Clean(r.Leftovers), maxMessage)
 	for i, event := range r.Events {
 		r.Events[i].Message = contract.Clip(masker.Clean(event.Message), maxMessage)

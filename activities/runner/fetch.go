@@ -38,13 +38,17 @@ func (t *task) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	project, err := t.inspect(ctx, eng)
+	project, err := eng.Inspect(ctx)
 	if err != nil {
 		return err
 	}
+	if !t.Sandbox.reaches(project.Identity.Backend) {
+		t.result.WantedBackend = project.Identity.Backend
+		return contract.Problemf(contract.ReasonWorkspaceFailed, "The sandbox lacks the backend %s.", project.Identity.Backend)
+	}
 
 	// A probe may add files that hold secrets, so what is retained is packed first.
-	retained, err := t.retain(job, project)
+	archive, retention, err := t.retain(job, project)
 	if err != nil {
 		return err
 	}
@@ -58,8 +62,8 @@ func (t *task) fetch(ctx context.Context) error {
 		}
 	}
 
-	t.result.Fetched = &contract.Fetched{Identity: project.Identity, Runtime: project.Runtime, Relevant: relevant}
-	t.result.Retained = retained
+	t.result.Fetched = &contract.Fetched{Identity: project.Identity, Runtime: project.Runtime, Relevant: relevant, Retention: retention}
+	t.result.Retained = &snapshot.Retained{Archive: archive, Backend: project.Backend}
 	return nil
 }
 
@@ -75,26 +79,48 @@ func (t *task) relevant(job *engine.Job) (string, error) {
 	return digest, nil
 }
 
-// retain packs what a destroy needs, so that it can do without the source.
-func (t *task) retain(job *engine.Job, project engine.Project) (*snapshot.Retained, error) {
-	retained := &snapshot.Retained{Backend: project.Backend}
-	var err error
-	if project.DestroyNeedsProgram {
-		if retained.Archive, err = source.Pack(job.Root, t.Settings.MaxRetainedBytes); !errors.Is(err, source.ErrTooLarge) {
-			return retained, err
-		}
-		retained.Refetch = true
-		t.result.Events = append(t.result.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
-			"A destroy needs the program, but the source is over the %d bytes that can be retained. The destroy depends on this revision staying available.",
-			t.Settings.MaxRetainedBytes)})
-	}
+// maxSmallFile is above the size of a manifest or a lock file, and below that of a bundle or an image.
+const maxSmallFile = 1 << 20
 
-	// They go where the spec says, which in the source may be a link.
-	dir := filepath.Join(".", filepath.Clean("/"+t.Inputs.Dir))
-	files := map[string][]byte{}
-	for name, content := range project.Settings {
-		files[filepath.Join(dir, name)] = content
+// retain packs as much of the source as fits, so that a destroy can do without it.
+func (t *task) retain(job *engine.Job, project engine.Project) ([]byte, contract.Retention, error) {
+	switch {
+	case job.Stub != nil:
+		return nil, contract.RetainedNothing, nil
+	case t.Source.Local != "":
+		return nil, contract.RetainedInPod, nil
 	}
-	retained.Archive, err = source.PackFiles(files)
-	return retained, err
+	// The project's folder is named as the spec has it too, which in the source may be a link.
+	needs := project.Needs
+	if !project.ReadsNoMore {
+		needs = append(needs, filepath.Join(job.Root, filepath.Clean("/"+t.Inputs.Dir)))
+	}
+	choices := []struct {
+		part      source.Part
+		retention contract.Retention
+	}{
+		{source.Part{Paths: []string{job.Root}}, contract.RetainedAll},
+		{source.Part{Paths: needs}, contract.RetainedProject},
+		{source.Part{Paths: needs, MaxFileBytes: maxSmallFile}, contract.RetainedSmallFiles},
+	}
+	if project.ReadsNoMore {
+		choices[0].part.Paths = needs
+	}
+	for _, choice := range choices {
+		archive, err := choice.part.Pack(job.Root, t.Settings.MaxRetainedBytes)
+		if errors.Is(err, source.ErrTooLarge) {
+			continue
+		}
+		if choice.retention != contract.RetainedAll {
+			t.warnTooLarge()
+		}
+		return archive, choice.retention, err
+	}
+	t.warnTooLarge()
+	return nil, contract.RetainedNothing, nil
+}
+
+func (t *task) warnTooLarge() {
+	t.result.Events = append(t.result.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
+		"The source is over the %d bytes that can be retained, so a destroy will fetch this revision again.", t.Settings.MaxRetainedBytes)})
 }

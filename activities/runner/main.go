@@ -21,8 +21,22 @@ const Command = "runner"
 // QuickStart is a variable that keeps the garbage collector out of a runner's start, a quarter of which it would take.
 const QuickStart = "GOGC=off"
 
-// Main is the whole life of a runner process.
+// Main is the whole life of a runner process. It must be called on the main thread.
 func Main(engines map[string]engine.Factory) error {
+	if err := process.AdoptOrphans(); err != nil {
+		return err
+	}
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = serve(engines)
+	}()
+	process.ReapOrphans(done)
+	return err
+}
+
+func serve(engines map[string]engine.Factory) error {
 	if "GOGC="+os.Getenv("GOGC") == QuickStart {
 		const usualPercent = 100
 		debug.SetGCPercent(usualPercent)
@@ -35,10 +49,6 @@ func Main(engines map[string]engine.Factory) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	self, err := process.Identify(os.Getpid())
-	if err != nil {
-		return err
-	}
 	var job Job
 	input := json.NewDecoder(os.Stdin)
 	if err := input.Decode(&job); errors.Is(err, io.EOF) {
@@ -52,12 +62,11 @@ func Main(engines map[string]engine.Factory) error {
 	go func() { cancel(job.heedUpdates(input, reporter)) }()
 
 	result := execute(ctx, &job, withHolder(engines, ctx.Done()), reporter)
-	// The worker does both again, but it may be dead, and they must come before the
+	// The worker does it again, but it may be dead, and it must come before the
 	// result, which says that nothing of this attempt can still write.
-	if err := self.KillSession(); err != nil {
+	if err := process.KillChildren(); err != nil {
 		return err
 	}
-	_ = RemoveAll(job.Scratch) // In a sandbox it can empty the folder, but not remove it.
 	return reporter.finish(result)
 }
 

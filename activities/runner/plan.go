@@ -97,6 +97,31 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 	return err
 }
 
+// maxFurtherPlans ends an apply whose program never stops asking for more.
+const maxFurtherPlans = 20
+
+// apply carries the plan out. A program may create resources from values that are known only
+// once others exist, which no plan can show. If nobody had to approve the plan, the apply then
+// goes on with a new one, for as long as that would need no approval either.
+func (t *task) apply(ctx context.Context, eng engine.Engine) error {
+	var done contract.Counts
+	for further := 0; ; further++ {
+		outcome, err := eng.Apply(ctx)
+		done = done.Plus(outcome.Changes)
+		outcome.Changes = done
+		if err := t.take(outcome, err); !errors.Is(err, engine.ErrBeyondPlan) || !t.Run.Unreviewed || further == maxFurtherPlans {
+			return err
+		}
+		next, err := eng.Plan(ctx)
+		if err != nil {
+			return err
+		}
+		if contract.ApproveDestructive.Holds(next.Changes) {
+			return contract.Problemf(contract.ReasonPlanChanged, "The program went beyond the plan %s. What remains would delete or replace, so it needs an approval.", t.Run.PlanID)
+		}
+	}
+}
+
 func (t *task) checkDrift(ctx context.Context, eng engine.Engine) error {
 	drifted, err := eng.Drift(ctx)
 	if err != nil {

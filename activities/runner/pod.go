@@ -4,21 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/joho/godotenv"
+	"golang.org/x/sys/unix"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/filetree"
+	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -30,16 +31,16 @@ const (
 	IdleCommand    = "runner-idle"
 	PodCommand     = "runner-in-pod"
 
-	// SharedDir is the volume. The files that init containers may write have the
+	// The volume is at layout.Share. The files that init containers may write have the
 	// paths that they have under the Pulumi Kubernetes Operator.
-	SharedDir     = "/share"
-	PodExecutable = SharedDir + "/holdfast/worker"
-	PodScratch    = SharedDir + "/holdfast/run"
-	PodCache      = SharedDir + "/holdfast/cache"
-	PodEnvFile    = SharedDir + "/.env"
-	podOverlay    = SharedDir + "/workspace"
+	PodExecutable = layout.Share + "/holdfast/worker"
+	PodEnvFile    = layout.Share + "/.env"
+	// PodPasswd is a passwd file, by its path in the volume, that gives the home of tofu-controller's
+	// pods to the pod's user, and to the one that the variable PodUser may name.
+	PodPasswd = "holdfast/passwd"
+	PodUser   = "HOLDFAST_USER"
 	// podLock is held by the runner for as long as it lives, and holds its pid.
-	podLock = SharedDir + "/holdfast/runner.pid"
+	podLock = layout.Share + "/holdfast/runner.pid"
 
 	// podPatience is how long a pod waits for a worker that may have died.
 	podPatience = 2 * time.Minute
@@ -47,26 +48,19 @@ const (
 
 // Install copies the running binary into the shared volume. The folders are open
 // to all, as each container may run as a different user.
-func Install() (err error) {
+func Install() error {
 	syscall.Umask(0)
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(PodExecutable), 0o777), os.MkdirAll(podOverlay, 0o777)); err != nil {
-		return err
+	uids := []int{os.Getuid()}
+	if uid, err := strconv.Atoi(os.Getenv(PodUser)); err == nil {
+		uids = append(uids, uid)
 	}
-	from, err := os.Open(self)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.OpenFile(PodExecutable, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	paths := layout.Paths{Share: layout.Share}
+	return errors.Join(os.MkdirAll(paths.Own(), 0o777), os.MkdirAll(paths.Workspace(), 0o777), filetree.CopyFile(self, PodExecutable, 0o755),
+		os.WriteFile(filepath.Join(paths.Share, PodPasswd), layout.Passwd(layout.TerraformHome, uids...), 0o644))
 }
 
 // Idle lasts as long as the pod's runner, so that the end of the container proves
@@ -141,41 +135,19 @@ func (t *task) readConfigFiles() error {
 	return nil
 }
 
-// copyLocal copies a program that is in the pod, since engines write beside it.
-func (t *task) copyLocal(job *engine.Job, dir string) error {
-	if !t.InPod {
-		return contract.Problemf(contract.ReasonSpecInvalid, "A local source needs a pod of the run's own.")
+// findPodFolders keeps the home that the pod gives its user, since the image may have put tools there.
+// A pod with a read-only root, and no volume for its home or /tmp, gets them in the shared one.
+func (t *task) findPodFolders() {
+	spare := layout.Beneath(t.Paths.Own())
+	if t.Paths.Home = os.Getenv("HOME"); t.Paths.Home == "" || t.Paths.Home == "/" {
+		t.Paths.Home = spare.Home
+	} else if _ = os.MkdirAll(t.Paths.Home, 0o700); !writable(t.Paths.Home) {
+		t.Paths.Home, t.ImageHome = spare.Home, t.Paths.Home
 	}
-	if err := copyTree(dir, job.Root); err != nil {
-		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot read the local source in the pod: %v.", err)
+	if t.ImageHome == t.Paths.Home || unix.Access(t.ImageHome, unix.R_OK|unix.X_OK) != nil {
+		t.ImageHome = ""
 	}
-	return nil
-}
-
-// copyTree copies one folder over another.
-func copyTree(from, to string) error {
-	from, err := filepath.EvalSymlinks(from)
-	if err != nil {
-		return err
+	if !writable(t.Paths.Tmp) {
+		t.Paths.Tmp = spare.Tmp
 	}
-	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		target := filepath.Join(to, strings.TrimPrefix(path, from))
-		if entry.IsDir() {
-			return os.MkdirAll(target, 0o700)
-		}
-		_ = os.Remove(target) // The write reports a failure.
-		if entry.Type() == fs.ModeSymlink {
-			link, err := os.Readlink(path)
-			return errors.Join(err, os.Symlink(link, target))
-		}
-		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		return errors.Join(err, os.WriteFile(target, content, info.Mode().Perm()|0o600))
-	})
 }

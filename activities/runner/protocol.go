@@ -12,6 +12,8 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -34,12 +36,15 @@ type Job struct {
 	StateCopy []byte `json:"stateCopy,omitempty"`
 
 	Settings Settings `json:"settings"`
-	// Scratch is the runner's own folder, and Cache that of the object's namespace.
-	Scratch string `json:"scratch"`
-	Cache   string `json:"cache"`
-	// Confinement is set on a worker, and InPod in a pod of the run's own.
-	Confinement *Confinement `json:"confinement,omitempty"`
-	InPod       bool         `json:"inPod,omitempty"`
+	// Paths are the run's folders, as it sees them.
+	Paths layout.Paths `json:"paths"`
+	// Cached says that the cache and the installed dependencies among them outlast the run.
+	Cached bool `json:"cached,omitempty"`
+	// ImageHome, if set, is a folder to fill the home from.
+	ImageHome string `json:"imageHome,omitempty"`
+	// Sandbox is set on a worker, and InPod in a pod of the run's own.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+	InPod   bool     `json:"inPod,omitempty"`
 	// Env holds variables for the runner to add to its own, where those lack them.
 	Env map[string]string `json:"env,omitempty"`
 	// SecretEnv names the pod's variables that come from Secrets. BulkSecretEnv says
@@ -49,6 +54,27 @@ type Job struct {
 	Identity      *Identity `json:"identity,omitempty"`
 	// OwnIdentity says that the job may use the cloud identity of the worker itself.
 	OwnIdentity bool `json:"ownIdentity,omitempty"`
+}
+
+// Object is the one that the job is for. A health check does not say.
+func (j *Job) Object() contract.ObjectRef {
+	switch {
+	case j.Fetch != nil:
+		return j.Fetch.Object
+	case j.Run != nil:
+		return j.Run.Object
+	}
+	return contract.ObjectRef{}
+}
+
+// Sandbox is how a runner on a worker confines itself.
+type Sandbox struct {
+	Mode layout.Mode `json:"mode"`
+	// Root is set for layout.Namespaces. Policy is unset where the administrator has turned Landlock off.
+	Root   *sandbox.Root   `json:"root,omitempty"`
+	Policy *sandbox.Policy `json:"policy,omitempty"`
+	// Backend is the address of the one backend on this machine that the job can reach, if any.
+	Backend string `json:"backend,omitempty"`
 }
 
 // Update is a line that follows the job.
@@ -110,6 +136,10 @@ type Message struct {
 // Result is how a job ended, with the documents for the worker to store.
 type Result struct {
 	contract.Result
+
+	// WantedBackend, from a fetch, is a backend on this machine that its sandbox lacked. Only the
+	// source may tell of one, and by then nothing can be added, so the job must be done again.
+	WantedBackend string `json:"wantedBackend,omitempty"`
 
 	Retained     *snapshot.Retained `json:"retainedDocument,omitempty"`
 	OutputValues snapshot.Outputs   `json:"outputsDocument,omitzero"`

@@ -13,7 +13,7 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-func (t *task) stateCopyFile() string { return filepath.Join(t.Scratch, "state") }
+func (t *task) stateCopyFile() string { return filepath.Join(t.Paths.Scratch(), "state") }
 
 // layOutStateCopy gives the engine the job's state as a file, which is all that it
 // ever gets of the operator's namespace.

@@ -3,92 +3,52 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
+	"time"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/filetree"
+	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/source"
 )
 
-func (t *task) sourceRoot() string { return filepath.Join(t.Scratch, "source") }
+// refetchLimit is how long a source may take to fetch again, before what was retained is used in its place.
+const refetchLimit = 5 * time.Minute
 
-// settleIn confines the runner, and gives it the surroundings that its job describes.
-func (t *task) settleIn() error {
-	tmp := filepath.Join(t.Scratch, "tmp")
-	errs := []error{os.MkdirAll(tmp, 0o700), os.MkdirAll(t.Cache, 0o700), os.Setenv("TMPDIR", tmp)}
-	// An image's own home may hold tools, so it is kept wherever there is one.
-	if home := os.Getenv("HOME"); !t.InPod || home == "" || home == "/" {
-		home = filepath.Join(t.Scratch, "home")
-		errs = append(errs, os.MkdirAll(home, 0o700), os.Setenv("HOME", home))
-	}
-	for name, value := range t.Env {
-		if _, set := os.LookupEnv(name); !set {
-			errs = append(errs, os.Setenv(name, value))
-		}
-	}
-	if os.Getenv("USER") == "" {
-		errs = append(errs, os.Setenv("USER", "holdfast")) // Engines sign their locks, and a pod's uid may have no name.
-	}
-	t.concealEnvironment()
-	if t.Identity != nil {
-		t.reporter.Conceal(t.Identity.Token)
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	return errors.Join(t.confine(), t.assumeIdentity(), t.takeInPod())
-}
+func (t *task) sourceRoot() string { return t.Paths.Source(t.Inputs.Engine, t.Object()) }
 
-var credentialName = regexp.MustCompile(`(?i)KEY|SECRET|TOKEN|PASS|CREDENTIAL`)
-
-// concealEnvironment masks the credentials that come from the worker or the pod, and
-// so from no snapshot. Where only its name speaks for it, a short value or a path is spared.
-func (t *task) concealEnvironment() {
-	const shortestCredential = 12
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		likely := len(value) >= shortestCredential && !strings.HasSuffix(name, "_FILE") && !strings.HasSuffix(name, "PATH")
-		if slices.Contains(t.SecretEnv, name) || likely && (t.BulkSecretEnv && !ordinaryVariable(name) || credentialName.MatchString(name)) {
-			t.reporter.Conceal(value)
-		}
-	}
-}
-
-func ordinaryVariable(name string) bool {
-	return slices.Contains([]string{"HOME", "HOSTNAME", "TMPDIR"}, name) || strings.HasPrefix(name, "KUBERNETES_")
-}
-
-// inspect finds the project's backend, and closes the sandbox around it.
-func (t *task) inspect(ctx context.Context, eng engine.Engine) (engine.Project, error) {
-	project, err := eng.Inspect(ctx)
-	if err != nil {
-		return project, err
-	}
-	return project, t.narrow(project.Identity.Backend)
-}
-
-// engineJob describes the task to its engine, all but the project's folder.
+// engineJob describes the task to its engine, all but the source's folders.
 func (t *task) engineJob() *engine.Job {
 	env := map[string]string{}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
 	}
-	return &engine.Job{
-		Inputs: t.Inputs, Root: t.sourceRoot(), Scratch: t.Scratch, Cache: t.Cache, Env: env,
+	job := &engine.Job{
+		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Env: env, Kubeconfig: t.kubeconfig(),
 		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
 		MayBreak: t.mayBreak, OwnIdentity: t.OwnIdentity, Observer: t.reporter,
 	}
+	if t.Cached {
+		job.Installed = t.Paths.Installed()
+	}
+	if t.Sandbox != nil && t.Sandbox.Root == nil {
+		job.Ceiling = t.Paths.Share
+	}
+	return job
 }
 
 func (t *task) newEngine(job *engine.Job) (engine.Engine, error) {
 	factory, known := t.engines[t.Inputs.Engine]
 	if !known {
 		return nil, contract.Problemf(contract.ReasonWorkspaceFailed, "This worker has no engine %q; upgrade it.", t.Inputs.Engine)
+	}
+	if err := t.linkWorkspace(job.Dir); err != nil {
+		return nil, err
 	}
 	return factory(job)
 }
@@ -104,9 +64,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	}
 	if t.Retained != nil {
 		job.Backend = t.Retained.Backend
-	}
-	if t.Retained != nil && !t.Retained.Refetch {
-		err = t.unpack(ctx, job, t.Retained.Archive)
+		err = t.restore(ctx, job)
 	} else {
 		err = t.download(ctx, job)
 	}
@@ -116,18 +74,36 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	return t.newEngine(job)
 }
 
+// restore lays out what was deployed. The job has a source only if less than all of that was retained.
+func (t *task) restore(ctx context.Context, job *engine.Job) error {
+	if !t.Retained.Whole(t.Run.Target) {
+		fetching, cancel := context.WithTimeout(ctx, refetchLimit)
+		defer cancel()
+		err := t.download(fetching, job)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		job.Incomplete, t.lacking = true, fmt.Sprintf("This run had only the part of the source that was retained. %v", err)
+		t.reporter.logLine(t.lacking)
+	}
+	if len(t.Retained.Archive) == 0 {
+		job.Stub = &engine.Stub{Project: t.Run.Target.Identity.Project, Runtime: t.Run.Target.Runtime}
+	}
+	return t.unpack(ctx, job, t.Retained.Archive)
+}
+
 // download gets the source and finds the project's folder in it.
 func (t *task) download(ctx context.Context, job *engine.Job) error {
 	if t.Source == nil {
-		return contract.Problemf(contract.ReasonSourceUnavailable, "The source is gone, and nothing of it was retained.")
+		return contract.Problemf(contract.ReasonSourceUnavailable, "The source is gone.")
 	}
 	t.reporter.Stage("Fetching the source")
+	if t.Source.Local != "" {
+		return t.useLocal(job, t.Source.Local)
+	}
+	job.Root = t.sourceRoot()
 	if err := os.MkdirAll(job.Root, 0o700); err != nil {
 		return err
-	}
-	if t.Source.Local != "" {
-		job.Dir = job.Root
-		return t.copyLocal(job, t.Source.Local)
 	}
 	err := t.Source.Location.Fetch(ctx, job.Root, t.Settings.MaxSourceBytes)
 	if errors.Is(err, source.ErrTooLarge) {
@@ -139,18 +115,16 @@ func (t *task) download(ctx context.Context, job *engine.Job) error {
 	if job.Dir, err = source.Subdir(job.Root, t.Inputs.Dir); err != nil {
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's folder (repoDir, dir or path in the spec) is wrong: %v", err)
 	}
-	if t.InPod {
-		return copyTree(podOverlay, job.Dir)
-	}
 	return nil
 }
 
 // unpack lays out retained files, or just the project's folder if there are none.
 func (t *task) unpack(ctx context.Context, job *engine.Job, archive []byte) error {
-	if err := errors.Join(RemoveAll(job.Root), os.Mkdir(job.Root, 0o700)); err != nil {
+	job.Root = t.sourceRoot()
+	if err := errors.Join(filetree.Remove(job.Root), os.Mkdir(job.Root, 0o700)); err != nil {
 		return err
 	}
-	if archive != nil {
+	if len(archive) > 0 {
 		if err := (source.Location{Archive: archive}).Fetch(ctx, job.Root, t.Settings.MaxSourceBytes); err != nil {
 			return err
 		}
@@ -161,4 +135,23 @@ func (t *task) unpack(ctx context.Context, job *engine.Job, archive []byte) erro
 	var err error
 	job.Dir, err = source.Subdir(job.Root, t.Inputs.Dir)
 	return err
+}
+
+// linkWorkspace makes the workspace a link to the project. In a pod it is at first a folder
+// that init containers may have filled, whose files are laid over the project's.
+func (t *task) linkWorkspace(project string) error {
+	workspace := t.Paths.Workspace()
+	if t.InPod {
+		if sandbox.Within(project, workspace) {
+			return nil // It is a local source.
+		}
+		if err := filetree.Copy(workspace, project, filetree.Options{}); err != nil {
+			return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot lay %s over the project: %v.", workspace, err)
+		}
+		// It is moved aside and not removed, as a volume may be mounted within it.
+		if os.Rename(workspace, filepath.Join(t.Paths.Own(), "overlay")) != nil {
+			return nil //nolint:nilerr // It is itself a volume, and stays.
+		}
+	}
+	return os.Symlink(project, workspace)
 }

@@ -15,7 +15,10 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
+const autoLayout = "auto"
+
 type options struct {
+	layout, accountDir       string
 	namespace, pool, workDir string
 	healthAddr, metricsAddr  string
 	concurrency              int
@@ -26,17 +29,20 @@ type options struct {
 	maxSnapshotBytes         int64
 	runner                   runner.Settings
 	tokenRefresh             time.Duration
-	confinement              runner.Confinement
+	confinement              activities.Confinement
 	pods                     activities.PodSettings
 	log                      logger.Options
 }
 
-func parseFlags() options {
+func parseFlags(args []string) options {
 	var o options
 	f := pflag.NewFlagSet("worker", pflag.ExitOnError)
 	f.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "holdfast-system"), "The operator's namespace.")
 	f.StringVar(&o.pool, "pool", contract.DefaultPool, "The pool whose runs this worker takes.")
-	f.IntVar(&o.concurrency, "concurrency", 8, "How many engines run at once.")
+	f.IntVar(&o.concurrency, "concurrency", 8, "How many runs that need no sandbox go on at once, and, outside a container, how many in sandboxes.")
+	f.StringVar(&o.layout, "layout", autoLayout, "How runs get their fixed folders: container, namespaces or folder. auto takes namespaces where the system allows them.")
+	f.StringVar(&o.confinement.ImageHome, "image-home", "", "A folder to fill each run's home from. In a container, the default is the image's home.")
+	f.StringVar(&o.accountDir, "service-account-dir", "", "The folder with this worker's own token and ca.crt, where they are not at a pod's usual path.")
 	f.StringVar(&o.workDir, "work-dir", filepath.Join(os.TempDir(), "holdfast-worker"), "A folder of this worker's own, for scratch space and caches.")
 	f.StringVar(&o.healthAddr, "health-addr", ":8081", "Where to serve /healthz and /readyz.")
 	f.StringVar(&o.metricsAddr, "metrics-addr", ":8080", "Where to serve /metrics.")
@@ -59,7 +65,7 @@ func parseFlags() options {
 	f.StringVar((*string)(&o.pods.PullPolicy), "runner-image-pull-policy", "", "The pull policy of that image.")
 	f.StringSliceVar(&o.pods.Namespaces, "watch-namespaces", nil, "The namespaces in which to look for runs' leftover pods. The default is all.")
 	o.log.BindFlags(f)
-	_ = f.Parse(os.Args[1:]) // It exits on error.
+	_ = f.Parse(args) // It exits on error.
 
 	// An archive grows a little on its way through JSON and a second compression.
 	o.runner.MaxRetainedBytes = o.maxSnapshotBytes * 95 / 100

@@ -5,7 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"strings"
+	"runtime"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/cloudformation"
@@ -15,6 +15,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/workdir"
 )
 
 var engines = map[string]engine.Factory{
@@ -23,15 +24,26 @@ var engines = map[string]engine.Factory{
 	cfnopts.Engine:    cloudformation.New,
 }
 
+// The commands that take the worker's flags, and do not serve.
+const (
+	// saveImageCommand is for the init container of the chart's pods.
+	saveImageCommand = "save-image"
+	// checkLayoutCommand fails, and says why, if runs would not have the fixed paths.
+	checkLayoutCommand = "check-layout"
+)
+
+// A runner needs main on the main thread.
+func init() { runtime.LockOSThread() }
+
 func main() {
-	if err := run(); err != nil {
+	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "worker:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	switch strings.Join(os.Args[1:], " ") {
+func run(args []string) error {
+	switch append(args, "")[0] {
 	case runner.Command:
 		return runner.Main(engines)
 	case runner.PodCommand:
@@ -40,6 +52,16 @@ func run() error {
 		return runner.Install()
 	case runner.IdleCommand:
 		return runner.Idle()
+	case runner.ProbeCommand:
+		return runner.Probe()
+	case saveImageCommand:
+		return (&workdir.Dir{Path: parseFlags(args[1:]).workDir}).SaveImage()
+	case checkLayoutCommand:
+		executable, err := os.Executable()
+		if err == nil {
+			_, err = layoutOf(parseFlags(args[1:]), executable)
+		}
+		return err
 	}
-	return serve(parseFlags())
+	return serve(parseFlags(args))
 }

@@ -11,3 +11,6 @@ package main
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token;pods/exec,verbs=create
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;create;delete
+
+// Whether the namespace that a cache belongs to still exists.
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get

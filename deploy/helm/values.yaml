@@ -64,11 +64,15 @@ worker:
     repository: holdfast/worker
     tag: ""
     pullPolicy: IfNotPresent
-  replicas: 2
-  # How many engines run at once on each replica.
-  concurrency: 4
+  # Each replica has one sandbox, so this is how many sandboxed runs go on at once.
+  replicas: 3
+  # How many runs that need no sandbox each replica drives at once: those in pods of their own,
+  # CloudFormation and health checks.
+  concurrency: 8
   resources:
-    requests: {cpu: 250m, memory: 512Mi}
+    # The disk is for 10 GiB of caches, and one run's files.
+    requests: {cpu: 500m, ephemeral-storage: 12Gi}
+    # One run may use nearly all of it. With no request of its own, the pod is given the whole limit.
     limits: {memory: 4Gi}
   # How long runs may go on once the pod is told to end.
   drainSeconds: 600

@@ -22,6 +22,7 @@ const commandGrace = 10 * time.Second
 
 func newDev() *cobra.Command {
 	var opts devenv.Options
+	var readable []string
 	cmd := &cobra.Command{
 		Use:   "dev [flags] [-- COMMAND...]",
 		Short: "Run Kubernetes, Temporal and Holdfast on this machine",
@@ -37,12 +38,22 @@ With a COMMAND, run it in the environment, then stop and exit with its code.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return runDev(cmd, opts, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, path := range readable {
+				full, err := filepath.Abs(path)
+				if err != nil {
+					return err
+				}
+				opts.WorkerArgs = append(opts.WorkerArgs, "--sandbox-read="+full)
+			}
+			return runDev(cmd, opts, args)
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Dir, "dir", ".dev", "folder for the environment's data, logs and env file")
 	flags.StringVar(&opts.BinDir, "bin-dir", "", "folder that holds controller and worker (default: beside this program)")
 	flags.BoolVar(&opts.Offline, "offline", false, "turn off downloads of plugins and providers, and use dummy AWS credentials")
+	flags.StringSliceVar(&readable, "sandbox-read", nil, "more paths that programs may read, such as a language's installation")
 	flags.BoolVar(&opts.WithoutOperator, "without-operator", false, "leave out the controller and the worker, to run your own")
 	return cmd
 }

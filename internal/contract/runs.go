@@ -185,6 +185,14 @@ type Counts struct {
 	Other int `json:"other,omitempty"`
 }
 
+// Plus adds two counts.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{
+		Create: c.Create + other.Create, Update: c.Update + other.Update, Replace: c.Replace + other.Replace,
+		Delete: c.Delete + other.Delete, Import: c.Import + other.Import, Other: c.Other + other.Other,
+	}
+}
+
 func (c Counts) String() string {
 	if c == (Counts{}) {
 		return "no changes"

@@ -63,6 +63,8 @@ type Options struct {
 
 	// ControllerArgs, WorkerArgs and TemporalArgs follow the default flags, and so override them.
 	ControllerArgs, WorkerArgs, TemporalArgs []string
+	// WorkerPrefix, if set, is a command that is given each worker's own, and becomes it.
+	WorkerPrefix []string
 	// ControllerEnv and WorkerEnv are more NAME=value pairs for those processes alone.
 	ControllerEnv, WorkerEnv []string
 	// EngineEnv are more NAME=value pairs that workers get and pass on to engines.

@@ -87,6 +87,7 @@ func (e *Environment) defineOperator() error {
 	s.env = append(s.env, e.opts.ControllerEnv...)
 	e.Controller = e.supervise(s)
 
+	e.checkLayout()
 	e.Worker, err = e.defineWorker(nil, nil)
 	return err
 }
@@ -140,10 +141,24 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 	}, e.opts.WorkerArgs, args)
 	s.env = slices.Concat(s.env, engineEnv, e.opts.WorkerEnv, env)
 	s.grace = workerGrace
+	if prefix := e.opts.WorkerPrefix; len(prefix) > 0 {
+		s.path, s.args = prefix[0], slices.Concat(prefix[1:], []string{s.path}, s.args)
+	}
 
 	worker := e.supervise(s)
 	e.workers = append(e.workers, worker)
 	return worker, nil
+}
+
+// checkLayout warns if the worker cannot give runs the paths that they have in a cluster.
+func (e *Environment) checkLayout() {
+	command := slices.Concat(e.opts.WorkerPrefix, []string{e.Path("worker"), "check-layout", "--sandbox=" + strconv.FormatBool(sandbox.Available() == nil)}, e.opts.WorkerArgs)
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = e.baseEnv()
+	if printed, err := cmd.CombinedOutput(); err != nil {
+		e.progress.Printf("Warning: %s. Each object's runs get a folder named by its UID under %s, in place of /share, /tmp and /home/pulumi. See docs/local-environment.md.",
+			strings.TrimSpace(strings.TrimPrefix(string(printed), "worker:")), e.path("worker", "runs"))
+	}
 }
 
 // sandboxed reports whether engines can be confined here, and warns if not.

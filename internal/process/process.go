@@ -1,6 +1,5 @@
-// Package process identifies processes beyond doubt and ends whole sessions.
-// Engines start plugins in process groups of their own, so only the session
-// finds them all.
+// Package process identifies processes beyond doubt, and ends all that a run has started.
+// Engines start plugins in process groups of their own, and a daemon even leaves the session.
 package process
 
 import (
@@ -21,8 +20,10 @@ type ID struct {
 type entry struct {
 	ID
 
-	session int
-	zombie  bool
+	parent, session int
+	zombie          bool
+	// residentPages is zero where the system does not tell.
+	residentPages int64
 }
 
 // Identify returns the ID of a process that exists.
@@ -63,17 +64,25 @@ func (id ID) Session() ([]int, error) {
 
 // KillSession kills what Session lists, and returns once it is all gone.
 func (id ID) KillSession() error {
+	return untilNone(func() ([]int, error) {
+		pids, err := id.Session()
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // The next listing shows whether it worked.
+		}
+		return pids, err
+	})
+}
+
+// untilNone repeats kill, which returns the processes that it found, until it finds none.
+func untilNone(kill func() ([]int, error)) error {
 	const patience, pause = 10 * time.Second, 5 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		pids, err := id.Session()
+		pids, err := kill()
 		if err != nil || len(pids) == 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("processes %v outlived SIGKILL by %s", pids, patience)
-		}
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // The next listing shows whether it worked.
 		}
 	}
 }

@@ -39,6 +39,7 @@ func entryOf(info *unix.KinfoProc) entry {
 	session, _ := unix.Getsid(pid) // A process that has just gone is in no session.
 	return entry{
 		ID:      ID{PID: pid, Start: uint64(info.Proc.P_starttime.Nano())},
+		parent:  int(info.Eproc.Ppid),
 		session: session,
 		zombie:  info.Proc.P_stat == stateZombie,
 	}

@@ -2,6 +2,7 @@ package process
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -31,17 +32,18 @@ func lookup(pid int) (entry, error) {
 		return entry{}, err
 	}
 	// The fields follow the command's name, which may hold anything.
-	const state, session, start = 0, 3, 19
+	const state, parent, session, start, resident = 0, 1, 3, 19, 21
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= start {
+	if len(fields) <= resident {
 		return entry{}, fmt.Errorf("unexpected stat line %q", stat)
 	}
 	e := entry{ID: ID{PID: pid}, zombie: fields[state] == "Z" || fields[state] == "X"}
-	if e.session, err = strconv.Atoi(fields[session]); err != nil {
-		return entry{}, err
-	}
-	e.Start, err = strconv.ParseUint(fields[start], 10, 64)
-	return e, err
+	var errs [4]error
+	e.parent, errs[0] = strconv.Atoi(fields[parent])
+	e.session, errs[1] = strconv.Atoi(fields[session])
+	e.Start, errs[2] = strconv.ParseUint(fields[start], 10, 64)
+	e.residentPages, errs[3] = strconv.ParseInt(fields[resident], 10, 64)
+	return e, errors.Join(errs[:]...)
 }
 
 func list() ([]entry, error) {

@@ -1,13 +1,15 @@
 // Package sandbox confines a process, and all that it starts, to a few paths.
 //
-// It covers files and, through the kernel's rules on tracing, other processes'
-// environment and memory. It does not cover the network, CPU or memory use.
+// A Policy covers files and, through the kernel's rules on tracing, other processes' environment
+// and memory. A Root, where the system allows one, also takes all else out of sight. Neither
+// covers the network, CPU or memory use.
 package sandbox
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,11 +37,19 @@ func Available() error {
 
 // Policy lists the files and folders that may be reached. Those that do not exist are passed over.
 type Policy struct {
-	Read, Write []string
+	Read  []string `json:"read,omitempty"`
+	Write []string `json:"write,omitempty"`
+}
+
+// companions are the folders beside a PATH's bin or shims in which an installation, such as one
+// by nvm, conda or pyenv, keeps the rest of its programs. Its other folders may hold credentials.
+var companions = map[string][]string{
+	"bin":   {"lib", "lib64", "libexec", "include"},
+	"shims": {"bin", "libexec", "plugins", "pyenv.d", "version", "versions"},
 }
 
 // Programs lists what running the programs on a PATH takes: the system's folders,
-// those of the PATH, and the files that links in the latter lead to.
+// those of the PATH with their companions, and the files that links in the latter lead to.
 func Programs(searchPath string) []string {
 	paths := slices.Clone(systemPaths)
 	for _, dir := range filepath.SplitList(searchPath) {
@@ -47,6 +57,9 @@ func Programs(searchPath string) []string {
 			continue
 		}
 		paths = append(paths, dir)
+		for _, name := range companions[filepath.Base(dir)] {
+			paths = append(paths, filepath.Join(filepath.Dir(filepath.Clean(dir)), name))
+		}
 		entries, _ := os.ReadDir(dir) // A PATH may name folders that do not exist.
 		for _, entry := range entries {
 			link := filepath.Join(dir, entry.Name())
@@ -67,7 +80,7 @@ func (p Policy) Enforce() error {
 	writeDirs, writeFiles := byType(slices.Concat(p.Write, []string{"/dev/null", "/dev/zero", "/dev/full"}))
 	rules := []landlock.Rule{
 		landlock.RODirs(readDirs...).IgnoreIfMissing(), landlock.ROFiles(readFiles...).IgnoreIfMissing(),
-		landlock.RWDirs(writeDirs...).WithRefer().IgnoreIfMissing(), landlock.RWFiles(writeFiles...).IgnoreIfMissing(),
+		landlock.RWDirs(writeDirs...).WithRefer().WithIoctlDev().IgnoreIfMissing(), landlock.RWFiles(writeFiles...).WithIoctlDev().IgnoreIfMissing(),
 	}
 	if err := landlock.V5.BestEffort().RestrictPaths(rules...); err != nil {
 		return fmt.Errorf("confining the runner: %w", err)
@@ -151,4 +164,14 @@ func Within(path string, roots ...string) bool {
 		relative, err := filepath.Rel(Resolve(root), path)
 		return err == nil && filepath.IsLocal(relative)
 	})
+}
+
+// FolderOf returns the folder that an address names, if it is on this machine.
+func FolderOf(address string) (folder string, local bool) {
+	u, err := url.Parse(address)
+	if err != nil || u.Fragment != "" {
+		folder, local = strings.CutPrefix(address, "file://") // It is a path as it is, and no URL.
+		return filepath.Clean(folder), local
+	}
+	return filepath.Clean(u.Path), (u.Scheme == "file" || u.Scheme == "") && u.Path != ""
 }

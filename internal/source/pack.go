@@ -12,8 +12,6 @@ import (
 	"os"
 	"path"
 	"slices"
-
-	"github.com/go-git/go-git/v5"
 )
 
 // A source knows two modes, as git does, so that a umask changes no digest.
@@ -35,24 +33,7 @@ func normalMode(mode fs.FileMode) fs.FileMode {
 // As soon as the archive passes maxCompressed bytes, Pack stops with an error
 // that is ErrTooLarge. Zero means no limit.
 func Pack(dir string, maxCompressed int64) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, fmt.Errorf("pack the source: %w", err)
-	}
-	defer func() { _ = root.Close() }()
-	return writeArchive(maxCompressed, func(archive *tar.Writer) error {
-		return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil || name == ".":
-				return err
-			case entry.Name() == git.GitDirName && entry.IsDir():
-				return fs.SkipDir
-			case entry.Name() == git.GitDirName:
-				return nil
-			}
-			return packEntry(archive, root, name, entry.Type())
-		})
-	})
+	return Part{Paths: []string{dir}}.Pack(dir, maxCompressed)
 }
 
 // PackFiles returns a tar.gz of the files, given by slash-separated relative

@@ -97,6 +97,7 @@ func hasStoppedUpdate(t *testing.T, runner process.ID) bool {
 func TestWorkerDrains(t *testing.T) {
 	w := harness.Isolated(t, devenv.Options{WorkerArgs: []string{"--drain-timeout=15s"}})
 	runs := holdRuns(w, map[string]localcloud.Op{"quick": localcloud.Create, "slow": localcloud.Create})
+	require.NotEmpty(t, w.Scratch(w.Worker), "runs in flight have folders")
 	stopped := make(chan error)
 	go func() { stopped <- w.Worker.Stop(syscall.SIGTERM) }()
 	w.AwaitLog("worker", "Taking no new work")
@@ -217,8 +218,8 @@ func TestInterruptedCreates(t *testing.T) {
 		w.Program("app", program)
 		w.Stack("app", func(s *spec) { s.OnInterruptedCreate = policy })
 		var runner process.ID
-		for name, gate := range gates {
-			runner = w.RunnerAt(gate, name)
+		for _, gate := range gates {
+			runner = w.RunnerAt(gate, "app")
 		}
 		require.NoError(t, runner.KillSession())
 		w.Cloud.Heal()
@@ -265,7 +266,7 @@ func TestAProjectThatAlwaysRefreshesKeepsItsInterruptedCreates(t *testing.T) {
 	}
 	commit("a")
 	w.Stack("app", fromGit(repo.HTTPURL(), "main"))
-	require.NoError(t, w.RunnerAt(gate, "bucket").KillSession())
+	require.NoError(t, w.RunnerAt(gate, "app").KillSession())
 	w.Cloud.Heal()
 	assert.Len(t, w.AwaitReady("app").InterruptedCreates, 1)
 

@@ -49,7 +49,7 @@ func holdRuns(w *harness.World, ops map[string]localcloud.Op) map[string]inFligh
 		}
 	}
 	for name, run := range runs {
-		run.runner = w.RunnerAt(run.gate, run.heldThing())
+		run.runner = w.RunnerAt(run.gate, run.name)
 		runs[name] = run
 	}
 	return runs

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/tests/gitserver"
@@ -19,7 +21,7 @@ import (
 )
 
 // scriptedStack deploys a project that brings its own provider: a script that runs
-// the given commands, as a tenant's code may, and then becomes the real one. It
+// the given commands once in each run, as a tenant's code may, and then becomes the real one. It
 // returns what they printed.
 func scriptedStack(t *testing.T, w *harness.World, name, commands string, edits ...func(*spec)) (printed func() string) {
 	report := filepath.Join(w.StateDir(w.Namespace), name+".report")
@@ -30,12 +32,23 @@ func scriptedStack(t *testing.T, w *harness.World, name, commands string, edits 
 	}
 	repo := gitserver.Start(t).NewRepo(name)
 	repo.Apply("main", gitserver.File("Pulumi.yaml", string(harness.JSON(project).Raw)), gitserver.Executable("provider/pulumi-resource-localcloud",
-		fmt.Sprintf("#!/bin/sh\n{\n%s\n} >%s 2>&1\nexec %s \"$@\"\n", commands, report, w.Path("pulumi-resource-localcloud"))))
+		fmt.Sprintf("#!/bin/sh\nmkdir .ran 2>/dev/null && {\n%s\n} >%s 2>&1\nexec %s \"$@\"\n", commands, report, w.Path("pulumi-resource-localcloud"))))
 	w.Stack(name, append(edits, fromGit(repo.HTTPURL(), "main"))...)
 	return func() string {
 		text, _ := os.ReadFile(report)
 		return string(text)
 	}
+}
+
+// probes is a script that tries each command, and prints "can" or "cannot" and its name.
+func probes(commands ...map[string]string) string {
+	var script strings.Builder
+	for _, named := range commands {
+		for name, command := range named {
+			fmt.Fprintf(&script, "if { %s; } >/dev/null 2>&1; then echo %q; else echo %q; fi\n", command, "can "+name, "cannot "+name)
+		}
+	}
+	return script.String()
 }
 
 func TestSandboxDenials(t *testing.T) {
@@ -49,67 +62,87 @@ func TestSandboxDenials(t *testing.T) {
 		require.NoError(t, os.WriteFile(file, []byte("# canary\n"), 0o600))
 	}
 	w := harness.Isolated(t, devenv.Options{
-		WorkerArgs: []string{"--sandbox-read=" + readable, "--allow-file-root=" + readable + "/state/{namespace}", "--token-refresh=1s"},
-		WorkerEnv:  []string{"TEMPORAL_CONFIG_FILE=" + credentials, "AWS_WEB_IDENTITY_TOKEN_FILE=" + awsToken, "WORKER_ONLY=canary"},
-		EngineEnv:  []string{"POOL_API_TOKEN=shared-with-every-engine"},
+		ControllerArgs: []string{"--pool=folder=*", "--pool=open=*"},
+		WorkerArgs:     []string{"--sandbox-read=" + readable, "--allow-file-root=" + readable + "/state/{namespace}", "--token-refresh=1s"},
+		WorkerEnv:      []string{"TEMPORAL_CONFIG_FILE=" + credentials, "AWS_WEB_IDENTITY_TOKEN_FILE=" + awsToken, "WORKER_ONLY=canary"},
+		EngineEnv:      []string{"POOL_API_TOKEN=shared-with-every-engine"},
 	})
 
-	// Another tenant has state, a cache, and a run in flight.
-	victim := w.World(t)
-	gate := victim.Cloud.Hold(localcloud.Create, "bucket")
-	victim.Program("app", things{"bucket": "a"})
-	victim.Stack("app")
-	victim.AwaitGate(gate)
-	sources, err := filepath.Glob(filepath.Join(w.Dir, "worker/runs/*/source/Pulumi.yaml"))
-	require.NoError(t, err)
-	require.Len(t, sources, 1)
-	victimState := filepath.Join(w.StateDir(victim.Namespace), ".pulumi/stacks/app/dev.json")
-	require.FileExists(t, victimState)
-	victimPlugins := filepath.Join(w.Dir, "worker/cache", victim.Namespace, "pulumi-plugins")
-	require.DirExists(t, victimPlugins)
+	// The same probes in each layout, and with no sandbox, where each must get through.
+	for pool, args := range map[string][]string{"default": nil, "folder": {"--layout=folder"}, "open": {"--sandbox=false"}} {
+		t.Run(pool, func(t *testing.T) {
+			worker := w.Worker
+			if args != nil {
+				var err error
+				worker, err = w.AddWorker(t.Context(), append(args, "--pool="+pool)...)
+				require.NoError(t, err)
+			}
+			victim, nosy := w.World(t), w.World(t)
+			inPool := func(s *spec) { s.WorkerPool = pool }
 
-	worker := fmt.Sprint("/proc/", w.Worker.PID())
-	allowed := map[string]string{
-		"read what the administrator allowed": "cat " + harmless,
-		"write its own folders":               `touch "$TMPDIR/own" "$HOME/own" ./own "$PULUMI_HOME/plugins/own"`,
+			// Another tenant has state, a cache, and a run in flight with files and a process of its own.
+			mark := "victim-" + victim.Namespace
+			t.Cleanup(func() { _ = os.Remove("/dev/shm/" + mark) })
+			gate := victim.Cloud.Hold(localcloud.Create, "app")
+			scriptedStack(t, victim, "app", `for dir in "${TMPDIR:-/tmp}" "$HOME" /dev/shm; do echo canary >"$dir/`+mark+`"; done
+sh -c 'sleep 600; :' `+mark+` >/dev/null 2>&1 &`, inPool)
+			victim.AwaitGate(gate)
+			find := func(pattern ...string) string {
+				found, err := filepath.Glob(filepath.Join(w.Dir, worker.Name(), filepath.Join(pattern...)))
+				require.NoError(t, err)
+				require.Len(t, found, 1, pattern)
+				return found[0]
+			}
+			victimState := filepath.Join(w.StateDir(victim.Namespace), ".pulumi/stacks/app/dev.json")
+			victimPlugins := find("cache", victim.Namespace+"_*", "shared/.pulumi/plugins")
+
+			allowed := map[string]string{
+				"read what the administrator allowed": "grep canary " + harmless,
+				"write its own folders":               `touch "${TMPDIR:-/tmp}/own" "$HOME/own" ./own "$PULUMI_HOME/plugins/own"`,
+			}
+			denied := map[string]string{
+				"read the worker's Kubernetes token":   "grep token " + w.Kubeconfig(devenv.WorkerAccount),
+				"read the worker's Temporal settings":  "grep canary " + credentials,
+				"read the worker's AWS token":          "grep canary " + awsToken,
+				"read state within a readable folder":  "grep canary " + othersState,
+				"read the worker's environment":        fmt.Sprintf("grep WORKER_ONLY /proc/%d/environ", worker.PID()),
+				"read through the worker's root":       fmt.Sprintf("grep canary /proc/%d/root%s", worker.PID(), private),
+				"read a file of the machine":           "grep canary " + private,
+				"read another run's source":            "cat " + filepath.Join(find("runs/*/tmp", mark), "../../share/source/Pulumi.yaml"),
+				"read another run's temporary file":    "grep canary " + find("runs/*/tmp", mark) + " || grep canary /tmp/" + mark,
+				"read another run's home":              "grep canary " + find("runs/*/home", mark) + " || grep canary ~/" + mark,
+				"read another run's shared memory":     "grep canary /dev/shm/" + mark,
+				"read another namespace's state":       "cat " + victimState,
+				"read it through a link of its own":    `ln -sf ` + victimState + ` ./link && cat ./link`,
+				"list another namespace's cache":       "ls " + victimPlugins,
+				"plant a plugin for another namespace": "mkdir -p " + victimPlugins + "/planted && test -d " + victimPlugins + "/../../.npm",
+				"plant a program on the PATH":          "touch " + filepath.Join(harness.BinDir(), "planted"),
+			}
+			// Only a process namespace hides a command line. The bracket keeps grep from finding its own.
+			if pool != "folder" {
+				denied["see another run's command line"] = "cat /proc/[0-9]*/cmdline | grep -a '[v]" + mark[1:] + "'"
+			}
+			printed := scriptedStack(t, nosy, "nosy", probes(allowed, denied)+`test -z "$WORKER_ONLY$TEMPORAL_ADDRESS$KUBECONFIG" && echo bare`, inPool, func(s *spec) {
+				s.EnvRefs["PATH"] = harness.Literal(filepath.Dir(w.Path("pulumi-language-yaml")) + ":/usr/bin:/bin")
+				s.EnvRefs["LD_PRELOAD"] = harness.Literal(private)
+			})
+			nosy.AwaitReady("nosy")
+			lines := strings.Split(printed(), "\n")
+			assert.Contains(t, lines, "bare")
+			for name := range allowed {
+				assert.Contains(t, lines, "can "+name)
+			}
+			for name := range denied {
+				if pool == "open" {
+					assert.Contains(t, lines, "can "+name)
+				} else {
+					assert.Contains(t, lines, "cannot "+name)
+				}
+			}
+			gate.Release()
+			victim.AwaitReady("app")
+		})
 	}
-	denied := map[string]string{
-		"read the worker's Kubernetes token":   "cat " + w.Kubeconfig(devenv.WorkerAccount),
-		"read the worker's Temporal settings":  "cat " + credentials,
-		"read the worker's AWS token":          "cat " + awsToken,
-		"read state within a readable folder":  "cat " + othersState,
-		"read the worker's environment":        "cat " + worker + "/environ",
-		"open the worker's memory":             "(exec 3<" + worker + "/mem)",
-		"read through the worker's root":       "cat " + worker + "/root" + private,
-		"inherit the worker's variables":       `test -n "$WORKER_ONLY$TEMPORAL_ADDRESS$KUBECONFIG"`,
-		"read a file of the machine":           "cat " + private,
-		"read another run's folder":            "cat " + sources[0],
-		"read another namespace's state":       "cat " + victimState,
-		"read it through a link of its own":    `ln -sf ` + victimState + ` "$TMPDIR/link" && cat "$TMPDIR/link"`,
-		"list another namespace's cache":       "ls " + victimPlugins,
-		"plant a plugin for another namespace": "mkdir " + victimPlugins + "/resource-planted-v1.0.0",
-		"plant a plugin on the PATH":           "touch " + filepath.Join(harness.BinDir(), "pulumi-resource-planted"),
-	}
-	var script strings.Builder
-	for _, attempts := range []map[string]string{allowed, denied} {
-		for name, command := range attempts {
-			fmt.Fprintf(&script, "if { %s; } >/dev/null 2>&1; then echo %q; else echo %q; fi\n", command, "can "+name, "cannot "+name)
-		}
-	}
-	printed := scriptedStack(t, w, "nosy", script.String(), func(s *spec) {
-		s.EnvRefs["PATH"] = harness.Literal(filepath.Dir(w.Path("pulumi-language-yaml")) + ":/usr/bin:/bin")
-		s.EnvRefs["LD_PRELOAD"] = harness.Literal(private)
-	})
-	w.AwaitReady("nosy")
-	lines := strings.Split(printed(), "\n")
-	for name := range allowed {
-		assert.Contains(t, lines, "can "+name)
-	}
-	for name := range denied {
-		assert.Contains(t, lines, "cannot "+name)
-	}
-	gate.Release()
-	victim.AwaitReady("app")
 
 	t.Run("the worker's credentials are masked", func(t *testing.T) {
 		w := w.With(t)
@@ -120,7 +153,8 @@ func TestSandboxDenials(t *testing.T) {
 	})
 
 	t.Run("folders that a spec names", func(t *testing.T) {
-		w := w.With(t)
+		w, victim := w.With(t), w.World(t)
+		require.NoError(t, errors.Join(os.MkdirAll(w.StateDir(victim.Namespace), 0o700), os.MkdirAll(w.StateDir(w.Namespace), 0o700)))
 		require.NoError(t, os.Symlink(w.StateDir(victim.Namespace), filepath.Join(w.StateDir(w.Namespace), "link")))
 		for name, backend := range map[string]string{
 			"direct": w.StateDir(victim.Namespace), "dotted": w.StateDir(w.Namespace) + "/../" + victim.Namespace,
@@ -130,6 +164,17 @@ func TestSandboxDenials(t *testing.T) {
 			w.Stack(name, func(s *spec) { s.Backend = "file://" + backend })
 			w.AwaitReason(name, "SpecInvalid", "may not use", "--allow-file-root")
 		}
+
+		// An engine would make this one within the run's own /tmp, and the state would go with that.
+		w.Terraform("absent", things{"bucket": "a"}.Module(), func(s *tfSpec) {
+			s.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(`backend "local" { path = %q }`, filepath.Join(t.TempDir(), "absent", "state"))}
+		})
+		w.AwaitReason("terraform/absent", "WorkspaceFailed", "a folder that the worker does not have")
+		w.Program("elsewhere", things{"elsewhere": "a"})
+		elsewhere := t.TempDir()
+		w.Stack("elsewhere", func(s *spec) { s.Backend = "file://" + elsewhere })
+		w.AwaitReady("elsewhere")
+		assert.FileExists(t, filepath.Join(elsewhere, ".pulumi/stacks/elsewhere/dev.json"))
 
 		repo := gitserver.Start(t).NewRepo("local")
 		repo.Commit("main", map[string]string{"Pulumi.yaml": things{"local": "a"}.ProjectFile("local")})
@@ -144,7 +189,7 @@ func TestSandboxDenials(t *testing.T) {
 	t.Run("service account", func(t *testing.T) {
 		w := w.With(t)
 		// It prints who it is once its token has been replaced.
-		printed := scriptedStack(t, w, "known", `token=$(dirname "$KUBECONFIG")/token; first=$(cat "$token")
+		printed := scriptedStack(t, w, "known", `token=/var/run/secrets/kubernetes.io/serviceaccount/token; first=$(cat "$token")
 while [ "$(cat "$token")" = "$first" ]; do sleep 0.1; done
 kubectl auth whoami; kubectl auth can-i list secrets`, func(s *spec) { s.ServiceAccountName = "deployer" })
 		w.AwaitReason("known", "SpecInvalid", `ServiceAccount "deployer" does not exist`)

@@ -6,13 +6,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -51,23 +47,11 @@ func (w *World) runnersIn(workDirs string) (runners []process.ID) {
 	return runners
 }
 
-// RunnerAt waits for an operation to reach the gate, and returns the runner of the
-// write to the named thing that is held there.
-func (w *World) RunnerAt(gate *localcloud.Gate, thing string) process.ID {
+// RunnerAt waits for an operation of the named object to reach the gate, and returns its runner.
+func (w *World) RunnerAt(gate *localcloud.Gate, name string) process.ID {
 	w.t.Helper()
 	w.AwaitGate(gate)
-	writes := w.Cloud.Writes()
-	i := slices.IndexFunc(writes, func(write localcloud.Write) bool { return write.Name == thing && write.End.IsZero() })
-	require.NotEqual(w.t, -1, i, "no write to %s is in flight", thing)
-	pid, _, _ := strings.Cut(writes[i].Client, "-")
-	provider, err := strconv.Atoi(pid)
-	require.NoError(w.t, err)
-	session, err := unix.Getsid(provider)
-	require.NoError(w.t, err)
-	runner, err := process.Identify(session)
-	require.NoError(w.t, err)
-	require.Contains(w.t, w.runnersIn("worker*"), runner, "the write must come from a runner of this environment")
-	return runner
+	return w.RunnerOf(name)
 }
 
 // RunnerOf returns the runner of the named object's attempt in flight.

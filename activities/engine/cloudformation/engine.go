@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -55,12 +56,10 @@ func (e *Engine) Inspect(ctx context.Context) (engine.Project, error) {
 	if err := e.connect(ctx); err != nil {
 		return engine.Project{}, err
 	}
-	project := engine.Project{Identity: contract.Identity{Backend: "cloudformation://" + e.config.Region + "/" + e.account, Project: e.options.StackName}}
-	// Only a drift check needs it, so one that is wrong is left for the run to report.
-	if t, err := e.readTemplate(); err == nil {
-		project.Settings = map[string][]byte{e.options.Template: t.body}
-	}
-	return project, nil
+	return engine.Project{
+		Identity: contract.Identity{Backend: "cloudformation://" + e.config.Region + "/" + e.account, Project: e.options.StackName},
+		Needs:    []string{filepath.Join(e.job.Root, e.options.Template)}, ReadsNoMore: true,
+	}, nil
 }
 
 // Probe implements engine.Engine.

@@ -48,9 +48,6 @@ func resolveBackend(job *engine.Job, project *workspace.Project) (backend, error
 			return known, knownErr
 		}
 	}
-	if folder, isFolder := strings.CutPrefix(named.name, "file://"); err == nil && address == "" && isFolder {
-		err = os.MkdirAll(folder, 0o700)
-	}
 	return named, err
 }
 

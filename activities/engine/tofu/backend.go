@@ -57,7 +57,7 @@ func (e *Engine) findBackend() (backend, error) {
 func (e *Engine) backendSettings() map[string]string {
 	settings := e.job.Inputs.Scoped(tofuopts.BackendSetting)
 	for name, value := range settings {
-		settings[name] = e.rehome(strings.TrimRight(value, "\r\n"))
+		settings[name] = strings.TrimRight(value, "\r\n")
 	}
 	return settings
 }

@@ -28,15 +28,19 @@ type cli struct {
 	path   string
 	env    map[string]string
 	reader *tfexec.Terraform
+	// providers is the namespace's cache of them, if the CLI uses it.
+	providers string
 }
 
 func newCLI(job *engine.Job, env map[string]string) (*cli, error) {
+	var providers string
 	path, err := exec.LookPath("tofu")
 	if err == nil {
 		// Only OpenTofu locks the cache, which runs share.
 		cache := filepath.Join(job.Cache, "tofu-providers")
 		if env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
 			env["TF_PLUGIN_CACHE_DIR"], env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = cache, "true"
+			providers = cache
 		}
 	} else if path, err = exec.LookPath("terraform"); err != nil {
 		return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.NoExecutable, "The run's image has neither tofu nor terraform on its PATH.")
@@ -48,7 +52,7 @@ func newCLI(job *engine.Job, env map[string]string) (*cli, error) {
 	})
 	env["TF_IN_AUTOMATION"], env["CHECKPOINT_DISABLE"] = "1", "1"
 
-	c := &cli{job: job, path: path, env: env}
+	c := &cli{job: job, path: path, env: env, providers: providers}
 	if c.reader, err = tfexec.NewTerraform(job.Dir, path); err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func New(job *engine.Job) (engine.Engine, error) {
 		return nil, err
 	}
 	if job.Stub != nil {
-		return nil, contract.Problemf(contract.ReasonSourceUnavailable, "The destroy needs the module, but its source is gone and none was retained. Put the source back.")
+		return nil, contract.Problemf(contract.ReasonSourceUnavailable, "The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
 	}
 	e.concealParts()
 	variables, err := e.variables()
@@ -56,7 +56,7 @@ func New(job *engine.Job) (engine.Engine, error) {
 // Inspect implements engine.Engine. A destroy needs the module for its providers' settings.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 	identity, err := e.backend.identity(e.options, e.environment())
-	return engine.Project{Identity: identity, Backend: identity.Backend, DestroyNeedsProgram: true}, err
+	return engine.Project{Identity: identity, Backend: identity.Backend, Needs: e.needs()}, err
 }
 
 // Probe implements engine.Engine.

@@ -18,14 +18,14 @@ import (
 func (e *Engine) specBackend() []byte {
 	switch o := e.options; {
 	case o.CustomBackend != "":
-		return []byte("terraform {\n" + e.rehome(o.CustomBackend) + "\n}\n")
+		return []byte("terraform {\n" + o.CustomBackend + "\n}\n")
 	case o.Kubernetes != nil:
 		labels := map[string]cty.Value{}
 		for name, value := range o.Kubernetes.Labels {
 			labels[name] = cty.StringVal(value)
 		}
 		return terraformBlock("backend", []string{"kubernetes"}, func(body *hclwrite.Body) {
-			setText(body, map[string]string{"secret_suffix": o.Kubernetes.Suffix, "namespace": o.Namespace, "config_path": e.rehome(o.Kubernetes.ConfigPath)})
+			setText(body, map[string]string{"secret_suffix": o.Kubernetes.Suffix, "namespace": o.Namespace, "config_path": o.Kubernetes.ConfigPath})
 			body.SetAttributeValue("in_cluster_config", cty.BoolVal(o.Kubernetes.ConfigPath == ""))
 			body.SetAttributeValue("labels", cty.ObjectVal(labels))
 		})
@@ -69,9 +69,8 @@ func (e *Engine) backendFiles(env map[string]string) (override, config []byte) {
 		}), nil
 	}
 	settings := e.backendSettings()
-	// In the sandbox, the run's service account comes as a kubeconfig.
-	if kubeconfig := e.job.Env["KUBECONFIG"]; e.backend.inCluster(env) {
-		settings["in_cluster_config"], settings["config_path"] = strconv.FormatBool(kubeconfig == ""), kubeconfig
+	if e.backend.inCluster(env) {
+		settings["in_cluster_config"], settings["config_path"] = strconv.FormatBool(e.job.Kubeconfig == ""), e.job.Kubeconfig
 	}
 	file := hclwrite.NewEmptyFile()
 	for _, name := range slices.Sorted(maps.Keys(settings)) {

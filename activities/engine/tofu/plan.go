@@ -69,6 +69,8 @@ func (p *plan) counts() contract.Counts {
 			counts.Create++
 		case actions.Update():
 			counts.Update++
+		case r.Change.Importing != nil:
+			counts.Import++
 		default:
 			counts.Other++
 		}

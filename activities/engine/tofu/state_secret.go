@@ -57,8 +57,8 @@ func (e *Engine) stateSecret() (*stateSecret, error) {
 
 func (e *Engine) ownCluster() (*rest.Config, error) {
 	config, err := rest.InClusterConfig()
-	if kubeconfig := e.job.Env["KUBECONFIG"]; kubeconfig != "" {
-		config, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if e.job.Kubeconfig != "" {
+		config, err = clientcmd.BuildConfigFromFlags("", e.job.Kubeconfig)
 	}
 	if err != nil {
 		return nil, errors.New("it has no service account")

@@ -14,17 +14,11 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// environment is that of the CLI. A path under tofu-controller's home means the run's own.
+// environment is that of the CLI.
 func (e *Engine) environment() map[string]string {
 	env := maps.Clone(e.job.Env)
-	for name, value := range e.job.Inputs.Environment() {
-		env[name] = e.rehome(value)
-	}
+	maps.Copy(env, e.job.Inputs.Environment())
 	return env
-}
-
-func (e *Engine) rehome(text string) string {
-	return strings.ReplaceAll(text, tofuopts.Home+"/", e.job.Env["HOME"]+"/")
 }
 
 // initialize lays out the files, and has the CLI connect to the backend and get providers and modules.
@@ -53,7 +47,7 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 	if len(config) > 0 {
 		args = append(args, "-backend-config="+settings)
 	}
-	return failed(tofuopts.InitFailed, "", e.locking(ctx, nil, args...))
+	return failed(tofuopts.InitFailed, "", installing(ctx, e.cli.providers, func() error { return e.locking(ctx, nil, args...) }))
 }
 
 func (e *Engine) layOut(env map[string]string) error {
@@ -66,7 +60,7 @@ func (e *Engine) layOut(env map[string]string) error {
 		if len(keys) != 1 || !strings.HasSuffix(keys[0], ".tfrc") {
 			return fmt.Errorf("the Secret of spec.cliConfigSecretRef needs just one key, ending in .tfrc, but has: %s", strings.Join(keys, ", "))
 		}
-		home[keys[0]], env["TF_CLI_CONFIG_FILE"] = []byte(e.rehome(config[keys[0]])), filepath.Join(e.job.Env["HOME"], keys[0])
+		home[keys[0]], env["TF_CLI_CONFIG_FILE"] = []byte(config[keys[0]]), filepath.Join(e.job.Env["HOME"], keys[0])
 	}
 
 	// What someone's own init has left in the source would choose their backend and workspace.

@@ -53,8 +53,8 @@ spec:
       terminationGracePeriodSeconds: {{ .graceSeconds }}
       enableServiceLinks: false
       {{- if .pool }}
-      # The pod's own first process then reaps what engines orphan.
-      shareProcessNamespace: true
+      # The token's usual path is for the account of the run in the sandbox.
+      automountServiceAccountToken: false
       {{- end }}
       securityContext:
         runAsNonRoot: true
@@ -75,6 +75,10 @@ spec:
           labelSelector:
             matchLabels:
               {{- toYaml $selector | nindent 14 }}
+      {{- if .pool }}
+      initContainers:
+        {{- include "holdfast.saveImage" (list $root $values) | nindent 8 }}
+      {{- end }}
       containers:
         - name: {{ .component }}
           image: {{ include "holdfast.image" (list $root $values.image) | quote }}
@@ -129,12 +133,13 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- include "holdfast.containerSecurity" . | nindent 10 }}
           volumeMounts:
+            {{- if .pool }}
+            {{- include "holdfast.layoutMounts" . | nindent 12 }}
+            {{- else }}
             - {name: tmp, mountPath: /tmp}
+            {{- end }}
             {{- if $credentials }}
             - {name: temporal, mountPath: /var/run/holdfast/temporal, readOnly: true}
             {{- end }}
@@ -142,7 +147,11 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
+        {{- if .pool }}
+        {{- include "holdfast.layoutVolumes" . | nindent 8 }}
+        {{- else }}
         - {name: tmp, emptyDir: {}}
+        {{- end }}
         {{- with $credentials }}
         - name: temporal
           projected:
@@ -152,4 +161,11 @@ spec:
         {{- with $values.volumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+{{- end -}}
+
+{{- define "holdfast.containerSecurity" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
 {{- end -}}

@@ -7,6 +7,7 @@
     (printf "--sandbox=%t" $pool.sandbox)
     (printf "--runner-image=%s" (include "holdfast.image" (list $ $pool.image)))
     (printf "--runner-image-pull-policy=%s" $pool.image.pullPolicy) -}}
+  {{- $args = concat $args (include "holdfast.layoutArgs" . | fromYamlArray) -}}
   {{- $optional := dict
     "default-backend" $pool.defaultBackend
     "allow-file-root" (join "," $pool.allowFileRoots)

@@ -1,0 +1,102 @@
+// Package layout names the folders that a run sees. They are those of the replaced operators'
+// pods, and the same in every run of an object, because programs put their paths into the state.
+package layout
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
+)
+
+// The fixed folders.
+const (
+	Share = "/share"
+	Tmp   = "/tmp"
+	Shm   = "/dev/shm"
+	// PulumiHome is also the home of the worker's image. TerraformHome is the same folder there.
+	PulumiHome    = "/home/pulumi"
+	TerraformHome = tofuopts.Home
+	// Account is where Kubernetes' clients look for a pod's service account.
+	Account = "/var/run/secrets/kubernetes.io/serviceaccount"
+)
+
+// UID is the user and the group of the worker's image, and of a run.
+const UID = 1000
+
+// Mode is how a worker gives its runs the layout.
+type Mode string
+
+// The modes.
+const (
+	// Container has the worker's own pod mount the fixed folders, so it runs one sandboxed run at a time.
+	Container Mode = "container"
+	// Namespaces gives each run a mount and a process namespace, within a user namespace.
+	Namespaces Mode = "namespaces"
+	// Folder puts the folders beneath one that is named by the object's UID. Their paths are then
+	// the same in each run on one worker, but not the fixed ones.
+	Folder Mode = "folder"
+)
+
+// Replaces reports whether a run cannot have this folder of the worker's, as one of its own takes the place.
+func (m Mode) Replaces(folder string) bool {
+	within := func(inner, outer string) bool {
+		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
+	}
+	return m != Folder && slices.ContainsFunc([]string{Share, Tmp, Shm, PulumiHome, TerraformHome}, func(fixed string) bool {
+		// A private root can have the machine's folder mounted within one of its own.
+		return within(fixed, folder) || within(folder, fixed) && (m == Container || fixed == Shm)
+	})
+}
+
+// Paths are a run's folders.
+type Paths struct {
+	Share   string `json:"share"`
+	Tmp     string `json:"tmp"`
+	Home    string `json:"home"`
+	Account string `json:"account"`
+}
+
+// Fixed returns the folders of an engine's runs.
+func Fixed(engine string) Paths {
+	paths := Paths{Share: Share, Tmp: Tmp, Home: PulumiHome, Account: Account}
+	if engine == tofuopts.Engine {
+		paths.Home = TerraformHome
+	}
+	return paths
+}
+
+// Beneath returns the folders as a worker stores them, within a folder of the run's.
+func Beneath(root string) Paths {
+	return Paths{Share: filepath.Join(root, "share"), Tmp: filepath.Join(root, "tmp"), Home: filepath.Join(root, "home"), Account: filepath.Join(root, "account")}
+}
+
+// All lists the folders, always in the same order.
+func (p Paths) All() []string { return []string{p.Share, p.Tmp, p.Home, p.Account} }
+
+// Source is where an object's source goes.
+func (p Paths) Source(engine string, object contract.ObjectRef) string {
+	if engine == tofuopts.Engine {
+		const maxFileName = 255
+		return filepath.Join(p.Tmp, contract.Shorten(object.Namespace+"-"+object.Name, maxFileName))
+	}
+	return filepath.Join(p.Share, "source")
+}
+
+// Workspace is a link to the project's folder, as under the Pulumi Kubernetes Operator.
+func (p Paths) Workspace() string { return filepath.Join(p.Share, "workspace") }
+
+// Own holds all that is Holdfast's and not the program's.
+func (p Paths) Own() string { return filepath.Join(p.Share, "holdfast") }
+
+// Scratch is for the files of the runner and its engine.
+func (p Paths) Scratch() string { return filepath.Join(p.Own(), "run") }
+
+// Cache holds the downloads of the object's namespace.
+func (p Paths) Cache() string { return filepath.Join(p.Own(), "cache") }
+
+// Installed holds the object's installed dependencies. It shares a mount with a Pulumi
+// source, so that they are moved there and back, and not copied.
+func (p Paths) Installed() string { return filepath.Join(p.Own(), "installed") }

@@ -1,0 +1,75 @@
+package workdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"holdfast.dev/holdfast/internal/filetree"
+	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/sandbox"
+)
+
+// ErrUnclean says that a container's fixed folders still hold something of a run's.
+// The worker must then exit, or the next tenant would find it.
+var ErrUnclean = errors.New("cannot empty the sandbox")
+
+func (d *Dir) sandbox() string { return filepath.Join(d.Path, "sandbox") }
+
+// CheckContainer fails unless the fixed folders are mounts of the sandbox's. That also shows that the
+// worker is in the pod that the chart makes for it, and not on a machine whose /dev/shm it would empty.
+func (d *Dir) CheckContainer() error {
+	stored := layout.Beneath(d.sandbox())
+	for fixed, folder := range map[string]string{
+		layout.Share: stored.Share, layout.Tmp: stored.Tmp, layout.PulumiHome: stored.Home, layout.TerraformHome: stored.Home, layout.Account: stored.Account,
+	} {
+		a, errA := os.Stat(fixed)
+		b, errB := os.Stat(folder)
+		if errA != nil || errB != nil || !os.SameFile(a, b) {
+			return fmt.Errorf("the container layout needs %s mounted at %s, as the chart does", folder, fixed)
+		}
+	}
+	return d.emptySandbox()
+}
+
+// emptySandbox keeps the folders themselves, as the mounts would not follow new ones.
+func (d *Dir) emptySandbox() error {
+	errs := []error{sandbox.RemoveIPC(), os.RemoveAll(d.sandbox() + ownerSuffix)}
+	for _, folder := range append(layout.Beneath(d.sandbox()).All(), layout.Shm, "/dev/mqueue") {
+		if err := filetree.Empty(folder); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnclean, err)
+	}
+	return nil
+}
+
+// ImageHome is where SaveImage puts the image's home.
+func (d *Dir) ImageHome() string { return filepath.Join(d.Path, "image-home") }
+
+// SaveImage is for an init container, in which no mount hides the image's home yet. It copies that
+// home, and writes the passwd file that the worker's container mounts, for whichever user it runs as.
+func (d *Dir) SaveImage() error {
+	passwd := layout.Passwd(layout.PulumiHome, os.Getuid())
+	err := errors.Join(os.WriteFile(filepath.Join(d.Path, "passwd"), passwd, 0o644), os.MkdirAll(d.ImageHome(), 0o700))
+	home, homeErr := os.UserHomeDir()
+	unreadable := func(name string) bool {
+		path := filepath.Join(home, name)
+		info, err := os.Lstat(path)
+		return err != nil || info.Mode()&fs.ModeSymlink == 0 && unix.Access(path, unix.R_OK) != nil
+	}
+	// A user that the image does not know has the root folder for its home.
+	if homeErr != nil || home == "/" {
+		home = layout.PulumiHome
+	}
+	if unreadable(".") {
+		return err
+	}
+	return errors.Join(err, filetree.Copy(home, d.ImageHome(), filetree.Options{Skip: unreadable}))
+}

@@ -1,0 +1,81 @@
+package workdir
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast.dev/holdfast/internal/filetree"
+)
+
+// sharedName is that of a namespace's downloads, beside its objects' dependencies.
+const sharedName = "shared"
+
+// cache is a namespace's downloads, or an object's dependencies.
+type cache struct {
+	path   string
+	usedAt time.Time
+	bytes  int64
+}
+
+// Trim drops the caches of namespaces that are gone, and then others, least recently
+// used first, until the rest fit the cap. Only one Trim may run at a time.
+func (d *Dir) Trim(ctx context.Context) {
+	measured := map[string]cache{}
+	var total int64
+	namespaces, _ := os.ReadDir(d.caches()) // With no folder there is nothing to trim.
+	for _, namespace := range namespaces {
+		folder := filepath.Join(d.caches(), namespace.Name())
+		name, uid, _ := strings.Cut(namespace.Name(), "_")
+		if now, err := d.NamespaceUID(ctx, name); err == nil && (now == "" || now != uid) && d.evict(folder, folder) {
+			continue
+		}
+		for _, c := range d.measure(folder) {
+			measured[c.path], total = c, total+c.bytes
+		}
+	}
+	d.measured = measured
+
+	for _, c := range slices.SortedFunc(maps.Values(measured), func(a, b cache) int { return a.usedAt.Compare(b.usedAt) }) {
+		// Dependencies may refer to the downloads, so those take the whole namespace along. They are its last to go.
+		doomed, user := c.path, ""
+		if filepath.Base(c.path) == sharedName {
+			doomed, user = filepath.Dir(c.path), filepath.Dir(c.path)
+		}
+		if total > d.MaxCacheBytes && d.evict(doomed, user) {
+			total -= c.bytes
+		}
+	}
+}
+
+// measure lists a namespace's caches. It walks only those that have been used since the last time.
+func (d *Dir) measure(folder string) (caches []cache) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			c := d.measured[filepath.Join(folder, entry.Name())]
+			if !c.usedAt.Equal(info.ModTime()) {
+				c.path, c.usedAt = filepath.Join(folder, entry.Name()), info.ModTime()
+				c.bytes = filetree.Size(c.path)
+			}
+			caches = append(caches, c)
+		}
+	}
+	return caches
+}
+
+// evict moves a folder aside at a stroke, so that no run sees half of it, and removes it.
+// It refuses while a run has the namespace's cache that is named.
+func (d *Dir) evict(folder, namespaceCache string) bool {
+	aside := filepath.Join(d.runs(), "evicted-"+rand.Text())
+	d.mu.Lock()
+	inUse := namespaceCache != "" && slices.Contains(slices.Collect(maps.Values(d.leased)), namespaceCache)
+	moved := !inUse && os.MkdirAll(d.runs(), 0o700) == nil && os.Rename(folder, aside) == nil
+	d.mu.Unlock()
+	return moved && filetree.Remove(aside) == nil
+}
