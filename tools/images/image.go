@@ -3,6 +3,7 @@ package main
 import (
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -16,12 +17,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-const binDir = "/usr/local/bin"
-
-// image is some of this machine's programs. The first is its entry point.
 type image struct {
-	name     string
-	programs []string
+	name string
+	// entrypoint names a program in binDir.
+	entrypoint string
+	fill       func(root) error
 }
 
 func (i image) reference() string { return "holdfast/" + i.name + ":" + tag }
@@ -31,25 +31,29 @@ func (i image) write(archive string) error {
 	if err != nil {
 		return err
 	}
-	root, err := os.CreateTemp(filepath.Dir(archive), "layer-")
+	files := root{}
+	if err := i.fill(files); err != nil {
+		return err
+	}
+	stream, err := os.CreateTemp(filepath.Dir(archive), "layer-")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(root.Name())
-	if err := errors.Join(writeRoot(root, i.programs), root.Close()); err != nil {
+	defer os.Remove(stream.Name())
+	if err := errors.Join(files.write(stream), stream.Close()); err != nil {
 		return err
 	}
 	// The archives stay on this machine, where compressing them would only cost time.
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return os.Open(root.Name()) }, tarball.WithCompressionLevel(gzip.NoCompression))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return os.Open(stream.Name()) }, tarball.WithCompressionLevel(gzip.NoCompression))
 	if err != nil {
 		return err
 	}
 	img, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			User:       "1000:1000",
-			Entrypoint: []string{path.Join(binDir, filepath.Base(i.programs[0]))},
-			Env:        []string{"PATH=" + binDir},
+			User:       fmt.Sprintf("%d:%[1]d", uid),
+			Entrypoint: []string{path.Join(binDir, i.entrypoint)},
+			Env:        []string{"PATH=" + binDir + ":/usr/bin:/bin"},
 		},
 	})
 	if err != nil {

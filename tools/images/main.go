@@ -2,8 +2,8 @@
 //
 //	images BINARIES OUTPUT
 //
-// The images have no base. The worker's holds OpenTofu, and Pulumi with only its YAML runtime; the
-// Dockerfile builds one with every runtime.
+// The images have no base. The worker's holds a shell, OpenTofu, and Pulumi with only its YAML
+// runtime; the Dockerfile builds one with every runtime, for the same user and home.
 package main
 
 import (
@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"holdfast.dev/holdfast/deploy"
 	"holdfast.dev/holdfast/internal/toolchain"
@@ -21,6 +20,10 @@ import (
 
 // tag is the chart's appVersion, so that its defaults find these images.
 var tag = deploy.Version()
+
+var programs = []string{
+	toolchain.Bash, toolchain.Node, toolchain.Pulumi, toolchain.PulumiDynamicNode, toolchain.PulumiLanguageYAML, toolchain.Temporal, toolchain.Tofu,
+}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -36,19 +39,18 @@ func run(args []string) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("the images take this machine's programs, so it must run Linux; use the Dockerfile elsewhere")
 	}
-	tools, err := toolchain.Ensure(context.Background(), os.Stderr, toolchain.Pulumi, toolchain.PulumiLanguageYAML, toolchain.Tofu, toolchain.Temporal)
+	tools, err := toolchain.Ensure(context.Background(), os.Stderr, programs...)
 	if err != nil {
 		return err
 	}
-	built := func(name string) string { return filepath.Join(args[0], name) }
-	worker := []string{built("worker"), tools.Path(toolchain.Pulumi), tools.Path(toolchain.PulumiLanguageYAML), tools.Path(toolchain.Tofu)}
+	c := contents{tools: tools, binDir: args[0]}
 
 	for _, img := range []image{
-		{name: "controller", programs: []string{built("controller")}},
-		{name: "worker", programs: worker},
+		{name: "controller", entrypoint: "controller", fill: c.controller},
+		{name: "worker", entrypoint: "worker", fill: c.worker},
 		// The rest are for the cluster test.
-		{name: "test-worker", programs: slices.Concat(worker, []string{built("pulumi-resource-localcloud"), built("put")})},
-		{name: "test-temporal", programs: []string{tools.Path(toolchain.Temporal)}},
+		{name: "test-worker", entrypoint: "worker", fill: c.testWorker},
+		{name: "test-temporal", entrypoint: "temporal", fill: c.testTemporal},
 	} {
 		archive := filepath.Join(args[1], img.name+".tar")
 		if err := img.write(archive); err != nil {

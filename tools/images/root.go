@@ -2,9 +2,8 @@ package main
 
 import (
 	"archive/tar"
-	"debug/elf"
-	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -13,74 +12,65 @@ import (
 	"strings"
 )
 
-const (
-	authorities = "/etc/ssl/certs/ca-certificates.crt"
-	// Pulumi looks its user up, to name the holder of a lock.
-	passwd = "holdfast:x:1000:1000::/tmp:/sbin/nologin\n"
-)
+// uid is that of every image's user, and of its group.
+const uid = 1000
 
-// writeRoot writes a root file system that can run the programs, as a tar stream.
-func writeRoot(out io.Writer, programs []string) error {
-	sources := map[string]string{}
-	if _, err := os.Stat(authorities); err == nil {
-		sources[authorities] = authorities
-	} else {
-		fmt.Fprintln(os.Stderr, "The image will trust no certificate authority:", err)
-	}
-	for _, program := range programs {
-		sources[path.Join(binDir, filepath.Base(program))] = program
-		loader, err := loaderOf(program)
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", program, err)
-		}
-		if loader != "" {
-			sources[loader] = loader
-		}
-	}
+// root is an image's file system, by absolute path. The folders above an entry are implied.
+type root map[string]entry
 
+// entry is a folder, a link, or a file whose content is text or a file of this machine.
+type entry struct {
+	kind         byte
+	mode         int64
+	link         string
+	text, source string
+}
+
+func folder(mode int64) entry      { return entry{kind: tar.TypeDir, mode: mode} }
+func link(target string) entry     { return entry{kind: tar.TypeSymlink, mode: 0o777, link: target} }
+func text(content string) entry    { return entry{kind: tar.TypeReg, mode: 0o644, text: content} }
+func executable(file string) entry { return entry{kind: tar.TypeReg, mode: 0o755, source: file} }
+
+// addTree copies the files in a folder of this machine.
+func (r root) addTree(target, dir string) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, found fs.DirEntry, err error) error {
+		if err == nil && found.Type().IsRegular() {
+			r[path.Join(target, name)] = executable(filepath.Join(dir, name))
+		}
+		return err
+	})
+}
+
+// write writes a tar stream, in which the home and all in it belong to the image's user.
+func (r root) write(out io.Writer) error {
+	whole := maps.Clone(r)
+	for name := range r {
+		for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
+			if _, listed := whole[dir]; !listed {
+				whole[dir] = folder(0o755)
+			}
+		}
+	}
 	archive := tar.NewWriter(out)
-	if err := archive.WriteHeader(&tar.Header{Name: "tmp/", Typeflag: tar.TypeDir, Mode: 0o1777}); err != nil {
-		return err
-	}
-	if err := add(archive, "/etc/passwd", []byte(passwd)); err != nil {
-		return err
-	}
-	for _, target := range slices.Sorted(maps.Keys(sources)) {
-		content, err := os.ReadFile(sources[target])
-		if err != nil {
+	for _, name := range slices.Sorted(maps.Keys(whole)) {
+		e := whole[name]
+		content := []byte(e.text)
+		if e.source != "" {
+			var err error
+			if content, err = os.ReadFile(e.source); err != nil {
+				return err
+			}
+		}
+		header := &tar.Header{Name: name[1:], Typeflag: e.kind, Mode: e.mode, Linkname: e.link, Size: int64(len(content))}
+		if strings.HasPrefix(name+"/", home+"/") {
+			header.Uid, header.Gid = uid, uid
+		}
+		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
-		if err := add(archive, target, content); err != nil {
+		if _, err := archive.Write(content); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
-}
-
-func add(archive *tar.Writer, target string, content []byte) error {
-	if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(target, "/"), Mode: 0o555, Size: int64(len(content))}); err != nil {
-		return err
-	}
-	_, err := archive.Write(content)
-	return err
-}
-
-// loaderOf returns the dynamic loader that a program names, if any. Some builds name
-// one though they need no library.
-func loaderOf(program string) (string, error) {
-	file, err := elf.Open(program)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if libraries, _ := file.ImportedLibraries(); len(libraries) > 0 {
-		return "", fmt.Errorf("it needs %s, which the image lacks; take it off PATH, and a static build is used", strings.Join(libraries, ", "))
-	}
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			loader, err := io.ReadAll(segment.Open())
-			return strings.TrimRight(string(loader), "\x00"), err
-		}
-	}
-	return "", nil
 }

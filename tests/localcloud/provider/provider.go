@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
@@ -37,7 +39,11 @@ func (*provider) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.Plug
 	return &pulumirpc.PluginInfo{Version: version}, nil
 }
 
+// GetSchema names the package after the program, so that a copy can serve as another plugin.
 func (*provider) GetSchema(context.Context, *pulumirpc.GetSchemaRequest) (*pulumirpc.GetSchemaResponse, error) {
+	if name, isPlugin := strings.CutPrefix(filepath.Base(os.Args[0]), "pulumi-resource-"); isPlugin {
+		return &pulumirpc.GetSchemaResponse{Schema: strings.ReplaceAll(schema, `"localcloud`, `"`+name)}, nil
+	}
 	return &pulumirpc.GetSchemaResponse{Schema: schema}, nil
 }
 
