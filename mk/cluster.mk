@@ -1,5 +1,5 @@
 IMAGE_DIR ?= bin/images
-# The end-to-end tests that test-postgres runs.
+# The end-to-end tests that test-postgres runs after its own; none if it is empty.
 E2E ?= .
 
 .PHONY: images test-cluster test-postgres
@@ -14,4 +14,4 @@ test-cluster: images ## Test in the throwaway cluster of KUBECONFIG; needs IMAGE
 	go test -count=1 -v -timeout 30m ./tests/cluster -images="$(abspath $(IMAGE_DIR))"
 
 test-postgres: ## Run the end-to-end tests on a Temporal server with PostgreSQL and mTLS; E2E=regexp picks some
-	go test -count=1 -v -timeout 90m ./tests/postgres -e2e='$(E2E)'
+	go test -count=1 -v -timeout 90m ./tests/postgres -postgres -e2e='$(E2E)'

@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade suite builds the last release.
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
@@ -22,4 +24,7 @@ jobs:
         with:
           path: ~/.cache/holdfast
           key: tools-${{ hashFiles('internal/toolchain/catalog.go', 'tools/pins/*') }}
+      - name: Allow unprivileged user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # It uses sudo for the cluster suite alone.
       - run: .ci/run

@@ -73,7 +73,7 @@ var catalog = byProgram(
 	},
 	goProgram{
 		name: TemporalSQLTool, version: "1.31.2", takes: "1 to 2 minutes",
-		pkg: "go.temporal.io/server/cmd/tools/sql",
+		pkg: "go.temporal.io/server/cmd/tools/sql", module: TemporalServer,
 	},
 	goProgram{
 		name: Workflowcheck, version: "0.6.0", takes: "under a minute",

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -101,13 +102,19 @@ type goProgram struct {
 	pkg     string
 	ldflags string
 	takes   string
+	// module names another program, whose module files this one shares.
+	module string
+}
+
+func (p goProgram) pin(ext string) ([]byte, error) {
+	return pins.Files.ReadFile(cmp.Or(p.module, p.name) + ext)
 }
 
 func (p goProgram) programs() []string { return []string{p.name} }
 func (goProgram) installer() installer { return goCommand }
 
 func (p goProgram) key() string {
-	mod, _ := pins.Files.ReadFile(p.name + ".mod") // install reports a missing file.
+	mod, _ := p.pin(".mod") // install reports a missing file.
 	digest := sha256.Sum256(append(mod, p.ldflags...))
 	return fmt.Sprintf("%s-%s-%x", p.name, p.version, digest[:4])
 }
@@ -118,7 +125,7 @@ func (p goProgram) announcement() string {
 
 func (p goProgram) install(ctx context.Context, work, bin string) error {
 	for _, ext := range []string{".mod", ".sum"} {
-		content, err := pins.Files.ReadFile(p.name + ext)
+		content, err := p.pin(ext)
 		if err != nil {
 			return fmt.Errorf("read the pin: %w", err)
 		}

@@ -13,8 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"holdfast.dev/holdfast/tools/pins"
 )
 
 // bareMachine has an empty cache, and only the returned folder on PATH.
@@ -123,7 +121,7 @@ func TestGoVersionsMatchThePins(t *testing.T) {
 		if !ok {
 			continue
 		}
-		mod, err := pins.Files.ReadFile(p.name + ".mod")
+		mod, err := p.pin(".mod")
 		require.NoError(t, err)
 		// The package's module is the longest one whose path begins the package's.
 		var module, version string

@@ -20,10 +20,13 @@ import (
 	"holdfast.dev/holdfast/tests/harness"
 )
 
-var e2e = flag.String("e2e", "", "a pattern of the end-to-end tests to run; without one, all here is skipped")
+var (
+	enabled = flag.Bool("postgres", false, "run this suite, which builds a Temporal server")
+	e2e     = flag.String("e2e", "", "a pattern of the end-to-end tests to run on that server too")
+)
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *e2e == "" {
+	if flag.Parse(); !*enabled {
 		os.Exit(m.Run()) // Nothing needs building.
 	}
 	harness.Main(m)
@@ -84,6 +87,9 @@ func TestLongestName(t *testing.T) {
 }
 
 func TestEndToEnd(t *testing.T) {
+	if *e2e == "" {
+		t.Skip("-e2e names no test")
+	}
 	ca := authority.New(t)
 	s := startServer(t, ca)
 	suite := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-v", "-timeout=60m", "../e2e", "-run", *e2e)

@@ -43,7 +43,7 @@ type server struct {
 // startServer returns one that admits the authority's clients, and is set up for Holdfast.
 func startServer(t *testing.T, ca *authority.Authority) *server {
 	t.Helper()
-	if *e2e == "" {
+	if !*enabled {
 		t.Skip("it builds a Temporal server; see make test-postgres")
 	}
 	tools, err := toolchain.Ensure(t.Context(), os.Stderr, toolchain.InitDB, toolchain.Postgres, toolchain.Temporal, toolchain.TemporalServer, toolchain.TemporalSQLTool)

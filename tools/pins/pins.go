@@ -1,9 +1,9 @@
 // Package pins holds the module files of the Go programs that Holdfast builds
 // for development: NAME.mod and NAME.sum for the program NAME.
 //
-// Each program has a module of its own, as their dependencies conflict. The
-// files are not named go.mod and go.sum, which go:embed refuses. To move a pin,
-// run this here, then set the version in internal/toolchain/catalog.go:
+// Programs of different projects have modules of their own, as their dependencies
+// conflict. The files are not named go.mod and go.sum, which go:embed refuses. To
+// move a pin, run this here, then set the version in internal/toolchain/catalog.go:
 //
 //	go get -modfile=NAME.mod -tool PACKAGE@VERSION
 //

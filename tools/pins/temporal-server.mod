@@ -2,7 +2,10 @@ module holdfast.dev/holdfast/tools/temporal-server
 
 go 1.26.6
 
-tool go.temporal.io/server/cmd/server
+tool (
+	go.temporal.io/server/cmd/server
+	go.temporal.io/server/cmd/tools/sql
+)
 
 require (
 	cel.dev/expr v0.25.1 // indirect
