@@ -17,6 +17,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 // orphan is an OrphanRecord with its deployment decoded.
@@ -31,7 +32,7 @@ type orphan struct {
 
 func newOrphan(record holdfastv1.OrphanRecord) orphan {
 	o := orphan{OrphanRecord: record, owner: contract.ObjectRef(record.Spec.Object)}
-	o.unreadable = json.Unmarshal(record.Spec.Deployment.Raw, &o.deployment) != nil || o.deployment.Format > contract.OrphanFormat
+	o.unreadable = stored.DecodeVersioned(record.Spec.Deployment.Raw, &o.deployment, &o.deployment.Format, contract.OrphanFormat) != nil
 	return o
 }
 
@@ -62,6 +63,9 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 		left.Deployment.Pool = pool
 	}
 	deployment, err := json.Marshal(contract.OrphanDeployment{Deployment: left.Deployment, Format: contract.OrphanFormat, RunTimeout: s.spec.Policy.RunTimeout})
+	if s.recordUnreadable {
+		deployment, err = unreadableDeployment(s)
+	}
 	if err != nil {
 		return err
 	}
@@ -105,8 +109,8 @@ func beingUninstalled(err error) bool {
 // reclaimOrphan drops the record of a stack that its object has come back to.
 func (c *controller) reclaimOrphan(ctx context.Context, owner contract.ObjectRef, identity contract.Identity) error {
 	record := &holdfastv1.OrphanRecord{ObjectMeta: c.orphanMeta(owner, identity)}
-	if c.cache.Get(ctx, client.ObjectKeyFromObject(record), record) != nil {
-		return nil //nolint:nilerr // There is none.
+	if c.cache.Get(ctx, client.ObjectKeyFromObject(record), record) != nil || newOrphan(*record).unreadable {
+		return nil //nolint:nilerr // There is none to drop.
 	}
 	return client.IgnoreNotFound(c.cluster.Delete(ctx, record))
 }
@@ -116,7 +120,7 @@ func (c *controller) reclaimOrphan(ctx context.Context, owner contract.ObjectRef
 func (c *controller) dropDestroyedOrphans(ctx context.Context, identity contract.Identity) error {
 	orphans, err := c.orphans(ctx, c.cache)
 	for _, o := range orphans {
-		if o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 {
+		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 {
 			continue
 		}
 		// A state that was made anew under the same name knew nothing of what the record's holds.

@@ -65,6 +65,9 @@ func (c *controller) heedForceFinalize(ctx context.Context, s *subject) (release
 	if forceFinalized(s) {
 		return true, ignoreGone(c.withLive(ctx, s.ref, func(s *subject) error {
 			const message = "It was released by the force-finalize annotation."
+			if s.recordUnreadable {
+				return c.letGo(ctx, s, unreadableOrphan(s, message))
+			}
 			return c.letGo(ctx, s, s.record.Orphan(s.spec.Policy, c.snapshotsLost(ctx, s), contract.ReasonForceFinalized, message))
 		}))
 	}

@@ -24,6 +24,9 @@ const maxStatusOutputs = 256 << 10
 // store copies a report into the status, unless a later one is there, and then
 // emits the events that are new.
 func (c *controller) store(ctx context.Context, s *subject, report contract.Report) error {
+	if s.unreadable {
+		return errUnreadable
+	}
 	before, record := s.record, report.Record
 	if record.Sequence <= before.Sequence {
 		return nil

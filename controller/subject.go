@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -15,6 +14,7 @@ import (
 	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 // errGone says that an object does not exist, or has been released.
@@ -29,9 +29,10 @@ type subject struct {
 	ref    contract.ObjectRef
 	spec   kind.Spec
 	record contract.Record
-	// unreadable says that the record is damaged, or of a later release, and must not be acted on.
-	unreadable bool
-	releases   rollout.Releases
+	// unreadable says that the record or the releases are damaged, or of a later release, and must
+	// not be acted on. recordUnreadable says that it is the record.
+	unreadable, recordUnreadable bool
+	releases                     rollout.Releases
 }
 
 func newSubject(k kind.Kind, object client.Object) *subject {
@@ -40,20 +41,25 @@ func newSubject(k kind.Kind, object client.Object) *subject {
 		ref: contract.ObjectRef{Kind: k.Name, Namespace: object.GetNamespace(), Name: object.GetName(), UID: string(object.GetUID())},
 	}
 	s.spec = s.Spec()
-	switch stored := s.Lifecycle().Lifecycle; {
-	case stored == nil:
+	if lifecycle := s.Lifecycle().Lifecycle; lifecycle == nil {
 		s.record = s.Inherit()
 		s.inheritRequest()
-	case json.Unmarshal(stored.Raw, &s.record) != nil || s.record.Format > contract.RecordFormat:
-		s.unreadable = true
-	case s.record.UID != s.ref.UID:
-		s.record = restored(s.record)
+	} else {
+		s.readRecord(lifecycle.Raw)
 	}
 	var err error
-	if s.releases, err = rollout.ReadReleases(s.Lifecycle().Released, s.ref.UID); err != nil {
-		s.unreadable = true
-	}
+	s.releases, err = rollout.ReadReleases(s.Lifecycle().Released, s.ref.UID)
+	s.unreadable = s.recordUnreadable || err != nil
 	return s
+}
+
+func (s *subject) readRecord(text []byte) {
+	if stored.DecodeVersioned(text, &s.record, &s.record.Format, contract.RecordFormat) != nil {
+		s.record, s.recordUnreadable = claimsOnly(s.record), true
+	}
+	if s.record.UID != s.ref.UID {
+		s.record = restored(s.record)
+	}
 }
 
 // inheritRequest keeps an annotation that the replaced operator never read from forcing a run.

@@ -8,6 +8,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 const (
@@ -52,8 +53,8 @@ func ReadReleases(status *holdfastv1.ReleaseStatus, uid string) (Releases, error
 	if status == nil {
 		return r, nil
 	}
-	if err := json.Unmarshal(status.Record.Raw, &r); err != nil || r.Format > releasesFormat {
-		return Releases{}, cmp.Or(err, fmt.Errorf("format %d is unknown", r.Format))
+	if err := stored.DecodeVersioned(status.Record.Raw, &r, &r.Format, releasesFormat); err != nil {
+		return Releases{}, err
 	}
 	if r.UID != uid {
 		return Releases{}, nil

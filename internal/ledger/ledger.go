@@ -23,13 +23,15 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/process"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 const (
 	secretType = "holdfast.dev/ledger"
-	format     = 1
 	dataField  = "ledger.json"
 	maxEnded   = 16
+	// format must not rise while an attempt is open: an earlier release's worker may be draining, and has yet to write its result.
+	format = 1
 )
 
 // ErrClosed says that the object has been released, so nothing may run for it.
@@ -146,13 +148,14 @@ func (s *Store) Grant(ctx context.Context, owner contract.ObjectRef, ticket, sta
 		func(secret *corev1.Secret) error { return s.Client.Create(ctx, secret) })
 }
 
-// Close stops the attempt in flight and admits no other.
+// Close stops the attempt in flight and admits no other. It leaves alone a ledger that it
+// cannot read, which admits none of this release's attempts either.
 func (s *Store) Close(ctx context.Context, owner contract.ObjectRef) error {
 	err := s.Update(ctx, owner, func(l *Ledger) error {
 		l.Ticket, l.Closed = "", true
 		return nil
 	})
-	if errors.Is(err, ErrClosed) {
+	if _, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ErrClosed) {
 		return nil
 	}
 	return err
@@ -185,15 +188,13 @@ func (s *Store) read(ctx context.Context, owner contract.ObjectRef) (*corev1.Sec
 	if apierrors.IsNotFound(err) {
 		return nil, nil, ErrClosed
 	}
-	var l Ledger
-	if err == nil {
-		err = json.Unmarshal(secret.Data[dataField], &l)
-	}
-	if err == nil && l.Format > format {
-		err = fmt.Errorf("it has format %d, of a later release", l.Format)
-	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading %s: %w", Name(owner), err)
+	}
+	var l Ledger
+	if err := stored.DecodeVersioned(secret.Data[dataField], &l, &l.Format, format); err != nil {
+		return nil, nil, contract.Problemf(contract.ReasonRecordUnreadable,
+			"The Secret %s/%s is damaged, or was written by a later release of Holdfast (%v).", s.Namespace, secret.Name, err)
 	}
 	return &secret, &l, nil
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -65,4 +67,18 @@ func TestRetriesDoNotCrowdOutACrash(t *testing.T) {
 	require.Len(t, l.Attempts, maxEnded)
 	assert.Equal(t, "crashed", l.Attempts[0].Ticket)
 	assert.Equal(t, Attempt{Ticket: strconv.Itoa(2*maxEnded - 1), EnginePIDs: []int{2}, Untouched: true}, l.Attempts[maxEnded-1])
+}
+
+func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
+	for _, content := range []string{`{"format":2}`, `{"format":1,"attempts":[{"ticket":"a","fence":true}]}`} {
+		s, ctx := newStore(), t.Context()
+		secret := &corev1.Secret{Data: map[string][]byte{dataField: []byte(content)}}
+		secret.Namespace, secret.Name = s.Namespace, Name(owner)
+		require.NoError(t, s.Client.Create(ctx, secret))
+
+		assert.ErrorContains(t, s.Grant(ctx, owner, "ticket", ""), "later release", content)
+		assert.NoError(t, s.Close(ctx, owner), "a release still ends")
+		require.NoError(t, s.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
+		assert.Equal(t, content, string(secret.Data[dataField]))
+	}
 }

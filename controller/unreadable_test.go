@@ -1,0 +1,73 @@
+package controller
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+var unreadableRecords = map[string]string{
+	"a later format": `"format":99`,
+	"a later field":  `"format":1,"fence":{"holder":"another"}`,
+}
+
+func withUnreadableRecord(t *testing.T, sign string) (f fixture, ref contract.ObjectRef, raw string) {
+	t.Helper()
+	f = newFixture(t)
+	ref = f.create("app")
+	raw = `{` + sign + `,"uid":"uid-app","sequence":1,"status":{"phase":"Ready"},"settled":{"change":{}},` +
+		`"deployed":{"identity":{"backend":"s3://state","stack":"dev"}}}`
+	f.writeLifecycle(ref, []byte(raw))
+	return f, ref, raw
+}
+
+func TestNoWorkflowActsOnAnUnreadableRecord(t *testing.T) {
+	for name, sign := range unreadableRecords {
+		t.Run(name, func(t *testing.T) {
+			f, ref, raw := withUnreadableRecord(t, sign)
+			report := contract.Report{Object: ref, Record: contract.Record{Sequence: 2}}
+
+			assert.Error(t, f.report(t.Context(), report))
+			verdict, _ := f.begin(t.Context(), contract.BeginRequest{Report: report, Ticket: "ticket"})
+			assert.False(t, verdict.Granted)
+			_, err := f.ledgers.Get(t.Context(), ref)
+			assert.ErrorIs(t, err, ledger.ErrClosed, "no ticket is granted")
+
+			f.deleteWith(ref, nil)
+			verdict, _ = f.release(t.Context(), contract.ReleaseRequest{Report: report})
+			assert.False(t, verdict.Granted)
+			assert.JSONEq(t, raw, string(f.live(ref).Lifecycle().Lifecycle.Raw))
+		})
+	}
+}
+
+func TestUnreadableRecordKeepsItsStackAndProvesNothing(t *testing.T) {
+	for name, sign := range unreadableRecords {
+		f, ref, _ := withUnreadableRecord(t, sign)
+		s := f.live(ref)
+		claim, _ := claimOn(s, contract.Identity{Backend: "s3://state", Stack: "dev"})
+		assert.Equal(t, contract.ClaimOwns, claim, name)
+		assert.False(t, s.record.AtRest(), "%s lets its dependents run", name)
+	}
+}
+
+func TestForcedReleaseOfAnUnreadableRecordLosesNothing(t *testing.T) {
+	for name, sign := range unreadableRecords {
+		t.Run(name, func(t *testing.T) {
+			f, ref, raw := withUnreadableRecord(t, sign)
+			inputs := f.put(ref, &snapshot.Inputs{})
+			f.forceFinalize(ref)
+
+			o := f.onlyOrphan()
+			assert.True(t, o.unreadable, "no destroy acts on what was half understood")
+			assert.JSONEq(t, `{"unreadable":`+raw+`}`, string(o.Spec.Deployment.Raw))
+			assert.Equal(t, "s3://state", o.Spec.Identity.Backend)
+			require.NoError(t, f.snapshots.Get(t.Context(), ref, inputs, &snapshot.Inputs{}))
+		})
+	}
+}
