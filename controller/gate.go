@@ -13,6 +13,8 @@ func (c *controller) judge(ctx context.Context, report contract.Report, deleting
 	var verdict contract.Verdict
 	err := c.withLive(ctx, report.Object, func(s *subject) (err error) {
 		switch {
+		case s.unreadable:
+			err = errUnreadable
 		case s.record.Sequence > report.Record.Sequence:
 			verdict = contract.Verdict{Newer: &s.record}
 		case s.object.GetGeneration() != report.Record.Generation || s.deleting() != deleting:
