@@ -17,6 +17,14 @@ type Document interface {
 	role() string
 }
 
+// fileHolder is a document that may hold a source's files, as a tar.gz.
+type fileHolder interface {
+	Document
+	files() []byte
+	setFiles(archive []byte)
+	withoutFiles() Document
+}
+
 // Inputs is all that a run needs but the program. Any change to it starts a run.
 type Inputs struct {
 	Engine string `json:"engine"`
@@ -261,3 +269,20 @@ func (*Source) role() string       { return "source" }
 func (*Retained) role() string     { return "retained" }
 func (*Outputs) role() string      { return "outputs" }
 func (*Inventory) role() string    { return "inventory" }
+
+func (s *Source) files() []byte             { return s.Location.Archive }
+func (r *Retained) files() []byte           { return r.Archive }
+func (s *Source) setFiles(archive []byte)   { s.Location.Archive = archive }
+func (r *Retained) setFiles(archive []byte) { r.Archive = archive }
+
+func (s *Source) withoutFiles() Document {
+	rest := *s
+	rest.setFiles(nil)
+	return &rest
+}
+
+func (r *Retained) withoutFiles() Document {
+	rest := *r
+	rest.setFiles(nil)
+	return &rest
+}

@@ -5,6 +5,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -17,25 +18,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 const (
 	// DefaultMaxBytes is the default limit on one snapshot, compressed.
 	DefaultMaxBytes = 8 << 20
 
-	// OwnerLabel holds the UID of the object that a Secret was made for.
-	OwnerLabel = "holdfast.dev/owner-uid"
-	// ownerAnnotation holds its kind, namespace and name, which a label is too short for.
-	ownerAnnotation = "holdfast.dev/owner"
+	// wholeFormat is that of a snapshot that holds all of its document. One that names a shared
+	// source has sharingFormat, or an earlier release would take it for a source with no files.
+	wholeFormat   = 1
+	sharingFormat = 2
 
-	secretType       = "holdfast.dev/snapshot"
-	formatAnnotation = "holdfast.dev/format"
-	partsAnnotation  = "holdfast.dev/parts"
-	format           = "1"
-	dataField        = "json.gz"
+	secretType = "holdfast.dev/snapshot"
+	dataField  = "json.gz"
 	// partBytes leaves room for metadata within a Secret's 1 MiB.
 	partBytes = 900 << 10
 )
@@ -58,6 +58,9 @@ type Store struct {
 	MaxBytes int64
 	// Known, if set, spares Put the write of a snapshot that exists.
 	Known func(ctx context.Context, name string) bool
+	// Derived says that the documents are made from specs, and not fetched. Nothing runs
+	// without them, so the budget refuses none, and to put one again writes nothing.
+	Derived bool
 }
 
 // Name returns the name that Put would give the document.
@@ -75,32 +78,109 @@ func encode(key Key, owner contract.ObjectRef, doc Document) (name string, plain
 
 // Put stores the document for its owner and returns its name. The same document
 // gets the same name.
+//
+// A source's files, unless they are small, go into a shared source. If that is new
+// and the budget has no room for it, Put stores nothing and returns ErrOverBudget.
 func (s *Store) Put(ctx context.Context, key Key, owner contract.ObjectRef, doc Document) (string, error) {
 	name, plain, err := encode(key, owner, doc)
 	if err != nil {
 		return "", err
 	}
-	if s.Known != nil && s.Known(ctx, name) {
-		return name, nil
+	holder, holdsFiles := doc.(fileHolder)
+	switch {
+	case holdsFiles && len(holder.files()) > maxInlineBytes:
+		err = s.putSharing(ctx, key, owner, name, holder)
+	case s.Known != nil && s.Known(ctx, name):
+	case holdsFiles && !s.Derived:
+		err = s.putFetched(ctx, owner, name, plain)
+	default:
+		err = s.putWhole(ctx, s.describe(owner, name), plain)
 	}
-
-	packed := Compress(plain)
-	if int64(len(packed)) > s.MaxBytes {
-		return "", fmt.Errorf("%s %w: %d bytes compressed, and the limit (--max-snapshot-bytes) is %d", doc.role(), ErrTooLarge, len(packed), s.MaxBytes)
-	}
-
-	// The first part goes last, so that a snapshot that exists is whole.
-	parts := slices.Collect(slices.Chunk(packed, partBytes))
-	for i, part := range slices.Backward(parts) {
-		meta := OwnedBy(owner, s.Namespace, partName(name, i))
-		meta.Annotations[formatAnnotation] = format
-		meta.Annotations[partsAnnotation] = strconv.Itoa(len(parts))
-		err := s.Client.Create(ctx, &corev1.Secret{ObjectMeta: meta, Type: secretType, Immutable: new(true), Data: map[string][]byte{dataField: part}})
-		if client.IgnoreAlreadyExists(err) != nil {
-			return "", fmt.Errorf("storing snapshot %s: %w", name, err)
-		}
+	switch {
+	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrOverBudget):
+		return "", fmt.Errorf("%s %w", doc.role(), err)
+	case err != nil:
+		return "", fmt.Errorf("storing snapshot %s: %w", name, err)
 	}
 	return name, nil
+}
+
+func (s *Store) describe(owner contract.ObjectRef, name string) metav1.ObjectMeta {
+	meta := OwnedBy(owner, s.Namespace, name)
+	meta.Annotations[formatAnnotation] = strconv.Itoa(wholeFormat)
+	return meta
+}
+
+func (s *Store) putWhole(ctx context.Context, meta metav1.ObjectMeta, plain []byte) error {
+	packed := Compress(plain)
+	if err := s.checkSize(len(packed)); err != nil {
+		return err
+	}
+	return s.write(ctx, meta, packed)
+}
+
+// putFetched stores a few files that a worker has fetched, with the rest of their document.
+func (s *Store) putFetched(ctx context.Context, owner contract.ObjectRef, name string, plain []byte) error {
+	if existing, err := s.renew(ctx, name); err != nil || existing != nil {
+		return err
+	}
+	meta := s.describe(owner, name)
+	stampFetch(&meta)
+	return s.putWhole(ctx, meta, plain)
+}
+
+// renew notes on a snapshot that its files have been fetched again, so that it is not collected
+// as one that a later fetch has superseded. It returns nil if there is no such snapshot.
+func (s *Store) renew(ctx context.Context, name string) (metav1.Object, error) {
+	var secret *corev1.Secret
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		secret = &corev1.Secret{}
+		if err := s.Client.Get(ctx, s.key(name), secret); err != nil {
+			return err
+		}
+		stampFetch(&secret.ObjectMeta)
+		return s.Client.Update(ctx, secret)
+	})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return secret, nil
+}
+
+func (s *Store) checkSize(size int) error {
+	if int64(size) > s.MaxBytes {
+		return fmt.Errorf("%w: %d bytes compressed, and the limit (--max-snapshot-bytes) is %d", ErrTooLarge, size, s.MaxBytes)
+	}
+	return nil
+}
+
+// write creates the first part last, so that a snapshot that exists is whole.
+func (s *Store) write(ctx context.Context, meta metav1.ObjectMeta, packed []byte) error {
+	parts := slices.Collect(slices.Chunk(packed, partBytes))
+	for i, part := range slices.Backward(parts) {
+		secret := &corev1.Secret{ObjectMeta: *meta.DeepCopy(), Type: secretType, Immutable: new(true), Data: map[string][]byte{dataField: part}}
+		secret.Name = partName(meta.Name, i)
+		secret.Annotations[partsAnnotation] = strconv.Itoa(len(parts))
+		secret.Annotations[bytesAnnotation] = strconv.Itoa(len(part))
+		if err := s.Client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: s.Namespace, Name: name}
+}
+
+// look returns a Secret's metadata, or nil if there is no such Secret.
+func (s *Store) look(ctx context.Context, name string) (metav1.Object, error) {
+	found := &metav1.PartialObjectMetadata{}
+	found.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	if err := s.Client.Get(ctx, s.key(name), found); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return found, nil
 }
 
 // Compress gzips data.
@@ -118,20 +198,16 @@ func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, 
 		return fmt.Errorf("%w: %q holds no %s", ErrUnusable, name, doc.role())
 	}
 	var packed bytes.Buffer
+	var shared string
 	for i, parts := 0, 1; i < parts; i++ {
-		var secret corev1.Secret
-		err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: partName(name, i)}, &secret)
-		switch {
-		case apierrors.IsNotFound(err):
-			return fmt.Errorf("%w: the Secret %s/%s is gone", ErrUnusable, s.Namespace, partName(name, i))
-		case err != nil:
-			return fmt.Errorf("reading snapshot %s: %w", name, err)
-		case secret.Labels[OwnerLabel] != owner.UID:
-			return fmt.Errorf("%w: %s belongs to another object", ErrUnusable, name)
-		case secret.Annotations[formatAnnotation] != format:
-			return later("The snapshot "+name, "format "+strconv.Quote(secret.Annotations[formatAnnotation]))
+		secret, err := s.read(ctx, partName(name, i))
+		if err != nil {
+			return err
 		}
-		parts, _ = strconv.Atoi(secret.Annotations[partsAnnotation]) // A wrong count fails the checksum below.
+		if secret.Labels[OwnerLabel] != owner.UID {
+			return fmt.Errorf("%w: %s belongs to another object", ErrUnusable, name)
+		}
+		parts, shared = number(secret, partsAnnotation), SharedSourceOf(secret) // A wrong count fails the checksum below.
 		packed.Write(secret.Data[dataField])
 	}
 
@@ -143,14 +219,40 @@ func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, 
 	if err != nil {
 		return fmt.Errorf("%w: %s is damaged: %w", ErrUnusable, name, err)
 	}
-	return DecodeStrictly(plain.Bytes(), doc, "The snapshot "+name)
+	if err := DecodeStrictly(plain.Bytes(), doc, "The snapshot "+name); err != nil || shared == "" {
+		return err
+	}
+	holder, holdsFiles := doc.(fileHolder)
+	if !holdsFiles {
+		return later("The snapshot "+name, "it names a shared source")
+	}
+	files, err := s.getShared(ctx, owner.Namespace, shared)
+	holder.setFiles(files)
+	return err
 }
 
-// DecodeStrictly reads JSON that Holdfast wrote, so whatever does not fit is of a later release.
+// read returns a Secret of a snapshot, if it is of a known format.
+func (s *Store) read(ctx context.Context, name string) (*corev1.Secret, error) {
+	var secret corev1.Secret
+	if err := s.Client.Get(ctx, s.key(name), &secret); apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w: the Secret %s/%s is gone", ErrUnusable, s.Namespace, name)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading snapshot %s: %w", NameOf(name), err)
+	}
+	return &secret, checkFormat(&secret)
+}
+
+func checkFormat(secret metav1.Object) error {
+	format, err := strconv.Atoi(secret.GetAnnotations()[formatAnnotation])
+	if err := cmp.Or(err, stored.CheckFormat(format, sharingFormat)); err != nil {
+		return later("The snapshot "+NameOf(secret.GetName()), err.Error())
+	}
+	return nil
+}
+
+// DecodeStrictly reads JSON from a snapshot. What it does not understand is a problem for a person, which no retry mends.
 func DecodeStrictly[T any](text []byte, into T, what string) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
+	if err := stored.Decode(text, into); err != nil {
 		return later(what, err.Error())
 	}
 	return nil
@@ -158,38 +260,4 @@ func DecodeStrictly[T any](text []byte, into T, what string) error {
 
 func later(what, sign string) error {
 	return contract.Problemf(contract.ReasonWorkspaceFailed, "%s needs a later release of Holdfast (%s). Build every image from one version.", what, sign)
-}
-
-func partName(name string, index int) string {
-	if index == 0 {
-		return name
-	}
-	return name + "." + strconv.Itoa(index)
-}
-
-// NameOf returns the name of the snapshot that a Secret is part of.
-func NameOf(secret string) string {
-	name, _, _ := strings.Cut(secret, ".")
-	return name
-}
-
-// OwnedBy returns metadata that ties a Secret to an object in another
-// namespace, which an owner reference cannot.
-func OwnedBy(owner contract.ObjectRef, namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Namespace:   namespace,
-		Name:        name,
-		Labels:      map[string]string{OwnerLabel: owner.UID},
-		Annotations: map[string]string{ownerAnnotation: owner.Kind + "/" + owner.Namespace + "/" + owner.Name},
-	}
-}
-
-// OwnerOf reverses OwnedBy.
-func OwnerOf(secret metav1.Object) (contract.ObjectRef, bool) {
-	parts := strings.Split(secret.GetAnnotations()[ownerAnnotation], "/")
-	uid := secret.GetLabels()[OwnerLabel]
-	if len(parts) != 3 || uid == "" {
-		return contract.ObjectRef{}, false
-	}
-	return contract.ObjectRef{Kind: parts[0], Namespace: parts[1], Name: parts[2], UID: uid}, true
 }

@@ -2,11 +2,14 @@ package snapshot
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -18,7 +21,9 @@ var (
 )
 
 func newStore() *Store {
-	return &Store{Client: fake.NewFakeClient(), Namespace: "system", MaxBytes: 3 * partBytes}
+	// The default tracker manages fields, which makes each write take milliseconds.
+	tracker := clienttesting.NewObjectTracker(scheme.Scheme, scheme.Codecs.UniversalDecoder())
+	return &Store{Client: fake.NewClientBuilder().WithObjectTracker(tracker).WithGlobalResourceVersionCounter().Build(), Namespace: "system", MaxBytes: 3 * partBytes}
 }
 
 func incompressible(size int) *Retained {
@@ -27,7 +32,7 @@ func incompressible(size int) *Retained {
 	return doc
 }
 
-func stored(t *testing.T, s *Store) []corev1.Secret {
+func secrets(t *testing.T, s *Store) []corev1.Secret {
 	t.Helper()
 	var list corev1.SecretList
 	require.NoError(t, s.Client.List(t.Context(), &list))
@@ -35,10 +40,10 @@ func stored(t *testing.T, s *Store) []corev1.Secret {
 }
 
 func TestLargeSnapshotIsStoredInParts(t *testing.T) {
-	s, doc := newStore(), incompressible(2*partBytes)
+	s, doc := newStore(), &PlanText{Text: base64.StdEncoding.EncodeToString(incompressible(2 * partBytes).Archive)}
 	name, err := s.Put(t.Context(), testKey, testOwner, doc)
 	require.NoError(t, err)
-	parts := stored(t, s)
+	parts := secrets(t, s)
 	require.Len(t, parts, 3)
 	for _, part := range parts {
 		owner, _ := OwnerOf(&part)
@@ -48,7 +53,7 @@ func TestLargeSnapshotIsStoredInParts(t *testing.T) {
 	}
 
 	require.NoError(t, s.Client.Delete(t.Context(), &parts[1]))
-	var read Retained
+	var read PlanText
 	assert.ErrorIs(t, s.Get(t.Context(), testOwner, name, &read), ErrUnusable)
 
 	_, err = s.Put(t.Context(), testKey, testOwner, doc)
@@ -61,7 +66,7 @@ func TestSnapshotOverTheLimitLeavesNothing(t *testing.T) {
 	s := newStore()
 	_, err := s.Put(t.Context(), testKey, testOwner, incompressible(int(s.MaxBytes)))
 	assert.ErrorIs(t, err, ErrTooLarge)
-	assert.Empty(t, stored(t, s))
+	assert.Empty(t, secrets(t, s))
 }
 
 func TestSnapshotServesOneOwnerAndRole(t *testing.T) {
@@ -90,21 +95,21 @@ func TestKeyIsMadeOnceAndPutBack(t *testing.T) {
 	}
 	first := ensure(nil)
 	assert.Equal(t, first, ensure(nil))
-	require.NoError(t, s.Client.Delete(t.Context(), &stored(t, s)[0]))
+	require.NoError(t, s.Client.Delete(t.Context(), &secrets(t, s)[0]))
 	assert.Equal(t, first, ensure(first))
-	require.NoError(t, s.Client.Delete(t.Context(), &stored(t, s)[0]))
+	require.NoError(t, s.Client.Delete(t.Context(), &secrets(t, s)[0]))
 	assert.NotEqual(t, first, ensure(nil))
 }
 
 func TestSnapshotOfALaterReleaseIsNeitherUsedNorTakenForLost(t *testing.T) {
 	for name, edit := range map[string]func(*corev1.Secret){
-		"format": func(secret *corev1.Secret) { secret.Annotations[formatAnnotation] = "2" },
+		"format": func(secret *corev1.Secret) { secret.Annotations[formatAnnotation] = "3" },
 		"field":  func(secret *corev1.Secret) { secret.Data[dataField] = Compress([]byte(`{"exclude":["a"]}`)) },
 	} {
 		s := newStore()
 		snapshot, err := s.Put(t.Context(), testKey, testOwner, &Inputs{})
 		require.NoError(t, err)
-		secret := &stored(t, s)[0]
+		secret := &secrets(t, s)[0]
 		edit(secret)
 		require.NoError(t, s.Client.Update(t.Context(), secret))
 
