@@ -14,6 +14,9 @@ const (
 	// ResolveAnnotation settles interrupted creates. Its value is a
 	// ResolveRequest as JSON.
 	ResolveAnnotation = "holdfast.dev/resolve"
+	// DestroyRevisionAnnotation lets the destroy of an object whose deployed source is
+	// not wholly retained use the source's present revision, which it must name.
+	DestroyRevisionAnnotation = "holdfast.dev/destroy-revision"
 	// DestroyAnnotation, on an OrphanRecord, finishes the destroy.
 	DestroyAnnotation = "holdfast.dev/destroy"
 )

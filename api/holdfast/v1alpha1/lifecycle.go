@@ -256,4 +256,6 @@ const (
 	HealthyCondition = "Healthy"
 	// OutputsOmittedCondition is present while the status cannot hold the outputs.
 	OutputsOmittedCondition = "OutputsOmitted"
+	// DestroyNeedsSourceCondition is present while less than all of the deployed source is retained.
+	DestroyNeedsSourceCondition = "DestroyNeedsSource"
 )
