@@ -36,7 +36,7 @@ func only(namespaces ...string) map[string]cache.Config {
 func trim(object any) (any, error) {
 	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
 		partial.ManagedFields = nil
-		if _, ours := partial.Labels[snapshot.OwnerLabel]; !ours {
+		if partial.Labels[snapshot.OwnerLabel] == "" && partial.Labels[snapshot.SourceOfLabel] == "" {
 			partial.Annotations, partial.Labels = nil, nil
 		}
 	}

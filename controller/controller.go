@@ -41,9 +41,12 @@ type Options struct {
 	// SnapshotGrace protects a snapshot that is on its way into a status.
 	SnapshotGrace    time.Duration
 	MaxSnapshotBytes int64
-	GitSchemes       []string
-	KnownHostsFile   string
-	ArtifactHost     string
+	// SnapshotBudgetBytes is the size of all snapshots past which workers retain no more sources.
+	SnapshotBudgetBytes int64
+
+	GitSchemes     []string
+	KnownHostsFile string
+	ArtifactHost   string
 	// Pools maps each pool of workers to the namespaces that may use it, or to "*".
 	// The default pool is open to all unless it is listed.
 	Pools map[string][]string
@@ -69,6 +72,7 @@ type controller struct {
 	kinds     map[string]kind.Kind
 	key       snapshot.Key
 	snapshots *snapshot.Store
+	storage   *storage
 	ledgers   *ledger.Store
 	sources   *source.Resolver
 	events    *recorder
@@ -93,7 +97,8 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		ledgers:  &ledger.Store{Client: cluster, Namespace: options.Namespace},
 		sweepNow: make(chan struct{}, 1), claims: newClaims(), turns: keymutex.NewHashed(turnStripes),
 	}
-	c.snapshots = &snapshot.Store{Client: cluster, Namespace: options.Namespace, MaxBytes: options.MaxSnapshotBytes, Known: c.snapshotExists}
+	c.snapshots = &snapshot.Store{Client: cluster, Namespace: options.Namespace, MaxBytes: options.MaxSnapshotBytes, Known: c.snapshotExists, Derived: true}
+	c.storage = newStorage()
 	c.link = newLink(options.Temporal, options.SweepInterval, c.log)
 
 	if c.kinds, err = servedKinds(ctx, cluster, options.Kinds, c.log); err != nil {
@@ -128,6 +133,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 
 	return errors.Join(
 		c.watchOrphans(mgr),
+		c.watchStorage(ctx, mgr),
 		c.followProgress(ctx, mgr),
 		mgr.Add(c.sources.Poller),
 		mgr.Add(manager.RunnableFunc(c.events.forward)),

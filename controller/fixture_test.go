@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"encoding/json"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
@@ -42,18 +44,24 @@ func newFixture(t *testing.T) fixture {
 	k := terraform.Kind()
 	cluster := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(k.New()).WithGlobalResourceVersionCounter().
 		WithIndex(k.New(), relations, func(object client.Object) []string { return indexKeys(newSubject(k, object)) }).
+		WithIndex(&corev1.Secret{}, ownerIndex, ownerKeys).
+		WithInterceptorFuncs(interceptor.Funcs{Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
+			object.SetCreationTimestamp(metav1.Now())
+			return c.Create(ctx, object, options...)
+		}}).
 		WithObjects(
 			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", Finalizers: []string{"test/hold"}}},
 			&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: k.CRD}}).Build()
 	c := &controller{
-		Options: Options{Namespace: "system", Kinds: []kind.Kind{k}, SnapshotGrace: time.Hour},
+		Options: Options{Namespace: "system", Kinds: []kind.Kind{k}, SnapshotGrace: time.Hour, SnapshotBudgetBytes: snapshot.DefaultBudgetBytes},
 		cache:   cluster, cluster: cluster, log: logr.Discard(), kinds: map[string]kind.Kind{k.Name: k}, key: snapshot.Key("key"),
 		snapshots: &snapshot.Store{Client: cluster, Namespace: "system", MaxBytes: snapshot.DefaultMaxBytes},
 		ledgers:   &ledger.Store{Client: cluster, Namespace: "system"},
 		sources:   &source.Resolver{Cache: cluster, Cluster: cluster, Poller: source.NewPoller(func(string) {})},
 		events:    &recorder{kubernetes: map[string]record.EventRecorder{k.Name: &record.FakeRecorder{}}},
-		link:      &link{sent: map[contract.ObjectRef]sentState{}}, claims: newClaims(), turns: keymutex.NewHashed(1),
+		link:      &link{sent: map[contract.ObjectRef]sentState{}}, claims: newClaims(), storage: newStorage(), turns: keymutex.NewHashed(1),
 	}
+	t.Cleanup(c.storage.settled.ShutDown)
 	return fixture{c, t}
 }
 

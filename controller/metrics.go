@@ -16,8 +16,10 @@ var (
 		"When the object's present phase and reason began, in Unix time.", []string{"kind", "namespace", "name", "phase", "reason"}, nil)
 	interruptedDesc = prometheus.NewDesc("holdfast_interrupted_creates",
 		"Resources that may exist in the cloud and not in the state.", []string{"kind", "namespace", "name"}, nil)
-	orphansDesc  = prometheus.NewDesc("holdfast_orphan_records", "Orphan records.", nil, nil)
-	temporalDesc = prometheus.NewDesc("holdfast_temporal_up", "Whether Temporal answers.", nil, nil)
+	orphansDesc   = prometheus.NewDesc("holdfast_orphan_records", "Orphan records.", nil, nil)
+	temporalDesc  = prometheus.NewDesc("holdfast_temporal_up", "Whether Temporal answers.", nil, nil)
+	snapshotsDesc = prometheus.NewDesc("holdfast_snapshot_bytes", "The room that all snapshots take in etcd.", nil, nil)
+	budgetDesc    = prometheus.NewDesc("holdfast_snapshot_budget_bytes", "The size of all snapshots past which no more sources are retained.", nil, nil)
 )
 
 // metrics are read from the cache on each scrape where they can be, so that their
@@ -56,7 +58,7 @@ func (m *metrics) forget(ref contract.ObjectRef) {
 
 // Describe implements prometheus.Collector.
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{statusDesc, interruptedDesc, orphansDesc, temporalDesc} {
+	for _, desc := range []*prometheus.Desc{statusDesc, interruptedDesc, orphansDesc, temporalDesc, snapshotsDesc, budgetDesc} {
 		descs <- desc
 	}
 }
@@ -74,6 +76,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		up = 0
 	}
 	gauge(temporalDesc, up)
+	gauge(budgetDesc, float64(m.c.SnapshotBudgetBytes))
+	if storage := m.c.storage; storage.counting.Load() {
+		gauge(snapshotsDesc, float64(storage.tally.Bytes()))
+	}
 	if orphans, err := m.c.orphans(ctx, m.c.cache); err == nil {
 		gauge(orphansDesc, float64(len(orphans)))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -29,6 +30,9 @@ func (c *controller) observeDeletion(ctx context.Context, s *subject, desired *c
 	if deployed == nil || !s.spec.Policy.DestroyOnDelete {
 		return nil
 	}
+	if err := c.hurryWithoutAccount(ctx, s, &desired.Policy); err != nil {
+		return err
+	}
 
 	desired.Change.Inputs, err = c.refreshInputs(ctx, s.ref, *deployed)
 	if refused(err) {
@@ -36,6 +40,9 @@ func (c *controller) observeDeletion(ctx context.Context, s *subject, desired *c
 	}
 	if !errors.Is(err, snapshot.ErrUnusable) {
 		deletion.Basis = deployed.Change.Inputs
+		if err == nil && s.annotation(holdfastv1.DestroyRevisionAnnotation) != "" {
+			return c.usePresentRevision(ctx, s, desired)
+		}
 		c.sources.Poller.Forget(subscriber(s.ref))
 		return err
 	}
@@ -51,6 +58,35 @@ func (c *controller) observeDeletion(ctx context.Context, s *subject, desired *c
 		return nil
 	}
 	return err
+}
+
+// usePresentRevision has the destroy run the deployed inputs with the source as it is now, if a person has
+// named that revision, and not all of the deployed one is retained. Otherwise the destroy goes on as it would have.
+func (c *controller) usePresentRevision(ctx context.Context, s *subject, desired *contract.Desired) error {
+	ignore := func(why string) error {
+		c.events.emit(s, contract.Event{Warning: true, Reason: contract.ReasonRequestIgnored, Message: "Ignored destroy-revision: " + contract.Clip(why, 1024)})
+		return nil
+	}
+	if lack, err := c.shortfallOf(ctx, s.ref, s.record.Deployed); err != nil {
+		return err
+	} else if lack == nil {
+		return ignore("the destroy has all of the revision that was deployed.")
+	}
+
+	change, err := desired.Change, c.checkReach(s)
+	if err == nil {
+		_, err = c.resolveSource(ctx, s, refs.NewReader(c.cluster, s.ref.Namespace), c.putter(ctx, s.ref), &change)
+	}
+	switch problem, isProblem := errors.AsType[*contract.Problem](err); {
+	case isProblem:
+		return ignore(problem.Message)
+	case err != nil:
+		return err
+	case change.Revision != s.annotation(holdfastv1.DestroyRevisionAnnotation):
+		return ignore("the source's present revision is " + change.Revision + ".")
+	}
+	desired.Change, desired.Deletion.Basis, desired.Deletion.FromSpec = change, "", true
+	return nil
 }
 
 // refreshInputs stores the deployed inputs with their references read again, so
@@ -96,8 +132,7 @@ func (c *controller) dependents(ctx context.Context, s *subject) ([]contract.Dep
 	for _, orphan := range orphans {
 		ofThisObject := !orphan.CreationTimestamp.Time.Before(s.object.GetCreationTimestamp().Time) && orphan.owner.UID != s.ref.UID
 		inCycle := slices.Contains(deployedPrerequisites(s), named(orphan.owner))
-		// One that left only what no destroy removes has been destroyed.
-		destroyed := slices.Contains([]contract.Reason{contract.ReasonInterruptedCreates, contract.ReasonOutsideTargets}, contract.Reason(orphan.Spec.Reason))
+		destroyed := destroyedAlready(contract.Reason(orphan.Spec.Reason))
 		if ofThisObject && !inCycle && !destroyed && slices.Contains(orphan.deployment.Prerequisites, named(s.ref)) {
 			dependents = append(dependents, contract.Dependent{Object: orphan.owner, OrphanRecord: orphan.Name})
 		}

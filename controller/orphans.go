@@ -69,6 +69,7 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 	if err != nil {
 		return err
 	}
+	left.Message += c.orphanShortfall(ctx, s.ref, left)
 	identity := left.Deployment.Identity
 	if state, held := c.stateOf(s.ref, identity); held {
 		if _, err := c.copyState(ctx, state); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,8 +18,12 @@ import (
 // noPool is a queue that no worker polls, for a namespace that may use none.
 const noPool = "-none-"
 
-// triesWithoutAccount is how often a destroy may fail before the lack of its account is blamed.
-const triesWithoutAccount = 3
+const (
+	// triesWithoutAccount is how often a destroy may fail before the lack of its account is blamed.
+	triesWithoutAccount = 3
+	// backoffWithoutAccount is the longest wait between those tries.
+	backoffWithoutAccount = 10 * time.Second
+)
 
 func (c *controller) mayUse(namespace, pool string) bool {
 	pool = cmp.Or(pool, contract.DefaultPool)
@@ -63,9 +68,8 @@ func (c *controller) checkPlacement(s *subject) error {
 	return nil
 }
 
-// namespaceObstacle rules out a destroy that needs a pod or a token from a
-// namespace that is being deleted, and so gives neither.
-func (c *controller) namespaceObstacle(ctx context.Context, s *subject) (*contract.Problem, error) {
+// doomedPlacement returns where the object's destroy would run, if its namespace is being deleted, and else nil.
+func (c *controller) doomedPlacement(ctx context.Context, s *subject) (*snapshot.Placement, error) {
 	if terminating, err := c.terminating(ctx, s.ref.Namespace); err != nil || !terminating || s.record.Deployed == nil {
 		return nil, err
 	}
@@ -75,10 +79,30 @@ func (c *controller) namespaceObstacle(ctx context.Context, s *subject) (*contra
 	} else if err != nil {
 		return nil, err
 	}
-	if setback := s.record.Setback; deployed.Placement.AccountOptional && (setback == nil || setback.Operation != contract.Destroy || setback.Failures < triesWithoutAccount) {
-		deployed.Placement.ServiceAccount = ""
+	return &deployed.Placement, nil
+}
+
+// hurryWithoutAccount shortens the waits between the few tries that a destroy gets
+// without its account. A namespace's deletion hangs on them.
+func (c *controller) hurryWithoutAccount(ctx context.Context, s *subject, policy *contract.Policy) error {
+	placement, err := c.doomedPlacement(ctx, s)
+	if placement != nil && placement.AccountOptional && placement.ServiceAccount != "" {
+		policy.MaxBackoff = min(cmp.Or(policy.MaxBackoff, backoffWithoutAccount), backoffWithoutAccount)
 	}
-	if !c.needsNamespace(deployed.Placement) {
+	return err
+}
+
+// namespaceObstacle rules out a destroy that needs a pod or a token from a
+// namespace that is being deleted, and so gives neither.
+func (c *controller) namespaceObstacle(ctx context.Context, s *subject) (*contract.Problem, error) {
+	placement, err := c.doomedPlacement(ctx, s)
+	if placement == nil {
+		return nil, err
+	}
+	if setback := s.record.Setback; placement.AccountOptional && (setback == nil || setback.Operation != contract.Destroy || setback.Failures < triesWithoutAccount) {
+		placement.ServiceAccount = ""
+	}
+	if !c.needsNamespace(*placement) {
 		return nil, nil
 	}
 	return contract.Problemf(contract.ReasonNamespaceTerminating,

@@ -50,6 +50,7 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 		}
 	}
 	showChecks(s.Conditions(), record)
+	c.showRetention(ctx, s, record)
 	if err := errors.Join(c.showPlan(ctx, s, record), c.storePlan(ctx, s, record), c.showInventory(ctx, s, record), c.trackState(ctx, s, record)); err != nil {
 		return err
 	}
@@ -61,6 +62,7 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 		return err
 	}
 	s.record = record
+	c.noteSettled(s.ref, before, record)
 	if newOutputs && s.spec.Outputs != nil {
 		c.queue.add(named(s.ref)) // The workflow waits to hear through its desired state whether they were delivered.
 	}
@@ -212,6 +214,9 @@ func (c *controller) overlay(ctx context.Context, s *subject, status *contract.S
 		s.ShowStatus(shown, s.object.GetGeneration())
 	case s.record.Sequence > 0 && s.record.Status.Phase != "":
 		s.ShowStatus(s.record.Status, s.record.Generation)
+	}
+	if !s.unreadable {
+		c.showRetention(ctx, s, s.record) // An earlier release's status lacks it, and an idle workflow reports nothing.
 	}
 	if equality.Semantic.DeepEqual(before, s.object) {
 		return nil

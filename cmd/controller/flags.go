@@ -36,6 +36,7 @@ func parseFlags() options {
 	f.DurationVar(&o.SweepInterval, "sweep-interval", 5*time.Minute, "How often idle objects' workflows are checked on, and unused snapshots collected.")
 	f.DurationVar(&o.SnapshotGrace, "snapshot-grace", time.Hour, "How old an unused snapshot of a live object must be to be collected.")
 	f.Int64Var(&o.MaxSnapshotBytes, "max-snapshot-bytes", snapshot.DefaultMaxBytes, "The largest snapshot, compressed.")
+	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes, "The size of all snapshots past which no more sources are retained.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", []string{"http", "https", "ssh"}, "The schemes that a repository's URL may have.")
 	f.StringVar(&o.KnownHostsFile, "known-hosts-file", "", "SSH host keys for repositories whose credentials bring none.")
 	f.StringVar(&o.ArtifactHost, "artifact-host", os.Getenv("SOURCE_CONTROLLER_LOCALHOST"), "A host and port that replaces that of every Flux artifact.")

@@ -42,6 +42,8 @@ controller:
     pullPolicy: IfNotPresent
   # One leads, and the others stand by.
   replicas: 2
+  # The size of all snapshots past which no more sources are retained. Keep it well under etcd's quota, 2 GiB by default.
+  snapshotBudgetMiB: 512
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}

@@ -29,6 +29,25 @@ func (w *World) Kept(name string) []string {
 	return names
 }
 
+// SharedSources counts the sources that the namespace's objects share, and adds up the data of all that is held for them.
+func (w *World) SharedSources() (sources, totalBytes int) {
+	w.t.Helper()
+	var secrets corev1.SecretList
+	require.NoError(w.t, w.Client.List(w.t.Context(), &secrets, client.InNamespace(devenv.Namespace)))
+	shared := map[string]bool{}
+	for _, secret := range secrets.Items {
+		if secret.Labels[snapshot.SourceOfLabel] == w.Namespace {
+			shared[snapshot.NameOf(secret.Name)] = true
+		} else if owner, _ := snapshot.OwnerOf(&secret); owner.Namespace != w.Namespace {
+			continue
+		}
+		for _, value := range secret.Data {
+			totalBytes += len(value)
+		}
+	}
+	return len(shared), totalBytes
+}
+
 // WorkflowRuns reports whether the object has an open workflow.
 func (w *World) WorkflowRuns(name string) bool {
 	w.t.Helper()

@@ -44,3 +44,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Deleted objects have left resources behind; holdfast orphans lists them.
+      - alert: HoldfastSnapshotBudget
+        expr: max(holdfast_snapshot_bytes) / max(holdfast_snapshot_budget_bytes) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Snapshots take {{ $value | humanizePercentage }} of their budget; past it, new revisions are not retained for a destroy."

@@ -3,5 +3,6 @@
   {{- $args = append $args (printf "--pool=%s=%s" $name (join "," $pool.namespaces)) -}}
 {{- end -}}
 {{- if .Values.allowCrossNamespaceRefs }}{{ $args = append $args "--allow-cross-namespace-refs" }}{{ end -}}
+{{- with .Values.controller.snapshotBudgetMiB }}{{ $args = append $args (printf "--snapshot-budget-bytes=%d" (mul . 1048576)) }}{{ end -}}
 {{- $name := printf "%s-controller" (include "holdfast.name" .) -}}
 {{ include "holdfast.workload" (dict "root" . "name" $name "component" "controller" "values" .Values.controller "args" $args "graceSeconds" 45) }}

@@ -1,0 +1,87 @@
+package controller
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"path"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// retainedSettings is a Pulumi project's stub and stack settings. Only release 0.1.0 kept so little, and no record says it.
+const retainedSettings contract.Retention = "settings"
+
+// legacyRetention is how much of a source one of release 0.1.0's snapshots has.
+type legacyRetention struct {
+	retained  string
+	retention contract.Retention
+}
+
+// legacyRetentionOf works out what release 0.1.0 left unsaid, and reads a deployment's snapshots only once for it.
+// It is empty where there are none, as a destroy then goes by the spec.
+func (c *controller) legacyRetentionOf(ctx context.Context, owner contract.ObjectRef, deployed contract.Fetched) (contract.Retention, error) {
+	if deployed.Retained == "" {
+		return "", nil
+	}
+	remembered, _ := c.storage.legacy.Load(owner)
+	if known, ok := remembered.(legacyRetention); ok && known.retained == deployed.Retained {
+		return known.retention, nil
+	}
+	retention, err := c.readLegacyRetention(ctx, owner, deployed)
+	if err != nil && !errors.Is(err, snapshot.ErrUnusable) {
+		return "", err
+	}
+	c.storage.legacy.Store(owner, legacyRetention{deployed.Retained, retention})
+	return retention, nil
+}
+
+func (c *controller) readLegacyRetention(ctx context.Context, owner contract.ObjectRef, deployed contract.Fetched) (contract.Retention, error) {
+	// Only a whole source takes several Secrets, and a fleet's would not fit in memory at once.
+	first := metadataOf("Secret")
+	if c.cache.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: deployed.Retained}, first) == nil && snapshot.InParts(first) {
+		return contract.RetainedAll, nil
+	}
+	var retained snapshot.Retained
+	if err := c.snapshots.Get(ctx, owner, deployed.Retained, &retained); err != nil {
+		return "", err
+	}
+	needsProgram := deployed.Runtime != "" && deployed.Runtime != "yaml"
+	if !retained.Refetch && (!needsProgram || !onlySettings(retained.Archive)) {
+		return contract.RetainedAll, nil
+	}
+
+	var from snapshot.Source
+	switch err := c.snapshots.Get(ctx, owner, deployed.Change.Source, &from); {
+	case err != nil && !errors.Is(err, snapshot.ErrUnusable):
+		return "", err
+	case from.Local != "":
+		return contract.RetainedInPod, nil
+	case retained.Refetch:
+		return contract.RetainedNothing, nil
+	}
+	return retainedSettings, nil
+}
+
+// onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
+func onlySettings(archive []byte) bool {
+	zip, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return true
+	}
+	for files := tar.NewReader(zip); ; {
+		header, err := files.Next()
+		if err != nil {
+			return errors.Is(err, io.EOF)
+		}
+		if settings, _ := path.Match("Pulumi*.yaml", path.Base(header.Name)); !settings {
+			return false
+		}
+	}
+}
