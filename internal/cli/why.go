@@ -92,6 +92,9 @@ func (a *app) printCause(n *node, namespace, indent, lead string) {
 		if drift := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DriftedCondition); drift != nil && drift.Status != "False" {
 			a.out.field(indent, "Drift", drift.Message)
 		}
+		if lack := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DestroyNeedsSourceCondition); lack != nil {
+			a.out.field(indent, "Kept", lack.Message)
+		}
 	}
 	for _, child := range n.Children {
 		a.printCause(child, namespace, indent, "waits for ")
