@@ -80,8 +80,9 @@ func (l *lifecycle) takeStock(now time.Time) {
 
 // recall takes up the record from the object's status.
 func (l *lifecycle) recall(stored contract.Record) {
+	stored.Format = contract.RecordFormat // A new format alone is not worth a write.
 	l.Record, l.reporter.published = stored, stored
-	l.Record.Format, l.Record.UID = contract.RecordFormat, l.Desired.Object.UID
+	l.Record.UID = l.Desired.Object.UID
 	if stored.Current != nil && stored.Current.Outcome == "" {
 		l.pause(contract.Interrupted)
 	}

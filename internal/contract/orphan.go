@@ -40,7 +40,7 @@ type Orphan struct {
 }
 
 // OrphanFormat is the version of OrphanDeployment that this release writes.
-const OrphanFormat = 1
+const OrphanFormat = 2
 
 // OrphanDeployment is an OrphanRecord's spec.deployment.
 type OrphanDeployment struct {

@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// RecordFormat is the version of Record that this build writes.
-const RecordFormat = 1
+// RecordFormat is the version of Record that this build writes. A new field needs no new one, as a reader
+// refuses what it does not know. Release 0.1.0 did not, so 2 is what stops it.
+const RecordFormat = 2
 
 // Record is a lifecycle's memory. The workflow is its only author; the object's
 // status holds a copy, which is enough to rebuild the workflow.
