@@ -42,7 +42,7 @@ func newFixture(t *testing.T) fixture {
 	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, apiextensionsv1.AddToScheme, holdfastv1.AddToScheme, terraformv1.AddToScheme)
 	require.NoError(t, builder.AddToScheme(scheme))
 	k := terraform.Kind()
-	cluster := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(k.New()).WithGlobalResourceVersionCounter().
+	cluster := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(k.New(), &holdfastv1.OrphanRecord{}).WithGlobalResourceVersionCounter().
 		WithIndex(k.New(), relations, func(object client.Object) []string { return indexKeys(newSubject(k, object)) }).
 		WithIndex(&corev1.Secret{}, ownerIndex, ownerKeys).
 		WithInterceptorFuncs(interceptor.Funcs{Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {

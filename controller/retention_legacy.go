@@ -69,6 +69,22 @@ func (c *controller) readLegacyRetention(ctx context.Context, owner contract.Obj
 	return retainedSettings, nil
 }
 
+// explainLegacyOrphans says what their destroys would lack of the records that release 0.1.0 wrote. The
+// controller may not change a record's spec, so that goes in the status, unless a destroy's failure is there.
+func (c *controller) explainLegacyOrphans(ctx context.Context) error {
+	orphans, err := c.orphans(ctx, c.cache)
+	for _, o := range orphans {
+		if o.unreadable || o.deployment.Format > 1 || o.Status.Message != "" || o.destroyAsked() {
+			continue
+		}
+		if lack := c.orphanShortfall(ctx, o.owner, contract.Orphan{Reason: contract.Reason(o.Spec.Reason), Deployment: o.deployment.Deployment}); lack != "" {
+			o.Status.Message = o.Spec.Message + lack
+			err = errors.Join(err, client.IgnoreNotFound(c.cluster.Status().Update(ctx, &o.OrphanRecord)))
+		}
+	}
+	return err
+}
+
 // onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
 func onlySettings(archive []byte) bool {
 	zip, err := gzip.NewReader(bytes.NewReader(archive))

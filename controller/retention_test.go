@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,4 +87,22 @@ func TestAnOrphanRecordSaysWhatItsDestroyWouldLack(t *testing.T) {
 	f.writeRecord(ref, record)
 	f.forceFinalize(ref)
 	assert.Contains(t, f.onlyOrphan().Spec.Message, "used up their budget. A destroy fetches the revision v1 again")
+}
+
+func TestAnOrphanRecordOf010SaysItInItsStatus(t *testing.T) {
+	f := newFixture(t)
+	owner := f.create("app")
+	deployment, err := json.Marshal(contract.OrphanDeployment{Format: 1, Deployment: contract.Deployment{Fetched: contract.Fetched{
+		Retained: f.put(owner, &snapshot.Retained{Refetch: true}),
+	}}})
+	require.NoError(t, err)
+	record := &holdfastv1.OrphanRecord{ObjectMeta: f.orphanMeta(owner, contract.Identity{})}
+	record.Spec.Object, record.Spec.Message, record.Spec.Deployment.Raw = holdfastv1.ObjectReference(owner), "It was suspended.", deployment
+	require.NoError(t, f.cluster.Create(t.Context(), record))
+
+	require.NoError(t, f.explainLegacyOrphans(t.Context()))
+	explained := f.onlyOrphan()
+	assert.Contains(t, explained.Status.Message, "It was suspended. Nothing of the source is retained")
+	require.NoError(t, f.explainLegacyOrphans(t.Context()))
+	assert.Equal(t, explained.ResourceVersion, f.onlyOrphan().ResourceVersion)
 }

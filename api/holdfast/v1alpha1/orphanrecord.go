@@ -61,7 +61,7 @@ type OrphanRecordStatus struct {
 	// HandledRequest is the value of the destroy annotation that was last acted on.
 	// +optional
 	HandledRequest string `json:"handledRequest,omitempty"`
-	// Message says why that destroy was refused or failed.
+	// Message says why that destroy was refused or failed, or what one would lack.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

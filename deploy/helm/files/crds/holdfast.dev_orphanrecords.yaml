@@ -151,7 +151,8 @@ spec:
                   that was last acted on.
                 type: string
               message:
-                description: Message says why that destroy was refused or failed.
+                description: Message says why that destroy was refused or failed,
+                  or what one would lack.
                 type: string
             type: object
         required:
