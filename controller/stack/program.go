@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -13,19 +14,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/yamltext"
 )
 
-const projectFile = "Pulumi.yaml"
+const (
+	projectFile = "Pulumi.yaml"
+	yamlRuntime = "yaml"
+)
 
 // render makes a Program's project file. The project is named after the object,
 // which is how the state of the replaced operator is found again.
 func render(program *pulumiv1.Program) (map[string][]byte, error) {
-	project, err := json.Marshal(struct {
-		Name    string `json:"name"`
-		Runtime string `json:"runtime"`
-		pulumiv1.ProgramSpec
-	}{program.Name, "yaml", program.Program})
+	body := program.Program
+	if err := checkProject(program); err != nil {
+		return nil, err
+	}
+	// An object's name needs no escaping.
+	body.Extra = pulumiv1.Extra{"name": {Raw: []byte(`"` + program.Name + `"`)}, "runtime": {Raw: []byte(`"` + yamlRuntime + `"`)}}
+	maps.Copy(body.Extra, program.Program.Extra)
+	project, err := json.Marshal(body)
 	if err == nil {
 		project, err = yamltext.FromJSON(project)
 	}
@@ -33,6 +41,24 @@ func render(program *pulumiv1.Program) (map[string][]byte, error) {
 		return nil, fmt.Errorf("rendering the Program %s: %w", program.Name, err)
 	}
 	return map[string][]byte{projectFile: project}, nil
+}
+
+// checkProject refuses a name or a runtime that a Program cannot have. Another name would be
+// another stack than the one that the replaced operator, which drops the key, has deployed.
+func checkProject(program *pulumiv1.Program) error {
+	for _, fixed := range []struct{ key, value string }{{"name", program.Name}, {"runtime", yamlRuntime}} {
+		given, isSet := program.Program.Extra[fixed.key]
+		// A runtime with options is an object.
+		var named struct{ Name string }
+		if json.Unmarshal(given.Raw, &named.Name) != nil && fixed.key == "runtime" {
+			_ = json.Unmarshal(given.Raw, &named) // Anything else is refused below.
+		}
+		if isSet && named.Name != fixed.value {
+			return contract.Problemf(contract.ReasonSpecInvalid,
+				"spec.programRef: the Program %q sets program.%s to %s. Remove that key, or set it to %q.", program.Name, fixed.key, given.Raw, fixed.value)
+		}
+	}
+	return nil
 }
 
 // setup adds what Stacks need beside the lifecycle: the acknowledgement of

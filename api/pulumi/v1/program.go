@@ -31,32 +31,54 @@ type ProgramList struct {
 	Items []Program `json:"items"`
 }
 
-// ProgramSpec is the body of a Pulumi.yaml.
+// ProgramSpec is the body of a Pulumi.yaml. It takes every key that Pulumi YAML does.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type ProgramSpec struct {
 	// Configuration declares the configuration that the program reads.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Configuration map[string]Configuration        `json:"configuration,omitempty"`
 	Resources     map[string]Resource             `json:"resources,omitempty"`
 	Variables     map[string]apiextensionsv1.JSON `json:"variables,omitempty"`
 	Outputs       map[string]apiextensionsv1.JSON `json:"outputs,omitempty"`
-	// Packages maps a package's name to its version or URL.
+	// Packages maps a package's name to its version, its URL or a full declaration.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Packages map[string]string `json:"packages,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // Configuration declares one configuration key.
 type Configuration struct {
-	// +kubebuilder:validation:Enum={"String","Number","List<Number>","List<String>"}
 	Type    string                `json:"type,omitempty"`
 	Default *apiextensionsv1.JSON `json:"default,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // Resource declares one resource.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Resource struct {
 	// +kubebuilder:validation:MinLength=1
-	Type       string                          `json:"type"`
+	Type string `json:"type"`
+	// Properties is a map of inputs, or an expression that gives one.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Properties map[string]apiextensionsv1.JSON `json:"properties,omitempty"`
-	Options    *ResourceOptions                `json:"options,omitempty"`
+	// Options are any of Pulumi's resource options.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Options *ResourceOptions `json:"options,omitempty"`
 	// Get reads a resource that exists, in place of managing one.
 	Get *Getter `json:"get,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // ResourceOptions are Pulumi's resource options.
@@ -73,6 +95,8 @@ type ResourceOptions struct {
 	Provider                *apiextensionsv1.JSON           `json:"provider,omitempty"`
 	Providers               map[string]apiextensionsv1.JSON `json:"providers,omitempty"`
 	Version                 string                          `json:"version,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // CustomTimeouts bound a resource's operations.
@@ -80,13 +104,21 @@ type CustomTimeouts struct {
 	Create string `json:"create,omitempty"`
 	Update string `json:"update,omitempty"`
 	Delete string `json:"delete,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // Getter finds a resource that exists.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Getter struct {
-	// +kubebuilder:validation:MinLength=1
+	// ID is the resource's id, or an expression that gives it.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
 	ID    string                          `json:"id"`
 	State map[string]apiextensionsv1.JSON `json:"state,omitempty"`
+
+	Extra Extra `json:"-"`
 }
 
 // ProgramStatus acknowledges a Program.

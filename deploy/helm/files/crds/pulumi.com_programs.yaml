@@ -44,34 +44,23 @@ spec:
           metadata:
             type: object
           program:
-            description: ProgramSpec is the body of a Pulumi.yaml.
+            description: ProgramSpec is the body of a Pulumi.yaml. It takes every
+              key that Pulumi YAML does.
             properties:
               configuration:
-                additionalProperties:
-                  description: Configuration declares one configuration key.
-                  properties:
-                    default:
-                      x-kubernetes-preserve-unknown-fields: true
-                    type:
-                      enum:
-                      - String
-                      - Number
-                      - List<Number>
-                      - List<String>
-                      type: string
-                  type: object
                 description: Configuration declares the configuration that the program
                   reads.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               outputs:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
                 type: object
               packages:
-                additionalProperties:
-                  type: string
-                description: Packages maps a package's name to its version or URL.
+                description: Packages maps a package's name to its version, its URL
+                  or a full declaration.
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               resources:
                 additionalProperties:
                   description: Resource declares one resource.
@@ -81,8 +70,9 @@ spec:
                         one.
                       properties:
                         id:
-                          minLength: 1
-                          type: string
+                          description: ID is the resource's id, or an expression that
+                            gives it.
+                          x-kubernetes-preserve-unknown-fields: true
                         state:
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
@@ -90,68 +80,29 @@ spec:
                       required:
                       - id
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     options:
-                      description: ResourceOptions are Pulumi's resource options.
-                      properties:
-                        additionalSecretOutputs:
-                          items:
-                            type: string
-                          type: array
-                        aliases:
-                          items:
-                            type: string
-                          type: array
-                        customTimeouts:
-                          description: CustomTimeouts bound a resource's operations.
-                          properties:
-                            create:
-                              type: string
-                            delete:
-                              type: string
-                            update:
-                              type: string
-                          type: object
-                        deleteBeforeReplace:
-                          type: boolean
-                        dependsOn:
-                          items:
-                            x-kubernetes-preserve-unknown-fields: true
-                          type: array
-                        ignoreChanges:
-                          items:
-                            type: string
-                          type: array
-                        import:
-                          type: string
-                        parent:
-                          x-kubernetes-preserve-unknown-fields: true
-                        protect:
-                          type: boolean
-                        provider:
-                          x-kubernetes-preserve-unknown-fields: true
-                        providers:
-                          additionalProperties:
-                            x-kubernetes-preserve-unknown-fields: true
-                          type: object
-                        version:
-                          type: string
+                      description: Options are any of Pulumi's resource options.
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     properties:
-                      additionalProperties:
-                        x-kubernetes-preserve-unknown-fields: true
-                      type: object
+                      description: Properties is a map of inputs, or an expression
+                        that gives one.
+                      x-kubernetes-preserve-unknown-fields: true
                     type:
                       minLength: 1
                       type: string
                   required:
                   - type
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: object
               variables:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
                 type: object
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: ProgramStatus acknowledges a Program.
             properties:
