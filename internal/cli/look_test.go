@@ -226,6 +226,32 @@ func TestWatch(t *testing.T) {
 	assert.Contains(t, c.expect(3, "watch", "app"), "holdfast why stack/app")
 }
 
+func TestWatchPrintsATracebackOnceAndAsItIs(t *testing.T) {
+	const failure = "Error: no quota\n    at create (index.ts:3)\n\n    at main (index.ts:9)"
+	saying := func(status contract.Status, message string) *pulumiv1.Stack {
+		status.Message = message
+		return stack("app", status, inFlight)
+	}
+	c := newCluster(t, stack("app", running))
+	c.thenBecomes(
+		stack("app", running), saying(failing, failure), stack("app", running),
+		saying(running, "Updating. The last attempt: "+failure),
+		saying(failing, "Error: no quota\n    at update (index.ts:5)"), stack("app", ready))
+	assert.Equal(t, `12:00:00  Running (Applying): Updating.
+12:00:00  Stalled (RunFailed): Error: no quota
+                at create (index.ts:3)
+
+                at main (index.ts:9)
+            Tries again soon.
+12:00:00  Running (Applying): Updating.
+12:00:00  Running (Applying): Updating. The last attempt: Error: no quota
+12:00:00  Stalled (RunFailed): Error: no quota
+                at update (index.ts:5)
+            Tries again soon.
+12:00:00  Ready (UpToDate): Up to date.
+`, c.expect(0, "watch", "app"))
+}
+
 func TestLogTailPrintsEachLineOnce(t *testing.T) {
 	var out bytes.Buffer
 	tail := logTail{out: printer{w: &out}, err: printer{w: &out}}

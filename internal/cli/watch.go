@@ -44,46 +44,67 @@ timeout or an interrupt.`,
 }
 
 func (a *app) runWatch(ctx context.Context, o *object) error {
-	var last sighting
+	log := watchLog{out: a.out, json: a.format == formatJSON}
 	err := a.followObject(ctx, o, func(o *object) (bool, error) {
 		seen := sighting{summary: o.summary(), Time: a.now(), Progress: o.Status.Progress}
-		err := a.printSighting(last, seen)
-		last = seen
+		err := log.print(seen)
 		return seen.Phase == contract.PhaseReady && !seen.Deleting || seen.Phase == contract.PhaseStalled && !o.running(), err
 	})
 	switch {
 	case errors.Is(err, errGone):
 		gone := summary{ObjectRef: o.ref, Status: contract.Status{Phase: phaseMissing, Reason: "Deleted", Message: "The object is gone."}}
-		return a.printSighting(last, sighting{summary: gone, Time: a.now()})
+		return log.print(sighting{summary: gone, Time: a.now()})
 	case errors.Is(err, errGaveUp):
 		a.err.linef("Stopped watching before %s settled.", shortName(o.ref))
 		return exitUnfinished
-	case err == nil && last.Phase == contract.PhaseStalled:
+	case err == nil && log.last.Phase == contract.PhaseStalled:
 		a.err.linef("It is stalled; see `%s`.", a.commandFor(o, "why"))
 		return exitStuck
 	}
 	return err
 }
 
-// printSighting prints what has changed, if anything.
-func (a *app) printSighting(last, seen sighting) error {
-	describe := func(s sighting) string {
-		return a.out.headline(s.Status) + ": " + strings.Join(strings.Fields(s.Message+" "+s.Next), " ")
+// watchLog prints what changes from one sighting to the next.
+type watchLog struct {
+	out  printer
+	json bool
+	last sighting
+	// trace is the last printed rest of a message of several lines, which later statuses quote.
+	trace string
+}
+
+func (l *watchLog) print(seen sighting) error {
+	last := l.last
+	l.last = seen
+	newStatus := l.out.headline(seen.Status) != l.out.headline(last.Status) || seen.Message != last.Message || seen.Next != last.Next
+	progress := describeProgress(seen.Progress)
+	newProgress := progress != "" && progress != describeProgress(last.Progress)
+	if l.json && (newStatus || newProgress) {
+		return json.NewEncoder(l.out.w).Encode(seen)
 	}
-	var lines []string
-	if status := describe(seen); status != describe(last) {
-		lines = append(lines, status)
+	if newStatus {
+		l.printStatus(seen)
 	}
-	if progress := describeProgress(seen.Progress); progress != "" && progress != describeProgress(last.Progress) {
-		lines = append(lines, "  "+progress)
-	}
-	if a.format == formatJSON && len(lines) > 0 {
-		return json.NewEncoder(a.out.w).Encode(seen)
-	}
-	for _, line := range lines {
-		a.out.linef("%s  %s", seen.Time.Format(time.TimeOnly), line)
+	if newProgress {
+		l.out.linef("%s    %s", seen.Time.Format(time.TimeOnly), progress)
 	}
 	return nil
+}
+
+func (l *watchLog) printStatus(seen sighting) {
+	lead := fmt.Sprintf("%s  %s: ", seen.Time.Format(time.TimeOnly), l.out.headline(seen.Status))
+	first, trace, _ := strings.Cut(strings.TrimSpace(seen.Message), "\n")
+	if trace == "" || trace == l.trace {
+		l.out.linef("%s%s", lead, strings.Join(strings.Fields(first+" "+seen.Next), " "))
+		return
+	}
+	l.trace = trace
+	l.out.linef("%s%s", lead, first)
+	// Indented, no line can pass for a status.
+	indent := strings.Repeat(" ", len(time.TimeOnly)+4)
+	for line := range strings.Lines(trace + "\n" + seen.Next) {
+		l.out.linef("%s", strings.TrimRight(indent+line, " \n"))
+	}
 }
 
 func describeProgress(p *holdfastv1.Progress) string {
