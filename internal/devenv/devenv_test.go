@@ -1,6 +1,7 @@
 package devenv
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 func start(t *testing.T, opts Options) *Environment {
@@ -34,11 +37,27 @@ func mustSh(t *testing.T, e *Environment, script string) string {
 	return output
 }
 
+// ownPulumi gives the user a provider on the PATH, and there a link to a Pulumi that is installed elsewhere.
+func ownPulumi(t *testing.T) (onPath, installed string) {
+	t.Helper()
+	onPath = t.TempDir()
+	installed, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	for _, file := range []string{onPath + "/pulumi-resource-own", installed + "/pulumi", installed + "/pulumi-language-yaml", installed + "/pulumi-language-own"} {
+		require.NoError(t, os.WriteFile(file, []byte("#!/bin/sh\nexit 1\n"), 0o700))
+	}
+	require.NoError(t, os.Symlink(installed+"/pulumi", onPath+"/pulumi"))
+	t.Setenv("PATH", onPath+":"+os.Getenv("PATH"))
+	t.Setenv(toolchain.FromPathVariable, "")
+	return onPath, installed
+}
+
 func TestEnvironment(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts Kubernetes and Temporal")
 	}
 	t.Setenv("PULUMI_ACCESS_TOKEN", "the-user's-own")
+	onPath, installed := ownPulumi(t)
 	opts := Options{Dir: filepath.Join(t.TempDir(), "it's here"), Offline: true, WithoutOperator: true, Progress: t.Output()}
 	e := start(t, opts)
 	const startWorkflow = "temporal workflow start --type T --task-queue q --workflow-id kept"
@@ -66,6 +85,21 @@ func TestEnvironment(t *testing.T) {
 			assert.Equal(t, "no", mustSh(t, e, kubectl+" auth can-i create clusterrolebindings -A || true"))
 		}
 		mustSh(t, e, "kubectl get stacks")
+	})
+
+	t.Run("fills the built-in roles", func(t *testing.T) {
+		for _, role := range []string{"admin", "edit", "view"} {
+			mustSh(t, e, "kubectl create rolebinding "+role+" --clusterrole="+role+" --user="+role+"; "+
+				"kubectl wait clusterrole/"+role+" --for=jsonpath={.rules[0].verbs[0]} --timeout=20s")
+			assert.Equal(t, "yes", mustSh(t, e, "kubectl auth can-i list configmaps --as="+role))
+		}
+	})
+
+	t.Run("finds the user's plugins, and runs the pinned CLI", func(t *testing.T) {
+		assert.Equal(t, e.Path("pulumi"), mustSh(t, e, "command -v pulumi"))
+		assert.Equal(t, e.Path("pulumi-language-yaml"), mustSh(t, e, "command -v pulumi-language-yaml"))
+		assert.Equal(t, filepath.Join(onPath, "pulumi-resource-own"), mustSh(t, e, "command -v pulumi-resource-own"))
+		assert.Equal(t, filepath.Join(installed, "pulumi-language-own"), mustSh(t, e, "command -v pulumi-language-own"))
 	})
 
 	t.Run("collects garbage and deletes namespaces", func(t *testing.T) {

@@ -3,8 +3,12 @@ package devenv
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 var (
@@ -133,7 +137,24 @@ func (e *Environment) searchPath() string {
 	if path := os.Getenv("PATH"); path != "" {
 		dirs = append(dirs, path)
 	}
+	if dir := ownPulumiDir(); dir != "" {
+		dirs = append(dirs, dir)
+	}
 	return strings.Join(dirs, string(os.PathListSeparator))
+}
+
+// ownPulumiDir returns the folder that the user's pulumi is a link into, or "". That CLI
+// finds the language hosts beside itself, but the pinned one looks for them on PATH.
+func ownPulumiDir() string {
+	link, err := exec.LookPath(toolchain.Pulumi)
+	if err != nil {
+		return ""
+	}
+	file, err := filepath.EvalSymlinks(link)
+	if err != nil || file == link {
+		return ""
+	}
+	return filepath.Dir(file)
 }
 
 // lookup returns the NAME=value pairs of those of the user's variables that are set.

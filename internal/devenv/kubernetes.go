@@ -91,7 +91,7 @@ func (e *Environment) defineKubernetes() error {
 		path: e.Path(toolchain.KubeControllerManager),
 		args: []string{
 			"--kubeconfig=" + e.Kubeconfig(Admin),
-			"--controllers=namespace,garbagecollector,serviceaccount",
+			"--controllers=namespace,garbagecollector,serviceaccount,clusterrole-aggregation",
 			"--leader-elect=false",
 			"--bind-address=127.0.0.1",
 			"--secure-port=" + manager.String(),
