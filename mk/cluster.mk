@@ -8,7 +8,7 @@ E2E ?= .
 images: ## Build image archives into bin/images, with no Docker
 	go build -ldflags='-s -w' -o "$(IMAGE_DIR)/bin/" ./cmd/controller ./cmd/worker ./tests/localcloud/cmd/pulumi-resource-localcloud ./tests/nodehost/pulumi-language-nodejs ./tests/cluster/cmd/...
 	go run ./tools/images "$(IMAGE_DIR)/bin" "$(IMAGE_DIR)"
-	@go run ./tools/install helm kubectl moto_server >/dev/null && go list -deps -test ./tests/cluster >/dev/null
+	@go run ./tools/install controller-gen helm kubectl moto_server >/dev/null && go list -deps -test ./tests/cluster >/dev/null
 
 test-cluster: images ## Test in the throwaway cluster of KUBECONFIG; needs IMAGE_LOAD and NODE_IP
 	go test -count=1 -v -timeout 30m ./tests/cluster -images="$(abspath $(IMAGE_DIR))"

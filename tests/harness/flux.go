@@ -1,50 +1,64 @@
 package harness
 
 import (
+	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
-	"path/filepath"
+	"reflect"
 	"strings"
+	"sync"
 	"time"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/source"
-)
-
-// The module that Flux's CRDs are taken from. It is no dependency, so go.sum does not pin it.
-const (
-	fluxModule = "github.com/fluxcd/source-controller@v1.8.0"
-	fluxSum    = "h1:h549HUCBEG4jGs3uFYfb2+/XhJjcz+pvB8VG4mdSYDw="
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 // FluxAPIVersion is that of Flux's sources.
-const FluxAPIVersion = "source.toolkit.fluxcd.io/v1"
+var FluxAPIVersion = sourcev1.GroupVersion.String()
 
-// InstallFluxCRD installs one of Flux's own CRDs, named as in "gitrepositories".
+// fluxCRDs are generated from Flux's API types, as Flux generates them.
+var fluxCRDs = sync.OnceValues(func() (string, error) {
+	ctx := context.Background()
+	tools, err := toolchain.Ensure(ctx, os.Stderr, toolchain.ControllerGen)
+	if err != nil {
+		return "", err
+	}
+	generate := exec.CommandContext(ctx, tools.Path(toolchain.ControllerGen),
+		"crd", "paths="+reflect.TypeFor[sourcev1.GitRepository]().PkgPath(), "output:crd:stdout")
+	generate.Dir, generate.Stderr = Root(), os.Stderr
+	crds, err := generate.Output()
+	return string(crds), err
+})
+
+// InstallFluxCRD installs one of Flux's source CRDs, named as in "gitrepositories".
 // Nothing reconciles its objects; Publish stands in for that.
 func (w *World) InstallFluxCRD(plural string) {
 	w.t.Helper()
-	download := exec.CommandContext(w.t.Context(), "go", "mod", "download", "-json", fluxModule)
-	download.Dir = w.t.TempDir()
-	output, err := download.Output()
-	require.NoError(w.t, err, "%s", output)
-	var module struct{ Dir, Sum string }
-	require.NoError(w.t, json.Unmarshal(output, &module))
-	require.Equal(w.t, fluxSum, module.Sum)
+	crds, err := fluxCRDs()
+	require.NoError(w.t, err, "generating Flux's CRDs")
+	crd := &unstructured.Unstructured{}
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(crds)); crd.GetName() != plural+"."+sourcev1.GroupVersion.Group; {
+		crd.Object = nil
+		require.NoError(w.t, decoder.Decode(&crd.Object), "looking for Flux's %s", plural)
+	}
+	require.NoError(w.t, w.Client.Apply(w.t.Context(), client.ApplyConfigurationFromUnstructured(crd), client.FieldOwner("harness")))
 
-	file := filepath.Join(module.Dir, "config", "crd", "bases", "source.toolkit.fluxcd.io_"+plural+".yaml")
-	w.Run("kubectl", "apply", "--server-side", "-f", file)
+	listKind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "listKind")
 	w.Await("the cluster to serve "+plural, func() error {
-		_, err := w.Try("kubectl", "get", plural+".source.toolkit.fluxcd.io")
-		return err
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(sourcev1.GroupVersion.WithKind(listKind))
+		return w.Client.List(w.t.Context(), list)
 	})
 }
 
@@ -85,7 +99,7 @@ func (w *World) Publish(name string, artifact Artifact) {
 func (w *World) gitRepository(name string) *unstructured.Unstructured {
 	source := &unstructured.Unstructured{}
 	source.SetAPIVersion(FluxAPIVersion)
-	source.SetKind("GitRepository")
+	source.SetKind(sourcev1.GitRepositoryKind)
 	source.SetNamespace(w.Namespace)
 	source.SetName(name)
 	return source
