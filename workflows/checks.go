@@ -97,6 +97,30 @@ func (m *memory) healthDue() time.Time {
 	return last.Add(jitter(policy.Interval, seed))
 }
 
+// resumeChecks stands in for the times of the last checks, which a rebuilt workflow does not know.
+// Were all taken to be due, an upgrade or an emptied Temporal would have a whole fleet check at once.
+func (m *memory) resumeChecks(now time.Time) {
+	policy, uid := m.Desired.Policy, m.Desired.Object.UID
+	if settled := m.Record.Settled; settled != nil && policy.DriftInterval > 0 {
+		if m.DriftCheckedAt = staggered(now, policy.DriftInterval, uid); m.DriftCheckedAt.Before(settled.RanAt) {
+			m.DriftCheckedAt = settled.RanAt
+		}
+	}
+	switch health := m.Record.Health; {
+	case health == nil:
+	case health.Persistent:
+		m.HealthFailures = stallAfter
+	case health.Failure == "" && policy.Health.Interval > 0:
+		m.HealthCheckedAt = staggered(now, policy.Health.Interval, uid)
+	}
+}
+
+// staggered is a past time from which the next check falls due within the interval, at a point that the seed picks.
+func staggered(now time.Time, interval time.Duration, seed string) time.Time {
+	shortest := interval - interval/jitterFraction
+	return now.Add(-portion(shortest, seed))
+}
+
 // forgetChecks outdates, after an apply, what the checks found before it.
 func (m *memory) forgetChecks() {
 	m.Record.Health, m.HealthCheckedAt, m.HealthFailures = nil, time.Time{}, 0

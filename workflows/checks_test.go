@@ -1,6 +1,9 @@
 package workflows
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -163,4 +166,36 @@ func TestFrequentRunsDoNotPutDriftChecksOff(t *testing.T) {
 	h := deployed(t, detectingDrift(time.Hour, false), func(d *contract.Desired) { d.Policy.Resync = 10 * time.Minute })
 	h.advance(3 * time.Hour)
 	assert.GreaterOrEqual(t, len(h.called(driftActivity)), 2)
+}
+
+func TestARebuiltFleetSpreadsItsChecks(t *testing.T) {
+	const fleet = 40
+	drift, health := map[time.Duration]int{}, map[time.Duration]int{}
+	for i := range fleet {
+		h := newHarness(t)
+		h.object.Object.UID = fmt.Sprint("uid-", i)
+		h.observe(detectingDrift(time.Hour, false), checkingHealth, func(d *contract.Desired) { d.Policy.Health.Interval = time.Hour })
+		h.advance(3 * time.Hour)
+		h.rebuild()
+		h.calls = nil
+		rebuiltAt := h.now()
+		h.advance(time.Hour)
+		for activity, quarters := range map[string]map[time.Duration]int{driftActivity: drift, contract.HealthActivity: health} {
+			require.NotEmpty(t, h.called(activity), "a check comes within its interval")
+			quarters[h.called(activity)[0].at.Sub(rebuiltAt).Truncate(15*time.Minute)]++
+		}
+	}
+	assert.Less(t, slices.Max(slices.Collect(maps.Values(drift))), fleet/2, drift)
+	assert.Less(t, slices.Max(slices.Collect(maps.Values(health))), fleet/2, health)
+}
+
+func TestARebuiltStackThatIsUnhealthyStaysStalled(t *testing.T) {
+	h := deployed(t)
+	h.always(contract.HealthActivity, fails)
+	h.edit(checkingHealth)
+	h.advance(10 * time.Minute)
+	h.requireStatus(contract.PhaseStalled, contract.ReasonUnhealthy)
+	h.rebuild()
+	h.advance(2 * fetchTime)
+	h.requireStatus(contract.PhaseStalled, contract.ReasonUnhealthy)
 }

@@ -63,7 +63,10 @@ type memory struct {
 func (l *lifecycle) takeStock(now time.Time) {
 	l.news = false
 	if stored := l.Desired.Record; l.Record.UID == "" || stored.Sequence > l.Record.Sequence {
-		l.recall(stored)
+		rebuilt := l.Record.UID == "" && stored.Sequence > 0
+		if l.recall(stored); rebuilt {
+			l.resumeChecks(now)
+		}
 	}
 	l.Desired.Record = contract.Record{}
 

@@ -168,10 +168,15 @@ func backoff(first, limit time.Duration, n int, seed string) time.Duration {
 }
 
 // jitter takes up to a tenth off a delay, so that stacks that fail together do not
-// retry together. The seed, unlike a random number, is the same on replay.
+// retry together.
 func jitter(delay time.Duration, seed string) time.Duration {
+	return delay - portion(delay/jitterFraction, seed)
+}
+
+// portion is a part of the whole, picked by the seed, which unlike a random number is the same on replay.
+func portion(whole time.Duration, seed string) time.Duration {
 	const steps = 1000
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(seed)) // A hash never fails.
-	return delay - delay/jitterFraction/steps*time.Duration(hash.Sum32()%steps)
+	return whole / steps * time.Duration(hash.Sum32()%steps)
 }
