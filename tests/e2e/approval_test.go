@@ -83,7 +83,7 @@ func TestApprovalIsOfExactlyWhatWasPlanned(t *testing.T) {
 
 	w.Run("kubectl", "delete", "stack/app")
 	assert.Empty(t, w.Names())
-	w.Replay("app", "approval")
+	w.Replay("app")
 }
 
 func TestApprovalSurvivesItsOwnCommitAndEveryWorker(t *testing.T) {

@@ -40,7 +40,7 @@ func TestRunnerKilled(t *testing.T) {
 	t.Logf("recovered in %s", time.Since(killed))
 	assert.Empty(t, w.Locks())
 	assert.Empty(t, w.Orphans())
-	w.Replay("update", "runner-killed")
+	w.Replay("update")
 }
 
 func TestWorkerKilled(t *testing.T) {
@@ -82,7 +82,7 @@ func TestWorkerKilled(t *testing.T) {
 	assert.Empty(t, w.Locks())
 	assert.Empty(t, w.Orphans())
 	awaitNoScratch(w)
-	w.Replay("deaddestroy", "worker-killed")
+	w.Replay("deaddestroy")
 }
 
 func hasStoppedUpdate(t *testing.T, runner process.ID) bool {
@@ -148,7 +148,7 @@ func TestSilentWorkersComeBack(t *testing.T) {
 		assert.Equal(t, []string{"create " + run.name + "_1", "create " + run.name + "_2"}, writesTo(w, run.name))
 	}
 	assert.Empty(t, w.Locks())
-	w.Replay("frozen", "worker-frozen")
+	w.Replay("frozen")
 }
 
 func TestSomeoneElsesLock(t *testing.T) {
@@ -183,7 +183,7 @@ func TestSomeoneElsesLock(t *testing.T) {
 	assertNoFailure(t, w.AwaitRuns("app", 2))
 	assert.Equal(t, "v2", w.Value("bucket"))
 	w.AwaitEvent("app", "Unlocked")
-	w.Replay("app", "unlock")
+	w.Replay("app")
 }
 
 // That is what a `pulumi stack init` leaves if it is killed.
@@ -253,7 +253,7 @@ func TestInterruptedCreates(t *testing.T) {
 		assert.Empty(t, w.AwaitReady("app").InterruptedCreates)
 		assert.Equal(t, []string{"dropped", "kept"}, w.Names())
 		assert.Equal(t, []string{"create dropped"}, w.Writes()[2:])
-		w.Replay("app", "hold-and-resolve")
+		w.Replay("app")
 	})
 }
 

@@ -49,7 +49,7 @@ func TestDiamondIsDestroyedLeavesFirst(t *testing.T) {
 	deletes := w.Writes()[4:]
 	require.Len(t, deletes, 4)
 	assert.Equal(t, []string{"delete leaf", "delete root"}, []string{deletes[0], deletes[3]})
-	w.Replay("root", "dependents")
+	w.Replay("root")
 }
 
 func TestWaitForDependentsEnds(t *testing.T) {
@@ -110,7 +110,7 @@ func TestDeleteDuringAnUpdateAndRecreate(t *testing.T) {
 	w.Await("the name to be free", func() error { return w.Client.Create(t.Context(), w.NewStack("app")) })
 	w.AwaitRuns("app", 1)
 	assert.Equal(t, []string{"create app_1", "create app_2", "delete app_2", "delete app_1", "create other"}, w.Writes())
-	w.Replay("app", "recreate")
+	w.Replay("app")
 }
 
 func TestForcedOutAndRecreatedDuringARun(t *testing.T) {

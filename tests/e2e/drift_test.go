@@ -61,5 +61,5 @@ func TestDriftIsReportedThenCorrected(t *testing.T) {
 		ids = append(ids, plan.Pending)
 	}
 	assert.Len(t, slices.Compact(ids), 2)
-	w.Replay("app", "drift")
+	w.Replay("app")
 }

@@ -61,7 +61,7 @@ func TestDeployUpdateDestroy(t *testing.T) {
 	assert.Empty(t, w.Names())
 	assert.Equal(t, []string{"Apply", "Apply", "Destroy"}, w.Operations("app"))
 	assert.Empty(t, w.Orphans())
-	w.Replay("app", "deploy-update-destroy")
+	w.Replay("app")
 }
 
 func TestProgramAndStackCanBeDeletedInAnyOrder(t *testing.T) {
@@ -204,13 +204,13 @@ func TestFailingDestroy(t *testing.T) {
 		w.AwaitReason("app", "RetryingAfterFailure", "the bucket is not empty", "released with an orphan record")
 		w.Signal("app", "force-finalize")
 		orphaned(t, w, "ForceFinalized")
-		w.Replay("app", "force-finalize")
+		w.Replay("app")
 	})
 	t.Run("is released by the timeout, after one try", func(t *testing.T) {
 		w, _ := failing(t, func(s *spec) { s.FinalizeTimeout = "1ms" })
 		orphaned(t, w, "FinalizeTimeout")
 		assert.Equal(t, []string{"create bucket", "delete bucket"}, w.Writes())
-		w.Replay("app", "finalize-timeout")
+		w.Replay("app")
 	})
 }
 
@@ -245,7 +245,7 @@ func TestCancelAndRetry(t *testing.T) {
 			w.Signal("app", "retry")
 			w.AwaitReady("app")
 			assert.Equal(t, []string{"create first", "create second"}, w.Writes())
-			w.Replay("app", "cancel-by-"+way)
+			w.Replay("app")
 		})
 	}
 }

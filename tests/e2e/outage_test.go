@@ -80,7 +80,7 @@ func TestTemporalOutage(t *testing.T) {
 	w.AwaitRuns("idle", 1)
 	assert.Contains(t, w.ControllerMetrics(), "holdfast_orphan_records 2")
 	assert.Empty(t, w.Locks())
-	w.Replay("hidden", "temporal-outage")
+	w.Replay("hidden")
 }
 
 func TestAPIServerOutage(t *testing.T) {

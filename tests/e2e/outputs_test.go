@@ -130,5 +130,5 @@ func TestHealthChecksGateReadyAndDependents(t *testing.T) {
 	assert.False(t, meta.IsStatusConditionTrue(w.Get("site").Status.Conditions, "Ready"))
 	assert.NotContains(t, w.HistoryText("site"), "t0ken-in-the-url")
 	assert.Len(t, w.Get("site").Status.History, 1)
-	w.Replay("site", "health")
+	w.Replay("site")
 }

@@ -76,7 +76,7 @@ func TestRolloutExample(t *testing.T) {
 	t.Log(w.Run("holdfast", "rollout", "status", "first", "--watch"))
 	assert.Equal(t, []string{"create shop-canary", "create shop-east", "create shop-west"}, w.Writes())
 	w.Run("kubectl", "wait", "stackrollout/first", "--for=condition=Succeeded")
-	w.Replay("stackrollout/first", "rollout")
+	w.Replay("stackrollout/first")
 
 	w.Run("kubectl", "delete", "stackrollout/first")
 	w.Await("its approval to go", func() error {

@@ -94,7 +94,7 @@ func TestTerraformManualApprovalAndDrift(t *testing.T) {
 	w.AwaitReady(tfApp)
 	assert.Empty(t, w.Names())
 	assert.Nil(t, w.GetTerraform("app").Status.Inventory)
-	w.Replay(tfApp, "terraform")
+	w.Replay(tfApp)
 }
 
 func TestTerraformModesThatApplyNothing(t *testing.T) {

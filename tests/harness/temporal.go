@@ -2,16 +2,12 @@ package harness
 
 import (
 	"encoding/json"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
-	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/proxy"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
@@ -102,29 +98,14 @@ func (w *World) HistoryText(name string) string {
 	return text.String()
 }
 
-// Replay checks that the object's histories replay. If HOLDFAST_RECORD is set, it
-// also saves them under tests/replay/testdata, in a folder of that name.
-func (w *World) Replay(name, scenario string) {
+// Replay checks that the code which has just written the object's histories replays them.
+func (w *World) Replay(name string) {
 	w.t.Helper()
-	for i, history := range w.Histories(name) {
-		if os.Getenv(recordVariable) != "" {
-			require.NoError(w.t, proxy.VisitPayloads(w.t.Context(), history, proxy.VisitPayloadsOptions{Visitor: neutralize}))
-			encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
-			require.NoError(w.t, err)
-			w.save(fmt.Sprintf("%s-%d.json", scenario, i+1), withoutLocalPaths(encoded))
-		}
-		// Replaying changes the history in memory, so it comes last.
+	for _, history := range w.Histories(name) {
 		replayer := worker.NewWorkflowReplayer()
 		workflows.Register(replayer)
 		options := worker.ReplayWorkflowHistoryOptions{}
 		options.OriginalExecution.ID = w.WorkflowID(name)
 		require.NoError(w.t, replayer.ReplayWorkflowHistoryWithOptions(quiet, history, options))
 	}
-}
-
-func neutralize(_ *proxy.VisitPayloadsContext, payloads []*commonpb.Payload) ([]*commonpb.Payload, error) {
-	for _, payload := range payloads {
-		payload.Data = withoutLocalPaths(payload.GetData())
-	}
-	return payloads, nil
 }

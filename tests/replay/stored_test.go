@@ -1,3 +1,4 @@
+// Package replay holds today's types to what releases have stored in Kubernetes.
 package replay
 
 import (
