@@ -43,21 +43,20 @@ type signaller struct {
 // signal offers every attribute with the signal. Temporal refuses the call if it
 // lacks one, so a workflow is told that they exist only when they provably do, also
 // after the database was emptied.
-func (s *signaller) signal(ctx context.Context, desired contract.Desired) error {
-	err := s.signalWithStart(ctx, desired, true)
+func (s *signaller) signal(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.Unheeded) error {
+	err := s.signalWithStart(ctx, desired, options, input, true)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); !refused {
 		return err
 	}
-	if s.register(ctx) && s.signalWithStart(ctx, desired, true) == nil {
+	if s.register(ctx) && s.signalWithStart(ctx, desired, options, input, true) == nil {
 		return nil
 	}
 	desired.Digest = "" // So that it is signalled again after a restart, when they may exist.
-	return s.signalWithStart(ctx, desired, false)
+	return s.signalWithStart(ctx, desired, options, input, false)
 }
 
-func (s *signaller) signalWithStart(ctx context.Context, desired contract.Desired, indexed bool) error {
+func (s *signaller) signalWithStart(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.Unheeded, indexed bool) error {
 	object := desired.Object
-	options := temporalclient.StartWorkflowOptions{ID: object.WorkflowID(), TaskQueue: contract.WorkflowQueue}
 	if desired.Indexed = indexed; indexed {
 		keyword := func(name, value string) temporal.SearchAttributeUpdate {
 			return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
@@ -68,7 +67,7 @@ func (s *signaller) signalWithStart(ctx context.Context, desired contract.Desire
 			temporal.NewSearchAttributeKeyTime(contract.SinceAttribute).ValueSet(time.Now()),
 		)
 	}
-	_, err := s.temporal.SignalWithStartWorkflow(ctx, options.ID, contract.DesiredSignal, desired, options, contract.LifecycleWorkflow)
+	_, err := s.temporal.SignalWithStartWorkflow(ctx, options.ID, contract.DesiredSignal, desired, options, contract.LifecycleWorkflow, input)
 	return err
 }
 

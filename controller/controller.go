@@ -139,6 +139,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		mgr.Add(manager.RunnableFunc(c.events.forward)),
 		mgr.Add(manager.RunnableFunc(c.serveActivities)),
 		mgr.Add(manager.RunnableFunc(c.watchTemporal)),
+		mgr.Add(manager.RunnableFunc(c.sweepObsolete)),
 		mgr.Add(manager.RunnableFunc(c.runJanitor)),
 	)
 }

@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -26,16 +23,16 @@ const (
 	busyCheck = 10 * time.Second
 	// busyChecksPerSecond stretches that when thousands wait at once, or the checks would hold up their work.
 	busyChecksPerSecond = 25
-	// pickupTime is how long a task may wait for a worker before that is worth saying.
-	pickupTime = 10 * time.Second
 )
 
 // link keeps each object's workflow running and up to date. No Kubernetes event
-// tells of a workflow that was terminated or lost, so it also checks on them.
+// tells of a workflow that was terminated, lost or made obsolete, so it also checks on them.
 type link struct {
 	temporal  temporalconn.Client
 	signaller *signaller
+	census    *census
 	sweep     time.Duration
+	log       logr.Logger
 
 	mu   sync.Mutex
 	sent map[contract.ObjectRef]sentState
@@ -44,12 +41,16 @@ type link struct {
 	// outage is why Temporal is taken to be down. No call is tried meanwhile, so
 	// that waiting on it holds up no other work.
 	outage error
+	// lastTurn is the latest time booked for replacing an idle object's workflow.
+	lastTurn time.Time
 }
+
+type digest = [sha256.Size]byte
 
 // sentState is what a workflow was last told.
 type sentState struct {
 	object      contract.ObjectRef
-	fingerprint [sha256.Size]byte
+	fingerprint digest
 	// snapshots are those that the signal names.
 	snapshots []string
 	checkedAt time.Time
@@ -61,7 +62,13 @@ type sentState struct {
 	assumed bool
 	// busy says that the object has work to do.
 	busy bool
+	// idleAs is the fingerprint of an object that has been idle since the controller first saw it,
+	// and turn is when its obsolete workflow is replaced.
+	idleAs digest
+	turn   time.Time
 }
+
+func (s sentState) awaitsTurn() bool { return time.Now().Before(s.turn) }
 
 // delivery is how things stand with an object's workflow.
 type delivery struct {
@@ -73,7 +80,10 @@ type delivery struct {
 }
 
 func newLink(temporal temporalconn.Client, sweep time.Duration, log logr.Logger) *link {
-	return &link{temporal: temporal, signaller: &signaller{temporal: temporal, log: log}, sweep: sweep, sent: map[contract.ObjectRef]sentState{}}
+	return &link{
+		temporal: temporal, signaller: &signaller{temporal: temporal, log: log}, census: &census{temporal: temporal},
+		sweep: sweep, log: log, sent: map[contract.ObjectRef]sentState{},
+	}
 }
 
 func (l *link) state(ref contract.ObjectRef) (state sentState, outage error) {
@@ -98,35 +108,80 @@ func (l *link) deliver(ctx context.Context, desired contract.Desired) delivery {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 
-	var d delivery
-	var err error
 	fingerprint := fingerprintOf(desired)
 	desired.Digest = digestOfDesired(desired)
-	if state.object.UID == "" && hasHeard(desired) {
-		state = sentState{object: desired.Object, fingerprint: fingerprint, snapshots: snapshotsOf(desired), assumed: true}
-	}
-	running := state.fingerprint == fingerprint && (!state.assumed || desired.Record.Heard == desired.Digest)
-	if running && time.Since(state.checkedAt) >= l.period(state.isBusy(desired.Record)) {
-		running, state.trouble, err = l.check(ctx, desired.Object)
-		state.checkedAt, state.unconfirmed = time.Now(), state.unconfirmed && state.trouble != nil
-		d.checked = err == nil && running && state.trouble == nil
-	}
-	if err == nil && !running {
-		// A call that fails may still have arrived, so from here on nothing is taken as sent.
-		state = sentState{object: desired.Object, snapshots: snapshotsOf(desired), checkedAt: time.Now(), trouble: state.trouble, unconfirmed: true}
-		if err = l.signaller.signal(ctx, desired); err == nil {
-			state.fingerprint, d.sent = fingerprint, true
+	if state.object.UID == "" {
+		if hasHeard(desired) {
+			state = sentState{fingerprint: fingerprint, assumed: true}
 		}
+		if idle(desired) {
+			state.idleAs = fingerprint
+		}
+	}
+	if state.idleAs != fingerprint {
+		state.idleAs, state.turn = digest{}, time.Time{}
+	}
+	state.object, state.snapshots = desired.Object, snapshotsOf(desired)
+
+	var d delivery
+	var err error
+	told := state.fingerprint == fingerprint && (!state.assumed || desired.Record.Heard == desired.Digest)
+	due := !told || !state.turn.IsZero() || time.Since(state.checkedAt) >= l.period(state.isBusy(desired.Record))
+	if due && !state.awaitsTurn() {
+		d, err = l.attend(ctx, desired, &state, told)
+	}
+	if d.sent {
+		state.fingerprint = fingerprint
 	}
 	state.busy = state.isBusy(desired.Record)
 	l.remember(desired.Object, &state)
 
-	if err != nil {
+	switch {
+	case err != nil:
 		return delivery{trouble: unavailable(err), again: busyCheck}
+	case state.awaitsTurn():
+		return delivery{again: max(time.Until(state.turn), time.Millisecond)}
 	}
 	d.trouble = state.trouble
 	d.again = wait.Jitter(max(l.period(state.busy)-time.Since(state.checkedAt), time.Second), 0.1)
 	return d
+}
+
+// attend looks at the workflow, and signals, starts or replaces it as needed. It looks
+// before every signal, since an obsolete workflow would accept one and never act on it.
+func (l *link) attend(ctx context.Context, desired contract.Desired, state *sentState, told bool) (delivery, error) {
+	id := desired.Object.WorkflowID()
+	found, err := l.inspect(ctx, id)
+	state.checkedAt, state.trouble = time.Now(), found.trouble
+	if err != nil {
+		return delivery{}, err
+	}
+	if found.current() && told {
+		state.unconfirmed, state.turn = state.unconfirmed && found.trouble != nil, time.Time{}
+		return delivery{checked: found.trouble == nil}, nil
+	}
+
+	var unheeded contract.Unheeded
+	if found.obsolete {
+		if state.idleAs != (digest{}) && state.turn.IsZero() {
+			if state.turn = l.nextTurn(); state.awaitsTurn() {
+				return delivery{}, nil
+			}
+		}
+		if unheeded, err = l.unheeded(ctx, desired, found.runID); err != nil {
+			return delivery{}, err
+		}
+		if found.attempting && !stopAsked(desired, unheeded) {
+			state.trouble = finishingRun(desired.Record)
+			return delivery{}, nil
+		}
+		l.log.Info("Replacing the workflow", "object", desired.Object.String())
+	}
+
+	// A call that fails may still have arrived, so from here on nothing is taken as sent.
+	*state = sentState{object: state.object, snapshots: state.snapshots, checkedAt: state.checkedAt, trouble: state.trouble, unconfirmed: true}
+	err = l.signaller.signal(ctx, desired, found.startOptions(id), unheeded)
+	return delivery{sent: err == nil}, err
 }
 
 // remember keeps an object's state, or with nil forgets it.
@@ -160,7 +215,7 @@ func (l *link) period(busy bool) time.Duration {
 }
 
 // fingerprintOf leaves out the record, which the workflow wrote itself.
-func fingerprintOf(desired contract.Desired) [sha256.Size]byte {
+func fingerprintOf(desired contract.Desired) digest {
 	desired.Record = contract.Record{}
 	encoded, _ := json.Marshal(desired) // Nothing in it can fail to encode.
 	return sha256.Sum256(encoded)
@@ -182,42 +237,6 @@ func snapshotsOf(desired contract.Desired) []string {
 	return append(desired.Change.Snapshots(), desired.Policy.Health.Checks, desired.Release.Inputs, desired.Release.Source)
 }
 
-// check reports whether the workflow is running, and if it is waiting for a worker.
-func (l *link) check(ctx context.Context, ref contract.ObjectRef) (running bool, trouble *contract.Status, err error) {
-	described, err := l.temporal.Describe(ctx, ref.WorkflowID())
-	if isNotFound(err) {
-		return false, nil, nil
-	} else if err != nil {
-		return true, nil, err
-	}
-	return described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, neglect(described), nil
-}
-
-// neglect describes a task that no worker has taken.
-func neglect(described *workflowservice.DescribeWorkflowExecutionResponse) *contract.Status {
-	status := &contract.Status{Phase: contract.PhaseWaiting, Reason: contract.ReasonNoWorker, Next: "Goes on as soon as one does."}
-	if task := described.GetPendingWorkflowTask(); task != nil {
-		status.Since = task.GetOriginalScheduledTime().AsTime()
-		status.Message = fmt.Sprintf("No worker is polling the task queue %s.", contract.WorkflowQueue)
-		if task.GetAttempt() > 2 {
-			status.Message = "No worker can process the object's workflow; their logs say why."
-		}
-		if time.Since(status.Since) > pickupTime || task.GetAttempt() > 2 {
-			return status
-		}
-	}
-	for _, activity := range described.GetPendingActivities() {
-		queue := activity.GetActivityOptions().GetTaskQueue().GetName()
-		status.Since = activity.GetScheduledTime().AsTime()
-		if activity.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && queue != contract.ControllerQueue && time.Since(status.Since) > pickupTime {
-			status.Message = fmt.Sprintf("No worker has taken the %s from the task queue %s: all are busy, or none is polling it.",
-				strings.ToLower(activity.GetActivityType().GetName()), queue)
-			return status
-		}
-	}
-	return nil
-}
-
 // farewell tells the workflow that its object has gone, and reports whether that is done with.
 func (l *link) farewell(ctx context.Context, ref contract.ObjectRef) bool {
 	state, outage := l.state(ref)
@@ -229,6 +248,9 @@ func (l *link) farewell(ctx context.Context, ref contract.ObjectRef) bool {
 }
 
 func (l *link) sayGone(ctx context.Context, object contract.ObjectRef) error {
+	if obsolete, err := l.terminateObsolete(ctx, object.WorkflowID()); obsolete || err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := l.temporal.SignalWorkflow(ctx, object.WorkflowID(), "", contract.DesiredSignal, contract.Desired{Object: object, Gone: true})

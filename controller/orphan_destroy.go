@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
-	temporalclient "go.temporal.io/sdk/client"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +17,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -40,8 +41,11 @@ func (c *controller) reconcileOrphan(ctx context.Context, request reconcile.Requ
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	id := contract.ObjectRef{Kind: "OrphanRecord", Namespace: record.Namespace, Name: record.Name}.WorkflowID()
-	_, err := c.Temporal.ExecuteWorkflow(ctx, temporalclient.StartWorkflowOptions{ID: id, TaskQueue: contract.WorkflowQueue},
-		contract.OrphanDestroyWorkflow, contract.OrphanRequest{Name: record.Name, Request: record.Annotations[holdfastv1.DestroyAnnotation]})
+	found, err := c.link.inspect(ctx, id)
+	if err == nil && !found.current() && !found.attempting {
+		_, err = c.Temporal.ExecuteWorkflow(ctx, found.startOptions(id),
+			contract.OrphanDestroyWorkflow, contract.OrphanRequest{Name: record.Name, Request: record.Annotations[holdfastv1.DestroyAnnotation]})
+	}
 	if err != nil {
 		c.log.Error(err, "Cannot start the destroy of an orphan", "record", record.Name)
 	}
@@ -99,11 +103,31 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 	if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
-	run := fmt.Sprintf("%s-%x", record.Name, time.Now().UnixMilli())
+	ticket := fmt.Sprintf("%s-%x", record.Name, time.Now().UnixMilli())
+	resumed, err := c.unconcludedDestroy(ctx, o)
+	if err != nil {
+		return contract.OrphanAdmission{}, err
+	}
 	return contract.OrphanAdmission{Pool: o.deployment.Pool, Run: contract.RunRequest{
-		Object: o.owner, Operation: contract.Destroy, Run: run, Ticket: run, Cause: "finishing the destroy of an orphan",
+		Object: o.owner, Operation: contract.Destroy, Run: cmp.Or(resumed, ticket), Ticket: ticket, Cause: "finishing the destroy of an orphan",
 		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),
-	}}, c.ledgers.Grant(ctx, o.owner, run, stateCopy)
+	}}, c.ledgers.Grant(ctx, o.owner, ticket, stateCopy)
+}
+
+// unconcludedDestroy names the record's last destroy, if that has succeeded or yet may, though its workflow was
+// lost or replaced. A run of that name finds the result in the ledger; a new one would find the state missing.
+func (c *controller) unconcludedDestroy(ctx context.Context, o orphan) (run string, err error) {
+	entries, err := c.ledgers.Get(ctx, o.owner)
+	if errors.Is(err, ledger.ErrClosed) {
+		return "", nil
+	} else if err != nil || len(entries.Attempts) == 0 {
+		return "", err
+	}
+	last := entries.Attempts[len(entries.Attempts)-1]
+	if strings.HasPrefix(last.Run, o.Name+"-") && (last.EndedAt.IsZero() || last.Result != nil && last.Result.Outcome == contract.Succeeded) {
+		return last.Run, nil
+	}
+	return "", nil
 }
 
 // concludeOrphan deletes a record whose resources are gone, or says why they are not.

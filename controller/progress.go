@@ -56,7 +56,7 @@ func (c *controller) copyProgress(ctx context.Context, last string) string {
 	// One that waits for a worker has no progress, however many there are.
 	running = slices.DeleteFunc(running, func(s *subject) bool {
 		state, _ := c.link.state(s.ref)
-		return state.trouble != nil || time.Since(s.record.Current.StartedAt) < progressEvery
+		return state.trouble != nil && state.trouble.Reason != contract.ReasonReplacingWorkflow || time.Since(s.record.Current.StartedAt) < progressEvery
 	})
 	slices.SortFunc(running, func(a, b *subject) int { return strings.Compare(a.ref.UID, b.ref.UID) })
 	next := max(0, slices.IndexFunc(running, func(s *subject) bool { return s.ref.UID > last }))

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	temporalclient "go.temporal.io/sdk/client"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
@@ -60,7 +59,7 @@ func (r *rollouts) addAll() {
 	})
 }
 
-// Reconcile wakes a run's workflow if what it would see has changed, and starts it if it is not running.
+// Reconcile wakes a run's workflow if what it would see has changed, and starts or replaces it as needed.
 func (r *rollouts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	c, name := r.c, contract.ObjectRef{Kind: rollout.Kind, Namespace: request.Namespace, Name: request.Name}
 	var run holdfastv1.StackRollout
@@ -100,19 +99,19 @@ func (r *rollouts) wake(ctx context.Context, name contract.ObjectRef, fingerprin
 	defer cancel()
 	told, _ := r.told.Swap(name, nil)
 	_, err := r.c.link.state(name)
-	running, trouble := false, (*contract.Status)(nil)
-	if err == nil && told == fingerprint {
-		running, trouble, err = r.c.link.check(ctx, name)
+	var found execution
+	if err == nil {
+		found, err = r.c.link.inspect(ctx, name.WorkflowID())
 	}
-	if err == nil && !running {
-		options := temporalclient.StartWorkflowOptions{ID: name.WorkflowID(), TaskQueue: contract.WorkflowQueue}
+	if err == nil && (told != fingerprint || !found.current()) {
+		options := found.startOptions(name.WorkflowID())
 		_, err = r.c.Temporal.SignalWithStartWorkflow(ctx, options.ID, contract.LookSignal, nil, options, contract.RolloutWorkflow, name)
 	}
 	if err != nil {
 		return unavailable(err)
 	}
 	r.told.Store(name, fingerprint)
-	return trouble
+	return found.trouble
 }
 
 // retire lets the workflow and the targets find that the run is over. Either would in time by itself.
@@ -123,7 +122,9 @@ func (r *rollouts) retire(ctx context.Context, name contract.ObjectRef) {
 	r.c.queue.addMatching(ctx, frozenKey(name))
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_ = r.c.Temporal.SignalWorkflow(ctx, name.WorkflowID(), "", contract.LookSignal, nil)
+	if obsolete, _ := r.c.link.terminateObsolete(ctx, name.WorkflowID()); !obsolete {
+		_ = r.c.Temporal.SignalWorkflow(ctx, name.WorkflowID(), "", contract.LookSignal, nil)
+	}
 }
 
 func (r *rollouts) show(ctx context.Context, run *holdfastv1.StackRollout, trouble *contract.Status) error {

@@ -31,7 +31,7 @@ func read(pattern string) [][]byte {
 //go:embed helm/Chart.yaml
 var chart string
 
-// Version is the release's. The chart is the one place that states it.
+// Version is the release's, as the chart states it.
 func Version() string {
 	_, rest, _ := strings.Cut(chart, "\nappVersion: ")
 	version, _, _ := strings.Cut(rest, "\n")

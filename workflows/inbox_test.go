@@ -218,3 +218,27 @@ func TestACancelIsForgottenOnceItsChangeIsTakenBack(t *testing.T) {
 	}
 	assert.Equal(t, "r2", h.record.SucceededRevision)
 }
+
+func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
+	replace := func(h *harness, unheeded contract.Unheeded) {
+		h.terminate()
+		h.engine, h.lastSequence = nil, 0
+		h.start(contract.LifecycleWorkflow, unheeded)
+		h.observe()
+		h.advance(time.Minute)
+	}
+	t.Run("an approval", func(t *testing.T) {
+		h, id := awaiting(t)
+		replace(h, contract.Unheeded{Offered: id})
+		h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
+	})
+	t.Run("a cancel", func(t *testing.T) {
+		h := newHarness(t)
+		h.script(applyActivity, succeeds.taking(time.Hour))
+		h.observe()
+		h.advance(aRun)
+		replace(h, contract.Unheeded{CancelAsked: true})
+		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
+		assert.Len(t, h.runs(contract.Apply), 1)
+	})
+}

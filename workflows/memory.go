@@ -28,14 +28,8 @@ type memory struct {
 	// Listed is the phase and reason that the search attributes hold.
 	Listed string `json:"listed,omitempty"`
 
-	// CancelAsked and RetryAsked are requests that have not been acted on.
-	CancelAsked bool `json:"cancelAsked,omitempty"`
-	RetryAsked  bool `json:"retryAsked,omitempty"`
-	// Offered is the id of an approve signal that has not been judged.
-	Offered string `json:"offered,omitempty"`
-	// Forced says that force-finalize was signalled during the deletion.
-	Forced bool `json:"forced,omitempty"`
-	// ForcedEarlyAt is when it was signalled with no deletion known.
+	contract.Unheeded
+	// ForcedEarlyAt is when force-finalize was signalled with no deletion known.
 	ForcedEarlyAt time.Time `json:"forcedEarlyAt,omitzero"`
 	// Override lists the locks that the next attempt may break.
 	Override []string `json:"override,omitempty"`

@@ -37,7 +37,7 @@ type attempt struct {
 	redirected bool
 }
 
-// workflowReader finds engine attempts in a workflow and the runs it continued from.
+// workflowReader finds engine attempts in a workflow and the runs before it.
 type workflowReader struct {
 	client temporalconn.Client
 	id     string
@@ -106,7 +106,7 @@ func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attem
 			return nil, "", err
 		}
 		if started := event.GetWorkflowExecutionStartedEventAttributes(); started != nil {
-			previous = started.GetContinuedExecutionRunId()
+			previous = predecessor(started)
 		}
 		if s := event.GetActivityTaskScheduledEventAttributes(); contract.RunsEngine(s.GetActivityType().GetName()) {
 			scheduled[event.GetEventId()] = attempt{id: attemptID{run, s.GetActivityId()}, activity: s.GetActivityType().GetName()}
@@ -120,6 +120,16 @@ func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attem
 		}
 	}
 	return ended, previous, nil
+}
+
+// predecessor is the run that this one continued from, or else replaced.
+func predecessor(started *historypb.WorkflowExecutionStartedEventAttributes) string {
+	run := started.GetContinuedExecutionRunId()
+	if run == "" {
+		// With no such memo, it stays empty.
+		_ = converter.GetDefaultDataConverter().FromPayload(started.GetMemo().GetFields()[contract.ReplacesMemo], &run)
+	}
+	return run
 }
 
 // endOf reads an event that ends an activity, unless it timed out in its queue. A lost one leaves its last heartbeat.

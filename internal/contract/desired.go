@@ -47,6 +47,17 @@ type Desired struct {
 	Record Record `json:"record,omitzero"`
 }
 
+// Unheeded holds the signals of people that have not been acted on. It is the input
+// of a StackLifecycle, so that one that replaces another loses none.
+type Unheeded struct {
+	CancelAsked bool `json:"cancelAsked,omitempty"`
+	RetryAsked  bool `json:"retryAsked,omitempty"`
+	// Offered is the id of an approve signal.
+	Offered string `json:"offered,omitempty"`
+	// Forced says that force-finalize was signalled during the deletion.
+	Forced bool `json:"forced,omitempty"`
+}
+
 // Release says how a desired change stands with rollouts.
 type Release struct {
 	// Token names the release that the change is from.

@@ -2,15 +2,16 @@
 // the workflows and the activities meet. It knows neither Kubernetes nor any
 // engine.
 //
-// Every message is stored, in workflow histories or in an object's status, so a
-// field may be added but never renamed or given a new meaning. No message holds
-// a secret: those stay in snapshots, which messages name.
+// A message that is stored in Kubernetes, as part of a record or a ledger, outlives
+// its release, so a field may be added but never renamed or given a new meaning. No
+// message holds a secret: those stay in snapshots, which messages name.
 package contract
 
 import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"strings"
 )
 
@@ -47,6 +48,21 @@ func WorkerQueue(pool, worker string) string { return queueOf(pool, ".worker."+w
 func queueOf(pool, part string) string {
 	return poolQueuePrefix + cmp.Or(pool, DefaultPool) + part + "-" + Version
 }
+
+var versionSuffix = regexp.MustCompile(`-(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)$`)
+
+// ParseQueue splits the name of any release's task queue. All the queues of one pool are of one family.
+func ParseQueue(queue string) (family, version string) {
+	family, version = queue, "0.1.0" // The one release whose queues have no suffix.
+	if match := versionSuffix.FindStringSubmatch(queue); match != nil {
+		family, version = strings.TrimSuffix(queue, match[0]), match[1]
+	}
+	family, _, _ = strings.Cut(family, ".")
+	return family, version
+}
+
+// ReplacesMemo is the memo that holds the run id of the workflow that this one was started in place of.
+const ReplacesMemo = "replaces"
 
 // Signals and queries of a StackLifecycle. The controller sends desired; the
 // others are for people.

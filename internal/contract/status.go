@@ -85,6 +85,7 @@ const (
 	ReasonTemporalUnavailable Reason = "TemporalUnavailable"
 	ReasonRecordUnreadable    Reason = "RecordUnreadable"
 	ReasonNoWorker            Reason = "WaitingForWorker"
+	ReasonReplacingWorkflow   Reason = "ReplacingWorkflow"
 )
 
 // Reasons of an Orphan, beside Suspended and InterruptedCreates.

@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+const (
+	// pickupTime is how long a task may wait for a worker before that is worth saying.
+	pickupTime = 10 * time.Second
+	// maxTaskAttempts is more attempts at one workflow task than a worker's restart explains.
+	maxTaskAttempts = 2
+)
+
+// execution is what Temporal says of the run that has a workflow id. It is zero if none is open.
+type execution struct {
+	runID string
+	// obsolete says that this release cannot take it further: it is on another release's task queue, or does not replay.
+	obsolete bool
+	// attempting says that a worker is running an engine for it, other than for a drift check.
+	attempting bool
+	// trouble says why it is not getting on.
+	trouble *contract.Status
+}
+
+func (e execution) current() bool { return e.runID != "" && !e.obsolete }
+
+func (l *link) inspect(ctx context.Context, id string) (execution, error) {
+	described, err := l.temporal.Describe(ctx, id)
+	if err != nil && !isNotFound(err) {
+		return execution{}, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return execution{}, nil
+	}
+	e := execution{
+		runID: info.GetExecution().GetRunId(),
+		obsolete: described.GetExecutionConfig().GetTaskQueue().GetName() != contract.WorkflowQueue ||
+			described.GetPendingWorkflowTask().GetAttempt() > maxTaskAttempts,
+		attempting: slices.ContainsFunc(described.GetPendingActivities(), isAttempt),
+	}
+	if !e.obsolete {
+		e.trouble = l.neglect(ctx, described)
+	}
+	return e, nil
+}
+
+// isAttempt needs no test of the worker's health: the heartbeat timeout ends a dead one's activity.
+func isAttempt(activity *workflowpb.PendingActivityInfo) bool {
+	name := activity.GetActivityType().GetName()
+	return activity.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && contract.RunsEngine(name) && name != contract.CheckDrift.Activity()
+}
+
+// neglect describes a task that no worker has taken.
+func (l *link) neglect(ctx context.Context, described *workflowservice.DescribeWorkflowExecutionResponse) *contract.Status {
+	waiting := func(since time.Time, queue, message string) *contract.Status {
+		status := &contract.Status{Phase: contract.PhaseWaiting, Reason: contract.ReasonNoWorker, Since: since, Message: message, Next: "Goes on as soon as one does."}
+		if others := l.census.otherVersions(ctx, queue); len(others) > 0 {
+			status.Message = fmt.Sprintf("The controller is of version %s, but its workers are of version %s, and do not poll the task queue %s.",
+				contract.Version, contract.List(others), queue)
+			status.Next = "Goes on when the workers have the controller's version."
+		}
+		return status
+	}
+
+	if task := described.GetPendingWorkflowTask(); task != nil {
+		switch since := task.GetOriginalScheduledTime().AsTime(); {
+		case time.Since(since) <= pickupTime:
+		case task.GetAttempt() > 1:
+			return waiting(since, contract.WorkflowQueue, "No worker has been able to process the object's workflow; their logs say why.")
+		default:
+			return waiting(since, contract.WorkflowQueue, fmt.Sprintf("No worker is polling the task queue %s.", contract.WorkflowQueue))
+		}
+	}
+	for _, activity := range described.GetPendingActivities() {
+		queue, since := activity.GetActivityOptions().GetTaskQueue().GetName(), activity.GetScheduledTime().AsTime()
+		if activity.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && queue != contract.ControllerQueue && time.Since(since) > pickupTime {
+			return waiting(since, queue, fmt.Sprintf("No worker has taken the %s from the task queue %s: all are busy, or none is polling it.",
+				strings.ToLower(activity.GetActivityType().GetName()), queue))
+		}
+	}
+	return nil
+}

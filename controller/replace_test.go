@@ -1,0 +1,162 @@
+package controller
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	activitypb "go.temporal.io/api/activity/v1"
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+const earlierQueue = "holdfast-workflows-0.0.9"
+
+var began = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func idleObject(name string) contract.Desired {
+	d := contract.Desired{Object: contract.ObjectRef{Kind: "Stack", Namespace: "team", Name: name, UID: "uid"}}
+	d.Record = contract.Record{Status: contract.Status{Phase: contract.PhaseReady}, Settled: &contract.Settlement{}, Heard: digestOfDesired(d)}
+	return d
+}
+
+func runningObject() contract.Desired {
+	d := idleObject("app")
+	d.Record = contract.Record{Current: &contract.Run{StartedAt: began}}
+	return d
+}
+
+func pending(activity, queue string, state enumspb.PendingActivityState) []*workflowpb.PendingActivityInfo {
+	return []*workflowpb.PendingActivityInfo{{
+		ActivityType: &commonpb.ActivityType{Name: activity}, State: state, ScheduledTime: timestamppb.New(time.Now().Add(-time.Minute)),
+		ActivityOptions: &activitypb.ActivityOptions{TaskQueue: &taskqueuepb.TaskQueue{Name: queue}},
+	}}
+}
+
+func TestAnIdleFleetIsReplacedInTurnAndAnEditAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const fleet = 1000
+		temporal := newFakeTemporal(earlierQueue)
+		l := temporal.link()
+		var again time.Duration
+		for i := range fleet {
+			again = l.deliver(t.Context(), idleObject(fmt.Sprint(i))).again
+		}
+		require.Len(t, temporal.replaced, 1)
+		require.Equal(t, (fleet-1)*replaceIdleEvery, again)
+
+		edited, deleted := idleObject("998"), idleObject("997")
+		edited.Generation, deleted.Deletion = 2, &contract.Deletion{}
+		assert.True(t, l.deliver(t.Context(), edited).sent)
+		assert.True(t, l.deliver(t.Context(), deleted).sent)
+		assert.False(t, l.deliver(t.Context(), idleObject("999")).sent, "a second look does not move it up")
+
+		time.Sleep(again)
+		assert.True(t, l.deliver(t.Context(), idleObject("999")).sent)
+		assert.Len(t, temporal.replaced, 4)
+	})
+}
+
+func TestOnlyAnAttemptThatIsRunningPutsAReplacementOff(t *testing.T) {
+	const started, scheduled = enumspb.PENDING_ACTIVITY_STATE_STARTED, enumspb.PENDING_ACTIVITY_STATE_SCHEDULED
+	for name, test := range map[string]struct {
+		pending []*workflowpb.PendingActivityInfo
+		cancel  string
+		waits   bool
+	}{
+		"an apply":                {pending: pending("Apply", "", started), waits: true},
+		"an apply that stops":     {pending: pending("Apply", "", enumspb.PENDING_ACTIVITY_STATE_CANCEL_REQUESTED), waits: true},
+		"an apply to cancel":      {pending: pending("Apply", "", started), cancel: "now"},
+		"an apply that is queued": {pending: pending("Apply", "", scheduled)},
+		"a fetch":                 {pending: pending(contract.FetchActivity, "", started)},
+		"a drift check":           {pending: pending(contract.CheckDrift.Activity(), "", started)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			temporal, desired := newFakeTemporal(earlierQueue), runningObject()
+			temporal.described.PendingActivities, desired.Requests.Cancel = test.pending, test.cancel
+			l := temporal.link()
+			d := l.deliver(t.Context(), desired)
+			if test.waits {
+				require.False(t, d.sent)
+				assert.Equal(t, contract.ReasonReplacingWorkflow, d.trouble.Reason)
+				temporal.described.PendingActivities = nil
+				d = l.deliver(t.Context(), desired)
+			}
+			assert.Len(t, temporal.replaced, 1)
+			assert.Nil(t, d.trouble)
+		})
+	}
+}
+
+func TestOnlyAWorkflowTaskThatKeepsFailingHasItsWorkflowReplaced(t *testing.T) {
+	for attempt, replacements := range map[int32]int{maxTaskAttempts: 0, maxTaskAttempts + 1: 1} {
+		temporal := newFakeTemporal(contract.WorkflowQueue)
+		temporal.described.PendingWorkflowTask = &workflowpb.PendingWorkflowTaskInfo{Attempt: attempt}
+		temporal.link().deliver(t.Context(), idleObject("app"))
+		assert.Len(t, temporal.replaced, replacements)
+	}
+}
+
+func TestTheObsoleteWorkflowOfAnObjectThatHasGoneIsTerminated(t *testing.T) {
+	temporal := newFakeTemporal(earlierQueue)
+	require.NoError(t, temporal.link().sayGone(t.Context(), idleObject("app").Object))
+	assert.Equal(t, 1, temporal.terminated)
+}
+
+func TestSignalsThatHaveNotActedAreCarriedOver(t *testing.T) {
+	signal := func(name string, after time.Duration, input string) *historypb.HistoryEvent {
+		payloads, err := converter.GetDefaultDataConverter().ToPayloads(input)
+		require.NoError(t, err)
+		return &historypb.HistoryEvent{EventTime: timestamppb.New(began.Add(after)), Attributes: &historypb.HistoryEvent_WorkflowExecutionSignaledEventAttributes{
+			WorkflowExecutionSignaledEventAttributes: &historypb.WorkflowExecutionSignaledEventAttributes{SignalName: name, Input: payloads},
+		}}
+	}
+	failed, planned, deleting := runningObject(), runningObject(), runningObject()
+	failed.Record = contract.Record{Setback: &contract.Setback{At: began}}
+	planned.Record = contract.Record{Plan: &contract.PendingPlan{Planned: contract.Planned{ID: "plan-1"}}}
+	deleting.Deletion = &contract.Deletion{Since: began}
+
+	for name, test := range map[string]struct {
+		desired contract.Desired
+		want    contract.Unheeded
+	}{
+		contract.CancelSignal:        {runningObject(), contract.Unheeded{CancelAsked: true}},
+		contract.RetrySignal:         {failed, contract.Unheeded{RetryAsked: true}},
+		contract.ApproveSignal:       {planned, contract.Unheeded{Offered: "plan-1"}},
+		contract.ForceFinalizeSignal: {deleting, contract.Unheeded{Forced: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			temporal := newFakeTemporal(earlierQueue)
+			temporal.history = append(temporal.history, signal(name, -time.Minute, "plan-0"))
+			temporal.link().deliver(t.Context(), test.desired)
+			temporal.history = append(temporal.history, signal(name, time.Minute, "plan-1"))
+			temporal.link().deliver(t.Context(), test.desired)
+			assert.Equal(t, []contract.Unheeded{{}, test.want}, temporal.replaced)
+		})
+	}
+}
+
+func TestAPoolWithOnlyAnotherVersionsWorkersSaysSo(t *testing.T) {
+	const other = "holdfast-pool-gpu-0.0.9"
+	for phrase, polled := range map[string][]string{
+		"its workers are of version 0.0.9": {other, contract.PoolQueue(""), contract.WorkflowQueue},
+		"all are busy":                     {other, contract.LightQueue("gpu")},
+		"none is polling":                  {"holdfast-pool-default-0.0.9"},
+	} {
+		temporal := newFakeTemporal(contract.WorkflowQueue)
+		temporal.polled, temporal.described.PendingActivities = polled, pending("Apply", contract.PoolQueue("gpu"), enumspb.PENDING_ACTIVITY_STATE_SCHEDULED)
+		trouble := temporal.link().deliver(t.Context(), runningObject()).trouble
+		require.NotNil(t, trouble)
+		assert.Contains(t, trouble.Message, phrase)
+	}
+}
