@@ -68,6 +68,9 @@ func (c *controller) dismissWorkflows(ctx context.Context) error {
 
 // dismiss asks the workflow whose it is, since an id may be hashed and has no UID.
 func (c *controller) dismiss(ctx context.Context, id string) error {
+	if obsolete, err := c.link.terminateObsolete(ctx, id); obsolete || err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var described struct {
