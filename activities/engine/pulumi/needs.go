@@ -12,7 +12,7 @@ import (
 func (e *Engine) needs() []string {
 	needs := []string{e.job.Dir, e.inProject(e.project.StackConfigDir)}
 	for _, folder := range append(e.localPlugins(), e.programDir()) {
-		needs = append(append(needs, folder), manifest.Read(e.job.Root, folder).Local...)
+		needs = append(append(needs, folder), manifest.Needs(e.job.Root, folder)...)
 		// Tools look upwards for workspace manifests, lock files and their own settings.
 		for _, above := range slices.Concat(manifest.Lineage(e.job.Root, folder), manifest.Lineage(e.job.Root, e.job.Dir)) {
 			entries, _ := os.ReadDir(above) // A folder that does not exist has nothing to keep.

@@ -1,29 +1,47 @@
 // Package manifest reads what package managers read: manifests, lock files and their settings.
-// It runs nothing, and passes over a file that it cannot parse, which the installer will report.
+// It runs nothing. What it cannot parse counts as unpinned, and is left for the installer to report.
 package manifest
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 )
 
-// Set is what the manifests of a project say.
+// Set is what the manifests of one project say.
 type Set struct {
-	// Local are the files and folders of the source that they refer to.
+	// Files holds the content of each manifest, lock file and settings file, by its path.
+	Files map[string]string
+	// Pins holds what each lock file pins, by its path. An install that changes them has chosen versions itself.
+	Pins map[string]string
+	// Local are the files and folders of the source that the manifests refer to.
 	Local []string
+	// Scripts says that the install runs code of the source's.
+	Scripts bool
 
-	root    string
+	root string
+	// loose says that a version is left open, or that something is built or copied from the source.
+	loose   bool
 	visited map[string]bool
 }
 
-// Read follows the manifests in dir, and in each folder above it up to root.
-func Read(root, dir string) *Set {
-	s := &Set{root: root, visited: map[string]bool{}}
-	for _, folder := range Lineage(root, dir) {
-		s.visit(folder)
+func newSet(root string) *Set {
+	return &Set{root: root, Files: map[string]string{}, Pins: map[string]string{}, visited: map[string]bool{}}
+}
+
+// Pinned reports whether Files alone decide what an install makes.
+func (s *Set) Pinned() bool { return len(s.Pins) > 0 && !s.loose && !s.Scripts }
+
+// Needs lists what an install in dir reads of the source, whatever its language.
+func Needs(root, dir string) (paths []string) {
+	for _, s := range []*Set{Node(root, dir), Python(root, dir), Go(root, dir)} {
+		paths = append(paths, s.Local...)
+		for file := range s.Files {
+			paths = append(paths, file)
+		}
 	}
-	return s
+	return paths
 }
 
 // Lineage lists dir and the folders above it, up to root.
@@ -42,26 +60,53 @@ func Within(root, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-func (s *Set) visit(dir string) {
-	if s.visited[dir] {
-		return
+// read adds a file to the set, if it exists.
+func (s *Set) read(dir, name string) (content string, found bool) {
+	file := filepath.Join(dir, name)
+	// Reading a link to a device or a pipe might never end.
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return "", false
 	}
-	s.visited[dir] = true
-	s.readNode(dir)
-	s.readPython(dir)
-	s.readGo(dir)
+	text, err := os.ReadFile(file)
+	s.Files[file], s.loose = string(text), s.loose || err != nil
+	return string(text), true
 }
 
-// refer notes a path that a manifest in dir names, and follows its own manifests.
-func (s *Set) refer(dir, path string) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
+// firstVisit ends the cycles that references can make.
+func (s *Set) firstVisit(path string) bool {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
 	}
-	if _, err := os.Stat(path); err != nil || !Within(s.root, path) {
-		return
+	first := !s.visited[path]
+	s.visited[path] = true
+	return first
+}
+
+// local notes a path that a manifest in dir names, and resolves it if the source has it.
+func (s *Set) local(dir, path string) (resolved string, found bool) {
+	if resolved = filepath.Clean(path); !filepath.IsAbs(path) {
+		resolved = filepath.Join(dir, path)
 	}
-	if !slices.Contains(s.Local, path) {
-		s.Local = append(s.Local, path)
+	if _, err := os.Stat(resolved); err != nil || path == "" || !Within(s.root, resolved) {
+		return "", false
 	}
-	s.visit(path)
+	if !slices.Contains(s.Local, resolved) {
+		s.Local = append(s.Local, resolved)
+	}
+	return resolved, true
+}
+
+// foldersWith lists the folders beneath dir that have one of the named files.
+func foldersWith(dir string, names ...string) (folders []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // The installer cannot read it either.
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case slices.Contains(names, entry.Name()):
+			folders = append(folders, filepath.Dir(path))
+		}
+		return nil
+	})
+	return folders
 }
