@@ -3,8 +3,10 @@ package pulumi
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,20 +22,24 @@ import (
 // minVersion is the first CLI that streams its events rather than logging them to a file.
 var minVersion = semver.Version{Major: 3, Minor: 206}
 
+const whichImage = "That is the image which spec.workspaceTemplate names, or else the pool's."
+
 // cli is the auto.PulumiCommand through which every command goes. Unlike the
 // stock one it has a clean environment, stops the CLI gently enough to leave no
 // lock, and returns errors that say what went wrong and not all that was printed.
 type cli struct {
 	job     *engine.Job
 	path    string
-	env     []string
+	env     map[string]string
 	version semver.Version
+	// wasKilled says that a command has died of a signal.
+	wasKilled bool
 }
 
 func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, error) {
 	path, err := exec.LookPath("pulumi")
 	if err != nil {
-		return nil, contract.Problemf(contract.ReasonWorkspaceFailed, "The worker has no pulumi on its PATH.")
+		return nil, contract.Problemf(contract.ReasonWorkspaceFailed, "The run's image has no pulumi on its PATH. "+whichImage)
 	}
 	fixed := map[string]string{
 		"PULUMI_HOME":              filepath.Join(job.Env["HOME"], ".pulumi"),
@@ -44,9 +50,17 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 		// salt, and silently turns a KMS stack into a passphrase stack.
 		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER": "true",
 	}
-	c := &cli{job: job, path: path, env: engine.Environ(job.Env, trimCredentials(job.Inputs.Environment()), fixed)}
+	env := map[string]string{}
+	if job.Installed != "" {
+		// Poetry names an environment by the project's path, which all objects of a namespace may share.
+		env["POETRY_VIRTUALENVS_PATH"] = storeOf(job).Annex()
+	}
+	for _, layer := range []map[string]string{job.Env, trimCredentials(job.Inputs.Environment()), fixed} {
+		maps.Copy(env, layer)
+	}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
-	c.env = slices.DeleteFunc(c.env, func(variable string) bool { return strings.HasPrefix(variable, "PULUMI_OPTION_") })
+	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "PULUMI_OPTION_") })
+	c := &cli{job: job, path: path, env: env}
 	return c, c.checkVersion(ctx)
 }
 
@@ -83,7 +97,7 @@ func (c *cli) checkVersion(ctx context.Context) error {
 		_ = os.WriteFile(memo, []byte(printed), 0o600) // It only saves time.
 	}
 	if c.version.LT(minVersion) {
-		return contract.Problemf(contract.ReasonEngineTooOld, "The worker has pulumi %s, and needs %s or later.", c.version, minVersion)
+		return contract.Problemf(contract.ReasonEngineTooOld, "The run's image has pulumi %s, and Holdfast needs %s or later. "+whichImage, c.version, minVersion)
 	}
 	return nil
 }
@@ -109,7 +123,7 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 		stdout = []io.Writer{&out}
 	}
 	cmd := exec.Command(c.path, append([]string{"--non-interactive", "--color=never"}, args...)...) // Job.Command stops it.
-	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, slices.Concat(c.env, env), stdin
+	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, slices.Concat(engine.Environ(c.env), env), stdin
 	if command == "stack init" {
 		// It is small and starts no plugin, so a few more MiB are worth the time that they save.
 		cmd.Env = append(cmd.Env, "GOGC=400")
@@ -118,6 +132,7 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 
 	readOnly := command == "stack export" || slices.Contains([]string{"version", "config", "preview", "install"}, args[0])
 	if err := c.job.Command(ctx, cmd, !readOnly); err != nil {
+		c.wasKilled = c.wasKilled || errors.Is(err, engine.ErrCrashed)
 		return "", "", cmd.ProcessState.ExitCode(), &commandError{classify(err, errOut.String())}
 	}
 	return out.String(), "", 0, nil

@@ -29,14 +29,9 @@ type setting struct {
 
 // configure lays the scope's config over the stack's checked-in settings, and
 // adds its environments. No value goes on a command line.
-func (e *Engine) configure(ctx context.Context, stack pulumiopts.Stack, scope string, withConfig bool) error {
-	if withConfig {
-		if err := e.applySettings(ctx, stack, scope); err != nil {
-			return err
-		}
-	}
-	if len(stack.Environments) == 0 {
-		return nil
+func (e *Engine) configure(ctx context.Context, stack pulumiopts.Stack, scope string) error {
+	if err := e.applySettings(ctx, stack, scope); err != nil || len(stack.Environments) == 0 {
+		return err
 	}
 	return preparing("Cannot add spec.environment", e.withStack(ctx, stack, func() error {
 		return e.stack.Workspace().AddEnvironments(ctx, stack.Name, stack.Environments...)

@@ -20,12 +20,20 @@ type Engine struct {
 
 	projectFile string
 	project     *workspace.Project
-	backend     backend
+	// isStub says that the project file stands in for a project that is gone.
+	isStub  bool
+	backend backend
+	// checkedIn is the stack's config in the source, and settingsFiles are where each stack's is written.
+	checkedIn     string
+	settingsFiles []string
 
 	// cli and stack are set by open.
-	cli     *cli
-	stack   auto.Stack
-	isReady bool
+	cli   *cli
+	stack auto.Stack
+
+	// dependencies is set by install.
+	dependencies          *dependencies
+	isConfigured, isReady bool
 	// planFile, once set, holds the only plan that an update may carry out.
 	planFile string
 }
@@ -40,6 +48,10 @@ func New(job *engine.Job) (engine.Engine, error) {
 	if err := e.loadProject(); err != nil {
 		return nil, err
 	}
+	for _, stack := range append([]pulumiopts.Stack{e.options.Stack}, e.options.Others...) {
+		e.settingsFiles = append(e.settingsFiles, e.stackFile(stack.Name))
+	}
+	e.checkedIn = e.checkedInConfig()
 	var err error
 	e.backend, err = resolveBackend(job, e.project)
 	return e, err
@@ -91,7 +103,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 
 	err := e.prepare(ctx, e.options.RunProgram)
 	if err == nil {
-		err = e.survey(ctx, &outcome, e.operate(ctx, &outcome, e.destroy))
+		err = e.lacking(e.survey(ctx, &outcome, e.operate(ctx, &outcome, e.destroy)))
 	}
 	if errors.Is(err, errNoStack) && !e.job.StateExpected {
 		return outcome, nil
@@ -109,7 +121,8 @@ func (e *Engine) Drift(ctx context.Context) ([]string, error) {
 	if err := e.prepare(ctx, false); err != nil {
 		return nil, err
 	}
-	return e.drift(ctx)
+	drifted, err := e.drift(ctx)
+	return drifted, e.lacking(err)
 }
 
 // ready prepares, once, to run the program. It fails before anything is changed

@@ -17,6 +17,19 @@ import (
 // errNoStack says that the backend answered, and has no such stack.
 var errNoStack = errors.New("no such stack")
 
+// errUnexplained says that the CLI has failed with no error of its own, as it does when its events told the cause.
+var errUnexplained = errors.New("pulumi ended")
+
+// beyondPlanError names the steps at which an update has stopped, as its plan lacked them.
+type beyondPlanError struct{ steps []string }
+
+func (e *beyondPlanError) Error() string {
+	return "The update stopped at a step that its plan did not have: " + contract.List(e.steps) +
+		". A preview cannot see what a program does inside an apply() whose value is not yet known."
+}
+
+func (e *beyondPlanError) Unwrap() error { return engine.ErrBeyondPlan }
+
 // commandError marks our own error inside the Automation API's wrappers.
 type commandError struct{ error }
 
@@ -39,6 +52,9 @@ var (
 	conflictPattern = regexp.MustCompile(`(?m)^error: .*\[409\] Conflict: Another update is currently in progress`)
 )
 
+// refusalPattern matches the engine's error for a step that the plan lacks.
+var refusalPattern = regexp.MustCompile(`^(\S+) is not allowed by the plan: `)
+
 // classify turns a failed command into an error of the engine contract.
 func classify(err error, stderr string) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited || errors.Is(err, engine.ErrCrashed) {
@@ -55,7 +71,7 @@ func classify(err error, stderr string) error {
 	if _, message, found := strings.Cut("\n"+stderr, "\nerror: "); found {
 		return errors.New(strings.TrimSpace(message))
 	}
-	return fmt.Errorf("pulumi ended with %w %s", err, strings.TrimSpace(stderr))
+	return fmt.Errorf("%w with %w %s", errUnexplained, err, strings.TrimSpace(stderr))
 }
 
 // parseLocks names no holder unless it can name them all, since locks are cleared together.

@@ -1,9 +1,10 @@
 package pulumi
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
@@ -12,13 +13,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/failure"
 	"holdfast.dev/holdfast/internal/contract"
-)
-
-// A failed run's message holds its first errors and the last lines of its program's stderr.
-const (
-	maxErrors = 5
-	maxStderr = 12
 )
 
 // stream reads the events of one command. The Automation API closes the channel
@@ -37,8 +33,10 @@ type stream struct {
 	replaced   map[string]bool
 	// planned holds the steps that change something.
 	planned []plannedStep
-	errors  []string
-	stderr  []string
+	failure failure.Operation
+	// refused names the steps that the plan did not allow. hasFailed says that something else has gone wrong.
+	refused   []string
+	hasFailed bool
 	// outputs are the stack's own, with secrets blanked. pending says that the state may have operations that were cut short.
 	outputs map[string]any
 	pending bool
@@ -67,11 +65,17 @@ func newStream(observer engine.Observer) *stream {
 func (s *stream) finish(err error) error {
 	close(s.stop)
 	<-s.done
-	// A language host reports a broken program on its stderr, not as an error.
-	if details := slices.Concat(s.errors, s.stderr); err != nil && !classified(err) && len(details) > 0 {
-		return errors.New(strings.Join(details, "\n"))
+	if err = cause(err); err == nil || classified(err) {
+		return err
 	}
-	return cause(err)
+	// What the program prints after a refusal comes of its being stopped.
+	if len(s.refused) > 0 && !s.hasFailed {
+		return &beyondPlanError{steps: s.refused}
+	}
+	if !errors.Is(err, errUnexplained) {
+		s.failure.Failed("", err.Error())
+	}
+	return errors.New(cmp.Or(s.failure.Message(), err.Error()))
 }
 
 func (s *stream) read(event apitype.EngineEvent) {
@@ -80,6 +84,7 @@ func (s *stream) read(event apitype.EngineEvent) {
 		s.begin(event.ResourcePreEvent.Metadata, event.ResourcePreEvent.Planning)
 	case event.ResOpFailedEvent != nil:
 		s.step(event.ResOpFailedEvent.Metadata, true)
+		s.hasFailed = true
 	case event.ResOutputsEvent != nil:
 		s.end(event.ResOutputsEvent.Metadata, event.ResOutputsEvent.Planning)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "warning":
@@ -87,9 +92,9 @@ func (s *stream) read(event apitype.EngineEvent) {
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "error":
 		s.diagnose(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "info#err":
-		if line := strings.TrimSpace(colors.Never.Colorize(event.DiagnosticEvent.Message)); line != "" && !strings.HasPrefix(line, "Warning: ") {
-			s.stderr = append(s.stderr[max(0, len(s.stderr)-maxStderr+1):], line)
-		}
+		s.failure.Printed(colors.Never.Colorize(event.DiagnosticEvent.Message))
+	case event.PolicyEvent != nil && event.PolicyEvent.EnforcementLevel == string(apitype.Mandatory) && len(event.PolicyEvent.Exceptions) == 0:
+		s.violate(event.PolicyEvent)
 	}
 }
 
@@ -139,8 +144,10 @@ func (s *stream) count(step apitype.StepEventMetadata) {
 		return
 	}
 	switch step.Op {
-	case apitype.OpCreate, apitype.OpImport:
+	case apitype.OpCreate:
 		s.changes.Create++
+	case apitype.OpImport:
+		s.changes.Import++
 	case apitype.OpUpdate:
 		s.changes.Update++
 	case apitype.OpReplace:
@@ -160,16 +167,26 @@ func (s *stream) count(step apitype.StepEventMetadata) {
 }
 
 func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
-	message := strings.TrimSpace(colors.Never.Colorize(d.Message))
-	if message == "" || message == "update failed" || message == "preview failed" {
-		return
+	message, subject := colors.Never.Colorize(d.Message), subjectOf(d.URN)
+	if m := refusalPattern.FindStringSubmatch(message); m != nil {
+		s.refused = append(s.refused, strings.TrimSpace(m[1]+" "+subject))
+	} else if len(s.refused) == 0 {
+		s.hasFailed = true
 	}
-	if urn := resource.URN(d.URN); urn.IsValid() && urn.Type() != resource.RootStackType {
-		message = shortName(d.URN) + ": " + message
+	s.failure.Failed(subject, message)
+}
+
+func (s *stream) violate(p *apitype.PolicyEvent) {
+	s.hasFailed = true
+	s.failure.Failed(subjectOf(p.ResourceURN), fmt.Sprintf("violates the policy %s of %s: %s", p.PolicyName, p.PolicyPackName, colors.Never.Colorize(p.Message)))
+}
+
+// subjectOf names the resource that a message is about. It is empty for the stack as a whole.
+func subjectOf(urn string) string {
+	if parsed := resource.URN(urn); !parsed.IsValid() || parsed.Type() == resource.RootStackType {
+		return ""
 	}
-	if len(s.errors) < maxErrors && !slices.Contains(s.errors, message) {
-		s.errors = append(s.errors, message)
-	}
+	return shortName(urn)
 }
 
 // shortName is a resource's type and name.

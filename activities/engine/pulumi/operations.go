@@ -29,7 +29,7 @@ type operation func(ctx context.Context, to sinks) error
 // operate runs an operation and notes what it did.
 func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operation) error {
 	e.job.Observer.Stage("Running pulumi " + outcome.Verb)
-	var printed engine.Tail
+	var printed engine.Head // The permalink is printed first.
 	s, err := e.watch(ctx, op, &printed)
 	outcome.Changes = s.changes
 	// An update with a refresh does not warn of pending operations, and one with targets keeps old outputs.

@@ -44,7 +44,6 @@ func newPlannedStep(step apitype.StepEventMetadata) plannedStep {
 // Plan implements engine.Engine.
 func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Preview}
-	checkedIn := e.checkedInConfig()
 	if err := e.ready(ctx); err != nil {
 		return outcome, err
 	}
@@ -74,12 +73,12 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	// Providers make up a name for a new resource afresh in each preview. A second
 	// one shows which inputs are like that, so that they can be left out of the id.
 	second := first
-	if first.changes.Create+first.changes.Replace > 0 {
+	if first.changes.Create+first.changes.Import+first.changes.Replace > 0 {
 		if second, err = e.watch(ctx, preview, new(engine.Head)); err != nil {
 			return outcome, err
 		}
 	}
-	outcome.Fingerprint, err = json.Marshal([]any{steady(first.planned, second.planned), checkedIn})
+	outcome.Fingerprint, err = json.Marshal([]any{steady(first.planned, second.planned), e.checkedIn})
 	return outcome, err
 }
 

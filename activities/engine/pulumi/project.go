@@ -1,6 +1,7 @@
 package pulumi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -43,6 +44,9 @@ func (e *Engine) loadProject() error {
 			return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's stackConfigDir %q is outside the source.", dir)
 		}
 		e.projectFile, e.project = file, project
+		// What an earlier release retained may be a stub too.
+		text, _ := os.ReadFile(file) // It has just been read.
+		e.isStub = bytes.Equal(text, stubProject(project.Name.String(), project.Runtime.Name()))
 		return e.respell()
 	}
 	return contract.Problemf(contract.ReasonWorkspaceFailed,
@@ -89,8 +93,6 @@ func (e *Engine) stackFile(stack string) string {
 
 // Inspect implements engine.Engine.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
-	// The stack's settings get the name that the CLI looks for before they are retained.
-	e.stackFile(e.options.Stack.Name)
 	return engine.Project{
 		Identity:    contract.Identity{Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name)},
 		Backend:     e.backend.url,
@@ -98,10 +100,4 @@ func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 		Needs:       e.needs(),
 		ReadsNoMore: e.job.Stub != nil,
 	}, nil
-}
-
-// needsInstall is false for a plain YAML program: the CLI gets its providers as
-// it runs, while `pulumi install` would look up even those on the PATH.
-func (e *Engine) needsInstall() bool {
-	return e.project.Runtime.Name() != yamlRuntime || len(e.project.GetPackageSpecs()) > 0
 }

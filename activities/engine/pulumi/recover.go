@@ -46,7 +46,7 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 	if len(resolutions) == 0 {
 		// A pending create is interrupted only if nobody holds the lock.
 		err := e.survey(ctx, &outcome, e.touch(ctx, s))
-		return outcome, err
+		return outcome, e.lacking(err)
 	}
 	for _, resolution := range resolutions {
 		if err = e.settle(ctx, resolution); err != nil {
@@ -55,7 +55,7 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 		}
 	}
 	err = e.survey(ctx, &outcome, err)
-	return outcome, err
+	return outcome, e.lacking(err)
 }
 
 // touch takes the lock and rewrites the state without the given pending creates,
@@ -106,10 +106,6 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 
 // importAs adopts a cloud object under the parent and provider that the program gave it.
 func (e *Engine) importAs(ctx context.Context, pending stateResource, id string) error {
-	// An import sets up default providers from the config, as an update does.
-	if err := e.configure(ctx, e.options.Stack, "", true); err != nil {
-		return err
-	}
 	spec := &optimport.ImportResource{Type: pending.Type, Name: pending.URN.Name(), ID: id}
 	names := map[string]string{}
 	if pending.Parent.IsValid() && pending.Parent.Type() != resource.RootStackType {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 
@@ -31,26 +30,15 @@ func (e *Engine) open(ctx context.Context) error {
 	return preparing("Cannot open the workspace", err)
 }
 
-// prepare readies the workspace for an operation. Dependencies and config matter
-// only to a program; environments also carry providers' credentials.
+// prepare readies the workspace for an operation. One that runs no program needs the dependencies
+// and the config too, as a dynamic provider is loaded from the first and may read the second.
 func (e *Engine) prepare(ctx context.Context, runsProgram bool) error {
-	if err := e.open(ctx); err != nil {
-		return err
+	install := e.installIfPossible
+	if runsProgram {
+		install = e.install
 	}
-	if runsProgram && e.needsInstall() {
-		e.job.Observer.Stage("Installing dependencies")
-		// The command lists every folder up to the root in search of a policy pack, and
-		// fails at the first that the sandbox hides. One above the project ends the search, unused.
-		if e.job.Ceiling != "" {
-			if err := os.WriteFile(filepath.Join(e.job.Ceiling, "PulumiPolicy.yaml"), nil, 0o600); err != nil {
-				return err
-			}
-		}
-		log := e.job.Observer.Log()
-		defer log.Close()
-		if err := e.stack.Workspace().Install(ctx, &auto.InstallOptions{Stdout: log}); err != nil {
-			return preparing("Cannot install the project's dependencies", err)
-		}
+	if err := install(ctx); err != nil || e.isConfigured {
+		return err
 	}
 
 	e.job.Observer.Stage("Configuring the stack")
@@ -60,15 +48,14 @@ func (e *Engine) prepare(ctx context.Context, runsProgram bool) error {
 			return err
 		})
 		if err == nil {
-			err = e.configure(ctx, other, other.Name, true)
+			err = e.configure(ctx, other, other.Name)
 		}
 		if err != nil {
 			return preparing(fmt.Sprintf("Cannot prepare the stack %q of spec.workspaceTemplate", other.Name), err)
 		}
 	}
-	err := e.configure(ctx, e.options.Stack, "", runsProgram)
-	// A job may prepare again for its next operation, and these must not be repeated.
-	e.options.Others, e.options.Stack.Environments = nil, nil
+	err := e.configure(ctx, e.options.Stack, "")
+	e.isConfigured = err == nil
 	return preparing("Cannot configure the stack", err)
 }
 
@@ -105,7 +92,7 @@ func (e *Engine) createIfLikelyNew(ctx context.Context) error {
 	if e.isReady || e.job.StateExpected || !e.options.Stack.Create || !e.backend.isFolder() {
 		return nil
 	}
-	if err := e.open(ctx); err != nil {
+	if err := e.install(ctx); err != nil {
 		return err
 	}
 	file := e.stackFile(e.options.Stack.Name)

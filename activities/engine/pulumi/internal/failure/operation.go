@@ -1,0 +1,78 @@
+package failure
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"holdfast.dev/holdfast/activities/engine"
+)
+
+// maxErrors is how many of an operation's errors its message holds.
+const maxErrors = 5
+
+var (
+	// aftermath matches the errors that follow any failure.
+	aftermath = regexp.MustCompile(`^((update|preview) failed|Resource monitor has terminated, shutting down)$`)
+	// symptom matches the errors which say only that a process has ended. The cause is on its stderr.
+	symptom = regexp.MustCompile(`(?i)exited with non-zero exit code|^error in compiling Go|could not read plugin \[|^failed to discover (plugin|package) requirements: .*exit status \d+$`)
+	// banner matches the line with which an SDK introduces a stack trace.
+	banner = regexp.MustCompile(`failed with an unhandled exception:$`)
+)
+
+// Operation gathers what a preview, an update, a refresh or a destroy has reported.
+type Operation struct {
+	errors []string
+	stderr engine.Tail
+}
+
+// Failed adds an error, of a resource if one is named.
+func (o *Operation) Failed(resource, message string) {
+	lines := linesOf(strings.TrimSpace(message))
+	if len(lines) == 0 || aftermath.MatchString(lines[0]) {
+		return
+	}
+	if len(lines) > 1 && banner.MatchString(lines[0]) {
+		// Node's own trace starts with what was thrown, which need not be an Error.
+		if lines = lines[1:]; slices.Contains(lines, pythonTraceback) && trace(lines) != nil {
+			lines = trace(lines)
+		} else {
+			lines = first(lines)
+		}
+	}
+	if message = strings.Join(completed(lines), "\n"); resource != "" {
+		message = resource + ": " + message
+	}
+	if len(o.errors) < maxErrors && !slices.Contains(o.errors, message) {
+		o.errors = append(o.errors, message)
+	}
+}
+
+// Printed adds what the program or a plugin wrote on its stderr.
+func (o *Operation) Printed(text string) {
+	for _, line := range linesOf(text) {
+		if !strings.HasPrefix(line, "Warning: ") {
+			_, _ = o.stderr.Write([]byte(line + "\n")) // It cannot fail.
+		}
+	}
+}
+
+// Message puts the errors before the stderr, which is mostly noise, unless they are only symptoms of what is there.
+func (o *Operation) Message() string {
+	var causes, symptoms []string
+	for _, message := range o.errors {
+		if headline, _, _ := strings.Cut(message, "\n"); symptom.MatchString(headline) {
+			symptoms = append(symptoms, message)
+		} else {
+			causes = append(causes, message)
+		}
+	}
+	stderr := linesOf(o.stderr.String())
+	context := completed(trace(stderr))
+	if context == nil {
+		context = last(stderr)
+	} else if len(causes) == 0 {
+		causes, context = context[:1], context[1:]
+	}
+	return strings.Join(slices.Concat(causes, symptoms, context), "\n")
+}
