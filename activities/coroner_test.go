@@ -11,11 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/process"
 )
@@ -133,4 +135,37 @@ func TestCoronerOnItsOwnHost(t *testing.T) {
 	killRunner()
 	assert.True(t, coroner.Ended(t.Context(), attempt))
 	assertSessionEnded(t, attempt.Holder.Runner)
+}
+
+func TestAttemptWhoseContainerRanOutOfMemoryHasFailed(t *testing.T) {
+	began := time.Now().Add(-time.Minute)
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "system", Name: "worker", UID: "pod"},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{
+			Name: "worker", Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("4Gi")}},
+		}}},
+		Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
+			Name: "worker", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
+			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+				Reason: "OOMKilled", StartedAt: metav1.NewTime(began.Add(-time.Hour)), FinishedAt: metav1.NewTime(began.Add(time.Second)),
+			}},
+		}}},
+	}
+	answer := func(startedAt time.Time, light bool) *contract.Result {
+		next := &turn{
+			Activities: &Activities{Coroner: &Coroner{Cluster: fake.NewClientBuilder().WithObjects(pod).Build()}},
+			request:    contract.RunRequest{Run: "run", Ticket: "next"}, light: light,
+		}
+		holder := ledger.Holder{Namespace: "system", Pod: "worker", PodUID: "pod", Container: "worker"}
+		result, err := next.enter(t.Context(), &ledger.Ledger{Ticket: "next", Attempts: []ledger.Attempt{{Run: "run", Holder: holder, StartedAt: startedAt}}})
+		require.NoError(t, err)
+		return result
+	}
+
+	failure := answer(began, false)
+	require.NotNil(t, failure)
+	assert.Equal(t, contract.ReasonOutOfMemory, failure.Reason)
+	assert.Contains(t, failure.Message, "the limit of its worker is 4Gi")
+	assert.Nil(t, answer(began, true), "a CloudFormation run that died beside it goes on")
+	assert.Nil(t, answer(began.Add(-2*time.Hour), false), "as does one of the container's earlier life")
 }

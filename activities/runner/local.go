@@ -19,9 +19,10 @@ func (t *task) useLocal(job *engine.Job, dir string) error {
 	if !t.InPod {
 		return contract.Problemf(contract.ReasonSpecInvalid, "A local source needs a pod of the run's own.")
 	}
-	dir, err := filepath.EvalSymlinks(dir)
-	if job.Root, job.Dir = dir, dir; err == nil && !writable(dir) {
-		// Engines write beside the program.
+	resolved, err := filepath.EvalSymlinks(dir)
+	if job.Root, job.Dir = resolved, resolved; err == nil && !writable(dir) {
+		// Engines write beside the program. The copy goes by the spec's path, as a ConfigMap's own has a time in it.
+		dir = filepath.Clean(dir)
 		job.Root, job.Dir = filepath.Join(t.sourceRoot(), dir), filepath.Join(t.sourceRoot(), dir)
 		err = errors.Join(filetree.Copy(dir, job.Dir, filetree.Options{}), linkAround(dir, t.sourceRoot()))
 	}

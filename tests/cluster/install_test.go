@@ -38,14 +38,34 @@ func TestCluster(t *testing.T) {
 		t.Run("Sandbox", c.testSandbox)
 		t.Run("Pod", c.testPod)
 		t.Run("PodTemplate", c.testPodTemplate)
+		t.Run("LocalSource", c.testLocalSource)
+		t.Run("BakedPlugin", c.testBakedPlugin)
 		t.Run("Terraform", c.testTerraform)
 		t.Run("BadImage", c.testBadImage)
 		t.Run("Quota", c.testQuota)
 	})
+	// These need the one worker to themselves.
+	t.Run("Layout", c.testLayout)
+	t.Run("OneSandbox", c.testOneSandbox)
+	t.Run("OutOfMemory", c.testOutOfMemory)
+	t.Run("TypeScriptInTheSandbox", func(t *testing.T) { c.testTypeScript(t, func(*spec) {}) })
+	t.Run("TypeScriptInAPod", func(t *testing.T) { c.testTypeScript(t, inPod) })
 	t.Run("WorkerKilled", c.testWorkerKilled)
 	t.Run("Failover", c.testFailover)
-	t.Run("Upgrade", c.testUpgrade)
+	t.Run("Drain", c.testDrain)
 	t.Run("Reinstall", c.testReinstall)
+}
+
+func (c *cluster) worker(t *testing.T) *corev1.Pod {
+	t.Helper()
+	workers := c.pods(t, defaultPool)
+	require.Len(t, workers, 1)
+	return &workers[0]
+}
+
+func (c *cluster) killWorker(t *testing.T) {
+	t.Helper()
+	require.NoError(t, c.client.Delete(t.Context(), c.worker(t), client.GracePeriodSeconds(0)))
 }
 
 func (c *cluster) testWorkerKilled(t *testing.T) {
@@ -54,9 +74,7 @@ func (c *cluster) testWorkerKilled(t *testing.T) {
 	w.create("apart", inPod)
 	gate := w.holdUpdates("sandboxed", "apart")
 
-	workers := c.pods(t, defaultPool)
-	require.Len(t, workers, 1)
-	require.NoError(t, c.client.Delete(t.Context(), &workers[0], client.GracePeriodSeconds(0)))
+	c.killWorker(t)
 	w.Await("the engine to die with its worker", func() error {
 		return harness.Unless(w.updates("sandboxed")[0].Error == localcloud.ErrVanished.Error(), "it is still there")
 	})
@@ -95,15 +113,13 @@ func (c *cluster) testFailover(t *testing.T) {
 	w.destroy("app")
 }
 
-func (c *cluster) testUpgrade(t *testing.T) {
+func (c *cluster) testDrain(t *testing.T) {
 	w := c.tenant(t)
-	names := []string{"apart-1", "apart-2"}
-	for _, name := range names {
+	names := []string{"sandboxed"}
+	w.create("sandboxed")
+	for len(names) < 4 {
+		name := fmt.Sprintf("apart-%d", len(names))
 		w.create(name, inPod)
-	}
-	for len(names) < 10 {
-		name := fmt.Sprintf("sandboxed-%d", len(names))
-		w.create(name)
 		names = append(names, name)
 	}
 	gate := w.holdUpdates(names...)

@@ -62,7 +62,7 @@ func (c *cluster) testPodTemplate(t *testing.T) {
 		InitContainers: []corev1.Container{{
 			Name: "export", Image: testImage, Command: []string{"put", "$(PULUMI_ENV)", "LOCALCLOUD_ENDPOINT=" + w.Cloud.URL},
 			VolumeMounts:    []corev1.VolumeMount{{Name: "share", MountPath: "/share"}},
-			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
+			SecurityContext: restrictedContainer,
 		}},
 		Containers: []corev1.Container{{Name: "pulumi", VolumeMounts: []corev1.VolumeMount{{Name: "project", MountPath: "/project"}}}},
 	}

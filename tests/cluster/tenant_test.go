@@ -54,6 +54,12 @@ func inPod(s *spec) { s.Isolation = holdfastv1.PodIsolation }
 func (w *tenant) create(name string, edits ...func(*spec)) {
 	w.t.Helper()
 	w.Program(name, things{name: "v1"})
+	w.stack(name, edits...)
+}
+
+// stack makes a Stack whose state is in the tenant's bucket.
+func (w *tenant) stack(name string, edits ...func(*spec)) {
+	w.t.Helper()
 	w.Stack(name, append(edits, w.cluster.awsForPods.Use, func(s *spec) {
 		s.Backend, s.RetryMaxBackoffDurationSeconds = w.backend, 5
 		s.EnvRefs["PULUMI_SKIP_UPDATE_CHECK"] = harness.Literal("true")

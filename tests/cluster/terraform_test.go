@@ -50,10 +50,10 @@ func (w *tenant) publish(module string) {
 	w.t.Cleanup(server.Close)
 
 	w.Await("the source's kind to be served", func() error {
-		return w.Client.Create(w.t.Context(), &unstructured.Unstructured{Object: map[string]any{
+		return client.IgnoreAlreadyExists(w.Client.Create(w.t.Context(), &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": harness.FluxAPIVersion, "kind": "GitRepository", "metadata": map[string]any{"namespace": w.Namespace, "name": "module"},
 			"status": map[string]any{"artifact": map[string]any{"url": server.URL, "revision": "v1", "digest": fmt.Sprintf("sha256:%x", sha256.Sum256(archive))}},
-		}})
+		}}))
 	})
 }
 

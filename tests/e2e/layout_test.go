@@ -85,7 +85,7 @@ output "seen" { value = "${terraform_data.it.input} ${pathexpand("~")} ${file("/
 		w := w.With(t)
 		w.Terraform("writes", provisioned("touch /usr/local/bin/tool"))
 		w.AwaitReason("terraform/writes", "TFExecApplyFailed", "The sandbox does not let a run write /usr/local/bin/tool", "spec.isolation")
-		w.Terraform("reads", provisioned("cat "+filepath.Join(harness.Root(), "go.mod")))
+		w.Terraform("reads", provisioned("ls /var/lib"))
 		w.AwaitReason("terraform/reads", "TFExecApplyFailed", "The sandbox hides", "--sandbox-read")
 		w.Delete("terraform/writes", "terraform/reads")
 	})

@@ -77,7 +77,7 @@ func TestSourceTooLargeToRetainAndCRDDeleted(t *testing.T) {
 	w.Stack("large", runProgram, fromGit(repo.HTTPURL(), "main"))
 	deployGraph(w, map[string][]string{"parent": nil, "child": {"parent"}})
 	w.AwaitReady("large")
-	assert.Equal(t, corev1.EventTypeWarning, w.AwaitEvent("large", "SourceNotRetained", "depends on this revision").Type)
+	assert.Equal(t, corev1.EventTypeWarning, w.AwaitEvent("large", "SourceNotRetained", "will fetch this revision again").Type)
 	repo.Commit("main", map[string]string{"Pulumi.yaml": "not: [a project"})
 	w.Delete("large")
 	w.AwaitNoTrace("large")

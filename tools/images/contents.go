@@ -89,7 +89,7 @@ func (c contents) testWorker(r root) error {
 	}
 	r[path.Join(binDir, toolchain.PulumiDynamicNode)] = executable(c.tools.Path(toolchain.PulumiDynamicNode))
 	r[home+"/.baked"] = text("baked\n")
-	r[home+"/.pulumi/plugins/resource-baked-v0.1.0/pulumi-resource-baked"] = executable(c.built("pulumi-resource-localcloud"))
+	r[home+"/.pulumi/plugins/resource-localcloud-v0.1.0/pulumi-resource-localcloud"] = executable(c.built("pulumi-resource-localcloud"))
 	return errors.Join(
 		c.worker(r),
 		r.addTree(path.Join(binDir, "..", npm), filepath.Join(prefix, npm)),

@@ -8,7 +8,8 @@ worker:
   replicas: 1
   concurrency: 12
   resources:
-    requests: {cpu: 10m, memory: 64Mi}
+    requests: {cpu: 10m, memory: 64Mi, ephemeral-storage: 1Gi}
+    limits: {memory: 2Gi}
   extraArgs: [--pod-grace=15s]
   env:
     - {name: AWS_EC2_METADATA_DISABLED, value: "true"}

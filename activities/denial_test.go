@@ -1,0 +1,30 @@
+package activities
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/sandbox"
+)
+
+func TestSandboxIsBlamedOnlyForWhatItDenied(t *testing.T) {
+	r := reach{read: sandbox.Programs("")}
+	for message, blame := range map[string]string{
+		"Error: EROFS: read-only file system, open '/etc/app.conf'":              "does not let a run write /etc/app.conf.",
+		"/bin/sh: 1: cannot create /var/out.log: Permission denied":              "does not let a run write /var/out.log.",
+		"open /var/lib: permission denied":                                       "hides /var/lib.",
+		"/bin/sh: 1: ./setup.sh: Permission denied":                              "",
+		"ENOENT: no such file or directory, open '/share/source/absent'":         "",
+		"open /etc/absent.conf: no such file or directory":                       "",
+		"GET https://api.example/etc/v1: 403 Permission denied on /projects/one": "",
+		"the bucket /var is in use":                                              "",
+	} {
+		if got := r.blameSandbox(message, layout.Namespaces, layout.Fixed("")); blame == "" {
+			assert.Empty(t, got, message)
+		} else {
+			assert.Contains(t, got, blame, message)
+		}
+	}
+}
