@@ -25,6 +25,8 @@ type task struct {
 	engines  map[string]engine.Factory
 	reporter *reporter
 	result   Result
+	// overlay is the folder with what a pod's init containers have put into the workspace.
+	overlay string
 	// lacking says why the run has only a part of its source, if so.
 	lacking string
 }

@@ -20,6 +20,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/filetree"
 	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -101,8 +102,19 @@ func (t *task) takeInPod() error {
 		return nil
 	}
 	err := errors.Join(t.readEnvFile(), t.readConfigFiles())
+	t.takeOverlay()
 	t.reporter.Conceal(t.Inputs.Secrets()...)
 	return err
+}
+
+// takeOverlay frees the workspace's path. The folder is moved aside and not removed, as a volume may be
+// mounted within it. It stays if it is itself a volume, or holds a local source.
+func (t *task) takeOverlay() {
+	t.overlay = t.Paths.Workspace()
+	aside := filepath.Join(t.Paths.Own(), "overlay")
+	if (t.Source == nil || !sandbox.Within(t.Source.Local, t.overlay)) && os.Rename(t.overlay, aside) == nil {
+		t.overlay = aside
+	}
 }
 
 // readEnvFile adds what init containers exported, which beats all other variables.

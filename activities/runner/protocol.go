@@ -67,6 +67,16 @@ func (j *Job) Object() contract.ObjectRef {
 	return contract.ObjectRef{}
 }
 
+func (j *Job) change() contract.Change {
+	switch {
+	case j.Fetch != nil:
+		return j.Fetch.Change
+	case j.Run != nil:
+		return j.Run.Target.Change
+	}
+	return contract.Change{}
+}
+
 // Sandbox is how a runner on a worker confines itself.
 type Sandbox struct {
 	Mode layout.Mode `json:"mode"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/filetree"
 	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/source"
@@ -19,7 +21,15 @@ import (
 // refetchLimit is how long a source may take to fetch again, before what was retained is used in its place.
 const refetchLimit = 5 * time.Minute
 
-func (t *task) sourceRoot() string { return t.Paths.Source(t.Inputs.Engine, t.Object()) }
+// sourceRoot is where the source is laid out.
+func (t *task) sourceRoot() string {
+	// Only projectInfo and a local source have no revision. The first is in the workspace itself, for init containers to add to.
+	if change := t.change(); t.Inputs.Engine == pulumiopts.Engine && change.Content != "" && change.Revision == "" &&
+		(t.Source == nil || t.Source.Local == "") && t.overlay != t.Paths.Workspace() {
+		return t.Paths.Workspace()
+	}
+	return t.Paths.Source(t.Inputs.Engine, t.Object())
+}
 
 // engineJob describes the task to its engine, all but the source's folders.
 func (t *task) engineJob() *engine.Job {
@@ -137,21 +147,15 @@ func (t *task) unpack(ctx context.Context, job *engine.Job, archive []byte) erro
 	return err
 }
 
-// linkWorkspace makes the workspace a link to the project. In a pod it is at first a folder
-// that init containers may have filled, whose files are laid over the project's.
+// linkWorkspace lays the overlay over the project, and makes the workspace a link to that.
 func (t *task) linkWorkspace(project string) error {
-	workspace := t.Paths.Workspace()
-	if t.InPod {
-		if sandbox.Within(project, workspace) {
-			return nil // It is a local source.
-		}
-		if err := filetree.Copy(workspace, project, filetree.Options{}); err != nil {
-			return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot lay %s over the project: %v.", workspace, err)
-		}
-		// It is moved aside and not removed, as a volume may be mounted within it.
-		if os.Rename(workspace, filepath.Join(t.Paths.Own(), "overlay")) != nil {
-			return nil //nolint:nilerr // It is itself a volume, and stays.
+	if t.overlay != "" && !sandbox.Within(project, t.overlay) {
+		if err := filetree.Copy(t.overlay, project, filetree.Options{}); err != nil {
+			return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot lay %s over the project: %v.", t.Paths.Workspace(), err)
 		}
 	}
-	return os.Symlink(project, workspace)
+	if err := os.Symlink(project, t.Paths.Workspace()); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }

@@ -39,6 +39,7 @@ func TestCluster(t *testing.T) {
 		t.Run("Pod", c.testPod)
 		t.Run("PodTemplate", c.testPodTemplate)
 		t.Run("LocalSource", c.testLocalSource)
+		t.Run("Workspace", c.testWorkspace)
 		t.Run("BakedPlugin", c.testBakedPlugin)
 		t.Run("Terraform", c.testTerraform)
 		t.Run("BadImage", c.testBadImage)

@@ -72,4 +72,27 @@ func (c *cluster) testLocalSource(t *testing.T) {
 	w.destroy("read-only", "writable")
 }
 
+// An init container brings the program of a project that the spec describes, and another adds a file to a Program.
+func (c *cluster) testWorkspace(t *testing.T) {
+	t.Parallel()
+	w := c.tenant(t)
+	writing := func(file, content string) *pulumiv1.WorkspaceTemplate {
+		return &pulumiv1.WorkspaceTemplate{Spec: pulumiv1.WorkspaceSpec{PodTemplate: harness.JSON(map[string]any{"spec": map[string]any{"initContainers": []corev1.Container{{
+			Name: "write", Image: testImage, Command: []string{"put", "/share/workspace/" + file, content},
+			VolumeMounts: []corev1.VolumeMount{{Name: "share", MountPath: "/share"}}, SecurityContext: restrictedContainer,
+		}}}})}}
+	}
+	w.stack("described", func(s *spec) {
+		s.ProgramRef, s.WorkspaceTemplate = nil, writing("Pulumi.yaml", things{"described": "${pulumi.cwd}"}.ProjectFile("described"))
+		s.WorkspaceTemplate.Spec.ProjectInfo = &pulumiv1.ProjectInfo{Name: "described", Runtime: "yaml"}
+	})
+	w.Program("laid", things{"laid": []any{map[string]string{"fn::readFile": "./note"}, "${pulumi.cwd}"}})
+	w.stack("laid", func(s *spec) { s.WorkspaceTemplate = writing("note", "over") })
+	w.AwaitReady("described")
+	w.AwaitReady("laid")
+	assert.Equal(t, "/share/workspace", w.Value("described"))
+	assert.Equal(t, []any{"over", "/share/source"}, w.Value("laid"))
+	w.destroy("described", "laid")
+}
+
 var restrictedContainer = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}

@@ -65,7 +65,7 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 			value = env[setting.variable]
 		}
 		if value != "" {
-			parts = append(parts, locate(strings.TrimPrefix(value, env["HOME"]+"/")))
+			parts = append(parts, locate(strings.TrimPrefix(value, tofuopts.Home+"/")))
 		}
 	}
 	if prefix := b.settings["workspace_key_prefix"]; prefix != "" && options.Workspace != tofuopts.DefaultWorkspace {
