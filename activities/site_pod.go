@@ -145,7 +145,7 @@ func (s *podSite) exec(ctx context.Context, container string, child *Child) erro
 		if err != nil && !errors.Is(err, context.Canceled) {
 			s.launcher.Log.Error(err, "Lost the runner in a pod", "namespace", s.pod.Namespace, "pod", s.pod.Name)
 		}
-		_, _ = stdin.Close(), stdout.Close()
+		_, _ = toRunner.Close(), stdout.Close() // Closing the end that is read would be logged as an error.
 	}()
 	return nil
 }
