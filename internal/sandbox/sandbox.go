@@ -71,7 +71,8 @@ func Programs(searchPath string) []string {
 	return paths
 }
 
-// Enforce confines the calling process for good. Calling it again can only narrow it.
+// Enforce confines the calling process for good, and keeps it and its children from
+// signalling any other process, on kernels that can. Calling it again can only narrow it.
 func (p Policy) Enforce() error {
 	if err := Available(); err != nil {
 		return err
@@ -82,7 +83,9 @@ func (p Policy) Enforce() error {
 		landlock.RODirs(readDirs...).IgnoreIfMissing(), landlock.ROFiles(readFiles...).IgnoreIfMissing(),
 		landlock.RWDirs(writeDirs...).WithRefer().WithIoctlDev().IgnoreIfMissing(), landlock.RWFiles(writeFiles...).WithIoctlDev().IgnoreIfMissing(),
 	}
-	if err := landlock.V5.BestEffort().RestrictPaths(rules...); err != nil {
+	// The scopes share the paths' ruleset: one of their own would forbid every move between folders.
+	config := landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}
+	if err := config.BestEffort().Restrict(rules...); err != nil {
 		return fmt.Errorf("confining the runner: %w", err)
 	}
 	return nil
@@ -99,11 +102,8 @@ func byType(paths []string) (dirs, files []string) {
 	return dirs, files
 }
 
-// Seal comes after Enforce. It keeps the caller and its children from signalling any
-// other process, on kernels that can, and from using root's powers to look into one.
-func Seal() error {
-	return errors.Join(landlock.V6.BestEffort().RestrictScoped(), dropPrivileges())
-}
+// Seal comes after Enforce. It keeps the caller and its children from using root's powers to look into another process.
+func Seal() error { return dropPrivileges() }
 
 // Without returns the largest parts of the paths that hold nothing hidden, since
 // Landlock can only allow. A path that is itself within a hidden one is kept. It must
