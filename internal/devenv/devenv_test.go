@@ -87,6 +87,12 @@ func TestEnvironment(t *testing.T) {
 		mustSh(t, e, "kubectl get stacks")
 	})
 
+	t.Run("points every download at its closed port", func(t *testing.T) {
+		closed := mustSh(t, e, "echo $AWS_ENDPOINT_URL")
+		assert.Equal(t, strings.Repeat(closed+" ", 4)+".*="+closed,
+			mustSh(t, e, `echo $NPM_CONFIG_REGISTRY $PIP_INDEX_URL $GOPROXY $PULUMI_API "$PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"`))
+	})
+
 	t.Run("fills the built-in roles", func(t *testing.T) {
 		for _, role := range []string{"admin", "edit", "view"} {
 			mustSh(t, e, "kubectl create rolebinding "+role+" --clusterrole="+role+" --user="+role+"; "+
