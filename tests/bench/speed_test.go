@@ -102,10 +102,10 @@ func BenchmarkSpeed(b *testing.B) {
 		}
 	}
 
-	rows := []string{"seconds\tn\tbare median\tp95\tHoldfast median\tp95\tratio of medians"}
+	rows := []string{comparisonHeading}
 	for i, what := range []string{"New Stack", "Program edited", "40 new Stacks"} {
-		if o, t := ours[i], theirs[i]; len(o) > 0 {
-			rows = append(rows, fmt.Sprintf("%s\t%d\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f", what, len(o), t.median(), t.quantile(0.95), o.median(), o.quantile(0.95), o.median()/t.median()))
+		if len(ours[i]) > 0 {
+			rows = append(rows, comparison(what, theirs[i], ours[i]))
 		}
 	}
 	table(rows...)
@@ -119,6 +119,13 @@ func BenchmarkSpeed(b *testing.B) {
 		rows = append(rows, fmt.Sprintf("%s\t%.1f", name, cpu[name].median()))
 	}
 	table(rows...)
+}
+
+const comparisonHeading = "seconds\tn\tbare median\tp95\tHoldfast median\tp95\tratio of medians"
+
+func comparison(what string, bare, ours series) string {
+	return fmt.Sprintf("%s\t%d\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f",
+		what, len(ours), bare.median(), bare.quantile(0.95), ours.median(), ours.quantile(0.95), ours.median()/bare.median())
 }
 
 func cpuOf(w *harness.World) map[string]float64 {

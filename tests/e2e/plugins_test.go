@@ -107,3 +107,18 @@ func TestProjectPackagesAreInstalled(t *testing.T) {
 	assert.Empty(t, w.Names())
 	assert.Positive(t, downloads.Load())
 }
+
+func TestAPackageOnThePathIsNotDownloaded(t *testing.T) {
+	w := harness.Shared(t)
+	_, fromServer, downloads := pluginServer(t, w)
+	repo := gitserver.Start(t).NewRepo("infra")
+	for name, provider := range map[string]string{"pinned": "localcloud@1.0.0", "unpinned": "localcloud"} {
+		repo.Commit(name, harness.Files{"Pulumi.yaml": string(harness.JSON(map[string]any{
+			"name": name, "runtime": "yaml", "packages": map[string]any{"localcloud": provider}, "resources": things{name: "a"}.Body().Resources,
+		}).Raw)})
+		w.Stack(name, fromGit(repo.HTTPURL(), name), fromServer, func(s *spec) { delete(s.EnvRefs, "PATH") })
+	}
+	w.AwaitRuns("pinned", 1)
+	w.AwaitRuns("unpinned", 1)
+	assert.Zero(t, downloads.Load())
+}

@@ -12,7 +12,7 @@ const maxInstall = 2048
 var (
 	// chatter matches what installers print whether or not they fail, and npm's pointer to a log that is gone with the run.
 	chatter = regexp.MustCompile(`(?i)^\s*(warn|npm (warn|notice)|npm (error|ERR!)( \d+$|$| A complete log)|\[notice\]|info |go: (downloading|finding)|` +
-		`Progress: |Creating virtual|Using CPython|Installing dependencies\.\.\.|➤ YN0000|\(node:\d+\)|\(Use .node --trace)`)
+		`Progress: |Resolved \d+ packages|Download(ing|ed) \S+( \(\S+\))?$|Creating virtual|Using CPython|Installing dependencies\.\.\.|➤ YN0000|\(node:\d+\)|\(Use .node --trace)`)
 	// complaint matches the line that says what went wrong, and detail npm's lines before it, which do not.
 	complaint = regexp.MustCompile(`(?i)^\W*(npm )?(error|ERR[!_]|YN00(0[13-9]|[1-5]\d))|^\s*×`)
 	detail    = regexp.MustCompile(`^npm (error|ERR!) (code|errno|syscall|path) `)
