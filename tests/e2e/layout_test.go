@@ -104,7 +104,9 @@ output "seen" { value = "${terraform_data.it.input} ${pathexpand("~")} ${file("/
 }
 
 func TestLayoutWithoutUserNamespaces(t *testing.T) {
-	w := asOrdinaryUser(t, false, devenv.Options{})
+	var atStart strings.Builder
+	w := asOrdinaryUser(t, false, devenv.Options{Progress: &atStart})
+	assert.Regexp(t, "Warning: .*user namespaces.*a folder named by its UID", atStart.String())
 	w.AwaitLog("worker", "folders named by their object's UID", "allows no user namespaces")
 	path := testStablePath(t, w)
 	assert.Equal(t, filepath.Join(w.Dir, "worker", "runs", string(w.Get("paths").UID), "share/source/infra"), path)

@@ -142,9 +142,9 @@ func Start(tb testing.TB, options devenv.Options) *Env {
 }
 
 func start(options devenv.Options) (*Env, error) {
-	options.BinDir, options.Offline, options.Progress = BinDir(), true, os.Stderr
-	if !testing.Verbose() {
-		options.Progress = nil
+	options.BinDir, options.Offline = BinDir(), true
+	if options.Progress == nil && testing.Verbose() {
+		options.Progress = os.Stderr
 	}
 	options.Programs = append(options.Programs, toolchain.Node, toolchain.NPM, toolchain.NPX, toolchain.PulumiDynamicNode)
 	// Engines' output is logged too, so that tests of masking see it.
