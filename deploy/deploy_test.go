@@ -10,5 +10,5 @@ import (
 
 // A release that kept the last one's task queues would replay its workflows.
 func TestTaskQueuesHaveTheChartsVersion(t *testing.T) {
-	assert.Equal(t, Version(), contract.Version)
+	assert.Equal(t, contract.Version, Version())
 }

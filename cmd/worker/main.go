@@ -55,7 +55,10 @@ func run(args []string) error {
 	case runner.ProbeCommand:
 		return runner.Probe()
 	case saveImageCommand:
-		return (&workdir.Dir{Path: parseFlags(args[1:]).workDir}).SaveImage()
+		if len(args) < 2 {
+			return fmt.Errorf("%s takes the worker's folder, and then the paths of its container's mounts", saveImageCommand)
+		}
+		return (&workdir.Dir{Path: args[1]}).SaveImage(args[2:])
 	case checkLayoutCommand:
 		executable, err := os.Executable()
 		if err == nil {

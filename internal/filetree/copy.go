@@ -16,6 +16,8 @@ type Options struct {
 	KeepExisting bool
 	// LinkFrom, if set, is the size from which a file is linked to, and not copied.
 	LinkFrom int64
+	// SkipForbidden leaves out the entries that this user may not read.
+	SkipForbidden bool
 	// Skip, if set, says which entries to leave out, by their path from the folder.
 	Skip func(name string) bool
 }
@@ -26,7 +28,7 @@ func Copy(from, to string, options Options) error {
 	if err != nil {
 		return err
 	}
-	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+	visit := func(name string, entry fs.DirEntry, err error) error {
 		source, target := filepath.Join(from, name), filepath.Join(to, name)
 		switch {
 		case err != nil:
@@ -44,6 +46,12 @@ func Copy(from, to string, options Options) error {
 			}
 		}
 		return options.copyEntry(source, target, entry)
+	}
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err = visit(name, entry, err); options.SkipForbidden && errors.Is(err, fs.ErrPermission) {
+			return nil
+		}
+		return err
 	})
 }
 

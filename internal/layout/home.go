@@ -40,15 +40,15 @@ func FillHome(home, image, cache string) error {
 	}
 	if image != "" {
 		errs = append(errs, filetree.Copy(image, home, filetree.Options{
-			KeepExisting: true, LinkFrom: maxCopied, Skip: func(name string) bool { return slices.Contains(linked, name) },
+			KeepExisting: true, LinkFrom: maxCopied, SkipForbidden: true, Skip: func(name string) bool { return slices.Contains(linked, name) },
 		}))
 	}
 	return errors.Join(errs...)
 }
 
 func addBaked(baked, cache string) error {
-	if _, err := os.Stat(baked); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(baked); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
-	return filetree.Copy(baked, cache, filetree.Options{KeepExisting: true, LinkFrom: maxCopied})
+	return filetree.Copy(baked, cache, filetree.Options{KeepExisting: true, LinkFrom: maxCopied, SkipForbidden: true})
 }

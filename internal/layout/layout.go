@@ -5,10 +5,10 @@ package layout
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 // The fixed folders.
@@ -42,12 +42,9 @@ const (
 
 // Replaces reports whether a run cannot have this folder of the worker's, as one of its own takes the place.
 func (m Mode) Replaces(folder string) bool {
-	within := func(inner, outer string) bool {
-		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
-	}
 	return m != Folder && slices.ContainsFunc([]string{Share, Tmp, Shm, PulumiHome, TerraformHome}, func(fixed string) bool {
 		// A private root can have the machine's folder mounted within one of its own.
-		return within(fixed, folder) || within(folder, fixed) && (m == Container || fixed == Shm)
+		return filetree.Within(fixed, folder) || filetree.Within(folder, fixed) && (m == Container || fixed == Shm)
 	})
 }
 

@@ -17,6 +17,8 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	llsyscall "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 // minABI is the first Landlock under which a file can be moved between folders,
@@ -160,10 +162,7 @@ func Mounted(file string) string {
 
 // Within reports whether a resolved path is one of the roots, or beneath one.
 func Within(path string, roots ...string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool {
-		relative, err := filepath.Rel(Resolve(root), path)
-		return err == nil && filepath.IsLocal(relative)
-	})
+	return slices.ContainsFunc(roots, func(root string) bool { return filetree.Within(path, Resolve(root)) })
 }
 
 // FolderOf returns the folder that an address names, if it is on this machine.

@@ -6,8 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
+	"strings"
 
 	"holdfast.dev/holdfast/internal/filetree"
 	"holdfast.dev/holdfast/internal/layout"
@@ -55,21 +54,24 @@ func (d *Dir) ImageHome() string { return filepath.Join(d.Path, "image-home") }
 
 // SaveImage is for an init container, in which no mount hides the image's home yet. It copies that
 // home, and writes the passwd file that the worker's container mounts, for whichever user it runs as.
-func (d *Dir) SaveImage() error {
+//
+// It also makes the folders that lead to that container's mounts within the home. The container
+// runtime would make them as root, and the worker could then neither fill nor empty them.
+func (d *Dir) SaveImage(mounts []string) error {
 	passwd := layout.Passwd(layout.PulumiHome, os.Getuid())
-	err := errors.Join(os.WriteFile(filepath.Join(d.Path, "passwd"), passwd, 0o644), os.MkdirAll(d.ImageHome(), 0o700))
-	home, homeErr := os.UserHomeDir()
-	unreadable := func(name string) bool {
-		path := filepath.Join(home, name)
-		info, err := os.Lstat(path)
-		return err != nil || info.Mode()&fs.ModeSymlink == 0 && unix.Access(path, unix.R_OK) != nil
+	errs := []error{os.WriteFile(filepath.Join(d.Path, "passwd"), passwd, 0o644), os.MkdirAll(d.ImageHome(), 0o700)}
+	for _, mount := range mounts {
+		if inHome, is := strings.CutPrefix(mount, layout.PulumiHome+"/"); is {
+			errs = append(errs, os.MkdirAll(filepath.Join(layout.Beneath(d.sandbox()).Home, filepath.Dir(inHome)), 0o755))
+		}
 	}
 	// A user that the image does not know has the root folder for its home.
-	if homeErr != nil || home == "/" {
+	home, err := os.UserHomeDir()
+	if err != nil || home == "/" {
 		home = layout.PulumiHome
 	}
-	if unreadable(".") {
-		return err
+	if _, err := os.Stat(home); err == nil {
+		errs = append(errs, filetree.Copy(home, d.ImageHome(), filetree.Options{SkipForbidden: true}))
 	}
-	return errors.Join(err, filetree.Copy(home, d.ImageHome(), filetree.Options{Skip: unreadable}))
+	return errors.Join(errs...)
 }

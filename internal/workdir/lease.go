@@ -146,8 +146,8 @@ func (l *Lease) Assign(id process.ID) error {
 
 // Release puts the caches back and removes all else. No process of the run may be left.
 func (l *Lease) Release(keepInstalled bool) error {
-	defer l.dir.unclaim(l.Root)
 	if l.Shared != "" {
+		defer l.dir.trimIfDue()
 		if keepInstalled {
 			l.putBack(l.Paths().Installed(), l.installed)
 		}
@@ -156,6 +156,7 @@ func (l *Lease) Release(keepInstalled bool) error {
 		}
 		_ = touch(l.Shared) // It only orders the caches for trimming.
 	}
+	defer l.dir.unclaim(l.Root)
 	if l.Mode == layout.Container {
 		return l.dir.emptySandbox()
 	}

@@ -24,8 +24,26 @@ type cache struct {
 }
 
 // Trim drops the caches of namespaces that are gone, and then others, least recently
-// used first, until the rest fit the cap. Only one Trim may run at a time.
+// used first, until the rest fit the cap. It can drop no cache that a run has, and in a container
+// cannot even measure one, so if it meets a run, the next to end trims again.
 func (d *Dir) Trim(ctx context.Context) {
+	d.mu.Lock()
+	d.trimDue.Store(slices.ContainsFunc(slices.Collect(maps.Values(d.leased)), func(cache string) bool { return cache != "" }))
+	d.mu.Unlock()
+	d.trim(ctx)
+}
+
+func (d *Dir) trimIfDue() {
+	if d.trimDue.Swap(false) {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		d.trim(ctx)
+	}
+}
+
+func (d *Dir) trim(ctx context.Context) {
+	d.trimming.Lock()
+	defer d.trimming.Unlock()
 	measured := map[string]cache{}
 	var total int64
 	namespaces, _ := os.ReadDir(d.caches()) // With no folder there is nothing to trim.

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -42,6 +43,9 @@ type Dir struct {
 	mu sync.Mutex
 	// leased maps each run's folder that this process uses to its namespace's cache, if it has one.
 	leased map[string]string
+
+	trimDue  atomic.Bool
+	trimming sync.Mutex
 	// measured holds the caches as the last Trim found them, by path.
 	measured map[string]cache
 }

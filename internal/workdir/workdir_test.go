@@ -135,3 +135,14 @@ func TestTrimDropsTheOldestIdleCaches(t *testing.T) {
 func TestContainerLayoutIsRefusedOutsideItsPod(t *testing.T) {
 	assert.ErrorContains(t, newDir(t, nil).CheckContainer(), "as the chart does")
 }
+
+func TestCacheThatATrimFoundInUseIsTrimmedWhenItsRunEnds(t *testing.T) {
+	d := newDir(t, nil)
+	d.MaxCacheBytes = 50
+	busy := lease(t, d, "busy", "app")
+	write(t, busy.Shared, "plugin", 100)
+	d.Trim(t.Context())
+	require.NotEmpty(t, list(t, d.caches(), "*"))
+	require.NoError(t, busy.Release(true))
+	assert.Empty(t, list(t, d.caches(), "*"))
+}

@@ -152,3 +152,14 @@ func TestWatchNamespacesGrantsOnlyStacksAndClusterScopedKindsEverywhere(t *testi
 		"cloudformationstacks", "cloudformationstacks/status", "customresourcedefinitions", "namespaces", "nodes", "stacks", "stacks/status", "terraforms", "terraforms/status",
 	}, slices.Compact(granted))
 }
+
+func TestMountWithinTheHomeIsInBothHomes(t *testing.T) {
+	manifests := render(t, trial, `--set-json=worker.volumeMounts=[{"name": "aws", "mountPath": "/home/pulumi/.aws/config", "subPath": "config"},
+		{"name": "ssh", "mountPath": "/home/runner/.ssh/"}, {"name": "ca", "mountPath": "/etc/ca"}]`)
+	pod := objects[appsv1.Deployment](t, manifests, "Deployment")["holdfast-worker"].Spec.Template.Spec
+	assert.Subset(t, pod.Containers[0].VolumeMounts, []corev1.VolumeMount{
+		{Name: "aws", MountPath: "/home/pulumi/.aws/config", SubPath: "config"}, {Name: "aws", MountPath: "/home/runner/.aws/config", SubPath: "config"},
+		{Name: "ssh", MountPath: "/home/pulumi/.ssh"}, {Name: "ssh", MountPath: "/home/runner/.ssh"}, {Name: "ca", MountPath: "/etc/ca"},
+	})
+	assert.Equal(t, []string{"save-image", "/var/lib/holdfast", "/home/pulumi/.aws/config", "/home/pulumi/.ssh", "/etc/ca"}, pod.InitContainers[0].Args)
+}

@@ -45,7 +45,7 @@ func TestImagesHaveTheChartsVersion(t *testing.T) {
 	version := matches(t, "deploy/helm/Chart.yaml", `appVersion: (.+)`)
 	assert.Equal(t, []string{deploy.Version()}, version, "the tag that make images gives")
 	for _, file := range []string{"Dockerfile", "docs/install.md", "tests/cluster/cluster_test.go"} {
-		assert.Equal(t, version, matches(t, file, `holdfast/[a-z-]+:([\d.]+)`), file)
+		assert.Equal(t, version, matches(t, file, `holdfast/[a-z-]+:(\d[\w.-]*)`), file)
 	}
 }
 

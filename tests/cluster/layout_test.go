@@ -40,7 +40,7 @@ func (w *tenant) printed(name string) string {
 func (c *cluster) testLayout(t *testing.T) {
 	const listen = `node -e 'require("net").createServer().listen(15432, "127.0.0.1", () => { console.log("listening"); %s })'`
 	first, second := c.tenant(t), c.tenant(t)
-	first.script("leaves", `for dir in /tmp /dev/shm /share /home/runner ~/.cache; do echo canary >$dir/left; done
+	first.script("leaves", `for dir in /tmp /dev/shm /share /home/runner ~/.cache ~/.mounted; do echo canary >$dir/left; done
 echo changed >~/.baked; mkdir /tmp/locked && touch /tmp/locked/left && chmod 0 /tmp/locked
 (setsid `+fmt.Sprintf(listen, "")+` left-behind >/tmp/daemon 2>&1 &)
 until grep listening /tmp/daemon; do sleep 0.1; done; ls /home/pulumi/left`)
@@ -50,7 +50,8 @@ until grep listening /tmp/daemon; do sleep 0.1; done; ls /home/pulumi/left`)
 test "$(grep ":$(id -u):" /etc/passwd | cut -d: -f6)" -ef ~ && echo "passwd agrees"
 (exec 3<>/dev/ptmx) && touch /dev/shm/own && echo "terminals and shared memory"
 `
-	second.script("looks", looks+`ls -d /tmp/left /tmp/locked /dev/shm/left /share/left ~/left ~/.cache/left 2>/dev/null
+	second.script("looks", looks+`ls -d /tmp/left /tmp/locked /dev/shm/left /share/left ~/left ~/.cache/left ~/.mounted/left 2>/dev/null
+grep -L CERTIFICATE /home/runner/.mounted/ca.crt /home/pulumi/.mounted/ca.crt
 cat /proc/[0-9]*/cmdline | grep -a 'left-behin[d]' | grep -av cmdline
 cat /var/run/holdfast/kubernetes/token 2>/dev/null; ls /var/lib/holdfast/cache 2>/dev/null; cat /proc/1/environ 2>/dev/null
 `+fmt.Sprintf(listen, "process.exit()"))

@@ -19,6 +19,25 @@ through which it fills and empties them, and moves caches in and out without cop
 - {name: holdfast-account, mountPath: /var/run/holdfast/kubernetes, readOnly: true}
 {{- end -}}
 
+{{/* Moves a path within either home to the given one. Takes that home and the path. */}}
+{{- define "holdfast.inHome" -}}
+{{- regexReplaceAll "^/home/(pulumi|runner)/" (clean (index . 1)) (print (index . 0) "/") -}}
+{{- end -}}
+
+{{/* A pool's own mounts. The two homes share their files but not their mounts, so one within either is made in both. */}}
+{{- define "holdfast.poolMounts" -}}
+{{- $byPath := dict -}}
+{{- range $mount := . }}
+{{- range $home := list "/home/pulumi" "/home/runner" }}
+{{- $path := include "holdfast.inHome" (list $home $mount.mountPath) }}
+{{- $_ := set $byPath $path (set (deepCopy $mount) "mountPath" $path) }}
+{{- end }}
+{{- end }}
+{{- range $byPath }}
+- {{ toJson . }}
+{{- end }}
+{{- end -}}
+
 {{- define "holdfast.layoutVolumes" -}}
 - {name: holdfast-work, emptyDir: {}}
 - name: holdfast-account
@@ -34,7 +53,12 @@ through which it fills and empties them, and moves caches in and out without cop
 - name: save-image
   image: {{ include "holdfast.image" (list (index . 0) $values.image) | quote }}
   imagePullPolicy: {{ $values.image.pullPolicy }}
-  args: [save-image, --work-dir=/var/lib/holdfast]
+  args:
+    - save-image
+    - /var/lib/holdfast
+    {{- range $values.volumeMounts }}
+    - {{ include "holdfast.inHome" (list "/home/pulumi" .mountPath) | quote }}
+    {{- end }}
   {{- with $values.resources }}
   {{- dict "resources" . | toYaml | nindent 2 }}
   {{- end }}

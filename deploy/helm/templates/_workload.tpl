@@ -143,8 +143,10 @@ spec:
             {{- if $credentials }}
             - {name: temporal, mountPath: /var/run/holdfast/temporal, readOnly: true}
             {{- end }}
-            {{- with $values.volumeMounts }}
-            {{- toYaml . | nindent 12 }}
+            {{- if .pool }}
+            {{- include "holdfast.poolMounts" $values.volumeMounts | indent 12 }}
+            {{- else if $values.volumeMounts }}
+            {{- toYaml $values.volumeMounts | nindent 12 }}
             {{- end }}
       volumes:
         {{- if .pool }}

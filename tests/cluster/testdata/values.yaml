@@ -13,5 +13,7 @@ worker:
   extraArgs: [--pod-grace=15s]
   env:
     - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
+  volumes: [{name: in-home, configMap: {name: kube-root-ca.crt}}]
+  volumeMounts: [{name: in-home, mountPath: /home/pulumi/.mounted/ca.crt, subPath: ca.crt}]
 monitoring:
   dashboard: true
