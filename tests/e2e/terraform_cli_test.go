@@ -44,4 +44,13 @@ func TestTerraformCLIKeepsAStateWhoseLabelsDiffer(t *testing.T) {
 		require.Equal(t, deployed, w.State(stateSecret))
 		w.AwaitRuns(tfApp, i+2)
 	}
+
+	t.Log("An object that only plans leaves the labels of the state that it shares.")
+	w.Terraform("audit", `resource "terraform_data" "database" { input = "orders" }`, func(s *tfSpec) {
+		s.PlanOnly = true
+		s.BackendConfig = &terraformv1.BackendConfig{SecretSuffix: "app", InClusterConfig: true, Labels: map[string]string{"team": "audit"}}
+	})
+	require.Equal(t, "no changes", w.AwaitRuns("terraform/audit", 1).History[0].Message)
+	require.Equal(t, deployed, w.State(stateSecret))
+	require.Equal(t, "data", w.Run("kubectl", "get", "secret/"+stateSecret, "--output=jsonpath={.metadata.labels.team}"))
 }

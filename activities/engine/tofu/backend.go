@@ -67,7 +67,7 @@ const unresolved = "\x00"
 
 // read takes in a block's arguments.
 func (b backend) read(body hcl.Body, prefix string, scope *hcl.EvalContext) {
-	for _, block := range blocksOf(body, hcl.BlockHeaderSchema{Type: "workspaces"}) {
+	for _, block := range blocksOf(body, hcl.BlockHeaderSchema{Type: "workspaces"}, hcl.BlockHeaderSchema{Type: "exec"}) {
 		b.read(block.Body, block.Type+".", scope)
 	}
 	attributes, _ := body.JustAttributes() // It objects to the nested blocks, and returns the rest.
@@ -102,13 +102,18 @@ func (b backend) labels() map[string]string {
 		all = backend{settings: map[string]string{}}
 		all.flatten("labels", settingValue("labels", text))
 	}
-	labels := map[string]string{}
-	for name, value := range all.settings {
-		if label, is := strings.CutPrefix(name, "labels."); is {
-			labels[label] = value
+	return all.fields("labels")
+}
+
+// fields are those of an argument that is an object.
+func (b backend) fields(argument string) map[string]string {
+	fields := map[string]string{}
+	for name, value := range b.settings {
+		if field, is := strings.CutPrefix(name, argument+"."); is {
+			fields[field] = value
 		}
 	}
-	return labels
+	return fields
 }
 
 // kubeconfigs are the files through which a Kubernetes backend reaches another cluster.

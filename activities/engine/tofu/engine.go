@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
@@ -23,6 +25,8 @@ type Engine struct {
 	// secrets are those of the inputs, and the parts of them that a plan may show apart.
 	secrets []string
 	backend backend
+	// ownersLabels replace the backend's for an object that applies nothing. They are set by labelState.
+	ownersLabels map[string]cty.Value
 
 	// cli, state and journal are set by open.
 	cli     *cli

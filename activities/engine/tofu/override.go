@@ -60,13 +60,20 @@ func setText(body *hclwrite.Body, values map[string]string) {
 	}
 }
 
-// backendFiles returns the module's override, if it needs one, and the backend's further
-// settings. Those go in a file, as a command line would show them.
-func (e *Engine) backendFiles(env map[string]string) (override, config []byte) {
+// backendOverride is the file that takes the place of the module's backend, if any does.
+func (e *Engine) backendOverride() []byte {
+	if e.job.StateCopy == "" {
+		return e.specBackend()
+	}
+	return terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
+		setText(body, map[string]string{"path": e.job.StateCopy, "workspace_dir": e.copyWorkspaces()})
+	})
+}
+
+// backendConfig is the file for init's -backend-config, which keeps credentials off the command line.
+func (e *Engine) backendConfig(env map[string]string) []byte {
 	if e.job.StateCopy != "" {
-		return terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
-			setText(body, map[string]string{"path": e.job.StateCopy, "workspace_dir": e.copyWorkspaces()})
-		}), nil
+		return nil
 	}
 	settings := e.backendSettings()
 	if e.backend.inCluster(env) {
@@ -76,7 +83,10 @@ func (e *Engine) backendFiles(env map[string]string) (override, config []byte) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		file.Body().SetAttributeValue(name, settingValue(name, settings[name]))
 	}
-	return e.specBackend(), file.Bytes()
+	if e.ownersLabels != nil {
+		file.Body().SetAttributeValue("labels", cty.MapVal(e.ownersLabels))
+	}
+	return file.Bytes()
 }
 
 // structuredSettings are the backends' arguments that take an object or a list, which only HCL can spell.

@@ -43,10 +43,11 @@ func installing(ctx context.Context, cache string, init func() error) error {
 func dropIfAbandoned(cache, marker string) error {
 	lock := flock.New(marker, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
-	abandoned, _ := lock.TryLock() // One that has just gone was not abandoned.
-	began, err := os.Stat(marker)
-	if !abandoned || err != nil {
-		return nil //nolint:nilerr // The same.
+	// A marker that has just gone was not abandoned.
+	abandoned, _ := lock.TryLock()
+	began, _ := os.Stat(marker)
+	if !abandoned || began == nil {
+		return nil
 	}
 	// A provider's folder is HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
 	providers, _ := filepath.Glob(filepath.Join(cache, "*/*/*/*/*")) // The pattern is valid.

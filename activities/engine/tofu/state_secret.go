@@ -3,12 +3,14 @@ package tofu
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/zclconf/go-cty/cty"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -78,7 +80,7 @@ func (e *Engine) otherCluster(env map[string]string) (*rest.Config, error) {
 		}
 		rules.Precedence = append(rules.Precedence, file)
 	}
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{
 		CurrentContext: setting("config_context", "KUBE_CTX"),
 		Context:        clientcmdapi.Context{Cluster: setting("config_context_cluster", "KUBE_CTX_CLUSTER"), AuthInfo: setting("config_context_auth_info", "KUBE_CTX_AUTH_INFO")},
 		ClusterInfo: clientcmdapi.Cluster{
@@ -88,8 +90,37 @@ func (e *Engine) otherCluster(env map[string]string) (*rest.Config, error) {
 		AuthInfo: clientcmdapi.AuthInfo{
 			Token: setting("token", "KUBE_TOKEN"), Username: setting("username", "KUBE_USER"), Password: setting("password", "KUBE_PASSWORD"),
 			ClientCertificateData: []byte(setting("client_certificate", "KUBE_CLIENT_CERT_DATA")), ClientKeyData: []byte(setting("client_key", "KUBE_CLIENT_KEY_DATA")),
+			Exec: e.execPlugin(),
 		},
 	}).ClientConfig()
+	if err == nil && config.ExecProvider != nil {
+		// The CLI would run it in its own environment, which has the object's credentials.
+		config.ExecProvider.Env = append(execEnv(env), config.ExecProvider.Env...)
+	}
+	return config, err
+}
+
+// execPlugin is the backend's exec block, or nil.
+func (e *Engine) execPlugin() *clientcmdapi.ExecConfig {
+	block := e.backend.fields("exec")
+	if block["command"] == "" {
+		return nil
+	}
+	plugin := &clientcmdapi.ExecConfig{
+		APIVersion: block["api_version"], Command: block["command"], Env: execEnv(e.backend.fields("exec.env")), InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+	}
+	if strings.Contains(plugin.Command, "/") && !filepath.IsAbs(plugin.Command) {
+		plugin.Command = filepath.Join(e.job.Dir, plugin.Command)
+	}
+	_ = json.Unmarshal([]byte(block["args"]), &plugin.Args) // There may be none.
+	return plugin
+}
+
+func execEnv(env map[string]string) (variables []clientcmdapi.ExecEnvVar) {
+	for name, value := range env {
+		variables = append(variables, clientcmdapi.ExecEnvVar{Name: name, Value: value})
+	}
+	return variables
 }
 
 func (s *stateSecret) unreachable(why error) error {
@@ -122,6 +153,9 @@ func (e *Engine) stateSecretExists(ctx context.Context) (bool, error) {
 // labelState gives the state's Secret, and the further parts of a large one, the labels that the
 // backend is set to. Terraform reads a state by its labels and writes it by its name, so its init
 // would replace one that lacks any of them with an empty one.
+//
+// An object that applies nothing may share the state, and must not relabel it under its owner's
+// run. It finds the state by the backend's own labels alone, with the values that they have.
 func (e *Engine) labelState(ctx context.Context) error {
 	s, err := e.stateSecret()
 	if err != nil {
@@ -130,6 +164,9 @@ func (e *Engine) labelState(ctx context.Context) error {
 	for part, name := 1, s.name; err == nil; part, name = part+1, fmt.Sprintf("%s-part-%d", s.name, part) {
 		err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 			secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{})
+			if err == nil && part == 1 && e.options.Mode != "" {
+				e.adoptLabels(s, secret.Labels)
+			}
 			if err != nil || s.labels.AsSelectorPreValidated().Matches(labels.Set(secret.Labels)) {
 				return err
 			}
@@ -142,4 +179,12 @@ func (e *Engine) labelState(ctx context.Context) error {
 		return nil
 	}
 	return s.explain("Cannot label the state", err)
+}
+
+func (e *Engine) adoptLabels(s *stateSecret, owners map[string]string) {
+	s.labels, e.ownersLabels = tofuopts.StateLabels(e.options.Workspace, e.backend.settings["secret_suffix"]), map[string]cty.Value{}
+	for name, standard := range s.labels {
+		s.labels[name] = cmp.Or(owners[name], standard)
+		e.ownersLabels[name] = cty.StringVal(s.labels[name])
+	}
 }

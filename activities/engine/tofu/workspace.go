@@ -25,12 +25,10 @@ func (e *Engine) environment() map[string]string {
 func (e *Engine) initialize(ctx context.Context) (err error) {
 	e.job.Observer.Stage("Initializing the module")
 	env := e.environment()
-	settings := filepath.Join(e.job.Scratch, "holdfast.tfbackend")
-	override, config := e.backendFiles(env)
-	if override != nil {
+	if override := e.backendOverride(); override != nil {
 		e.files[overrideFile] = override
 	}
-	if err := errors.Join(e.layOut(env), os.WriteFile(settings, config, 0o600)); err != nil {
+	if err := e.layOut(env); err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the run's files: %v.", err)
 	}
 	if e.cli, err = newCLI(e.job, env); err != nil {
@@ -44,7 +42,11 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 	}
 
 	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), fmt.Sprint("-upgrade=", e.options.Upgrade)}
-	if len(config) > 0 {
+	if config := e.backendConfig(env); len(config) > 0 {
+		settings := filepath.Join(e.job.Scratch, "holdfast.tfbackend")
+		if err := os.WriteFile(settings, config, 0o600); err != nil {
+			return err
+		}
 		args = append(args, "-backend-config="+settings)
 	}
 	return failed(tofuopts.InitFailed, "", installing(ctx, e.cli.providers, func() error { return e.locking(ctx, nil, args...) }))

@@ -1,0 +1,80 @@
+package tofu
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// otherCluster serves one state's Secret to the bearer of a token. It returns an engine whose backend
+// has the given labels, and gets that token from a program that needs the object's variables.
+func otherCluster(t *testing.T, state *corev1.Secret, mode tofuopts.Mode, labels string) *Engine {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer from-spec-from-block-from-args":
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		case filepath.Base(r.URL.Path) != tofuopts.StateSecret(tofuopts.DefaultWorkspace, "app"):
+			w.WriteHeader(http.StatusNotFound)
+			return
+		case r.Method == http.MethodPut:
+			body, _ := io.ReadAll(r.Body)
+			_, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, state)
+			assert.NoError(t, err)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		assert.NoError(t, json.NewEncoder(w).Encode(state))
+	}))
+	t.Cleanup(server.Close)
+	state.Name = tofuopts.StateSecret(tofuopts.DefaultWorkspace, "app")
+	e := newEngine(t, map[string]string{"main.tf": fmt.Sprintf(`terraform {
+  backend "kubernetes" {
+    host                   = %q
+    cluster_ca_certificate = %q
+    secret_suffix          = "app"
+    labels                 = %s
+    exec {
+      api_version = "client.authentication.k8s.io/v1"
+      command     = "./token"
+      args        = ["from-args"]
+      env         = { B = "from-block" }
+    }
+  }
+}`, server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), labels)},
+		tofuopts.Options{Mode: mode}, snapshot.Binding{Values: map[string]string{"A": "from-spec"}})
+	require.NoError(t, os.WriteFile(filepath.Join(e.job.Dir, "token"), []byte(`#!/bin/sh
+echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "'$A-$B-$1'"}}'`), 0o700))
+	return e
+}
+
+func TestStateIsLabelledThroughTheBackendsExecPlugin(t *testing.T) {
+	state := &corev1.Secret{}
+	require.NoError(t, otherCluster(t, state, "", `{ team = "net" }`).labelState(t.Context()))
+	assert.Equal(t, "net", state.Labels["team"])
+}
+
+func TestObjectThatAppliesNothingLeavesTheOwnersLabels(t *testing.T) {
+	state := &corev1.Secret{}
+	state.Labels = map[string]string{"team": "net", "app.kubernetes.io/managed-by": "flux"}
+	e := otherCluster(t, state, tofuopts.DriftOnly, `{ team = "audit" }`)
+	require.NoError(t, e.labelState(t.Context()))
+	assert.Subset(t, state.Labels, map[string]string{"team": "net", "app.kubernetes.io/managed-by": "flux", "tfstate": "true"})
+
+	config := e.backendConfig(e.environment())
+	assert.Regexp(t, `labels += {\s+"app.kubernetes.io/managed-by" += "flux"`, string(config))
+	assert.NotContains(t, string(config), "team", "the owner may change that one at any time")
+}
