@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"syscall"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -55,6 +56,8 @@ type Job struct {
 	Inputs *snapshot.Inputs
 	// Root holds the source, and Dir the project within it.
 	Root, Dir string
+	// Local says that the source is a folder of the run's pod, so that the project may use what lies above Root.
+	Local bool
 	// Scratch is the run's own folder. Cache outlasts the run, and is shared with
 	// the other runs of its namespace, which may be using it at the same time.
 	Scratch, Cache string
@@ -68,6 +71,8 @@ type Job struct {
 	Env map[string]string
 	// Kubeconfig is a file with the run's service account, where that is not at a pod's usual path.
 	Kubeconfig string
+	// DialControl, if set, vets each connection that the engine itself makes to an address that the object names.
+	DialControl DialControl
 	// DefaultBackend applies where nothing else names one.
 	DefaultBackend string
 
@@ -179,3 +184,6 @@ type Step struct {
 	Action   string
 	Done     bool
 }
+
+// DialControl is a net.Dialer's Control.
+type DialControl func(network, address string, conn syscall.RawConn) error

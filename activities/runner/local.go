@@ -19,6 +19,7 @@ func (t *task) useLocal(job *engine.Job, dir string) error {
 	if !t.InPod {
 		return contract.Problemf(contract.ReasonSpecInvalid, "A local source needs a pod of the run's own.")
 	}
+	job.Local = true
 	resolved, err := filepath.EvalSymlinks(dir)
 	if job.Root, job.Dir = resolved, resolved; err == nil && !writable(dir) {
 		// Engines write beside the program. The copy goes by the spec's path, as a ConfigMap's own has a time in it.

@@ -125,3 +125,13 @@ func TestAnOldCLIIsTheImagesFault(t *testing.T) {
 	_, err := script(t, "version) echo v3.202.0;;").engine().Apply(t.Context())
 	assert.ErrorContains(t, err, "The run's image has pulumi 3.202.0")
 }
+
+func TestLocalSourceMayKeepItsSettingsAbove(t *testing.T) {
+	s := script(t, "")
+	writeFiles(t, s.Dir, map[string]string{"Pulumi.yaml": "{name: app, runtime: nodejs, stackConfigDir: ../config}"})
+	_, err := New(s.Job)
+	require.ErrorContains(t, err, "outside the source")
+	s.Local = true
+	_, err = New(s.Job)
+	assert.NoError(t, err)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/manifest"
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 // needs lists what the project is known to read of the source.
@@ -23,14 +24,14 @@ func (e *Engine) needs() []string {
 			}
 		}
 	}
-	return outermost(slices.DeleteFunc(needs, func(path string) bool { return !manifest.Within(e.job.Root, path) }))
+	return outermost(slices.DeleteFunc(needs, func(path string) bool { return !filetree.Within(path, e.job.Root) }))
 }
 
 // outermost sorts paths, and drops those that lie within another.
 func outermost(paths []string) (kept []string) {
 	slices.Sort(paths)
 	for _, path := range paths {
-		if !slices.ContainsFunc(kept, func(outer string) bool { return manifest.Within(outer, path) }) {
+		if !slices.ContainsFunc(kept, func(outer string) bool { return filetree.Within(path, outer) }) {
 			kept = append(kept, path)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/activities/engine/pulumi/internal/manifest"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 const yamlRuntime = "yaml"
@@ -40,7 +40,7 @@ func (e *Engine) loadProject() error {
 		if err != nil {
 			return contract.Problemf(contract.ReasonWorkspaceFailed, "The project file is invalid: %v", err)
 		}
-		if dir := project.StackConfigDir; dir != "" && !manifest.Within(e.job.Root, filepath.Join(e.job.Dir, dir)) {
+		if dir := project.StackConfigDir; dir != "" && !e.job.Local && !filetree.Within(filepath.Join(e.job.Dir, dir), e.job.Root) {
 			return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's stackConfigDir %q is outside the source.", dir)
 		}
 		e.projectFile, e.project = file, project

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/manifest"
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 // Cache spares a project the installs that would make what an earlier one has made.
@@ -99,7 +100,7 @@ func (c *Cache) Close(private ...string) error {
 		return nil
 	}
 	for _, change := range tree.Changes {
-		if slices.ContainsFunc(private, func(file string) bool { return manifest.Within(filepath.Join(c.Store.Root, change.Path), file) }) {
+		if slices.ContainsFunc(private, func(file string) bool { return filetree.Within(file, filepath.Join(c.Store.Root, change.Path)) }) {
 			return nil
 		}
 	}

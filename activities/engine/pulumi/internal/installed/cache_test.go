@@ -179,6 +179,15 @@ func TestNothingIsTrustedOf(t *testing.T) {
 		require.NoError(t, cache.Close())
 		assert.False(t, o.reuses())
 	})
+	t.Run("a folder that the run pruned", func(t *testing.T) {
+		o := lockedNode(t)
+		for script, reused := range map[string]bool{"mkdir -p .cache/loader a/__pycache__": true, "rm a/index.js": false} {
+			cache, _, _ := o.begin()
+			require.NoError(t, exec.Command("sh", "-c", `cd "$0" && `+script, o.path("app/node_modules")).Run())
+			require.NoError(t, cache.Close())
+			assert.Equal(t, reused, o.reuses(), script)
+		}
+	})
 	t.Run("a virtualenv whose interpreter is gone", func(t *testing.T) {
 		o := newObject(t, "python", "V=venv; "+venvInstall, files{"app/requirements.txt": "a==1"})
 		o.reuses()

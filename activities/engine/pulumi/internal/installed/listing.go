@@ -1,7 +1,11 @@
 package installed
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,4 +70,22 @@ func (l Listing) Changes() (changes []Change, err error) {
 
 func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Mode() == b.Mode() && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// compiled are the folders in which programs keep their compiled code, among their dependencies.
+var compiled = []string{".cache", "__pycache__"}
+
+// namesIn is a digest of the names of a tree's files. It asks nothing of each file, as a tree may have a hundred thousand.
+func namesIn(tree parts) string {
+	names := sha256.New()
+	for _, part := range slices.Sorted(maps.Values(tree)) {
+		_ = filepath.WalkDir(part, func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() && slices.Contains(compiled, entry.Name()) {
+				return fs.SkipDir
+			}
+			_, err := io.WriteString(names, path+"\x00")
+			return err
+		})
+	}
+	return hex.EncodeToString(names.Sum(nil))
 }

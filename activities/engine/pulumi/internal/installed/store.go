@@ -23,6 +23,8 @@ type Tree struct {
 	// Key stands for all that decided what the install made.
 	Key     string   `json:"key"`
 	Changes []Change `json:"changes"`
+	// Names is a digest of the names of all its files.
+	Names string `json:"names"`
 
 	// found is each change as the run found it.
 	found map[string]fs.FileInfo
@@ -56,11 +58,15 @@ func (s Store) inStore(changes []Change) parts {
 
 // Adopt describes changes that are in the source now.
 func (s Store) Adopt(key string, changes []Change) *Tree {
-	tree := &Tree{Key: key, Changes: changes, found: map[string]fs.FileInfo{}}
-	for _, change := range changes {
+	return s.watch(Tree{Key: key, Changes: changes, Names: namesIn(s.inSource(changes))})
+}
+
+func (s Store) watch(tree Tree) *Tree {
+	tree.found = map[string]fs.FileInfo{}
+	for _, change := range tree.Changes {
 		tree.found[change.Path], _ = os.Lstat(filepath.Join(s.Root, change.Path)) // One that is gone is nil.
 	}
-	return tree
+	return &tree
 }
 
 // Restore moves the kept tree into the source, if it has this key, fits there and is complete.
@@ -84,7 +90,7 @@ func (s Store) Restore(key string, complete func(parts) bool) (*Tree, error) {
 			return nil, fmt.Errorf("restoring the installed dependencies: %w", err)
 		}
 	}
-	return s.Adopt(key, kept.Changes), nil
+	return s.watch(kept), nil
 }
 
 // fits reports whether the store has every change, and the source is, at each, as the install found it.
@@ -121,10 +127,11 @@ func (s Store) Clear() error {
 	return err
 }
 
-// Keep moves a tree out of the source. It keeps none of which the run has since rewritten a file or
-// replaced a folder. Within a folder, programs may go on writing, as they do their compiled code.
+// Keep moves a tree out of the source. It keeps none that the run has since changed,
+// as a program does that prunes its dependencies to package them.
 func (s Store) Keep(tree *Tree) error {
-	if slices.ContainsFunc(tree.Changes, func(change Change) bool { return change.After && !s.intact(tree, change.Path) }) {
+	if slices.ContainsFunc(tree.Changes, func(change Change) bool { return change.After && !s.intact(tree, change.Path) }) ||
+		namesIn(s.inSource(tree.Changes)) != tree.Names {
 		return nil
 	}
 	for i, change := range tree.Changes {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"holdfast.dev/holdfast/internal/filetree"
 )
 
 // Set is what the manifests of one project say.
@@ -46,18 +48,12 @@ func Needs(root, dir string) (paths []string) {
 
 // Lineage lists dir and the folders above it, up to root.
 func Lineage(root, dir string) (folders []string) {
-	for ; Within(root, dir); dir = filepath.Dir(dir) {
+	for ; filetree.Within(dir, root); dir = filepath.Dir(dir) {
 		if folders = append(folders, dir); dir == filepath.Dir(dir) {
 			break
 		}
 	}
 	return folders
-}
-
-// Within reports whether a path is root or lies beneath it.
-func Within(root, path string) bool {
-	relative, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // read adds a file to the set, if it exists.
@@ -87,7 +83,7 @@ func (s *Set) local(dir, path string) (resolved string, found bool) {
 	if resolved = filepath.Clean(path); !filepath.IsAbs(path) {
 		resolved = filepath.Join(dir, path)
 	}
-	if _, err := os.Stat(resolved); err != nil || path == "" || !Within(s.root, resolved) {
+	if _, err := os.Stat(resolved); err != nil || path == "" || !filetree.Within(resolved, s.root) {
 		return "", false
 	}
 	if !slices.Contains(s.Local, resolved) {
@@ -98,9 +94,9 @@ func (s *Set) local(dir, path string) (resolved string, found bool) {
 
 // foldersWith lists the folders beneath dir that have one of the named files.
 func foldersWith(dir string, names ...string) (folders []string) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil: // The installer cannot read it either.
+		case entry == nil: // The installer cannot read it either.
 		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		case slices.Contains(names, entry.Name()):

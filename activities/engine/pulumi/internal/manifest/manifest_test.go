@@ -28,6 +28,9 @@ func TestManifests(t *testing.T) {
 		"a broken package.json": {Node, files{"app/package.json": "{", "app/yarn.lock": ""}, false, nil},
 		"a lifecycle script":    {Node, files{"app/package.json": `{"scripts": {"postinstall": "tsc"}}`, "app/yarn.lock": ""}, false, nil},
 		"a native build":        {Node, files{"app/package.json": plain, "app/yarn.lock": "", "app/binding.gyp": ""}, false, nil},
+		"a patch of yarn's":     {Node, files{"app/package.json": plain, "app/yarn.lock": `"a@patch:a@npm%3A1#~/a.patch":`}, false, nil},
+		"a patch that yarn brings": {
+			Node, files{"app/package.json": plain, "app/yarn.lock": `"typescript@patch:typescript@npm%3A5#optional!builtin<compat/typescript>":`}, true, nil},
 		"a patch of pnpm's": {
 			Node, files{"app/package.yaml": "name: a", "app/pnpm-lock.yaml": "patchedDependencies:", "app/patches/a.patch": ""}, false, []string{"app/patches"}},
 		"another project's script above": {

@@ -22,7 +22,9 @@ var (
 
 	// lockedFromSource matches a lock file's entry for a package that is copied from the source, or patched by it.
 	lockedFromSource = regexp.MustCompile(`[@"' ](file|portal|patch|exec):|patchedDependencies`)
-	lockIgnored      = regexp.MustCompile(`(?m)^\s*(package-lock|lockfile)\s*[=:]\s*false|no-lockfile`)
+	// builtinPatch matches the line of a patch that comes with yarn, as that of TypeScript does.
+	builtinPatch = regexp.MustCompile(`(?m)^.*@patch:.*builtin<.*$`)
+	lockIgnored  = regexp.MustCompile(`(?m)^\s*(package-lock|lockfile)\s*[=:]\s*false|no-lockfile`)
 )
 
 type packageJSON struct {
@@ -95,7 +97,7 @@ func (n nodeReader) locks(dir string) {
 	for _, name := range nodeLocks {
 		if lock, found := n.read(dir, name); found {
 			n.Pins[filepath.Join(dir, name)] = versionsOf(lock)
-			n.loose = n.loose || lockedFromSource.MatchString(lock)
+			n.loose = n.loose || lockedFromSource.MatchString(builtinPatch.ReplaceAllString(lock, ""))
 		}
 	}
 }
