@@ -59,7 +59,7 @@ func (c *Coroner) OutOfMemory(ctx context.Context, attempt *ledger.Attempt) *con
 	holder := attempt.Holder
 	var pod corev1.Pod
 	if holder.PodUID == "" || c.Cluster.Get(ctx, client.ObjectKey{Namespace: holder.Namespace, Name: holder.Pod}, &pod) != nil || string(pod.UID) != holder.PodUID {
-		return nil
+		return nil //nolint:nilerr // Without its pod, an attempt counts as interrupted.
 	}
 	status := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == holder.Container })
 	container := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == holder.Container })

@@ -38,8 +38,10 @@ func (r reach) blameSandbox(message string, mode layout.Mode, paths layout.Paths
 			case fixed && mode == layout.Folder:
 				return fmt.Sprintf("The sandbox has no %s, as this worker cannot give its runs the fixed folders. Use $HOME and $TMPDIR, or let the worker make user namespaces.", path)
 			case fixed:
+			case !readable && absent == nil && sandbox.Within(resolved, r.hide...):
+				return fmt.Sprintf("The sandbox keeps %s from every run, as it is the worker's own or another namespace's. Give the object a file or a credential of its own.", path)
 			case readable || isRefused && absent != nil && noSuchTop == nil:
-				return fmt.Sprintf("The sandbox does not let a run write %s. Write beneath the project, $HOME or the temporary folder, or set spec.isolation to Pod.", path)
+				return fmt.Sprintf("The sandbox does not let a run write %s. If that is the cause, write beneath the project, $HOME or the temporary folder, or set spec.isolation to Pod.", path)
 			case absent == nil:
 				return fmt.Sprintf("The sandbox hides %s. Have the administrator add it to the worker's --sandbox-read, or set spec.isolation to Pod.", path)
 			}

@@ -10,11 +10,12 @@ import (
 )
 
 func TestSandboxIsBlamedOnlyForWhatItDenied(t *testing.T) {
-	r := reach{read: sandbox.Programs("")}
+	r := reach{read: sandbox.Programs(""), hide: []string{"/etc/passwd"}}
 	for message, blame := range map[string]string{
 		"Error: EROFS: read-only file system, open '/etc/app.conf'":              "does not let a run write /etc/app.conf.",
 		"/bin/sh: 1: cannot create /var/out.log: Permission denied":              "does not let a run write /var/out.log.",
 		"open /var/lib: permission denied":                                       "hides /var/lib.",
+		"open /etc/passwd: permission denied":                                    "keeps /etc/passwd from every run",
 		"/bin/sh: 1: ./setup.sh: Permission denied":                              "",
 		"ENOENT: no such file or directory, open '/share/source/absent'":         "",
 		"open /etc/absent.conf: no such file or directory":                       "",

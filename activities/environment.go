@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,11 +38,13 @@ func passed(names []string) map[string]string {
 	return env
 }
 
-// toolchainSettings returns the worker's, but for those that hold a credential, and the files of certificates that they name.
+// toolchainSettings returns the worker's, without their credentials, and the files of certificates that they name.
 func toolchainSettings() (env map[string]string, paths []string) {
 	env = map[string]string{}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
+		// Without its login, a private registry refuses a run. Without its address, the run would ask a public one.
+		value = plainLogin.ReplaceAllString(value, "://")
 		if !toolchainSetting.MatchString(name) || runner.CredentialName.MatchString(name) || login.MatchString(value) {
 			continue
 		}
@@ -52,8 +55,21 @@ func toolchainSettings() (env map[string]string, paths []string) {
 	return env, paths
 }
 
-// login matches a URL that has a user or a password.
-var login = regexp.MustCompile(`://\S*@`)
+var (
+	// plainLogin matches a URL's user and password, and login also a password that has a slash.
+	plainLogin = regexp.MustCompile(`://[^/\s]*@`)
+	login      = regexp.MustCompile(`://\S*@`)
+	// registrySetting matches the toolchains' settings that say where packages come from, and so hold in any image.
+	registrySetting = regexp.MustCompile(`(?i)REGISTRY|INDEX|^GO(NO)?(PROXY|PRIVATE|SUMDB|INSECURE)$|_URL_OVERRIDES$`)
+)
+
+// podEnvironment returns the worker's variables that a run in a pod of its own gets.
+func podEnvironment(passEnv []string) map[string]string {
+	env, _ := toolchainSettings()
+	maps.DeleteFunc(env, func(name, _ string) bool { return !registrySetting.MatchString(name) })
+	maps.Copy(env, passed(append([]string{"AWS_EC2_METADATA_DISABLED"}, passEnv...)))
+	return env
+}
 
 // awsIdentity returns the worker's AWS variables, and the paths that they name.
 func awsIdentity() (env map[string]string, paths []string) {

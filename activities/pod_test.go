@@ -82,3 +82,18 @@ func TestLimitsOfTheRunAreAlsoThoseOfItsBootstrap(t *testing.T) {
 	pod := testPod(t, `{"spec": {"containers": [{"name": "pulumi", "resources": {"limits": {"memory": "1Gi"}}}]}}`)
 	assert.Equal(t, "1Gi", pod.Spec.InitContainers[0].Resources.Limits.Memory().String(), "a quota on limits refuses a container that has none")
 }
+
+func TestPodGetsThePoolsRegistriesAndNoneOfItsPaths(t *testing.T) {
+	t.Setenv("NPM_CONFIG_REGISTRY", "https://npm.example.com/")
+	t.Setenv("GOPRIVATE", "example.com")
+	t.Setenv("PIP_INDEX_URL", "https://ci:hunter2@pypi.example.com/simple")
+	t.Setenv("UV_DEFAULT_INDEX", "https://ci:hunter/2@pypi.example.com/simple")
+	t.Setenv("JAVA_HOME", "/opt/java")
+	job := runner.Job{Inputs: &snapshot.Inputs{}}
+	require.NoError(t, (&podSite{launcher: &Launcher{}, pod: testPod(t, "{}")}).furnish(&job))
+	assert.Subset(t, job.Env, map[string]string{
+		"NPM_CONFIG_REGISTRY": "https://npm.example.com/", "GOPRIVATE": "example.com", "PIP_INDEX_URL": "https://pypi.example.com/simple",
+	})
+	assert.NotContains(t, job.Env, "UV_DEFAULT_INDEX")
+	assert.NotContains(t, job.Env, "JAVA_HOME")
+}

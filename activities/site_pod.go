@@ -155,7 +155,7 @@ func (s *podSite) furnish(job *runner.Job) error {
 	if job.Paths.Home != layout.PulumiHome {
 		job.ImageHome = layout.PulumiHome // The worker's image has its home there, if that is what the pod runs.
 	}
-	job.Env = passed(append([]string{"AWS_EC2_METADATA_DISABLED"}, s.launcher.PassEnv...))
+	job.Env = podEnvironment(s.launcher.PassEnv)
 	for _, container := range s.pod.Spec.Containers {
 		for _, variable := range container.Env {
 			if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {

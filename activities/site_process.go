@@ -97,6 +97,7 @@ func (s *processSite) furnish(job *runner.Job) (err error) {
 		return err
 	}
 	s.paths, job.Sandbox = s.reach.sandboxFor(s.lease, job.Inputs.Engine, l.Confinement.Landlock)
+	job.Sandbox.BesideSandbox = l.WorkDir.Mode == layout.Container && s.lease.Mode != layout.Container
 	if job.Paths, job.Cached = s.paths, s.lease.Shared != ""; job.Cached {
 		job.ImageHome = l.Confinement.ImageHome
 	}

@@ -21,7 +21,7 @@ import (
 func (t *task) checkHealth(ctx context.Context) error {
 	for _, check := range t.Health.Checks {
 		t.reporter.Stage("Checking " + check.Name)
-		if err := probe(ctx, check, withAliases(t.Health.Outputs, check.Aliases)); err != nil {
+		if err := probe(ctx, &net.Dialer{Control: t.dialControl()}, check, withAliases(t.Health.Outputs, check.Aliases)); err != nil {
 			return contract.Problemf(contract.ReasonUnhealthy, "The health check %q failed: %v.", check.Name, err)
 		}
 	}
@@ -39,7 +39,7 @@ func withAliases(outputs snapshot.Outputs, aliases map[string]string) snapshot.O
 	return all
 }
 
-func probe(ctx context.Context, check snapshot.HealthCheck, outputs snapshot.Outputs) error {
+func probe(ctx context.Context, dialer *net.Dialer, check snapshot.HealthCheck, outputs snapshot.Outputs) error {
 	// The masked outputs go first, as a template's error may quote a value.
 	pattern := cmp.Or(check.URL, check.Address)
 	shown, shownErr := render(pattern, outputs, func(o snapshot.Output) json.RawMessage { return o.Shown })
@@ -52,9 +52,9 @@ func probe(ctx context.Context, check snapshot.HealthCheck, outputs snapshot.Out
 	defer cancel()
 	status := 0
 	if check.URL != "" {
-		status, err = get(ctx, target)
+		status, err = get(ctx, dialer, target)
 	} else {
-		err = connect(ctx, target)
+		err = connect(ctx, dialer, target)
 	}
 	if shownErr != nil {
 		shown = pattern
@@ -90,21 +90,25 @@ func render(pattern string, outputs snapshot.Outputs, form func(snapshot.Output)
 	return strings.TrimSpace(rendered.String()), err
 }
 
-func get(ctx context.Context, url string) (status int, err error) {
+func get(ctx context.Context, dialer *net.Dialer, url string) (status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return 0, err
 	}
 	// A redirect counts as an answer, and is not followed.
-	response, err := (&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}).Do(request)
+	client := http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, ForceAttemptHTTP2: true, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		return 0, err
 	}
 	return response.StatusCode, response.Body.Close()
 }
 
-func connect(ctx context.Context, address string) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+func connect(ctx context.Context, dialer *net.Dialer, address string) error {
+	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,8 @@ type Sandbox struct {
 	// Root is set for layout.Namespaces. Policy is unset where the administrator has turned Landlock off.
 	Root   *sandbox.Root   `json:"root,omitempty"`
 	Policy *sandbox.Policy `json:"policy,omitempty"`
+	// BesideSandbox says that the job shares a container, and so its loopback ports, with another object's sandboxed run.
+	BesideSandbox bool `json:"besideSandbox,omitempty"`
 	// Backend is the address of the one backend on this machine that the job can reach, if any.
 	Backend string `json:"backend,omitempty"`
 }

@@ -41,7 +41,7 @@ func (t *task) engineJob() *engine.Job {
 	job := &engine.Job{
 		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Env: env, Kubeconfig: t.kubeconfig(),
 		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
-		MayBreak: t.mayBreak, OwnIdentity: t.OwnIdentity, Observer: t.reporter,
+		MayBreak: t.mayBreak, OwnIdentity: t.OwnIdentity, DialControl: t.dialControl(), Observer: t.reporter,
 	}
 	if t.Cached {
 		job.Installed = t.Paths.Installed()

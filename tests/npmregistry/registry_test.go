@@ -28,7 +28,7 @@ func TestPrivateRegistryWithRealNPM(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), tools.Path(toolchain.NPM),
 			"install", "@acme/own", "--registry="+r.URL, "--no-audit", "--no-fund", "--no-update-notifier", "--fetch-retries=0")
 		cmd.Dir = dir
-		cmd.Env = append(env, "HOME="+t.TempDir(), "PATH="+strings.Join(append(tools.Dirs(), os.Getenv("PATH")), ":"))
+		cmd.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + strings.Join(append(tools.Dirs(), os.Getenv("PATH")), ":")}, env...)
 		output, _ := cmd.CombinedOutput()
 		return string(output)
 	}

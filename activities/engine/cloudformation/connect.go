@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -87,7 +88,7 @@ func (e *Engine) objectsIdentity() (aws.Config, error) {
 	}
 	return aws.Config{
 		Credentials: credentials.NewStaticCredentialsProvider(id, key, e.variable("AWS_SESSION_TOKEN")),
-		HTTPClient:  awshttp.NewBuildableClient().WithTimeout(time.Minute),
+		HTTPClient:  awshttp.NewBuildableClient().WithTimeout(time.Minute).WithDialerOptions(func(d *net.Dialer) { d.Control = e.job.DialControl }),
 	}, nil
 }
 
