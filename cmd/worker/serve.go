@@ -58,7 +58,8 @@ func serve(o options) error {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	served.Go(func() {
 		temporalconn.Serve(alive, log, func() worker.Worker {
-			w := worker.New(temporal.Client, contract.WorkflowQueue, worker.Options{LocalActivityWorkerOnly: true})
+			// A run may take all of the worker's CPU, so the SDK's one second would show no deadlock.
+			w := worker.New(temporal.Client, contract.WorkflowQueue, worker.Options{LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: 8 * time.Second})
 			workflows.Register(w)
 			return w
 		})

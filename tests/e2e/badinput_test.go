@@ -50,7 +50,7 @@ func TestStackThatCouldNeverStartIsDeletedWithoutADestroy(t *testing.T) {
 		},
 		"unreachable backend": func(_ *testing.T, w *harness.World) {
 			w.Stack("app", func(s *spec) { s.Backend = "file://" + filepath.Join(w.StateDir(w.Namespace), "absent") })
-			w.AwaitReason("app", "WorkspaceFailed", "spec.backend", "no such file or directory")
+			w.AwaitReason("app", "WorkspaceFailed", "spec.backend", "a folder that the worker does not have")
 		},
 		"backend that never answers": func(t *testing.T, w *harness.World) {
 			url, asked := silentServer(t)

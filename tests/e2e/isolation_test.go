@@ -100,6 +100,8 @@ sh -c 'sleep 600; :' `+mark+` >/dev/null 2>&1 &`, inPool)
 				"read what the administrator allowed": "grep canary " + harmless,
 				"write its own folders":               `touch "${TMPDIR:-/tmp}/own" "$HOME/own" ./own "$PULUMI_HOME/plugins/own"`,
 			}
+			// A probe may make any path within its own /tmp, so those of the cache go by a folder that only the real one has.
+			victimCache := filepath.Join(victimPlugins, "../../.npm")
 			denied := map[string]string{
 				"read the worker's Kubernetes token":   "grep token " + w.Kubeconfig(devenv.WorkerAccount),
 				"read the worker's Temporal settings":  "grep canary " + credentials,
@@ -114,8 +116,8 @@ sh -c 'sleep 600; :' `+mark+` >/dev/null 2>&1 &`, inPool)
 				"read another run's shared memory":     "grep canary /dev/shm/" + mark,
 				"read another namespace's state":       "cat " + victimState,
 				"read it through a link of its own":    `ln -sf ` + victimState + ` ./link && cat ./link`,
-				"list another namespace's cache":       "ls " + victimPlugins,
-				"plant a plugin for another namespace": "mkdir -p " + victimPlugins + "/planted && test -d " + victimPlugins + "/../../.npm",
+				"list another namespace's cache":       "ls " + victimCache,
+				"plant a plugin for another namespace": "mkdir -p " + victimPlugins + "/planted && test -d " + victimCache,
 				"plant a program on the PATH":          "touch " + filepath.Join(harness.BinDir(), "planted"),
 			}
 			// Only a process namespace hides a command line. The bracket keeps grep from finding its own.

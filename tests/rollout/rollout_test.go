@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -129,6 +130,7 @@ func (f *fleet) complete() {
 		f.env, f.calls, f.payload, f.executions = suite.NewTestWorkflowEnvironment(), 0, 0, f.executions+1
 		f.env.SetStartTime(now)
 		f.env.SetTestTimeout(harness.Patience)
+		f.env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: harness.Patience})
 		workflows.Register(f.env)
 		f.env.RegisterActivityWithOptions(f.load, activity.RegisterOptions{Name: contract.LoadRolloutActivity})
 		f.env.RegisterActivityWithOptions(f.freeze, activity.RegisterOptions{Name: contract.FreezeTargetsActivity})
