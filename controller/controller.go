@@ -99,7 +99,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	c.snapshots = &snapshot.Store{Client: cluster, Namespace: options.Namespace, MaxBytes: options.MaxSnapshotBytes, Known: c.snapshotExists, Derived: true}
 	c.storage = newStorage()
-	c.link = newLink(options.Temporal, options.SweepInterval, c.log)
+	c.link = newLink(options.Temporal, c.ledgers, options.SweepInterval, c.log)
 
 	if c.kinds, err = servedKinds(ctx, cluster, options.Kinds, c.log); err != nil {
 		return err

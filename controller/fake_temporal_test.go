@@ -14,8 +14,10 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	temporalclient "go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
 
@@ -44,7 +46,7 @@ func newFakeTemporal(queue string) *fakeTemporal {
 }
 
 func (f *fakeTemporal) link() *link {
-	return newLink(temporalconn.Client{Client: f}, time.Hour, logr.Discard())
+	return newLink(temporalconn.Client{Client: f}, &ledger.Store{Client: fake.NewFakeClient(), Namespace: "system"}, time.Hour, logr.Discard())
 }
 
 func (f *fakeTemporal) SignalWithStartWorkflow(_ context.Context, _, _ string, _ any, options temporalclient.StartWorkflowOptions, _ any, input ...any) (temporalclient.WorkflowRun, error) {

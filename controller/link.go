@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
 
@@ -29,6 +30,7 @@ const (
 // tells of a workflow that was terminated, lost or made obsolete, so it also checks on them.
 type link struct {
 	temporal  temporalconn.Client
+	ledgers   *ledger.Store
 	signaller *signaller
 	census    *census
 	sweep     time.Duration
@@ -79,9 +81,9 @@ type delivery struct {
 	again   time.Duration
 }
 
-func newLink(temporal temporalconn.Client, sweep time.Duration, log logr.Logger) *link {
+func newLink(temporal temporalconn.Client, ledgers *ledger.Store, sweep time.Duration, log logr.Logger) *link {
 	return &link{
-		temporal: temporal, signaller: &signaller{temporal: temporal, log: log}, census: &census{temporal: temporal},
+		temporal: temporal, ledgers: ledgers, signaller: &signaller{temporal: temporal, log: log}, census: &census{temporal: temporal},
 		sweep: sweep, log: log, sent: map[contract.ObjectRef]sentState{},
 	}
 }
@@ -176,6 +178,13 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 			return delivery{}, nil
 		}
 		l.log.Info("Replacing the workflow", "object", desired.Object.String())
+	}
+	if !found.current() {
+		if unheeded.Ended, err = l.endedAttempt(ctx, desired); err != nil {
+			// That is no fault of Temporal's, and an object with a run in flight is checked again soon.
+			l.log.Error(err, "Cannot start a workflow without the result of the run in flight", "object", desired.Object.String())
+			return delivery{}, nil
+		}
 	}
 
 	// A call that fails may still have arrived, so from here on nothing is taken as sent.

@@ -78,6 +78,20 @@ func (l *link) unheeded(ctx context.Context, desired contract.Desired, runID str
 	return found, nil
 }
 
+// endedAttempt finds how the attempt that the record has in flight has ended, if it has. A new
+// workflow would learn that only by resuming the run, which it does not once the object has changed.
+func (l *link) endedAttempt(ctx context.Context, desired contract.Desired) (*contract.EndedAttempt, error) {
+	run := desired.Record.Current
+	if run == nil || run.Outcome != "" {
+		return nil, nil
+	}
+	result, err := l.ledgers.Conclude(ctx, desired.Object, *run)
+	if err != nil || result == nil {
+		return nil, err
+	}
+	return &contract.EndedAttempt{Run: run.Name, Result: *result}, nil
+}
+
 // noteSignal takes a signal to be unheeded if what it would have ended began before it, and still goes on.
 func noteSignal(found *contract.Unheeded, desired contract.Desired, event *historypb.HistoryEvent) {
 	signal, at, record := event.GetWorkflowExecutionSignaledEventAttributes(), event.GetEventTime().AsTime(), desired.Record

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 )
 
 const earlierQueue = "holdfast-workflows-0.0.9"
@@ -158,5 +159,51 @@ func TestAPoolWithOnlyAnotherVersionsWorkersSaysSo(t *testing.T) {
 		trouble := temporal.link().deliver(t.Context(), runningObject()).trouble
 		require.NotNil(t, trouble)
 		assert.Contains(t, trouble.Message, phrase)
+	}
+}
+
+func TestAReplacementIsToldHowTheAttemptInFlightEnded(t *testing.T) {
+	ended := func(ticket, run string, outcome contract.Outcome) []ledger.Attempt {
+		return []ledger.Attempt{{Ticket: ticket, Run: run, EndedAt: began, Result: &contract.Result{Outcome: outcome}}}
+	}
+	for name, test := range map[string]struct {
+		ticket, granted string
+		attempts        []ledger.Attempt
+		want            contract.Outcome
+		neverStarted    bool
+	}{
+		"it succeeded under 0.1.0":         {"", "run/2", ended("run/2", "run", contract.Succeeded), contract.Succeeded, false},
+		"it was drained":                   {"run/2", "run/2", ended("run/2", "run", contract.Interrupted), contract.Interrupted, false},
+		"an earlier one failed, unheard":   {"run/2", "run/2", ended("run/1", "run", contract.Failed), contract.Failed, false},
+		"it never started":                 {"run/2", "run/2", ended("run/1", "run", contract.Blocked), contract.Interrupted, true},
+		"only another run has ended":       {"", "run/2", ended("other/1", "other", contract.Succeeded), "", false},
+		"it may still be running":          {"run/2", "run/2", []ledger.Attempt{{Ticket: "run/2", Run: "run"}}, "", false},
+		"a later ticket has been granted":  {"run/2", "run/3", nil, "", false},
+		"neither side knows of any ticket": {"", "", nil, "", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			temporal, desired := newFakeTemporal(earlierQueue), runningObject()
+			desired.Record.Current.Name, desired.Record.Current.Ticket = "run", test.ticket
+			l := temporal.link()
+			require.NoError(t, l.ledgers.Grant(t.Context(), desired.Object, test.granted, ""))
+			require.NoError(t, l.ledgers.Update(t.Context(), desired.Object, func(entries *ledger.Ledger) error {
+				entries.Attempts = test.attempts
+				return nil
+			}))
+
+			require.True(t, l.deliver(t.Context(), desired).sent)
+			told := temporal.replaced[0].Ended
+			if test.want == "" {
+				assert.Nil(t, told)
+				return
+			}
+			require.NotNil(t, told)
+			assert.Equal(t, "run", told.Run)
+			assert.Equal(t, test.want, told.Result.Outcome)
+			assert.Equal(t, test.neverStarted, told.Result.Untouched)
+			entries, err := l.ledgers.Get(t.Context(), desired.Object)
+			require.NoError(t, err)
+			assert.Equal(t, test.neverStarted, entries.Ticket == "", "an attempt that is said not to have started must be unable to")
+		})
 	}
 }

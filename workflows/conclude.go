@@ -141,17 +141,18 @@ func (m *memory) concludeResolve(result contract.Result, now time.Time) {
 	m.endRun(result, now)
 }
 
-// pause keeps the current run for another attempt.
+// pause ends the attempt in flight, and keeps its run current.
 func (m *memory) pause(outcome contract.Outcome) {
 	current := *m.Record.Current
-	current.Outcome = outcome
+	current.Outcome, current.Ticket = outcome, ""
 	m.Record.Current = &current
 }
 
 // endRun moves the current run into the history.
 func (m *memory) endRun(result contract.Result, now time.Time) {
+	m.pause(result.Outcome)
 	ended := *m.Record.Current
-	ended.Change, ended.EndedAt, ended.Outcome = contract.Change{}, now, result.Outcome
+	ended.Change, ended.EndedAt = contract.Change{}, now
 	ended.Verb, ended.Permalink, ended.QueueWait = result.Verb, result.Permalink, result.QueueWait
 	ended.Message = contract.Clip(result.Message, maxHistoryMessage)
 	if result.Outcome == contract.Succeeded {

@@ -79,7 +79,7 @@ func (l *lifecycle) refused(ctx workflow.Context, verdict contract.Verdict, clai
 		l.Desired.Gone = true
 		return
 	case verdict.Newer != nil:
-		l.recall(*verdict.Newer)
+		l.recall(*verdict.Newer, workflow.Now(ctx))
 		return
 	case verdict.Obstacle != nil && deletion != nil:
 		deletion.Obstacle = verdict.Obstacle

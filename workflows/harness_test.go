@@ -150,6 +150,14 @@ func (h *harness) rebuild() {
 	h.observe()
 }
 
+// replace is rebuild with an input for the new workflow, and changes that the old one never saw.
+func (h *harness) replace(unheeded contract.Unheeded, changes ...func(*contract.Desired)) {
+	h.terminate()
+	h.engine, h.lastSequence = nil, 0
+	h.start(contract.LifecycleWorkflow, unheeded)
+	h.observe(changes...)
+}
+
 // desired is the object as the controller would send it.
 func (h *harness) desired() contract.Desired {
 	d := h.object

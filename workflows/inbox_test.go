@@ -220,16 +220,10 @@ func TestACancelIsForgottenOnceItsChangeIsTakenBack(t *testing.T) {
 }
 
 func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
-	replace := func(h *harness, unheeded contract.Unheeded) {
-		h.terminate()
-		h.engine, h.lastSequence = nil, 0
-		h.start(contract.LifecycleWorkflow, unheeded)
-		h.observe()
-		h.advance(time.Minute)
-	}
 	t.Run("an approval", func(t *testing.T) {
 		h, id := awaiting(t)
-		replace(h, contract.Unheeded{Offered: id})
+		h.replace(contract.Unheeded{Offered: id})
+		h.advance(time.Minute)
 		h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 	})
 	t.Run("a cancel", func(t *testing.T) {
@@ -237,7 +231,8 @@ func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
 		h.script(applyActivity, succeeds.taking(time.Hour))
 		h.observe()
 		h.advance(aRun)
-		replace(h, contract.Unheeded{CancelAsked: true})
+		h.replace(contract.Unheeded{CancelAsked: true})
+		h.advance(time.Minute)
 		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
 		assert.Len(t, h.runs(contract.Apply), 1)
 	})

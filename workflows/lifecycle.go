@@ -36,7 +36,7 @@ type lifecycle struct {
 }
 
 // stackLifecycle takes an object from its first sighting to its release. The
-// controller starts it with at most the unheeded signals; only continuing as new passes a whole memory.
+// controller starts it with at most a contract.Unheeded; only continuing as new passes a whole memory.
 func stackLifecycle(ctx workflow.Context, carried memory) error {
 	l := &lifecycle{memory: carried}
 	if err := l.open(ctx); err != nil {

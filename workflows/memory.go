@@ -58,7 +58,7 @@ func (l *lifecycle) takeStock(now time.Time) {
 	l.news = false
 	if stored := l.Desired.Record; l.Record.UID == "" || stored.Sequence > l.Record.Sequence {
 		rebuilt := l.Record.UID == "" && stored.Sequence > 0
-		if l.recall(stored); rebuilt {
+		if l.recall(stored, now); rebuilt {
 			l.resumeChecks(now)
 		}
 	}
@@ -75,13 +75,24 @@ func (l *lifecycle) takeStock(now time.Time) {
 	l.heedApproval()
 }
 
-// recall takes up the record from the object's status.
-func (l *lifecycle) recall(stored contract.Record) {
+// recall takes up the record from the object's status, and the end of any attempt that it has in flight.
+func (l *lifecycle) recall(stored contract.Record, now time.Time) {
 	stored.Format = contract.RecordFormat // A new format alone is not worth a write.
 	l.Record, l.reporter.published = stored, stored
 	l.Record.UID = l.Desired.Object.UID
-	if stored.Current != nil && stored.Current.Outcome == "" {
+
+	ended := l.Ended
+	l.Ended = nil
+	switch current := stored.Current; {
+	case current == nil || current.Outcome != "":
+	case ended == nil || ended.Run != current.Name:
 		l.pause(contract.Interrupted)
+	default:
+		result := ended.Result
+		if result.Outcome != contract.Succeeded && l.takeCancel() {
+			result.Outcome = contract.Cancelled
+		}
+		l.concludeRun(result, l.Desired.Requests, now)
 	}
 }
 

@@ -122,3 +122,44 @@ func TestARebuildFromAStaleRecordIsCorrectedByTheNextSignal(t *testing.T) {
 	h.advance(moment)
 	h.requireStatus(contract.PhaseReady, contract.ReasonSuspended)
 }
+
+// endedAs is what the controller finds in the ledger of the attempt in flight.
+func (h *harness) endedAs(r reply) contract.Unheeded {
+	return contract.Unheeded{Ended: &contract.EndedAttempt{Run: h.record.Current.Name, Result: r.Result}}
+}
+
+func TestAReplacementConcludesARunThoughTheObjectHasChanged(t *testing.T) {
+	t.Run("by a commit", func(t *testing.T) {
+		h := applying(t)
+		unheeded := h.endedAs(succeeds)
+		unheeded.Ended.Result.Outputs = "first outputs"
+		h.always(applyActivity, failsEarly)
+		h.replace(unheeded, commit("r2"))
+		h.advance(aRun)
+
+		require.Len(t, h.record.History, 2)
+		assert.Equal(t, "r1", h.record.SucceededRevision)
+		assert.Equal(t, "first outputs", h.record.Outputs)
+		assert.Len(t, h.emitted(contract.ReasonRunSucceeded), 1)
+		assert.True(t, h.runs(contract.Apply)[1].StateExpected)
+	})
+	t.Run("by its deletion", func(t *testing.T) {
+		h := applying(t)
+		h.remove()
+		h.replace(h.endedAs(succeeds))
+		h.advance(aRun)
+
+		h.requireReleased()
+		assert.True(t, h.runs(contract.Destroy)[0].StateExpected)
+	})
+	t.Run("by a cancel", func(t *testing.T) {
+		h := applying(t)
+		unheeded := h.endedAs(fails)
+		unheeded.CancelAsked = true
+		h.replace(unheeded)
+		h.advance(day)
+
+		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
+		assert.True(t, h.record.Deployed.Confirmed)
+	})
+}

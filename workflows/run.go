@@ -87,6 +87,7 @@ func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	}
 	current.Operation, current.Outcome, current.Change = next.operation, "", change
 	current.Revision, current.Generation, current.Request = next.target.Change.Revision, m.Desired.Generation, change.Request
+	current.Ticket = fmt.Sprintf("%s/%d", current.Name, m.Record.Sequence+1)
 	m.Record.Current = &current
 	if next.operation == contract.Apply || next.operation == contract.Preview {
 		m.Record.Settled = nil
@@ -100,7 +101,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Object:                  d.Object,
 		Operation:               next.operation,
 		Run:                     m.Record.Current.Name,
-		Ticket:                  fmt.Sprintf("%s/%d", m.Record.Current.Name, m.Record.Sequence+1),
+		Ticket:                  m.Record.Current.Ticket,
 		Cause:                   next.cause,
 		Target:                  next.target,
 		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.Admits(next.target.Identity),

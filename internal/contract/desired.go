@@ -47,15 +47,24 @@ type Desired struct {
 	Record Record `json:"record,omitzero"`
 }
 
-// Unheeded holds the signals of people that have not been acted on. It is the input
-// of a StackLifecycle, so that one that replaces another loses none.
+// Unheeded holds what a workflow has not acted on: people's signals, and the end of its last
+// attempt. It is the input of a StackLifecycle, so that one that replaces another loses none.
 type Unheeded struct {
+	// Ended is set if the attempt that the record has in flight is over.
+	Ended *EndedAttempt `json:"ended,omitempty"`
+
 	CancelAsked bool `json:"cancelAsked,omitempty"`
 	RetryAsked  bool `json:"retryAsked,omitempty"`
 	// Offered is the id of an approve signal.
 	Offered string `json:"offered,omitempty"`
 	// Forced says that force-finalize was signalled during the deletion.
 	Forced bool `json:"forced,omitempty"`
+}
+
+// EndedAttempt is how an attempt at the named run ended.
+type EndedAttempt struct {
+	Run    string `json:"run"`
+	Result Result `json:"result"`
 }
 
 // Release says how a desired change stands with rollouts.

@@ -205,6 +205,8 @@ type Run struct {
 	StartedAt  time.Time        `json:"startedAt,omitzero"`
 	// Change is set while the run is current.
 	Change Change `json:"change,omitzero"`
+	// Ticket is that of the attempt in flight. Release 0.1.0 did not store it.
+	Ticket string `json:"ticket,omitempty"`
 
 	EndedAt time.Time `json:"endedAt,omitzero"`
 	// Outcome is that of the last attempt, and empty while one is in flight.

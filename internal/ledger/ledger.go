@@ -161,6 +161,35 @@ func (s *Store) Close(ctx context.Context, owner contract.ObjectRef) error {
 	return err
 }
 
+// Conclude returns how the run's attempt in flight has ended, for a workflow that takes the run over. It is
+// nil if that is not known. An attempt that has yet to start loses its ticket, and so ends untouched.
+func (s *Store) Conclude(ctx context.Context, owner contract.ObjectRef, run contract.Run) (*contract.Result, error) {
+	var result *contract.Result
+	err := s.Update(ctx, owner, func(l *Ledger) error {
+		if result = l.resultOf(run); result == nil && run.Ticket != "" && l.Ticket == run.Ticket && l.Attempt(run.Ticket) == nil {
+			l.Ticket = ""
+			result = &contract.Result{Outcome: contract.Interrupted, Message: "The attempt had not started when its workflow was replaced.", Untouched: true}
+		}
+		return nil
+	})
+	if _, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ErrClosed) {
+		return nil, nil
+	}
+	return result, err
+}
+
+// resultOf returns the result of the run's attempt in flight, or that of an earlier one which ended the run.
+func (l *Ledger) resultOf(run contract.Run) *contract.Result {
+	if len(l.Attempts) == 0 {
+		return nil
+	}
+	last := l.Attempts[len(l.Attempts)-1]
+	if r := last.Result; r != nil && last.Run == run.Name && (last.Ticket == run.Ticket || r.Outcome == contract.Succeeded || r.Outcome == contract.Failed) {
+		return r
+	}
+	return nil
+}
+
 // Get returns the ledger, or ErrClosed if there is none.
 func (s *Store) Get(ctx context.Context, owner contract.ObjectRef) (*Ledger, error) {
 	_, l, err := s.read(ctx, owner)

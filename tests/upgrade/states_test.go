@@ -67,6 +67,21 @@ var states = map[string]func(s *scenario, name string){
 		s.editAndDelete(name)
 	},
 
+	"edited in mid-run": func(s *scenario, name string) {
+		gate := s.Cloud.Hold(localcloud.Create, "app")
+		s.declare(name, "1", harness.Unit{})
+		s.AwaitGate(gate)
+		s.sideBySide()
+		s.awaitMessage(name, "is to be replaced")
+		s.Revise(name, harness.Things{"app": "edited"})
+		gate.Release()
+		s.AwaitValue(name, "app", "edited")
+		first := s.AwaitRuns(name, 2).History[1]
+		assert.Contains(s.t, first.Message, "create", "the old worker's run is on record")
+		s.destroy(name)
+		assert.Equal(s.t, []string{"create app", "update app", "delete app"}, s.Writes())
+	},
+
 	"deleting": func(s *scenario, name string) {
 		s.declare(name, "1", harness.Unit{})
 		s.AwaitReady(name)
