@@ -139,7 +139,7 @@ func (c *controller) garbage(ctx context.Context, from client.Reader, owner cont
 	}), false
 }
 
-// atWork reports whether the workflow may hold snapshots that its record does not name, such as the deployment to fall back on.
+// atWork reports whether the workflow may hold snapshots that its record does not name, such as the outputs of a run that has just ended.
 func atWork(r contract.Record) bool {
 	return r.Status.Phase == contract.PhaseRunning || r.Current != nil && r.Current.Outcome == ""
 }

@@ -47,6 +47,9 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	result = explain(result, current.Operation)
 	m.emit(result.Events...)
 	m.survey(result.Survey)
+	if current.Fallback != nil && result.Untouched && result.Outcome != contract.Succeeded {
+		m.Record.Deployed = current.Fallback.Deployed
+	}
 	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.Touched || result.Outcome == contract.Succeeded) && !result.Stateless {
 		m.confirm()
 	}
@@ -144,7 +147,7 @@ func (m *memory) concludeResolve(result contract.Result, now time.Time) {
 // pause ends the attempt in flight, and keeps its run current.
 func (m *memory) pause(outcome contract.Outcome) {
 	current := *m.Record.Current
-	current.Outcome, current.Ticket = outcome, ""
+	current.Outcome, current.Ticket, current.Fallback = outcome, "", nil
 	m.Record.Current = &current
 }
 

@@ -28,12 +28,13 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	if next.operation.Locks() {
 		gate.Claim = next.target.Identity
 	}
-	fallback := l.Record.Deployed
 	if next.operation == contract.Apply {
 		l.spendApproval()
-		if gate.Abandon = l.deploy(next.target, true); gate.Abandon != nil {
-			// This may be a return to a stack that was left, whose orphan record the grant drops.
-			fallback = l.Record.Deployed
+		// A move to another stack is not taken back: it may be a return to one that was left, whose orphan record the grant drops.
+		if gate.Abandon = l.deploy(next.target, true); gate.Abandon == nil {
+			current := *l.Record.Current
+			current.Fallback = &contract.Fallback{Deployed: before.Deployed}
+			l.Record.Current = &current
 		}
 	}
 	if !knocking {
@@ -55,9 +56,6 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	l.worked = true
 	if !ended {
 		return
-	}
-	if next.operation == contract.Apply && result.Untouched && result.Outcome != contract.Succeeded {
-		l.Record.Deployed = fallback
 	}
 	l.concludeRun(result, asked.Requests, workflow.Now(ctx))
 }

@@ -207,6 +207,8 @@ type Run struct {
 	Change Change `json:"change,omitzero"`
 	// Ticket is that of the attempt in flight. Release 0.1.0 did not store it.
 	Ticket string `json:"ticket,omitempty"`
+	// Fallback is set while an attempt at an apply is in flight, unless that has left another stack.
+	Fallback *Fallback `json:"fallback,omitempty"`
 
 	EndedAt time.Time `json:"endedAt,omitzero"`
 	// Outcome is that of the last attempt, and empty while one is in flight.
@@ -216,6 +218,13 @@ type Run struct {
 	Message   string        `json:"message,omitempty"`
 	Permalink string        `json:"permalink,omitempty"`
 	QueueWait time.Duration `json:"queueWait,omitempty"`
+}
+
+// Fallback is what a record goes back to if the attempt in flight ends without reaching a resource.
+// It is taken anew for each attempt, so it never undoes an earlier one that may have reached some.
+type Fallback struct {
+	// Deployed is nil if nothing was.
+	Deployed *Deployment `json:"deployed,omitempty"`
 }
 
 // Setback is an attempt that did not succeed, and what follows from it.
@@ -283,6 +292,9 @@ func (r Record) Snapshots() []string {
 	}
 	if r.Current != nil {
 		names = append(names, r.Current.Change.Snapshots()...)
+		if f := r.Current.Fallback; f != nil && f.Deployed != nil {
+			names = append(names, f.Deployed.Snapshots()...)
+		}
 	}
 	if r.Plan != nil {
 		names = append(append(names, r.Plan.Text), r.Plan.Reviewed.Snapshots()...)
