@@ -90,7 +90,7 @@ func (s *Store) PublishBudget(ctx context.Context, limit int64, tally *Tally) er
 
 		b := budget{Limit: limit, Reserved: maps.Clone(old.Reserved)}
 		maps.DeleteFunc(b.Reserved, func(name string, r reservation) bool { return tally.has(name) || time.Since(r.At) > reservationLife })
-		b.Used = tally.Bytes()
+		b.Used = tally.budgeted()
 		if unreadable == nil && b.Limit == old.Limit && len(b.Reserved) == len(old.Reserved) && max(b.Used-old.Used, old.Used-b.Used) <= limit/budgetSteps {
 			return nil
 		}

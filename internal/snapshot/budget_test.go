@@ -80,3 +80,23 @@ func TestTallyCountsEverySnapshotOnce(t *testing.T) {
 	}
 	assert.Zero(t, tally.Bytes())
 }
+
+func TestTheSourcesThat010KeptLeaveRoomForTheirSuccessor(t *testing.T) {
+	s := newStore()
+	putAs010(t, s, incompressible(sourceBytes))
+	putAs010(t, s, &Source{Location: source.Location{Archive: incompressible(sourceBytes).Archive}})
+	tally := tallyOf(t, s)
+	require.NoError(t, s.PublishBudget(t.Context(), sourceBytes*3/2, tally))
+	mustPut(t, s, testOwner, incompressible(sourceBytes))
+	assert.Greater(t, tally.Bytes(), int64(2*sourceBytes), "the metric counts them")
+
+	for _, secret := range secrets(t, s) {
+		tally.Add(&secret)
+		if SharedSourceOf(&secret) == "" && secret.Labels[SourceOfLabel] == "" {
+			tally.Remove(secret.Name)
+		}
+	}
+	require.NoError(t, s.PublishBudget(t.Context(), sourceBytes*3/2, tally))
+	_, err := s.Put(t.Context(), testKey, testOwner, incompressible(sourceBytes))
+	assert.ErrorIs(t, err, ErrOverBudget, "their going frees no room")
+}

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,10 +21,14 @@ type Tally struct {
 	sizes map[string]int64
 	// unmeasured holds the Secrets of release 0.1.0, whose metadata has no size.
 	unmeasured map[string]bool
+	// unshared holds those of them that are an object's own copy of a source.
+	unshared map[string]bool
 }
 
 // NewTally returns a tally of nothing.
-func NewTally() *Tally { return &Tally{sizes: map[string]int64{}, unmeasured: map[string]bool{}} }
+func NewTally() *Tally {
+	return &Tally{sizes: map[string]int64{}, unmeasured: map[string]bool{}, unshared: map[string]bool{}}
+}
 
 // Add counts a Secret, once, and reports whether that changed the tally. A shared
 // source counts in full from the moment that its head exists.
@@ -37,6 +42,9 @@ func (t *Tally) Add(secret metav1.Object) bool {
 	t.resize(name, secretOverhead+int64(number(secret, bytesAnnotation)))
 	if annotations[bytesAnnotation] == "" && secret.GetLabels()[SourceOfLabel] == "" {
 		t.unmeasured[name] = true
+		if role, _, _ := strings.Cut(name, "-"); role == (*Retained)(nil).role() || role == (*Source)(nil).role() {
+			t.unshared[name] = true
+		}
 	}
 	return true
 }
@@ -49,6 +57,7 @@ func (t *Tally) Remove(name string) bool {
 	t.total -= size
 	delete(t.sizes, name)
 	delete(t.unmeasured, name)
+	delete(t.unshared, name)
 	return counted
 }
 
@@ -57,6 +66,18 @@ func (t *Tally) Bytes() int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.total
+}
+
+// budgeted leaves out release 0.1.0's copies of sources. Each goes only once its object has
+// deployed another revision, so they would keep out the very source that replaces them.
+func (t *Tally) budgeted() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	total := t.total
+	for name := range t.unshared {
+		total -= t.sizes[name]
+	}
+	return total
 }
 
 func (t *Tally) has(name string) bool {
