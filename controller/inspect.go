@@ -19,12 +19,18 @@ const (
 	pickupTime = 10 * time.Second
 	// maxTaskAttempts is more attempts at one workflow task than a worker's restart explains.
 	maxTaskAttempts = 2
+	// replaceAgainAfter is how long a replacement that fails is kept. The fault is then likely in the code or the record, which the next would share.
+	replaceAgainAfter = 5 * time.Minute
+
+	unprocessable = "No worker has been able to process the object's workflow; their logs say why."
 )
 
 // execution is what Temporal says of the run that has a workflow id. It is zero if none is open.
 type execution struct {
 	runID string
-	// obsolete says that this release cannot take it further: it is on another release's task queue, or does not replay.
+	// failing says that its workflow task keeps failing, as when it does not replay.
+	failing bool
+	// obsolete says that it is due to be replaced: it is on another release's task queue, or is failing.
 	obsolete bool
 	// attempting says that a worker is running an engine for it, other than for a drift check.
 	attempting bool
@@ -43,13 +49,22 @@ func (l *link) inspect(ctx context.Context, id string) (execution, error) {
 	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return execution{}, nil
 	}
+	task := described.GetPendingWorkflowTask()
 	e := execution{
-		runID: info.GetExecution().GetRunId(),
-		obsolete: described.GetExecutionConfig().GetTaskQueue().GetName() != contract.WorkflowQueue ||
-			described.GetPendingWorkflowTask().GetAttempt() > maxTaskAttempts,
+		runID: info.GetExecution().GetRunId(), failing: task.GetAttempt() > maxTaskAttempts,
 		attempting: slices.ContainsFunc(described.GetPendingActivities(), isAttempt),
 	}
-	if !e.obsolete {
+	_, isReplacement := info.GetMemo().GetFields()[contract.ReplacesMemo]
+	switch {
+	case described.GetExecutionConfig().GetTaskQueue().GetName() != contract.WorkflowQueue, e.failing && !isReplacement:
+		e.obsolete = true
+	case e.failing:
+		e.obsolete = time.Since(info.GetStartTime().AsTime()) > replaceAgainAfter
+		e.trouble = &contract.Status{
+			Phase: contract.PhaseWaiting, Reason: contract.ReasonNoWorker, Since: task.GetOriginalScheduledTime().AsTime(), Message: unprocessable,
+			Next: fmt.Sprintf("Goes on as soon as one can. Until then, the workflow is replaced every %.0f minutes.", replaceAgainAfter.Minutes()),
+		}
+	default:
 		e.trouble = l.neglect(ctx, described)
 	}
 	return e, nil
@@ -77,7 +92,7 @@ func (l *link) neglect(ctx context.Context, described *workflowservice.DescribeW
 		switch since := task.GetOriginalScheduledTime().AsTime(); {
 		case time.Since(since) <= pickupTime:
 		case task.GetAttempt() > 1:
-			return waiting(since, contract.WorkflowQueue, "No worker has been able to process the object's workflow; their logs say why.")
+			return waiting(since, contract.WorkflowQueue, unprocessable)
 		default:
 			return waiting(since, contract.WorkflowQueue, fmt.Sprintf("No worker is polling the task queue %s.", contract.WorkflowQueue))
 		}

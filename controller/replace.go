@@ -114,13 +114,13 @@ func noteSignal(found *contract.Unheeded, desired contract.Desired, event *histo
 }
 
 // terminateObsolete ends a workflow that could not act on a signal, unless a worker is running its attempt.
-// It reports whether the workflow is obsolete. One that is still needed is started again by its reconciler.
+// It reports whether the workflow is obsolete or failing. One that is still needed is started again by its reconciler.
 func (l *link) terminateObsolete(ctx context.Context, id string) (obsolete bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	found, err := l.inspect(ctx, id)
-	if err != nil || !found.obsolete || found.attempting {
-		return found.obsolete, err
+	if obsolete = found.obsolete || found.failing; err != nil || !obsolete || found.attempting {
+		return obsolete, err
 	}
 	if err := l.temporal.TerminateWorkflow(ctx, id, found.runID, "Holdfast "+contract.Version+" cannot take it further"); !isNotFound(err) {
 		return true, err

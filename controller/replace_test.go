@@ -207,3 +207,25 @@ func TestAReplacementIsToldHowTheAttemptInFlightEnded(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplacementThatFailsTooSaysSoAndIsNotReplacedAtOnce(t *testing.T) {
+	failingSince := func(age time.Duration) *fakeTemporal {
+		temporal := newFakeTemporal(contract.WorkflowQueue)
+		temporal.described.PendingWorkflowTask = &workflowpb.PendingWorkflowTaskInfo{Attempt: maxTaskAttempts + 1, OriginalScheduledTime: timestamppb.Now()}
+		info := temporal.described.GetWorkflowExecutionInfo()
+		info.StartTime, info.Memo = timestamppb.New(time.Now().Add(-age)), &commonpb.Memo{Fields: map[string]*commonpb.Payload{contract.ReplacesMemo: {}}}
+		return temporal
+	}
+	for age, replacements := range map[time.Duration]int{time.Minute: 0, time.Hour: 1} {
+		temporal := failingSince(age)
+		trouble := temporal.link().deliver(t.Context(), runningObject()).trouble
+		assert.Len(t, temporal.replaced, replacements)
+		if assert.NotNil(t, trouble) {
+			assert.Contains(t, trouble.Message, "No worker has been able to process")
+		}
+	}
+
+	temporal := failingSince(time.Minute)
+	require.NoError(t, temporal.link().sayGone(t.Context(), runningObject().Object))
+	assert.Equal(t, 1, temporal.terminated, "it would never act on the signal")
+}
