@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 )
 
 // judge answers a request about the live object. Unless the workflow is behind the
@@ -40,6 +41,13 @@ func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (
 			}
 		}
 
+		// This comes before all that a refusal could not take back.
+		if request.Ticket != "" {
+			if obstacle, err := c.ledgerObstacle(ctx, s.ref); err != nil || obstacle != nil {
+				return contract.Verdict{Obstacle: obstacle}, err
+			}
+		}
+
 		// Going on with a stack that it owns needs no lock, as nobody can take it meanwhile.
 		if claim, _ := claimOn(s, request.Claim); request.Claim.Resolved() && claim != contract.ClaimOwns {
 			unlock := c.claims.lock(request.Claim)
@@ -69,6 +77,15 @@ func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (
 		}
 		return contract.Verdict{Granted: true}, c.store(ctx, s, request.Report)
 	})
+}
+
+// ledgerObstacle says why no ticket can be granted, if the owner's ledger cannot be understood.
+func (c *controller) ledgerObstacle(ctx context.Context, owner contract.ObjectRef) (*contract.Problem, error) {
+	_, err := c.ledgers.Get(ctx, owner)
+	if problem, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ledger.ErrClosed) {
+		return problem, nil
+	}
+	return nil, err
 }
 
 // admit secures the claimed stack's state, and grants the ticket.

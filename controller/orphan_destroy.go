@@ -85,6 +85,11 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 	if o.unreadable {
 		return refuse("spec.deployment is damaged, or was written by a later release of Holdfast."), nil
 	}
+	if obstacle, err := c.ledgerObstacle(ctx, o.owner); err != nil {
+		return contract.OrphanAdmission{}, err
+	} else if obstacle != nil {
+		return refuse("%s", obstacle.Message), nil
+	}
 	// A claim either came before this, or sees the request and is refused.
 	defer c.claims.lock(o.deployment.Identity)()
 	if owner, err := c.owner(ctx, o.deployment.Identity, contract.ObjectRef{}, false); err != nil {

@@ -5,7 +5,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -70,4 +72,29 @@ func TestForcedReleaseOfAnUnreadableRecordLosesNothing(t *testing.T) {
 			require.NoError(t, f.snapshots.Get(t.Context(), ref, inputs, &snapshot.Inputs{}))
 		})
 	}
+}
+
+func TestAnUnreadableLedgerRefusesRunsWithItsReason(t *testing.T) {
+	f := newFixture(t)
+	ref := f.create("app")
+	record := f.deploy(ref, &snapshot.Retained{})
+	f.writeRecord(ref, record)
+	require.NoError(t, f.cluster.Create(t.Context(), &corev1.Secret{
+		ObjectMeta: snapshot.OwnedBy(ref, f.Namespace, ledger.Name(ref)), Data: map[string][]byte{"ledger.json": []byte(`{"format":99}`)},
+	}))
+
+	record.Sequence, record.Generation = 2, f.live(ref).object.GetGeneration()
+	verdict, err := f.begin(t.Context(), contract.BeginRequest{Report: contract.Report{Object: ref, Record: record}, Ticket: "ticket"})
+	assert.NoError(t, err)
+	if assert.NotNil(t, verdict.Obstacle) {
+		assert.Equal(t, contract.ReasonRecordUnreadable, verdict.Obstacle.Reason)
+	}
+
+	f.forceFinalize(ref)
+	o := f.onlyOrphan()
+	o.Annotations = map[string]string{holdfastv1.DestroyAnnotation: "now"}
+	require.NoError(t, f.cluster.Update(t.Context(), &o.OrphanRecord))
+	admission, err := f.admitOrphan(t.Context(), contract.OrphanRequest{Name: o.Name, Request: "now"})
+	require.NoError(t, err)
+	assert.Contains(t, admission.Refusal, ledger.Name(ref))
 }

@@ -20,7 +20,7 @@ type fakeController struct {
 	repeatCalls bool
 	// owner, if set, refuses every claim on a stack that the object does not own.
 	owner *contract.ObjectRef
-	// obstacle, if set, refuses every attempt during a deletion.
+	// obstacle, if set, refuses every attempt.
 	obstacle *contract.Problem
 
 	// record is the object's status.
@@ -120,7 +120,7 @@ func (c *fakeController) begin(request contract.BeginRequest) contract.Verdict {
 	switch {
 	case !verdict.Granted:
 		return verdict
-	case request.Deleting && c.obstacle != nil:
+	case request.Ticket != "" && c.obstacle != nil:
 		return contract.Verdict{Obstacle: c.obstacle}
 	case claims && c.owner != nil:
 		return contract.Verdict{Owner: c.owner}
@@ -161,6 +161,7 @@ func (c *fakeController) checkRelease(orphan *contract.Orphan) {
 		contract.ReasonSuspended:          live.Policy.Suspend,
 		contract.ReasonPreviewOnly:        live.Policy.Preview,
 		contract.ReasonCRDDeleted:         live.Deletion.Obstacle != nil || c.obstacle != nil,
+		contract.ReasonRecordUnreadable:   c.obstacle != nil,
 		contract.ReasonForceFinalized:     h.forceSent,
 		contract.ReasonFinalizeTimeout:    !live.Deletion.Deadline.IsZero() && !h.now().Before(live.Deletion.Deadline) && h.engine == nil,
 		contract.ReasonInterruptedCreates: len(orphan.Interrupted) > 0,

@@ -34,6 +34,12 @@ func (l *lifecycle) begin(ctx workflow.Context, before contract.Record, request 
 	// published again under a higher number.
 	before.Sequence = l.Record.Sequence
 	l.Record, l.reporter.published = before, contract.Record{}
+	if problem := verdict.Obstacle; problem != nil && !request.Deleting {
+		// No signal tells of its end, so the run fails, and is retried as any other.
+		l.Record.Current = request.Record.Current
+		l.concludeRun(contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}, l.Desired.Requests, workflow.Now(ctx))
+		return false
+	}
 	if verdict == (contract.Verdict{}) && !l.news {
 		l.show(ctx, waiting(contract.PhaseWaiting, contract.ReasonObjectChanged,
 			"The object changed as a run was about to start.", "Goes on when the controller has read it again.").status)

@@ -58,3 +58,19 @@ func TestThereIsNoGoingBackPastAnAttemptThatMayHaveTouchedResources(t *testing.T
 		})
 	}
 }
+
+func TestAnObstacleAtTheGateStallsARunAndEndsADeletion(t *testing.T) {
+	h := deployed(t)
+	h.obstacle = contract.Problemf(contract.ReasonRecordUnreadable, "The ledger is damaged.")
+	h.observe(commit("r2"))
+	h.advance(aRun)
+	h.requireStatus(contract.PhaseStalled, contract.ReasonRecordUnreadable)
+	assert.Equal(t, []string{h.obstacle.Message}, h.emitted(contract.ReasonRecordUnreadable))
+	h.advance(time.Hour)
+	assert.Less(t, len(h.called(contract.BeginActivity)), 20, "it backs off")
+
+	h.remove()
+	h.advance(aRun)
+	h.requireReleased(contract.ReasonRecordUnreadable)
+	assert.Equal(t, "r1", h.orphans[0].Deployment.Change.Revision)
+}

@@ -40,7 +40,7 @@ type Verdict struct {
 	Newer *Record `json:"newer,omitempty"`
 	// Owner is the object that owns the claimed stack.
 	Owner *ObjectRef `json:"owner,omitempty"`
-	// Obstacle rules out a destroy.
+	// Obstacle rules out the run. During a deletion, it rules out the destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`
 }
 

@@ -223,7 +223,7 @@ func (s *Store) read(ctx context.Context, owner contract.ObjectRef) (*corev1.Sec
 	var l Ledger
 	if err := stored.DecodeVersioned(secret.Data[dataField], &l, &l.Format, format); err != nil {
 		return nil, nil, contract.Problemf(contract.ReasonRecordUnreadable,
-			"The Secret %s/%s is damaged, or was written by a later release of Holdfast (%v).", s.Namespace, secret.Name, err)
+			"The Secret %s/%s is damaged, or was written by a later release of Holdfast (%v). Go back to that release, or delete the Secret once no engine is running for the object.", s.Namespace, secret.Name, err)
 	}
 	return &secret, &l, nil
 }
