@@ -85,7 +85,7 @@ func (c *controller) usePresentRevision(ctx context.Context, s *subject, desired
 	case change.Revision != s.annotation(holdfastv1.DestroyRevisionAnnotation):
 		return ignore("the source's present revision is " + change.Revision + ".")
 	}
-	desired.Change, desired.Deletion.Basis, desired.Deletion.FromSpec = change, "", true
+	desired.Change, desired.Deletion.FromSpec = change, true
 	return nil
 }
 

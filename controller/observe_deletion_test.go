@@ -63,6 +63,7 @@ func TestADestroyUsesThePresentRevisionOnlyIfItIsNamedAndNeeded(t *testing.T) {
 		desired := f.desiredOf(s)
 		assert.Equal(t, test.used, desired.Deletion.FromSpec, name)
 		assert.Equal(t, test.used, desired.Change.Revision == "v2", name)
+		assert.NotEmpty(t, desired.Deletion.Basis, "%s: the deployment still has its snapshots", name)
 		assert.Equal(t, record.Deployed.Change.Inputs, desired.Change.Inputs, "the inputs are those that were deployed")
 	}
 }

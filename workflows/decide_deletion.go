@@ -62,7 +62,10 @@ func (m *memory) decideDeletion(now time.Time) step {
 
 // orphan describes what a release would leave.
 func (m *memory) orphan(reason contract.Reason, message string) *contract.Orphan {
-	return m.Record.Orphan(m.Desired.Policy, m.Desired.Deletion.FromSpec, reason, message)
+	d, fetched := m.Desired, m.Record.Fetched
+	// Until a named revision is fetched, the last fetch may be of an edit that was never approved.
+	useFetched := d.Deletion.FromSpec && (d.Deletion.Basis == "" || fetched != nil && fetched.Change == d.Change)
+	return m.Record.Orphan(d.Policy, useFetched, reason, message)
 }
 
 // deployedStack is the stack that a destroy would act on, as far as it is known.

@@ -301,3 +301,18 @@ func TestWithNoSnapshotTheSpecIsDestroyed(t *testing.T) {
 		h.requireReleased()
 	})
 }
+
+func TestAnOrphanTakesANamedRevisionOnlyOnceThatIsFetched(t *testing.T) {
+	for want, fetch := range map[string]reply{"r1": sourceIsDown, "r3": succeeds} {
+		h := deployed(t)
+		h.edit(requiring(contract.ApproveAll), commit("r2"))
+		h.advance(aRun)
+		h.always(contract.FetchActivity, fetch)
+		h.always(destroyActivity, fails)
+		h.remove(commit("r3"), fromSpec, finalizeTimeout(time.Minute), func(d *contract.Desired) { d.Deletion.Basis = d.Change.Inputs })
+		h.advance(time.Hour)
+
+		h.requireReleased(contract.ReasonFinalizeTimeout)
+		assert.Equal(t, want, h.orphans[0].Deployment.Change.Revision, "r2 was never approved")
+	}
+}

@@ -197,10 +197,10 @@ type Deletion struct {
 	Since time.Time `json:"since"`
 	// Deadline is when to give up. Zero means never.
 	Deadline time.Time `json:"deadline,omitzero"`
-	// Basis names the deployed inputs that the desired change reads again.
+	// Basis names the deployed inputs that the desired change reads again. It is empty if there is no snapshot of them.
 	Basis string `json:"basis,omitempty"`
-	// FromSpec says that there is no snapshot of what was deployed, so the desired
-	// change is that of the present spec, with a source if one could be resolved.
+	// FromSpec says that the destroy fetches and runs the desired change. With a Basis, that has the revision
+	// which a person named. Without, it is that of the present spec, with a source if one could be resolved.
 	FromSpec bool `json:"fromSpec,omitempty"`
 	// Obstacle is a fact of the cluster that rules out a destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`

@@ -4,9 +4,9 @@ import "time"
 
 // Orphan describes what the object would leave if it were released now. It is
 // nil if nothing is owed: no destroy was asked for, nothing was ever deployed, or
-// all of it is destroyed. snapshotsLost says that the deployment has none of its own,
-// as after a migration; it then takes those fetched since, to be able to finish the job.
-func (r Record) Orphan(policy Policy, snapshotsLost bool, reason Reason, message string) *Orphan {
+// all of it is destroyed. useFetched gives it the snapshots that were last fetched, to be able
+// to finish the job where the deployment's own are lost, as after a migration, or are not enough.
+func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message string) *Orphan {
 	if !policy.DestroyOnDelete || r.Deployed == nil || r.Destroyed && len(r.Interrupted) == 0 && r.Leftovers == "" {
 		return nil
 	}
@@ -19,7 +19,7 @@ func (r Record) Orphan(policy Policy, snapshotsLost bool, reason Reason, message
 		message += " The last attempt to destroy: " + r.Setback.Message
 	}
 	deployment := *r.Deployed
-	if snapshotsLost && r.FetchedDeployedStack() {
+	if useFetched && r.FetchedDeployedStack() {
 		deployment.Fetched = *r.Fetched
 	}
 	return &Orphan{Reason: reason, Message: message, Deployment: deployment, Interrupted: r.Interrupted}
