@@ -61,11 +61,15 @@ func (s *shortfall) describe(revision string) string {
 // showRetention says beforehand what a destroy would lack. If that cannot be told just
 // now, it leaves the condition as it is: no status should wait for it.
 func (c *controller) showRetention(ctx context.Context, s *subject, record contract.Record) {
-	lack, err := c.shortfallOf(ctx, s.ref, record.Deployed)
+	toDestroy := record.Deployed
+	if !s.spec.Policy.DestroyOnDelete || record.Destroyed {
+		toDestroy = nil
+	}
+	lack, err := c.shortfallOf(ctx, s.ref, toDestroy)
 	switch {
 	case err != nil:
 		c.log.Error(err, "Cannot tell how much of the source is retained", "object", s.ref.String())
-	case lack == nil || record.Destroyed:
+	case lack == nil:
 		meta.RemoveStatusCondition(s.Conditions(), holdfastv1.DestroyNeedsSourceCondition)
 	default:
 		message := fmt.Sprintf("%s To retain it all, %s.", lack.describe(record.Deployed.Change.Revision), lack.cure)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/source"
@@ -40,6 +41,21 @@ func TestTheConditionFollowsWhatIsDeployed(t *testing.T) {
 		assert.Equal(t, test.reason, f.lack(ref).Reason, test.retention)
 		assert.Contains(t, f.lack(ref).Message, test.cure)
 	}
+}
+
+func TestTheConditionGoesWhenNoDestroyIsAskedFor(t *testing.T) {
+	f := newFixture(t)
+	ref := f.create("app")
+	f.writeRecord(ref, contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Retention: contract.RetainedNothing}}})
+	require.NoError(t, f.overlay(t.Context(), f.live(ref), nil))
+	require.NotZero(t, f.lack(ref))
+
+	object, ok := f.live(ref).object.(*terraformv1.Terraform)
+	require.True(t, ok)
+	object.Spec.DestroyResourcesOnDeletion = false
+	require.NoError(t, f.cluster.Update(t.Context(), object))
+	require.NoError(t, f.overlay(t.Context(), f.live(ref), nil))
+	assert.Zero(t, f.lack(ref))
 }
 
 func TestWhat010DeployedGetsTheConditionInOneWrite(t *testing.T) {
