@@ -63,6 +63,11 @@ func (a *Activities) fetch(ctx context.Context, request contract.FetchRequest) (
 		return contract.Result{}, errors.New("the runner's result is incomplete")
 	}
 	defer startPulse(ctx, a.Log).stop() // Storing waits out an outage.
+	return a.storeFetched(ctx, request, ended), nil
+}
+
+// storeFetched puts the files that a fetch has packed into snapshots, as far as the budget allows.
+func (a *Activities) storeFetched(ctx context.Context, request contract.FetchRequest, ended runner.Result) contract.Result {
 	retained, err := a.store(ctx, request.Object, ended.Retained)
 	if errors.Is(err, snapshot.ErrOverBudget) {
 		ended.Events = append(ended.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: "Cannot retain the source: " + err.Error() + "."})
@@ -72,14 +77,14 @@ func (a *Activities) fetch(ctx context.Context, request contract.FetchRequest) (
 	if err == nil && ended.KeptSource != nil {
 		// A rollout, which is what asks for it, names the target whose source is not kept.
 		if ended.Fetched.Kept, err = a.store(ctx, request.Object, ended.KeptSource); errors.Is(err, snapshot.ErrOverBudget) {
-			err = nil
+			ended.OverBudget, err = true, nil
 		}
 	}
 	if err != nil {
-		return notStarted(err), nil
+		return notStarted(err)
 	}
 	ended.Fetched.Change, ended.Fetched.Retained = request.Change, retained
-	return ended.Result, nil
+	return ended.Result
 }
 
 // checkDrift compares the cloud with the state.

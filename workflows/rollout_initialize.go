@@ -125,6 +125,8 @@ func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Fr
 				return r.refuse(ctx, about+result.Message)
 			case result.Outcome != contract.Succeeded:
 				return r.initializeLater(ctx, about+result.Message+" Trying again.")
+			case result.OverBudget:
+				return r.refuse(ctx, about+"The operator's snapshots have used up --snapshot-budget-bytes, and Flux would collect it during the run.")
 			case result.Fetched.Kept == "":
 				return r.refuse(ctx, about+"It is over --max-snapshot-bytes, and Flux would collect it during the run.")
 			}

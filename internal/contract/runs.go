@@ -150,6 +150,8 @@ type Result struct {
 
 	// Fetched is set by a fetch that succeeded.
 	Fetched *Fetched `json:"fetched,omitempty"`
+	// OverBudget says that Fetched.Kept is empty for want of room in the budget of all snapshots.
+	OverBudget bool `json:"overBudget,omitempty"`
 	// Planned is set by a plan that succeeded, and by an apply or a preview whose inputs
 	// ask for it. Drift is set by a drift check that succeeded.
 	Planned *Planned `json:"planned,omitempty"`
