@@ -1,13 +1,8 @@
 package controller
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
-	"io"
-	"path"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,8 +47,7 @@ func (c *controller) readLegacyRetention(ctx context.Context, owner contract.Obj
 	if err := c.snapshots.Get(ctx, owner, deployed.Retained, &retained); err != nil {
 		return "", err
 	}
-	needsProgram := deployed.Runtime != "" && deployed.Runtime != "yaml"
-	if !retained.Refetch && (!needsProgram || !onlySettings(retained.Archive)) {
+	if retained.Whole(deployed) {
 		return contract.RetainedAll, nil
 	}
 
@@ -83,21 +77,4 @@ func (c *controller) explainLegacyOrphans(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
-func onlySettings(archive []byte) bool {
-	zip, err := gzip.NewReader(bytes.NewReader(archive))
-	if err != nil {
-		return true
-	}
-	for files := tar.NewReader(zip); ; {
-		header, err := files.Next()
-		if err != nil {
-			return errors.Is(err, io.EOF)
-		}
-		if settings, _ := path.Match("Pulumi*.yaml", path.Base(header.Name)); !settings {
-			return false
-		}
-	}
 }

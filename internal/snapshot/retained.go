@@ -1,12 +1,39 @@
 package snapshot
 
-import "holdfast.dev/holdfast/internal/contract"
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"path"
 
-// Whole reports whether the archive has all that the deployed change can read.
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// Whole reports whether the archive has all that a destroy, a drift check or a resolve of the deployed change can read.
 func (r *Retained) Whole(deployed contract.Fetched) bool {
-	if deployed.Retention == "" {
-		// Release 0.1.0 did not say. Only a Pulumi project has a runtime, and of that it mostly kept a stub.
-		return !r.Refetch && deployed.Runtime == ""
+	if deployed.Retention != "" {
+		return deployed.Retention == contract.RetainedAll
 	}
-	return deployed.Retention == contract.RetainedAll
+	// Release 0.1.0 did not say. Of a Pulumi project, which alone has a runtime, it mostly kept a stub, and that is enough only for YAML.
+	needsProgram := deployed.Runtime != "" && deployed.Runtime != "yaml"
+	return !r.Refetch && (!needsProgram || !onlySettings(r.Archive))
+}
+
+// onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
+func onlySettings(archive []byte) bool {
+	zip, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return true
+	}
+	for files := tar.NewReader(zip); ; {
+		header, err := files.Next()
+		if err != nil {
+			return errors.Is(err, io.EOF)
+		}
+		if settings, _ := path.Match("Pulumi*.yaml", path.Base(header.Name)); !settings {
+			return false
+		}
+	}
 }
