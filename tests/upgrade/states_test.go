@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/tests/harness"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -28,12 +30,12 @@ var states = map[string]func(s *scenario, name string){
 	"failing": func(s *scenario, name string) {
 		heal := s.Cloud.Fail(localcloud.Create, "app", "over quota")
 		s.declare(name, "1", harness.Unit{})
-		s.AwaitStatus(name, "to fail", func(status harness.Status) bool { return len(status.History) > 0 })
-		// Its retries would take the machine from the other scenarios.
-		s.suspend(name, true)
+		before := s.backOff(name)
 		s.onlyNew()
 		heal()
-		s.suspend(name, false)
+		require.Equal(s.t, before.History, s.awaitCaughtUp(name).History)
+		require.Empty(s.t, s.Operations(name), "the wait goes on")
+		s.Signal(name, contract.RetrySignal)
 		history := s.AwaitValue(name, "app", "1").History
 		assert.Contains(s.t, history[1].Message, "over quota")
 		s.destroy(name)
@@ -140,11 +142,29 @@ func qualified(name string) string {
 	return "stack/" + name
 }
 
-func (s *scenario) suspend(name string, suspended bool) {
+// backOff has a failing object fail until its next attempt is further off than the suite takes.
+// A Stack cannot set its first wait, so it is retried until that has doubled often enough.
+func (s *scenario) backOff(name string) harness.Status {
 	s.t.Helper()
-	s.patchSpec(name, map[string]any{"suspend": suspended})
-	if suspended {
-		s.awaitMessage(name, "suspended")
+	if strings.HasPrefix(name, "stack/") {
+		s.patchSpec(name, map[string]any{"retryMaxBackoffDurationSeconds": 3600})
+	} else {
+		s.patchSpec(name, map[string]any{"retryInterval": "1h"})
+	}
+	for failures := 0; ; {
+		var record contract.Record
+		status := s.AwaitStatus(name, "to fail again", func(status harness.Status) bool {
+			record = contract.Record{}
+			return status.Lifecycle != nil && json.Unmarshal(status.Lifecycle.Raw, &record) == nil &&
+				record.Current == nil && record.Setback != nil && record.Setback.Failures > failures
+		})
+		failures = record.Setback.Failures
+		switch wait := time.Until(record.Setback.RetryAt); {
+		case wait > 30*time.Minute:
+			return status
+		case wait > 15*time.Second: // A signal that crossed a retry would start one more.
+			s.Signal(name, contract.RetrySignal)
+		}
 	}
 }
 
@@ -194,7 +214,8 @@ func (s *scenario) orphan(name string) holdfastv1.OrphanRecord {
 	s.t.Helper()
 	s.declare(name, "1", harness.Unit{})
 	s.AwaitReady(name)
-	s.suspend(name, true)
+	s.patchSpec(name, map[string]any{"suspend": true})
+	s.awaitMessage(name, "suspended")
 	s.Delete(name)
 	s.AwaitGone(name)
 	records := s.Orphans()
