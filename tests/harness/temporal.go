@@ -102,6 +102,9 @@ func (w *World) HistoryText(name string) string {
 func (w *World) Replay(name string) {
 	w.t.Helper()
 	for _, history := range w.Histories(name) {
+		if !slices.ContainsFunc(history.GetEvents(), func(e *historypb.HistoryEvent) bool { return e.GetWorkflowTaskStartedEventAttributes() != nil }) {
+			continue // The workflow has just continued as new, and no code has run yet.
+		}
 		replayer := worker.NewWorkflowReplayer()
 		workflows.Register(replayer)
 		options := worker.ReplayWorkflowHistoryOptions{}
