@@ -20,6 +20,9 @@ type Cache struct {
 	tree *Tree
 }
 
+// cacheHome is the variable that moves ~/.cache.
+const cacheHome = "XDG_CACHE_HOME"
+
 // homeNoise is what the tools themselves write in the home during any install.
 var homeNoise = []string{".pulumi", ".npm", ".cache", ".yarnrc", ".yarn", ".bun", ".local/state", ".local/share/pnpm"}
 
@@ -30,8 +33,14 @@ func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool,
 	if !known || c.Store.Dir == "" {
 		return false, install()
 	}
-	read := func() *manifest.Set { return runtime.manifests(c.Store.Root, c.Project.Program) }
+	read := func() *manifest.Set {
+		return runtime.manifests(c.Store.Root, c.Project.Program).Heed(c.Project.Program, c.Project.Env)
+	}
 	manifests, common := read(), c.commonKey(ctx, runtime)
+	// uv, pip, poetry and yarn 1 cache a package of the source by its path, which every revision of every object shares.
+	if manifests.FromSource && c.Project.Env[cacheHome] == "" {
+		c.Project.Env[cacheHome] = filepath.Join(c.Store.Annex(), ".cache")
+	}
 
 	var byLock string
 	if manifests.Pinned() && !c.Project.HasPackages {

@@ -55,9 +55,10 @@ func (o *object) begin() (cache *Cache, reused bool, err error) {
 		require.NoError(o.t, errors.Join(os.MkdirAll(filepath.Dir(o.path(name)), 0o700), os.WriteFile(o.path(name), []byte(content), 0o600)))
 	}
 	cache = &Cache{Store: o.store, Project: o.project}
+	cache.Project.Env = maps.Clone(o.project.Env)
 	reused, err = cache.Provide(o.t.Context(), func() error {
 		cmd := exec.Command("sh", "-c", o.script)
-		cmd.Dir, cmd.Env = o.project.Program, append(os.Environ(), "HOME="+o.project.Env["HOME"], "ANNEX="+o.store.Annex())
+		cmd.Dir, cmd.Env = o.project.Program, append(os.Environ(), "HOME="+o.project.Env["HOME"], "ANNEX="+o.store.Annex(), "XDG_CACHE_HOME="+cache.Project.Env["XDG_CACHE_HOME"])
 		return cmd.Run()
 	})
 	return cache, reused, err
@@ -179,9 +180,9 @@ func TestNothingIsTrustedOf(t *testing.T) {
 		require.NoError(t, cache.Close())
 		assert.False(t, o.reuses())
 	})
-	t.Run("a folder that the run pruned", func(t *testing.T) {
+	t.Run("a folder that the run pruned or patched", func(t *testing.T) {
 		o := lockedNode(t)
-		for script, reused := range map[string]bool{"mkdir -p .cache/loader a/__pycache__": true, "rm a/index.js": false} {
+		for script, reused := range map[string]bool{"mkdir -p .cache/loader a/__pycache__": true, "rm a/index.js": false, "echo patched >>a/index.js": false} {
 			cache, _, _ := o.begin()
 			require.NoError(t, exec.Command("sh", "-c", `cd "$0" && `+script, o.path("app/node_modules")).Run())
 			require.NoError(t, cache.Close())
@@ -194,4 +195,27 @@ func TestNothingIsTrustedOf(t *testing.T) {
 		require.NoError(t, os.Remove(filepath.Join(o.project.Env["HOME"], "python")))
 		assert.False(t, o.reuses())
 	})
+}
+
+func TestPackagesOfTheSourceStayOutOfTheNamespacesCache(t *testing.T) {
+	// As uv and yarn do, this installer caches a package by its path, which is the same for every object.
+	const install = `V=venv; ` + venvInstall + `; C="${XDG_CACHE_HOME:-$HOME/.cache}"; mkdir -p "$C"; [ -f "$C/a" ] || cp ../wheels/a "$C"; cp "$C/a" venv`
+	for name, names := range map[string]func(*object){
+		"a manifest": func(o *object) { o.source["app/requirements.txt"] += "\n--find-links ../wheels" },
+		"uv.toml":    func(o *object) { o.source["app/uv.toml"] = `find-links = ["../wheels"]` },
+		"a variable": func(o *object) { o.project.Env["PIP_FIND_LINKS"] = "https://example.com ../wheels" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newObject(t, "python", install, files{"app/requirements.txt": "a==1", "wheels/a": "first"})
+			names(o)
+			require.False(t, o.reuses())
+			require.True(t, o.reuses())
+			o.source["wheels/a"] = "rebuilt"
+			_, _, err := o.begin()
+			require.NoError(t, err)
+			installed, err := os.ReadFile(o.path("app/venv/a"))
+			require.NoError(t, err)
+			assert.Equal(t, "rebuilt", string(installed))
+		})
+	}
 }

@@ -27,6 +27,7 @@ type Project struct {
 	// Installer is the CLI's version.
 	Installer string
 	// Env is the install's environment, and SpecEnv the part of it that the object sets.
+	// Provide may add to Env, for the install and all that follows it.
 	Env, SpecEnv map[string]string
 }
 

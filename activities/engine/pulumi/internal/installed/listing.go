@@ -3,7 +3,7 @@ package installed
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -75,17 +75,22 @@ func unchanged(a, b fs.FileInfo) bool {
 // compiled are the folders in which programs keep their compiled code, among their dependencies.
 var compiled = []string{".cache", "__pycache__"}
 
-// namesIn is a digest of the names of a tree's files. It asks nothing of each file, as a tree may have a hundred thousand.
-func namesIn(tree parts) string {
-	names := sha256.New()
+// stamp is a digest of the names of a tree's files, and of their sizes and times. Their content would take too long.
+func stamp(tree parts) string {
+	sum := sha256.New()
 	for _, part := range slices.Sorted(maps.Values(tree)) {
 		_ = filepath.WalkDir(part, func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() && slices.Contains(compiled, entry.Name()) {
+			switch {
+			case entry == nil:
+			case entry.IsDir() && slices.Contains(compiled, entry.Name()):
 				return fs.SkipDir
+			case !entry.IsDir():
+				if info, err := entry.Info(); err == nil {
+					_, _ = fmt.Fprintln(sum, path, info.Mode(), info.Size(), info.ModTime().UnixNano())
+				}
 			}
-			_, err := io.WriteString(names, path+"\x00")
-			return err
+			return nil
 		})
 	}
-	return hex.EncodeToString(names.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
 }

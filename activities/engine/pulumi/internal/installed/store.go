@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,11 +22,8 @@ type Tree struct {
 	// Key stands for all that decided what the install made.
 	Key     string   `json:"key"`
 	Changes []Change `json:"changes"`
-	// Names is a digest of the names of all its files.
-	Names string `json:"names"`
-
-	// found is each change as the run found it.
-	found map[string]fs.FileInfo
+	// Stamp tells whether its files are as the install left them.
+	Stamp string `json:"stamp"`
 }
 
 // Annex is a folder that lasts as long as the tree does, for what an install puts outside the source.
@@ -58,15 +54,7 @@ func (s Store) inStore(changes []Change) parts {
 
 // Adopt describes changes that are in the source now.
 func (s Store) Adopt(key string, changes []Change) *Tree {
-	return s.watch(Tree{Key: key, Changes: changes, Names: namesIn(s.inSource(changes))})
-}
-
-func (s Store) watch(tree Tree) *Tree {
-	tree.found = map[string]fs.FileInfo{}
-	for _, change := range tree.Changes {
-		tree.found[change.Path], _ = os.Lstat(filepath.Join(s.Root, change.Path)) // One that is gone is nil.
-	}
-	return &tree
+	return &Tree{Key: key, Changes: changes, Stamp: stamp(s.inSource(changes))}
 }
 
 // Restore moves the kept tree into the source, if it has this key, fits there and is complete.
@@ -90,7 +78,7 @@ func (s Store) Restore(key string, complete func(parts) bool) (*Tree, error) {
 			return nil, fmt.Errorf("restoring the installed dependencies: %w", err)
 		}
 	}
-	return s.watch(kept), nil
+	return &kept, nil
 }
 
 // fits reports whether the store has every change, and the source is, at each, as the install found it.
@@ -130,8 +118,8 @@ func (s Store) Clear() error {
 // Keep moves a tree out of the source. It keeps none that the run has since changed,
 // as a program does that prunes its dependencies to package them.
 func (s Store) Keep(tree *Tree) error {
-	if slices.ContainsFunc(tree.Changes, func(change Change) bool { return change.After && !s.intact(tree, change.Path) }) ||
-		namesIn(s.inSource(tree.Changes)) != tree.Names {
+	if stamp(s.inSource(tree.Changes)) != tree.Stamp ||
+		slices.ContainsFunc(tree.Changes, func(change Change) bool { return change.After && !exists(filepath.Join(s.Root, change.Path)) }) {
 		return nil
 	}
 	for i, change := range tree.Changes {
@@ -147,10 +135,4 @@ func (s Store) Keep(tree *Tree) error {
 		return err
 	}
 	return os.WriteFile(s.record(), text, 0o600) // A part of it is not JSON.
-}
-
-func (s Store) intact(tree *Tree, path string) bool {
-	found := tree.found[path]
-	now, err := os.Lstat(filepath.Join(s.Root, path))
-	return err == nil && found != nil && (unchanged(found, now) || now.IsDir() && os.SameFile(found, now))
 }

@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"holdfast.dev/holdfast/internal/filetree"
 )
@@ -21,9 +23,11 @@ type Set struct {
 	Local []string
 	// Scripts says that the install runs code of the source's.
 	Scripts bool
+	// FromSource says that it takes packages from the source.
+	FromSource bool
 
 	root string
-	// loose says that a version is left open, or that something is built or copied from the source.
+	// loose says that a version is left open, or that the project itself is built.
 	loose   bool
 	visited map[string]bool
 }
@@ -33,7 +37,22 @@ func newSet(root string) *Set {
 }
 
 // Pinned reports whether Files alone decide what an install makes.
-func (s *Set) Pinned() bool { return len(s.Pins) > 0 && !s.loose && !s.Scripts }
+func (s *Set) Pinned() bool { return len(s.Pins) > 0 && !s.loose && !s.Scripts && !s.FromSource }
+
+// pathVariable matches the package managers' variables that may name packages, or a list of them, by a path.
+var pathVariable = regexp.MustCompile(`^(PIP|UV)_.*(FIND_LINKS|INDEX|INDEX_URL|CONSTRAINT|REQUIREMENT|OVERRIDE|CONFIG_FILE)$`)
+
+// Heed notes what the environment of an install in dir names of the source.
+func (s *Set) Heed(dir string, env map[string]string) *Set {
+	for name, value := range env {
+		if pathVariable.MatchString(name) {
+			for path := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
+				s.pythonPackage(dir, path)
+			}
+		}
+	}
+	return s
+}
 
 // Needs lists what an install in dir reads of the source, whatever its language.
 func Needs(root, dir string) (paths []string) {

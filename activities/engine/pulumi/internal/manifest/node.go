@@ -97,7 +97,7 @@ func (n nodeReader) locks(dir string) {
 	for _, name := range nodeLocks {
 		if lock, found := n.read(dir, name); found {
 			n.Pins[filepath.Join(dir, name)] = versionsOf(lock)
-			n.loose = n.loose || lockedFromSource.MatchString(builtinPatch.ReplaceAllString(lock, ""))
+			n.FromSource = n.FromSource || lockedFromSource.MatchString(builtinPatch.ReplaceAllString(lock, ""))
 		}
 	}
 }
@@ -123,7 +123,7 @@ func (n nodeReader) judge(dir string, pkg packageJSON) {
 	}
 	for _, spec := range pkg.dependencies() {
 		_, isPath := pathOf(spec)
-		n.loose = n.loose || isPath
+		n.FromSource = n.FromSource || isPath
 	}
 }
 

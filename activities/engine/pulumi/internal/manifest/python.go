@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -10,7 +11,7 @@ import (
 )
 
 var (
-	pythonSettings = []string{"uv.toml", "poetry.toml", ".python-version"}
+	pythonSettings = []string{"poetry.toml", ".python-version"}
 	// pathKeys are those under which uv and poetry name a package, or an index, by its path.
 	pathKeys = []string{"path", "editable", "directory", "virtual", "url", "registry"}
 
@@ -32,6 +33,8 @@ func Python(root, dir string) *Set {
 		for _, name := range pythonSettings {
 			s.read(folder, name)
 		}
+		settings, _ := s.read(folder, "uv.toml")
+		s.paths(folder, s.decode(settings))
 		s.pyproject(folder)
 		for _, name := range []string{"uv.lock", "poetry.lock"} {
 			if lock, found := s.read(folder, name); found {
@@ -115,7 +118,12 @@ func (s *Set) paths(dir string, value any) {
 		for key, item := range v {
 			// uv installs nothing of a virtual package, which is mostly the project itself.
 			if path, ok := item.(string); ok && slices.Contains(pathKeys, key) && (key != "virtual" || path != ".") {
-				s.pythonPackage(dir, strings.TrimPrefix(path, "file://"))
+				s.pythonPackage(dir, path)
+			}
+			if links, ok := item.([]any); ok && key == "find-links" {
+				for _, link := range links {
+					s.pythonPackage(dir, fmt.Sprint(link))
+				}
 			}
 			s.paths(dir, item)
 		}
@@ -123,8 +131,8 @@ func (s *Set) paths(dir string, value any) {
 }
 
 func (s *Set) pythonPackage(dir, path string) {
-	if folder, found := s.local(dir, path); found {
-		s.loose = true
+	if folder, found := s.local(dir, strings.TrimPrefix(path, "file://")); found {
+		s.FromSource = true
 		s.pyproject(folder)
 	}
 }
