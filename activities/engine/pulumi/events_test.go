@@ -54,6 +54,14 @@ func TestAFailureStartsWithItsCause(t *testing.T) {
 			events: []apitype.EngineEvent{diagnostic("error", "", "Running program '/app' failed with an unhandled exception:\nError: no region\n"+frames)},
 			first:  "Error: no region", later: "at load",
 		},
+		"a syntax error in Node": {
+			events: []apitype.EngineEvent{diagnostic("error", "", "Running program '/app' failed with an unhandled exception:\n/app/index.js:1\nlet = ;\n      ^\nSyntaxError: Unexpected token\n"+frames)},
+			first:  "SyntaxError: Unexpected token", later: "index.js:1",
+		},
+		"a program's last words": {
+			events: append(onStderr("starting\nREGION must be set\n"), diagnostic("error", "", "an unhandled error occurred: program exited with non-zero exit code: 1")),
+			first:  "an unhandled error occurred: program exited with non-zero exit code: 1, after: REGION must be set", later: "starting",
+		},
 		"a type error": {
 			events: []apitype.EngineEvent{diagnostic("error", "", "Running program '/app' failed with an unhandled exception:\nTSError: Unable to compile:\nindex.ts(1,7): error TS2322")},
 			first:  "TSError: Unable to compile: index.ts(1,7): error TS2322",

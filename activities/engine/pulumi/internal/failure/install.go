@@ -16,6 +16,8 @@ var (
 	// complaint matches the line that says what went wrong, and detail npm's lines before it, which do not.
 	complaint = regexp.MustCompile(`(?i)^\W*(npm )?(error|ERR[!_]|YN00(0[13-9]|[1-5]\d))|^\s*×`)
 	detail    = regexp.MustCompile(`^npm (error|ERR!) (code|errno|syscall|path) `)
+	// refusal matches what pip only warns of, before it says that it has found no such package.
+	refusal = regexp.MustCompile(`^(WARNING: (40[13] Error|Retrying .*total=0)|Could not fetch URL)`)
 )
 
 // OfInstall is the package manager's own error, or else the CLI's. It is empty if neither has one.
@@ -37,9 +39,12 @@ func OfInstall(stdout, stderr string) string {
 	}
 
 	// A script's own exception says more than the package manager's word that it failed.
-	cause := slices.IndexFunc(lines, func(line string) bool {
-		return thrown.MatchString(line) || complaint.MatchString(line) && !detail.MatchString(line)
-	})
+	cause := slices.IndexFunc(lines, func(line string) bool { return thrown.MatchString(strings.TrimPrefix(line, "npm error ")) })
+	if cause < 0 {
+		cause = slices.IndexFunc(lines, func(line string) bool {
+			return refusal.MatchString(line) || complaint.MatchString(line) && !detail.MatchString(line)
+		})
+	}
 	if cause < 0 {
 		lines, cause = last(lines), 0
 	}
@@ -54,7 +59,7 @@ func OfInstall(stdout, stderr string) string {
 func said(output string) (lines []string) {
 	seen := map[string]bool{}
 	for _, line := range linesOf(output) {
-		if !seen[line] && !chatter.MatchString(line) {
+		if !seen[line] && (!chatter.MatchString(line) || refusal.MatchString(line)) {
 			seen[line], lines = true, append(lines, line)
 		}
 	}

@@ -21,6 +21,14 @@ func TestOfInstall(t *testing.T) {
 			stderr: "Error: no schema\n    at build.js:1:7\nnpm error command failed\n" + exited,
 			want:   "Error: no schema\n    at build.js:1:7\nnpm error command failed",
 		},
+		"a script, as npm quotes it": {
+			stderr: "npm error code 1\nnpm error command failed\nnpm error Error: no schema\n" + exited,
+			want:   "npm error Error: no schema\nnpm error code 1\nnpm error command failed",
+		},
+		"pip, which only warns of a refusal": {
+			stderr: "WARNING: 401 Error, Credentials not correct for /a/\nERROR: No matching distribution\n" + exited,
+			want:   "WARNING: 401 Error, Credentials not correct for /a/\nERROR: No matching distribution",
+		},
 		"pnpm": {
 			stderr: "Progress: resolved 1\n\u2009ERR_PNPM_FETCH_404\u2009 GET /a: Not found\n" + exited,
 			want:   "ERR_PNPM_FETCH_404\u2009 GET /a: Not found",

@@ -18,6 +18,8 @@ var (
 	symptom = regexp.MustCompile(`(?i)exited with non-zero exit code|^error in compiling Go|could not read plugin \[|^failed to discover (plugin|package) requirements: .*exit status \d+$`)
 	// banner matches the line with which an SDK introduces a stack trace.
 	banner = regexp.MustCompile(`failed with an unhandled exception:$`)
+	// sourceLine matches the place with which Node begins a syntax error.
+	sourceLine = regexp.MustCompile(`^(/|file:).*:\d+$`)
 )
 
 // Operation gathers what a preview, an update, a refresh or a destroy has reported.
@@ -36,8 +38,9 @@ func (o *Operation) Failed(resource, message string) {
 		// Node's own trace starts with what was thrown, which need not be an Error.
 		if lines = lines[1:]; slices.Contains(lines, pythonTraceback) && trace(lines) != nil {
 			lines = trace(lines)
-		} else {
-			lines = first(lines)
+		} else if lines = first(lines); sourceLine.MatchString(lines[0]) {
+			cause := max(0, slices.IndexFunc(lines, thrown.MatchString))
+			lines = slices.Concat(lines[cause:cause+1], lines[:cause], lines[cause+1:])
 		}
 	}
 	if message = strings.Join(completed(lines), "\n"); resource != "" {
@@ -69,10 +72,16 @@ func (o *Operation) Message() string {
 	}
 	stderr := linesOf(o.stderr.String())
 	context := completed(trace(stderr))
-	if context == nil {
-		context = last(stderr)
-	} else if len(causes) == 0 {
+	switch {
+	case context != nil && len(causes) == 0:
 		causes, context = context[:1], context[1:]
+	case context != nil:
+	case len(causes) == 0 && len(symptoms) > 0 && len(stderr) > 0 && !strings.Contains(symptoms[0], "\n"):
+		// A program that exits by itself says why last.
+		symptoms[0] += ", after: " + strings.TrimSpace(stderr[len(stderr)-1])
+		context = last(stderr[:len(stderr)-1])
+	default:
+		context = last(stderr)
 	}
 	return strings.Join(slices.Concat(causes, symptoms, context), "\n")
 }
