@@ -80,7 +80,7 @@ func (a *Activities) loadTarget(ctx context.Context, job *runner.Job) error {
 	if !slices.Contains([]contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift}, request.Operation) {
 		return a.load(ctx, request.Object, job, inputs, target.Change.Source, "")
 	}
-	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && job.Retained.Whole(target) {
+	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && job.Retained.Suffices(*request) {
 		return err
 	}
 	err := a.load(ctx, request.Object, job, "", target.Change.Source, "")

@@ -126,6 +126,8 @@ type Project struct {
 	Needs []string
 	// ReadsNoMore says that the project can read nothing else of the source.
 	ReadsNoMore bool
+	// DestroyRunsProgram says that a destroy runs all that an update does.
+	DestroyRunsProgram bool
 }
 
 // Outcome is what an operation did.

@@ -52,6 +52,13 @@ func (t *task) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	retained := &snapshot.Retained{Archive: archive, Backend: project.Backend}
+	if job.Stub == nil && t.Source.Location.Git != nil {
+		retained.DestroyWantsHistory = project.DestroyRunsProgram
+		if retained.Head, err = source.ReadHead(job.Root); err != nil {
+			return fmt.Errorf("reading the checkout: %w", err)
+		}
+	}
 	// A wrong or silent backend must show here, where nothing is deployed to it and a deletion need not wait.
 	if known := request.Known; known == nil || !known.Admits(project.Identity) {
 		if request.ForDestroy {
@@ -63,7 +70,7 @@ func (t *task) fetch(ctx context.Context) error {
 	}
 
 	t.result.Fetched = &contract.Fetched{Identity: project.Identity, Runtime: project.Runtime, Relevant: relevant, Retention: retention}
-	t.result.Retained = &snapshot.Retained{Archive: archive, Backend: project.Backend}
+	t.result.Retained = retained
 	return nil
 }
 

@@ -84,22 +84,29 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	return t.newEngine(job)
 }
 
-// restore lays out what was deployed. The job has a source only if less than all of that was retained.
+// restore lays out what was deployed. The job has a source only if what was retained may not suffice.
 func (t *task) restore(ctx context.Context, job *engine.Job) error {
-	if !t.Retained.Whole(t.Run.Target) {
+	if !t.Retained.Suffices(*t.Run) {
 		fetching, cancel := context.WithTimeout(ctx, refetchLimit)
 		defer cancel()
 		err := t.download(fetching, job)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		job.Incomplete, t.lacking = true, fmt.Sprintf("This run had only the part of the source that was retained. %v", err)
+		job.Incomplete, t.lacking = !t.Retained.Whole(t.Run.Target), fmt.Sprintf("This run had only the part of the source that was retained. %v", err)
 		t.reporter.logLine(t.lacking)
 	}
 	if len(t.Retained.Archive) == 0 {
 		job.Stub = &engine.Stub{Project: t.Run.Target.Identity.Project, Runtime: t.Run.Target.Runtime}
 	}
-	return t.unpack(ctx, job, t.Retained.Archive)
+	if err := t.unpack(ctx, job, t.Retained.Archive); err != nil || t.Retained.Head == nil {
+		return err
+	}
+	// Few stacks ask git anything, and none must be held up for it.
+	if err := t.Retained.Head.Restore(job.Root); err != nil {
+		t.reporter.logLine(fmt.Sprintf("Cannot %v", err))
+	}
+	return nil
 }
 
 // download gets the source and finds the project's folder in it.

@@ -204,6 +204,10 @@ type Retained struct {
 	Refetch bool `json:"refetch,omitempty"`
 	// Backend is the state's full address, credentials included.
 	Backend string `json:"backend,omitempty"`
+	// Head is set for a source in git.
+	Head *source.Head `json:"head,omitempty"`
+	// DestroyWantsHistory says that a destroy runs the program, which may ask git for more than Head has.
+	DestroyWantsHistory bool `json:"destroyWantsHistory,omitempty"`
 }
 
 // Outputs are a stack's outputs, by name.

@@ -21,6 +21,11 @@ func (r *Retained) Whole(deployed contract.Fetched) bool {
 	return !r.Refetch && (!needsProgram || !onlySettings(r.Archive))
 }
 
+// Suffices reports whether a run has no reason to try the source first.
+func (r *Retained) Suffices(run contract.RunRequest) bool {
+	return r.Whole(run.Target) && (!r.DestroyWantsHistory || run.Operation != contract.Destroy)
+}
+
 // onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
 func onlySettings(archive []byte) bool {
 	zip, err := gzip.NewReader(bytes.NewReader(archive))

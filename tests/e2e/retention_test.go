@@ -2,11 +2,15 @@ package e2e
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/tests/gitserver"
@@ -45,4 +49,38 @@ func TestProjectOfALargeRepositoryIsDestroyedOnceThatIsGone(t *testing.T) {
 	w.AwaitGone("app", tfApp)
 	assert.Empty(t, w.Names())
 	assert.Empty(t, w.Orphans())
+}
+
+func TestDestroyFindsTheCheckoutThatTheUpdateHad(t *testing.T) {
+	t.Parallel()
+	const asks = "git log -1 --format='%H %s'; git describe --dirty; git status --short -uno; git config remote.origin.url; git branch --show-current"
+	for name, runProgram := range map[string]bool{"from what was retained": false, "with its history, for the program": true} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.Shared(t)
+			report := filepath.Join(w.StateDir(w.Namespace), "report")
+			repo := gitserver.Start(t).NewRepo("infra")
+			repo.AnnotatedTag("v1", repo.Apply("main", gitserver.Symlink("provider.link", "provider"), gitserver.File("provider.txt", ""),
+				gitserver.File("Pulumi.yaml", `{"plugins": {"providers": [{"name": "localcloud", "path": "provider"}]}, `+things{"stack": "a"}.ProjectFile("app")[1:]),
+				gitserver.Executable("provider/"+providerProgram, fmt.Sprintf("#!/bin/sh\n{ %s; } >%s 2>&1\nexec %s \"$@\"\n", asks, report, w.Path(providerProgram)))))
+			if runProgram {
+				repo.Commit("main", harness.Files{"after-the-tag": ""})
+			}
+			w.Stack("app", fromGit(repo.HTTPURL(), "main"), func(s *spec) { s.RunProgram = runProgram })
+			answers := func() string {
+				text, err := os.ReadFile(report)
+				require.NoError(t, errors.Join(err, os.Remove(report)))
+				return string(text)
+			}
+			w.AwaitReady("app")
+			atUpdate := answers()
+			require.Contains(t, atUpdate, "\nv1")
+
+			if !runProgram {
+				repo.Remove()
+			}
+			w.Delete("app")
+			w.AwaitGone("app")
+			assert.Equal(t, atUpdate, answers())
+		})
+	}
 }

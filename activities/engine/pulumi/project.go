@@ -99,5 +99,7 @@ func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 		Runtime:     e.project.Runtime.Name(),
 		Needs:       e.needs(),
 		ReadsNoMore: e.job.Stub != nil,
+
+		DestroyRunsProgram: e.options.RunProgram,
 	}, nil
 }
