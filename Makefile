@@ -24,9 +24,9 @@ demo: build ## Deploy and change an example, kill its worker and delete it, in a
 	@dir="$$(mktemp -d)" && trap 'rm -rf "$$dir"' EXIT && bin/holdfast dev --offline --dir "$$dir" -- bash examples/demo.sh
 
 # A suite under tests/ can fill the machine, so only two packages run at once. The suites build
-# the binaries, whose changes the test cache would not notice.
+# the binaries, whose changes the test cache would not notice. The lint target runs go vet.
 test: ## Run every test
-	go test -count=1 -p 2 -timeout 60m ./...
+	go test -count=1 -p 2 -vet=off -timeout 60m ./...
 
 test-unit: ## Run the tests that lie beside the code
 	go test $$(go list ./... | grep -v /holdfast/tests/)

@@ -38,7 +38,7 @@ const (
 	longestLull = 25 * time.Second
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainWithKMS(m) }
 
 // trial is one run of a plan.
 type trial struct {

@@ -8,7 +8,7 @@ import (
 	"holdfast.dev/holdfast/tests/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainWithKMS(m) }
 
 type (
 	spec   = pulumiv1.StackSpec

@@ -95,7 +95,7 @@ func TestANewObjectTakesOverAStackUnderKMS(t *testing.T) {
 	w.Delete("app")
 	w.AwaitGone("app")
 
-	w.Stack("app", aws.Use, noPassphrase)
+	w.Stack("app", aws.Use, noPassphrase, func(s *spec) { s.SecretsProvider = "" })
 	w.AwaitRuns("app", 1)
 	assert.Equal(t, []string{"create bucket"}, w.Writes())
 }

@@ -62,7 +62,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	// The provider repeats all three in its error.
 	heal := w.Cloud.Fail(localcloud.Create, "login", "denied: "+secrets["config"]+" "+secrets["token"]+" "+secrets["passphrase"])
 	w.Program("app", things{"login": "${loginPassword}"}, "loginPassword")
-	w.Stack("app", func(s *spec) {
+	w.Stack("app", harness.UsePassphrase, func(s *spec) {
 		s.SecretsRef = map[string]pulumiv1.ResourceRef{"loginPassword": harness.FromSecret("credentials", "config")}
 		s.EnvRefs["LOCALCLOUD_TOKEN"] = harness.FromSecret("credentials", "token")
 		s.EnvRefs["PULUMI_CONFIG_PASSPHRASE"] = harness.FromSecret("credentials", "passphrase")

@@ -13,7 +13,7 @@ func TestTypeScriptLifeInTheSandbox(t *testing.T) {
 	w := harness.Isolated(t, devenv.Options{})
 	registry, repo := npmregistry.Start(t, npmregistry.Options{}), gitserver.Start(t).NewRepo("infra")
 	w.TypeScriptLife(repo, func(edit func(*spec)) {
-		w.Stack("site", fromGit(repo.HTTPURL(), "main"), harness.UseRegistry(registry), edit)
+		w.Stack("site", fromGit(repo.HTTPURL(), "main"), harness.UseRegistry(registry), harness.UsePassphrase, edit)
 	}, func() {
 		w.KillContainer(w.Worker)
 		w.Revive(w.Worker)

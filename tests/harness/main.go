@@ -86,6 +86,9 @@ func run(m *testing.M) (code int, err error) {
 	}
 
 	code = m.Run()
+	if sharedKey.stop != nil {
+		sharedKey.stop()
+	}
 	if shared.env != nil {
 		err = shared.env.stop()
 	}

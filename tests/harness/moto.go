@@ -2,7 +2,9 @@ package harness
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -35,30 +37,47 @@ type Moto struct {
 // StartMoto starts an empty one that lasts as long as the test.
 func StartMoto(tb testing.TB) *Moto {
 	tb.Helper()
-	tools, err := toolchain.Ensure(tb.Context(), os.Stderr, toolchain.MotoServer)
+	address, stop, err := runMoto(tb.TempDir())
 	require.NoError(tb, err)
+	tb.Cleanup(stop)
+	return &Moto{URL: address, t: tb}
+}
 
+func runMoto(home string) (address string, stop func(), err error) {
+	tools, err := toolchain.Ensure(context.Background(), os.Stderr, toolchain.MotoServer)
+	if err != nil {
+		return "", nil, err
+	}
+	ctx, kill := context.WithCancel(context.Background())
 	// Its own SDK needs an endpoint before it has a port, and gets one that refuses everything.
 	refuser := httptest.NewServer(http.NotFoundHandler())
-	tb.Cleanup(refuser.Close)
-	cmd := exec.CommandContext(tb.Context(), tools.Path(toolchain.MotoServer), "--host=127.0.0.1", "--port=0")
-	cmd.Env = append((&Moto{URL: refuser.URL}).Environ(), "PATH="+os.Getenv("PATH"), "HOME="+tb.TempDir())
+	cmd := exec.CommandContext(ctx, tools.Path(toolchain.MotoServer), "--host=127.0.0.1", "--port=0")
+	cmd.Env = append((&Moto{URL: refuser.URL}).Environ(), "PATH="+os.Getenv("PATH"), "HOME="+home)
+	stop = func() {
+		kill()
+		_ = cmd.Wait() // It can only say that it was killed.
+		refuser.Close()
+	}
 	log, err := cmd.StderrPipe()
-	require.NoError(tb, err)
-	require.NoError(tb, cmd.Start())
-	tb.Cleanup(func() { _ = cmd.Wait() }) // The test's context has killed it.
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		stop()
+		return "", nil, err
+	}
 
-	patience := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
+	patience := time.AfterFunc(Patience, kill)
 	defer patience.Stop()
 	var printed []string
 	for lines := bufio.NewScanner(log); lines.Scan(); printed = append(printed, lines.Text()) {
 		if found := motoListening.FindStringSubmatch(lines.Text()); found != nil {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return &Moto{URL: found[1], t: tb}
+			return found[1], stop, nil
 		}
 	}
-	require.FailNow(tb, "moto did not start", strings.Join(printed, "\n"))
-	return nil
+	stop()
+	return "", nil, fmt.Errorf("moto did not start:\n%s", strings.Join(printed, "\n"))
 }
 
 // Environ holds the NAME=value pairs that send an AWS SDK here and nowhere else.

@@ -151,7 +151,7 @@ func (w *World) Put(object client.Object, edit func()) {
 // and is destroyed on deletion.
 func (w *World) NewStack(name string, edits ...func(*pulumiv1.StackSpec)) *pulumiv1.Stack {
 	stack := &pulumiv1.Stack{ObjectMeta: w.Meta(name), Spec: pulumiv1.StackSpec{
-		Stack: "dev", ProgramRef: &pulumiv1.ProgramReference{Name: name}, DestroyOnFinalize: true,
+		Stack: "dev", ProgramRef: &pulumiv1.ProgramReference{Name: name}, DestroyOnFinalize: true, SecretsProvider: secretsProvider(w.t),
 		EnvRefs: map[string]pulumiv1.ResourceRef{"PULUMI_CONFIG_PASSPHRASE": Literal(""), "LOCALCLOUD_ENDPOINT": Literal(w.Cloud.URL)},
 	}}
 	for _, edit := range edits {
