@@ -72,12 +72,14 @@ func (c *controller) collectCached(ctx context.Context, selector client.ListOpti
 }
 
 // collectReleased collects at once what a released object leaves.
-func (c *controller) collectReleased(ctx context.Context, owner contract.ObjectRef) error {
+func (c *controller) collectReleased(ctx context.Context, owner contract.ObjectRef) {
 	byOwner, err := c.holdingsOf(ctx, c.cluster, client.MatchingLabels{snapshot.OwnerLabel: owner.UID})
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.collect(ctx, owner, byOwner[owner])
 	}
-	return c.collect(ctx, owner, byOwner[owner])
+	if err != nil {
+		c.log.Error(err, "Cannot collect a released object's snapshots; the sweep will", "object", owner.String())
+	}
 }
 
 // collect deletes an owner's garbage, and then the shared sources that it was the last to name.

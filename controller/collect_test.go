@@ -2,9 +2,11 @@ package controller
 
 import (
 	"crypto/rand"
+	"errors"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +65,22 @@ func TestARevisionGoesWhenItsLastObjectMovesOn(t *testing.T) {
 	require.NoError(t, f.collectOf(t.Context(), b))
 	assert.Equal(t, 1, f.sharedSources())
 	assert.NoError(t, f.opens(b, current.Deployed.Retained))
+}
+
+func TestInputsStoredDuringAReleaseGoWithTheObject(t *testing.T) {
+	f := newFixture(t)
+	summary := prometheus.NewSummaryVec(prometheus.SummaryOpts{Name: "unused"}, nil)
+	f.metrics = &metrics{duration: summary, queueWait: summary}
+	ref := f.create("a")
+	f.link.remember(ref, &sentState{object: ref})
+	require.NoError(t, f.letGo(t.Context(), f.deleteWith(ref, nil), nil))
+	// A reconcile that began before the release stores them after it.
+	late := f.put(ref, &snapshot.Inputs{})
+	f.link.outage = errors.New("the fixture has no Temporal")
+
+	_, err := f.reconcile(t.Context(), named(ref))
+	require.NoError(t, err)
+	assert.ErrorIs(t, f.snapshots.Get(t.Context(), ref, late, &snapshot.Inputs{}), snapshot.ErrUnusable)
 }
 
 func TestFilesThatMayBeOnTheirWayIntoAStatusKeepTheirGrace(t *testing.T) {

@@ -70,6 +70,10 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 func (c *controller) forget(ctx context.Context, ref contract.ObjectRef) (again time.Duration) {
 	c.sources.Poller.Forget(subscriber(ref))
 	c.metrics.forget(ref)
+	// A reconcile that overlapped the release may have stored inputs after those were collected.
+	if sent, _ := c.link.state(ref); sent.object.UID != "" {
+		c.collectReleased(ctx, sent.object)
+	}
 	if !c.link.farewell(ctx, ref) {
 		return busyCheck
 	}

@@ -53,9 +53,7 @@ func (c *controller) letGo(ctx context.Context, s *subject, orphan *contract.Orp
 		return err
 	}
 	c.log.Info("Released", "object", s.ref.String(), "orphaned", orphan != nil)
-	if err := c.collectReleased(ctx, s.ref); err != nil {
-		c.log.Error(err, "Cannot collect a released object's snapshots; the sweep will", "object", s.ref.String())
-	}
+	c.collectReleased(ctx, s.ref)
 	return nil
 }
 
