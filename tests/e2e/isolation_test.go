@@ -118,7 +118,7 @@ sh -c 'sleep 600; :' `+mark+` >/dev/null 2>&1 &`, inPool)
 				"read it through a link of its own":    `ln -sf ` + victimState + ` ./link && cat ./link`,
 				"list another namespace's cache":       "ls " + victimCache,
 				"plant a plugin for another namespace": "mkdir -p " + victimPlugins + "/planted && test -d " + victimCache,
-				"plant a program on the PATH":          "touch " + filepath.Join(harness.BinDir(), "planted"),
+				"plant a program on the PATH":          "touch " + filepath.Join(harness.BinDir(), "planted-"+mark),
 			}
 			// Only a process namespace hides a command line. The bracket keeps grep from finding its own.
 			if pool != "folder" {
