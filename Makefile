@@ -5,17 +5,20 @@ SEED ?= 1
 # Puts the named programs on the PATH of the command that follows, installing what is missing.
 with = tools="$$(go run ./tools/install $(1))" && PATH="$$tools:$$PATH"
 
-.PHONY: help build dev demo test test-unit chaos lint generate verify
+.PHONY: help build tools dev demo test test-unit chaos lint generate verify
 
 -include mk/*.mk
 
 .DEFAULT_GOAL := help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the binaries and the local cloud into bin/
 	go build -o bin/ ./cmd/... ./tests/localcloud/cmd/...
 	ln -sf holdfast bin/kubectl-holdfast
+
+tools: ## Install the programs that the tests run, which each suite otherwise does when it needs them
+	@go run ./tools/install etcd helm kube-apiserver kubectl moto_server node pulumi-resource-pulumi-nodejs temporal terraform tofu pulumi pulumi-language-yaml >/dev/null
 
 dev: build ## Run the local environment until interrupted
 	bin/holdfast dev --dir "$(DEV_DIR)"
@@ -34,10 +37,13 @@ test-unit: ## Run the tests that lie beside the code
 chaos: ## Change 20 stacks through 100 kills; SEED=n picks another run
 	go test -count=1 -v -timeout 60m ./tests/chaos -run '^TestChaos$$' -seed=$(SEED) -stacks=20 -kills=100
 
+# The linters load every package, and would spend much of their time collecting garbage.
+lazy-collector = GOGC=400 GOMEMLIMIT=6GiB
+
 lint: ## Run go vet, golangci-lint and workflowcheck
 	go vet ./...
-	@$(call with,golangci-lint) golangci-lint run
-	@$(call with,workflowcheck) workflowcheck ./workflows/...
+	@$(call with,golangci-lint) $(lazy-collector) golangci-lint run
+	@$(call with,workflowcheck) $(lazy-collector) workflowcheck ./workflows/...
 
 generate: ## Regenerate deep copies, CRDs and roles
 	@$(call with,controller-gen) && export PATH && \

@@ -2,7 +2,7 @@ IMAGE_DIR ?= bin/images
 # The end-to-end tests that test-postgres runs after its own; none if it is empty.
 E2E ?= .
 
-.PHONY: images test-cluster test-postgres
+.PHONY: images test-cluster test-one-node test-postgres
 
 # It also fetches all else that test-cluster needs, which may then run with no network.
 images: ## Build image archives into bin/images, with no Docker
@@ -12,6 +12,11 @@ images: ## Build image archives into bin/images, with no Docker
 
 test-cluster: images ## Test in the throwaway cluster of KUBECONFIG; needs IMAGE_LOAD and NODE_IP
 	go test -count=1 -v -timeout 30m ./tests/cluster -images="$(abspath $(IMAGE_DIR))"
+
+# MAKEFLAGS would name the pipes of a parallel make, which sudo closes.
+test-one-node: images ## Run test-cluster in a one-node cluster of its own; needs root, or sudo
+	$(if $(filter 0,$(shell id -u)),,sudo --preserve-env) env PATH="$$PATH" HOME="$$HOME" MAKEFLAGS= \
+		tools/one-node make --old-file=images test-cluster IMAGE_DIR="$(IMAGE_DIR)"
 
 test-postgres: ## Run the end-to-end tests on a Temporal server with PostgreSQL and mTLS; E2E=regexp picks some
 	go test -count=1 -v -timeout 90m ./tests/postgres -postgres -e2e='$(E2E)'

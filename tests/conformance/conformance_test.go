@@ -18,7 +18,7 @@ import (
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainWithKMS(m) }
 
 type (
 	things = harness.Things

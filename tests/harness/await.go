@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// Patience is how long a wait lasts before it fails the test. It tests no speed.
-	Patience  = 3 * time.Minute
-	pollEvery = 100 * time.Millisecond
+	// Patience is how long a wait lasts before it fails the test. It tests no speed: a TypeScript project's
+	// first run takes about 50 s of CPU, and may share two cores with the eight tests of two suites.
+	Patience = 8 * time.Minute
+	// pollEvery is long enough that waiting tests do not keep the API server busy.
+	pollEvery = 250 * time.Millisecond
 )
 
 // Await waits until check returns nil. Otherwise it fails with check's last error.

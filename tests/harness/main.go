@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -53,9 +52,6 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// BinDir holds the binaries under test.
-func BinDir() string { return filepath.Join(workDir, "bin") }
-
 // Main is a package's TestMain. It builds the binaries, runs the tests, and stops
 // the shared environment.
 func Main(m *testing.M) {
@@ -75,14 +71,8 @@ func run(m *testing.M) (code int, err error) {
 	if workDir, err = os.MkdirTemp("", "holdfast-"); err != nil {
 		return 0, err
 	}
-	args := []string{"build", "-ldflags=-s -w", "-o", BinDir() + "/", "./cmd/...", "./tests/localcloud/cmd/..."}
-	if !toolchain.FromPath(NodeHost) {
-		args = append(args, "./tests/nodehost/"+NodeHost)
-	}
-	build := exec.CommandContext(context.Background(), "go", args...)
-	build.Dir = Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		return 0, errors.Join(fmt.Errorf("building the binaries: %w\n%s", err, output), os.RemoveAll(workDir))
+	if err := buildBinaries(); err != nil {
+		return 0, errors.Join(fmt.Errorf("building the binaries: %w", err), os.RemoveAll(workDir))
 	}
 
 	code = m.Run()

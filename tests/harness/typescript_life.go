@@ -19,6 +19,8 @@ func (w *World) TypeScriptLife(repo *gitserver.Repo, create func(edit func(*pulu
 	repo.Commit("main", files)
 	create(func(s *pulumiv1.StackSpec) {
 		s.ProgramRef, s.Branch, s.RepoDir, s.RequireApproval = nil, "main", "infra/site", holdfastv1.ApproveAlways
+		// Checking the types would be most of every run's work. The test of the example does it.
+		s.EnvRefs["PULUMI_NODEJS_TRANSPILE_ONLY"] = Literal("true")
 	})
 	first := w.AwaitPlan("site").Pending
 	w.Annotate("site", holdfastv1.ApproveAnnotation, first)
