@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,30 +110,31 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 		return contract.OrphanAdmission{}, err
 	}
 	ticket := fmt.Sprintf("%s-%x", record.Name, time.Now().UnixMilli())
-	resumed, err := c.unconcludedDestroy(ctx, o)
+	resumed, tried, err := c.earlierDestroy(ctx, o)
 	if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
 	return contract.OrphanAdmission{Pool: o.deployment.Pool, Run: contract.RunRequest{
 		Object: o.owner, Operation: contract.Destroy, Run: cmp.Or(resumed, ticket), Ticket: ticket, Cause: "finishing the destroy of an orphan",
-		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),
+		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, ResourcesExpected: o.deployment.Populated && !tried,
+		Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),
 	}}, c.ledgers.Grant(ctx, o.owner, ticket, stateCopy)
 }
 
-// unconcludedDestroy names the record's last destroy, if that has succeeded or yet may, though its workflow was
-// lost or replaced. A run of that name finds the result in the ledger; a new one would find the state missing.
-func (c *controller) unconcludedDestroy(ctx context.Context, o orphan) (run string, err error) {
+// earlierDestroy says whether an attempt that the record knows nothing of may have removed resources. It names the record's last destroy, if that has succeeded
+// or yet may, though its workflow was lost. A run of that name finds the result in the ledger; a new one would find the state missing.
+func (c *controller) earlierDestroy(ctx context.Context, o orphan) (unconcluded string, touched bool, err error) {
 	entries, err := c.ledgers.Get(ctx, o.owner)
 	if errors.Is(err, ledger.ErrClosed) {
-		return "", nil
+		return "", false, nil
 	} else if err != nil || len(entries.Attempts) == 0 {
-		return "", err
+		return "", false, err
 	}
 	last := entries.Attempts[len(entries.Attempts)-1]
 	if strings.HasPrefix(last.Run, o.Name+"-") && (last.EndedAt.IsZero() || last.Result != nil && last.Result.Outcome == contract.Succeeded) {
-		return last.Run, nil
+		unconcluded = last.Run
 	}
-	return "", nil
+	return unconcluded, slices.ContainsFunc(entries.Attempts, ledger.Attempt.MayHaveChanged), nil
 }
 
 // concludeOrphan deletes a record whose resources are gone, or says why they are not.

@@ -166,7 +166,7 @@ func (m *memory) startCheck(ctx workflow.Context, check action) *dispatched {
 	}
 	request := contract.RunRequest{
 		Object: d.Object, Operation: contract.CheckDrift, Cause: "checking for drift",
-		Target: deployed.Fetched, StateExpected: deployed.Confirmed, Timeout: d.Policy.RunTimeout,
+		Target: deployed.Fetched, StateExpected: deployed.Confirmed, ResourcesExpected: deployed.Populated, Timeout: d.Policy.RunTimeout,
 	}
 	drift := runTask(d.Policy.Pool, request, "Check for drift")
 	// It may wait behind real changes for as long as there are any.

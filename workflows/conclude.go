@@ -20,7 +20,7 @@ const (
 func (m *memory) deploy(fetched contract.Fetched, attempted bool) (abandoned *contract.Orphan) {
 	deployment := contract.Deployment{Fetched: fetched, Attempted: attempted, Prerequisites: m.prerequisites(), Pool: m.Desired.Policy.Pool}
 	if old := m.Record.Deployed; old != nil && old.Identity.Admits(fetched.Identity) {
-		deployment.Confirmed = old.Confirmed
+		deployment.Confirmed, deployment.Populated = old.Confirmed, old.Populated
 	} else if old != nil {
 		abandoned = &contract.Orphan{
 			Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", fetched.Identity),
@@ -53,6 +53,7 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.Touched || result.Outcome == contract.Succeeded) && !result.Stateless {
 		m.confirm()
 	}
+	m.notePopulation(result, current.Operation)
 	m.notePlan(result, now)
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is asked for again.
 	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && result.Reason != contract.ReasonPlanChanged
@@ -89,6 +90,16 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 
 func eventOf(result contract.Result, operation contract.Operation, warning bool) contract.Event {
 	return contract.Event{Warning: warning, Reason: result.Reason, Detail: result.Detail, Operation: operation, Message: result.Message}
+}
+
+// notePopulation keeps track of whether an empty state would be a loss, or could be an attempt's own work.
+func (m *memory) notePopulation(result contract.Result, operation contract.Operation) {
+	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Outcome != contract.Succeeded {
+		return
+	}
+	deployment := *m.Record.Deployed
+	deployment.Populated = result.Survey != nil && result.Survey.Populated
+	m.Record.Deployed = &deployment
 }
 
 // notePlan remembers the plan that the current run made, if it tells of one.

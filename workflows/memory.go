@@ -86,6 +86,7 @@ func (l *lifecycle) recall(stored contract.Record, now time.Time) {
 	switch current := stored.Current; {
 	case current == nil || current.Outcome != "":
 	case ended == nil || ended.Run != current.Name:
+		l.notePopulation(contract.Result{}, current.Operation)
 		l.pause(contract.Interrupted)
 	default:
 		result := ended.Result

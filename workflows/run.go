@@ -107,6 +107,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Override:                m.Override,
 		Timeout:                 d.Policy.RunTimeout,
 	}
+	request.ResourcesExpected = request.StateExpected && deployed.Populated
 	request.Inherited = request.StateExpected && m.Record.SucceededRevision == ""
 	if d.Deletion != nil && d.Deletion.Basis == next.target.Change.Inputs {
 		request.CurrentInputs = d.Change.Inputs

@@ -123,6 +123,8 @@ type Deployment struct {
 
 	// Confirmed says that state is known to exist, so its absence is a loss.
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Populated says that the state held a resource when it was last read, and that no attempt since may have emptied it.
+	Populated bool `json:"populated,omitempty"`
 	// Attempted says that an apply of this very change has begun.
 	Attempted     bool        `json:"attempted,omitempty"`
 	Prerequisites []ObjectRef `json:"prerequisites,omitempty"`

@@ -82,6 +82,8 @@ type RunRequest struct {
 	CurrentInputs string `json:"currentInputs,omitempty"`
 	// StateExpected makes missing state an error rather than a fresh start.
 	StateExpected bool `json:"stateExpected,omitempty"`
+	// ResourcesExpected makes a state with no resource in it an error too.
+	ResourcesExpected bool `json:"resourcesExpected,omitempty"`
 	// Inherited says that the state is expected though this object has never succeeded with it.
 	Inherited bool `json:"inherited,omitempty"`
 
@@ -173,6 +175,8 @@ type Result struct {
 // Survey is what a look at the state found.
 type Survey struct {
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	// Populated says that the state holds a resource.
+	Populated bool `json:"populated,omitempty"`
 }
 
 // Counts says how many resources a run changes, by the kind of change.

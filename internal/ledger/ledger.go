@@ -73,6 +73,9 @@ type Attempt struct {
 	Orderly bool `json:"orderly,omitempty"`
 }
 
+// MayHaveChanged is false of an attempt that reached no resource, and of one that succeeded, whose survey is on record.
+func (a Attempt) MayHaveChanged() bool { return !a.Untouched && !a.Orderly }
+
 // Holder says where an attempt runs.
 type Holder struct {
 	Node      string `json:"node,omitempty"`
