@@ -134,7 +134,13 @@ func (a *Activities) storeDocuments(ctx context.Context, request contract.RunReq
 	result := ended.Result
 	keep := func(what string, reason contract.Reason, doc snapshot.Document) string {
 		name, err := a.store(ctx, request.Object, doc)
-		if err != nil {
+		if problem, _ := errors.AsType[*contract.Problem](err); problem != nil && problem.Reason == contract.ReasonWriteRefused {
+			// Unlike a size, a refusal may be lifted, so the run is tried again.
+			if result.Outcome == contract.Succeeded {
+				result.Outcome, result.Reason = contract.Failed, problem.Reason
+				result.Message = fmt.Sprintf("The %s succeeded, but %s could not be kept. %s", request.Operation, what, problem.Message)
+			}
+		} else if err != nil {
 			result.Events = append(result.Events, contract.Event{Warning: true, Reason: reason, Message: fmt.Sprintf("Cannot keep %s: %v.", what, err)})
 		}
 		return name

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/activities/runner"
@@ -40,9 +41,17 @@ func (a *Activities) store(ctx context.Context, owner contract.ObjectRef, doc sn
 		if err == nil {
 			name, err = a.Snapshots.Put(ctx, key, owner, doc)
 		}
-		return refusal("store a snapshot", err)
+		return writeRefusal("store a snapshot", err)
 	})
 	return name, err
+}
+
+// writeRefusal is refusal for what the operator keeps in its own namespace, which is no fault of the stack's.
+func writeRefusal(what string, err error) error {
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return contract.Problemf(contract.ReasonWriteRefused, "Cannot %s: %s.", what, contract.Clip(err.Error(), 2048))
+	}
+	return err
 }
 
 // persist repeats a call to the Kubernetes API through an outage, so that one

@@ -40,6 +40,8 @@ type turn struct {
 	flushDue atomic.Bool
 	// stateCopy is what the ledger says of it.
 	stateCopy string
+	// inherited names the owners of the earlier ledgers whose entries this one has taken over.
+	inherited []contract.ObjectRef
 }
 
 // take enters the attempt in the ledger. It returns an answer instead if the
@@ -48,12 +50,16 @@ func (t *turn) take(ctx context.Context, pulse *pulse) (*contract.Result, error)
 	for deadline := time.Now().Add(predecessorWait); ; {
 		var answer *contract.Result
 		err := t.persist(ctx, func() error {
-			return t.Ledgers.Update(ctx, t.request.Object, func(l *ledger.Ledger) (err error) {
+			return writeRefusal("enter the ledger", t.Ledgers.Update(ctx, t.request.Object, func(l *ledger.Ledger) (err error) {
 				answer, err = t.enter(ctx, l)
 				return err
-			})
+			}))
 		})
-		if err != nil || answer == nil || answer.Outcome != contract.Blocked || time.Now().After(deadline) {
+		if err == nil && answer == nil {
+			t.dropInherited(ctx)
+			return nil, nil
+		}
+		if err != nil || answer.Outcome != contract.Blocked || time.Now().After(deadline) {
 			return answer, err
 		}
 		pulse.stage("Waiting for an earlier attempt to end")
@@ -78,22 +84,21 @@ func (t *turn) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, e
 	l.Attempts = slices.DeleteFunc(l.Attempts, func(a ledger.Attempt) bool { return a.Ticket == t.request.Ticket && a.Holder == t.holder })
 
 	// Not even a known result is an answer while some attempt may still write.
-	for i := range l.Attempts {
-		if earlier := &l.Attempts[i]; earlier.EndedAt.IsZero() {
-			if !slices.Contains(t.request.Override, earlier.Ticket) && !t.Coroner.Ended(ctx, earlier) {
-				return stillRunning(earlier), nil
-			}
-			earlier.EndedAt = time.Now()
-			// It could not say so itself, and trying again at once would only do the same.
-			if problem := t.Coroner.OutOfMemory(ctx, earlier); problem != nil && !t.light {
-				earlier.Result = &contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message}
-			}
-		}
+	if open := t.endAttempts(ctx, l, ""); open != nil {
+		return stillRunning(open), nil
 	}
 	for _, earlier := range slices.Backward(l.Attempts) {
 		if r := earlier.Result; r != nil && earlier.Run == t.request.Run && (r.Outcome == contract.Succeeded || r.Outcome == contract.Failed) {
 			return r, nil
 		}
+	}
+	if l.Attempt(t.request.Ticket) != nil {
+		return nil, errSuperseded // A restored Temporal can hand a task out twice.
+	}
+	if open, err := t.inherit(ctx, l); err != nil {
+		return nil, err
+	} else if open != nil {
+		return stillRunning(open), nil
 	}
 
 	l.Prune()
@@ -105,6 +110,60 @@ func (t *turn) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, e
 	}
 	l.Attempts = append(l.Attempts, ledger.Attempt{Ticket: t.request.Ticket, Run: t.request.Run, Stack: t.request.Target.Identity.Key(), Holder: t.holder, StartedAt: time.Now()})
 	return nil, nil
+}
+
+// endAttempts notes the end of the attempts that have provably ended, and returns the first that may not have.
+// With the key of a stack, it looks only at that stack's.
+func (t *turn) endAttempts(ctx context.Context, l *ledger.Ledger, stack string) (open *ledger.Attempt) {
+	for i := range l.Attempts {
+		earlier := &l.Attempts[i]
+		if !earlier.EndedAt.IsZero() || stack != "" && earlier.Stack != stack {
+			continue
+		}
+		if !slices.Contains(t.request.Override, earlier.Ticket) && !t.Coroner.Ended(ctx, earlier) {
+			return earlier
+		}
+		earlier.EndedAt = time.Now()
+		// It could not say so itself, and trying again at once would only do the same.
+		if problem := t.Coroner.OutOfMemory(ctx, earlier); problem != nil && !t.light {
+			earlier.Result = &contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message}
+		}
+	}
+	return nil
+}
+
+// inherit takes over what other objects' ledgers know of the stack, unless one has an attempt that may still be running.
+// The order is: their attempts end, this ledger has their entries, they drop them, and only then does an engine start.
+func (t *turn) inherit(ctx context.Context, own *ledger.Ledger) (open *ledger.Attempt, err error) {
+	stack := t.request.Target.Identity
+	for _, owner := range own.Earlier {
+		var earlier *ledger.Ledger
+		switch err := t.Ledgers.Update(ctx, owner, func(l *ledger.Ledger) error {
+			earlier, open = l, t.endAttempts(ctx, l, stack.Key())
+			return nil
+		}); {
+		case errors.Is(err, ledger.ErrClosed):
+		case err != nil || open != nil:
+			return open, err
+		default:
+			own.Inherit(earlier, stack)
+		}
+	}
+	t.inherited = own.Earlier
+	return nil, nil
+}
+
+// dropInherited keeps a later object from inheriting creates that have been settled since.
+func (t *turn) dropInherited(ctx context.Context) {
+	for _, owner := range t.inherited {
+		// It ends only in success, with the ledger gone, or with the attempt itself.
+		_ = t.persist(ctx, func() error {
+			return t.Ledgers.Update(ctx, owner, func(l *ledger.Ledger) error {
+				l.Drop(t.request.Target.Identity)
+				return nil
+			})
+		})
+	}
 }
 
 func stillRunning(earlier *ledger.Attempt) *contract.Result {

@@ -94,3 +94,50 @@ func TestARefusedSnapshotIsNotTriedForEver(t *testing.T) {
 	assert.Equal(t, contract.Failed, notStarted(err).Outcome)
 	assert.ErrorContains(t, err, "exceeded quota")
 }
+
+func TestATicketAdmitsOneAttempt(t *testing.T) {
+	own := &turn{Activities: &Activities{}, holder: ledger.Holder{Host: "here"}, request: contract.RunRequest{Run: "run", Ticket: "ticket"}}
+	cancelled := ledger.Attempt{Ticket: "ticket", Run: "run", EndedAt: time.Now(), Result: &contract.Result{Outcome: contract.Interrupted}}
+	_, err := own.enter(t.Context(), &ledger.Ledger{Ticket: "ticket", Attempts: []ledger.Attempt{cancelled}})
+	assert.ErrorIs(t, err, errSuperseded)
+}
+
+func TestAnAttemptWaitsForAndInheritsAnEarlierObjects(t *testing.T) {
+	ctx, stack := t.Context(), contract.Identity{Backend: "s3://state"}
+	earlier, heir := contract.ObjectRef{UID: "earlier"}, contract.ObjectRef{UID: "heir"}
+	journal := []contract.JournalEntry{{InterruptedCreate: contract.InterruptedCreate{Resource: "database", Progress: contract.CreateStarted}, Unchecked: true}}
+	store := &ledger.Store{Client: fake.NewFakeClient(), Namespace: "system"}
+	require.NoError(t, store.Grant(ctx, earlier, ledger.Permit{}))
+	require.NoError(t, store.Update(ctx, earlier, func(l *ledger.Ledger) error {
+		l.Attempts = []ledger.Attempt{{Ticket: "silent", Stack: stack.Key(), Holder: ledger.Holder{Host: "elsewhere"}, EnginePIDs: []int{7}}}
+		l.SetJournal(stack, journal)
+		return nil
+	}))
+	require.NoError(t, store.Grant(ctx, heir, ledger.Permit{
+		Ticket: "ticket", Earlier: []contract.ObjectRef{earlier}, Stack: stack, Interrupted: []contract.InterruptedCreate{journal[0].InterruptedCreate},
+	}))
+	own := &turn{
+		Activities: &Activities{Coroner: &Coroner{}, Ledgers: store},
+		request:    contract.RunRequest{Object: heir, Run: "run", Ticket: "ticket", Target: contract.Fetched{Identity: stack}},
+	}
+	kept := func() bool {
+		keep, err := store.Retire(ctx, earlier)
+		require.NoError(t, err)
+		return keep
+	}
+
+	entries, err := store.Get(ctx, heir)
+	require.NoError(t, err)
+	answer, err := own.enter(ctx, entries)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"silent"}, answer.Locks)
+	assert.True(t, kept())
+
+	own.request.Override = answer.Locks
+	answer, err = own.take(ctx, nil)
+	require.NoError(t, err)
+	require.Nil(t, answer)
+	assert.Equal(t, journal, own.journal.current())
+	assert.Equal(t, []int{7}, own.dead[0].PIDs)
+	assert.False(t, kept(), "a later object would inherit what this one settles")
+}

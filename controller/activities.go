@@ -28,9 +28,9 @@ func (c *controller) serveActivities(ctx context.Context) error {
 		w.RegisterActivityWithOptions(c.requestRun, as(contract.RequestRunActivity))
 		w.RegisterActivityWithOptions(c.admitOrphan, as(contract.AdmitOrphanActivity))
 		w.RegisterActivityWithOptions(c.concludeOrphan, as(contract.ConcludeOrphanActivity))
-		w.RegisterActivityWithOptions(c.loadRollout, as(contract.LoadRolloutActivity))
-		w.RegisterActivityWithOptions(c.freezeTargets, as(contract.FreezeTargetsActivity))
-		w.RegisterActivityWithOptions(c.advanceRollout, as(contract.AdvanceRolloutActivity))
+		w.RegisterActivityWithOptions(markingRefusals(c.loadRollout), as(contract.LoadRolloutActivity))
+		w.RegisterActivityWithOptions(markingRefusals(c.freezeTargets), as(contract.FreezeTargetsActivity))
+		w.RegisterActivityWithOptions(markingRefusals(c.advanceRollout), as(contract.AdvanceRolloutActivity))
 		return w
 	})
 	return nil
@@ -59,13 +59,20 @@ func ignoreGone(err error) error {
 }
 
 // report copies a record into its object's status.
-func (c *controller) report(ctx context.Context, report contract.Report) error {
-	return ignoreGone(c.withLive(ctx, report.Object, func(s *subject) error { return c.store(ctx, s, report) }))
+func (c *controller) report(ctx context.Context, report contract.Report) (contract.Verdict, error) {
+	verdict, err := c.judge(ctx, report, func(s *subject) (contract.Verdict, error) {
+		return contract.Verdict{Granted: true}, c.store(ctx, s, report)
+	})
+	if verdict.Refusal != nil {
+		c.unreported.Store(named(report.Object), true)
+		c.showRefusal(ctx, report.Object, verdict.Refusal)
+	}
+	return verdict, err
 }
 
 // requestRun asks a stale prerequisite for a run, as a person would.
-func (c *controller) requestRun(ctx context.Context, request contract.RunAgain) error {
-	return ignoreGone(c.withLive(ctx, request.Object, func(s *subject) error {
+func (c *controller) requestRun(ctx context.Context, request contract.RunAgain) (refusal *contract.Problem, err error) {
+	err = ignoreGone(c.withLive(ctx, request.Object, func(s *subject) error {
 		// A dependent that asks late must not undo what a later request has asked.
 		if lastRun(s.record).Name != request.After || s.deleting() {
 			return nil
@@ -82,4 +89,8 @@ func (c *controller) requestRun(ctx context.Context, request contract.RunAgain) 
 		}
 		return nil
 	}))
+	if refusal := lastingRefusalOf(ctx, err); refusal != nil {
+		return refusal, nil
+	}
+	return nil, err
 }

@@ -51,7 +51,6 @@ func (s *signaller) signal(ctx context.Context, desired contract.Desired, option
 	if s.register(ctx) && s.signalWithStart(ctx, desired, options, input, true) == nil {
 		return nil
 	}
-	desired.Digest = "" // So that it is signalled again after a restart, when they may exist.
 	return s.signalWithStart(ctx, desired, options, input, false)
 }
 

@@ -38,22 +38,22 @@ func (c *controller) holdingsOf(ctx context.Context, from client.Reader, selecto
 
 // collectSnapshots deletes all that nothing needs.
 func (c *controller) collectSnapshots(ctx context.Context) error {
-	// The grace is for a restore, which may bring a shared source back before the snapshots that name it.
+	// The grace is for a restore, which may bring Secrets back before the snapshots or orphan records that name them.
 	grace := c.SnapshotGrace
 	if c.underPressure() {
 		grace = 0
 	}
-	return errors.Join(c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}), c.snapshots.SweepShared(ctx, c.cache, grace))
+	return errors.Join(c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}, grace), c.snapshots.SweepShared(ctx, c.cache, grace))
 }
 
-// collectOf is collectSnapshots for one owner.
+// collectOf is collectSnapshots for one owner that has just changed or gone.
 func (c *controller) collectOf(ctx context.Context, owner contract.ObjectRef) error {
-	return c.collectCached(ctx, client.MatchingFields{ownerIndex: owner.UID})
+	return c.collectCached(ctx, client.MatchingFields{ownerIndex: owner.UID}, 0)
 }
 
 // collectCached works from the cache, and goes to the API only for an owner
-// that seems to have something to collect.
-func (c *controller) collectCached(ctx context.Context, selector client.ListOption) error {
+// that seems to have something to collect. It spares all of an owner that is gone if any is younger than grace.
+func (c *controller) collectCached(ctx context.Context, selector client.ListOption, grace time.Duration) error {
 	byOwner, err := c.holdingsOf(ctx, c.cache, selector)
 	if err != nil {
 		return err
@@ -64,7 +64,9 @@ func (c *controller) collectCached(ctx context.Context, selector client.ListOpti
 	}
 	var errs []error
 	for owner, held := range byOwner {
-		if garbage, _ := c.garbage(ctx, c.cache, owner, held); len(withoutOrphans(garbage, owner, orphans)) > 0 {
+		garbage, gone := c.garbage(ctx, c.cache, owner, held)
+		young := gone && slices.ContainsFunc(garbage, func(name string) bool { return time.Since(held[name].CreationTimestamp.Time) < grace })
+		if !young && len(withoutOrphans(garbage, owner, orphans)) > 0 {
 			errs = append(errs, c.collect(ctx, owner, held))
 		}
 	}
@@ -82,7 +84,8 @@ func (c *controller) collectReleased(ctx context.Context, owner contract.ObjectR
 	}
 }
 
-// collect deletes an owner's garbage, and then the shared sources that it was the last to name.
+// collect deletes an owner's garbage, and then the shared sources that it was the last to name. It is safe to stop after any
+// write: a snapshot's first part goes first, so one that exists is whole, and the sweep finds the rest.
 func (c *controller) collect(ctx context.Context, owner contract.ObjectRef, held holdings) error {
 	// The owner is read first: a record is written before its object goes, so one
 	// that is missing after that is missing for good.
@@ -94,9 +97,14 @@ func (c *controller) collect(ctx context.Context, owner contract.ObjectRef, held
 	if err != nil {
 		return err
 	}
+	garbage = withoutOrphans(garbage, owner, orphans)
 	var errs []error
 	spared, shared := map[string]bool{}, map[string]bool{}
-	for _, name := range withoutOrphans(garbage, owner, orphans) {
+	if slices.Contains(garbage, ledger.Name(owner)) {
+		keep, err := c.ledgers.Retire(ctx, owner)
+		spared[ledger.Name(owner)], errs = keep || err != nil, append(errs, err)
+	}
+	for _, name := range garbage {
 		if spared[snapshot.NameOf(name)] {
 			continue
 		}
@@ -126,7 +134,9 @@ func (c *controller) garbage(ctx context.Context, from client.Reader, owner cont
 		return names, true
 	}
 	sent, _ := c.link.state(owner)
-	if err != nil || s.unreadable || sent.object != owner || atWork(s.record) {
+	// A workflow holds snapshots that its record does not name during an attempt, and while its record is not the one in the status.
+	_, unreported := c.unreported.Load(named(owner))
+	if err != nil || s.unreadable || sent.object != owner || s.record.AttemptInFlight() || unreported || s.stored.UID != owner.UID && s.stored.UID != "" {
 		return nil, false
 	}
 	needed := slices.Concat(s.record.Snapshots(), s.releases.Snapshots(), sent.snapshots, []string{ledger.Name(owner), stateCopyName(owner, s.record.Identity())})
@@ -139,11 +149,6 @@ func (c *controller) garbage(ctx context.Context, from client.Reader, owner cont
 		superseded := last != nil && snapshot.FetchedBefore(first, last)
 		return slices.Contains(needed, snapshot.NameOf(name)) || !superseded && time.Since(snapshot.StoredAt(first)) <= c.SnapshotGrace
 	}), false
-}
-
-// atWork reports whether the workflow may hold snapshots that its record does not name, such as the outputs of a run that has just ended.
-func atWork(r contract.Record) bool {
-	return r.Status.Phase == contract.PhaseRunning || r.Current != nil && r.Current.Outcome == ""
 }
 
 // lastFetch names what the object's last fetch retained, if the status has caught up with its workflow and no

@@ -135,7 +135,7 @@ func TestASharedSourceOutlivesOnlyAnOrphan(t *testing.T) {
 
 	f.SnapshotGrace = time.Hour
 	require.NoError(t, f.cluster.Delete(t.Context(), new(f.onlyOrphan().OrphanRecord)))
-	require.NoError(t, f.collectSnapshots(t.Context()))
+	require.NoError(t, f.collectOf(t.Context(), orphaned))
 	assert.Zero(t, f.sharedSources())
 }
 
@@ -164,4 +164,39 @@ func TestPressureEndsTheGraceOfAnUnnamedSource(t *testing.T) {
 	f.SnapshotBudgetBytes = f.storage.tally.Bytes()
 	require.NoError(t, f.collectSnapshots(t.Context()))
 	assert.Zero(t, f.sharedSources())
+}
+
+func TestAnAttemptKeepsTheDeploymentThatItMayFallBackOn(t *testing.T) {
+	f := newFixture(t)
+	ref := f.create("app")
+	first := f.deploy(ref, largeSource())
+	retry := f.deploy(ref, largeSource())
+	retry.Status.Phase, retry.Current = contract.PhaseStalled, &contract.Run{Fallback: &contract.Fallback{Deployed: first.Deployed}}
+	f.writeRecord(ref, retry)
+	f.SnapshotGrace = 0
+	require.NoError(t, f.collectSnapshots(t.Context()))
+	assert.NoError(t, f.opens(ref, first.Deployed.Retained))
+}
+
+func TestRestoredSecretsWaitForTheOrphanRecordThatNamesThem(t *testing.T) {
+	f, gone := newFixture(t), contract.ObjectRef{Kind: "Terraform", Namespace: "team", Name: "app", UID: "gone"}
+	retained := f.put(gone, largeSource())
+	require.NoError(t, f.collectSnapshots(t.Context()))
+	require.NoError(t, f.opens(gone, retained))
+	f.SnapshotGrace = 0
+	require.NoError(t, f.collectSnapshots(t.Context()))
+	assert.Error(t, f.opens(gone, retained))
+}
+
+func TestASnapshotIsLostWithItsSharedSource(t *testing.T) {
+	f := newFixture(t)
+	retained := f.put(f.create("app"), largeSource())
+	lost, err := f.missing(t.Context(), []string{retained, "", "inputs-gone"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"inputs-gone"}, lost)
+
+	require.NoError(t, f.cluster.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(f.Namespace), client.HasLabels{snapshot.SourceOfLabel}))
+	lost, err = f.missing(t.Context(), []string{retained})
+	require.NoError(t, err)
+	assert.Equal(t, []string{retained}, lost)
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -80,8 +81,11 @@ type controller struct {
 	queue     *queue
 	link      *link
 	claims    *claims
+	sightings *sightings
 	rollouts  *rollouts
 	turns     keymutex.KeyMutex
+	// unreported holds the objects whose last report the cluster refused.
+	unreported sync.Map
 	// sweepNow wakes the janitor.
 	sweepNow chan struct{}
 }
@@ -95,7 +99,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	c := &controller{
 		Options: options, cache: mgr.GetCache(), cluster: cluster, log: mgr.GetLogger(),
 		ledgers:  &ledger.Store{Client: cluster, Namespace: options.Namespace},
-		sweepNow: make(chan struct{}, 1), claims: newClaims(), turns: keymutex.NewHashed(turnStripes),
+		sweepNow: make(chan struct{}, 1), claims: newClaims(), sightings: newSightings(), turns: keymutex.NewHashed(turnStripes),
 	}
 	c.snapshots = &snapshot.Store{Client: cluster, Namespace: options.Namespace, MaxBytes: options.MaxSnapshotBytes, Known: c.snapshotExists, Derived: true}
 	c.storage = newStorage()
@@ -135,6 +139,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		c.watchOrphans(mgr),
 		c.watchStorage(ctx, mgr),
 		c.followProgress(ctx, mgr),
+		mgr.Add(rewindGuard{cluster: cluster, namespace: options.Namespace}),
 		mgr.Add(c.sources.Poller),
 		mgr.Add(manager.RunnableFunc(c.events.forward)),
 		mgr.Add(manager.RunnableFunc(c.serveActivities)),

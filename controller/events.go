@@ -64,6 +64,7 @@ func (r *recorder) emit(s *subject, event contract.Event) {
 
 func (r *recorder) record(kindName string, object runtime.Object, metadata map[string]string, event contract.Event) {
 	eventType, reason := corev1.EventTypeNormal, string(event.Reason)
+	event.Message = contract.Clip(event.Message, contract.MaxMessage)
 	if event.Warning {
 		eventType = corev1.EventTypeWarning
 	}

@@ -59,7 +59,8 @@ func newFixture(t *testing.T) fixture {
 		ledgers:   &ledger.Store{Client: cluster, Namespace: "system"},
 		sources:   &source.Resolver{Cache: cluster, Cluster: cluster, Poller: source.NewPoller(func(string) {})},
 		events:    &recorder{kubernetes: map[string]record.EventRecorder{k.Name: &record.FakeRecorder{}}},
-		link:      &link{sent: map[contract.ObjectRef]sentState{}}, claims: newClaims(), storage: newStorage(), turns: keymutex.NewHashed(1),
+		link:      &link{sent: map[contract.ObjectRef]sentState{}, doubts: map[contract.ObjectRef]doubt{}}, queue: &queue{}, claims: newClaims(), sightings: newSightings(),
+		storage: newStorage(), turns: keymutex.NewHashed(1),
 	}
 	t.Cleanup(c.storage.settled.ShutDown)
 	return fixture{c, t}

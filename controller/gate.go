@@ -3,80 +3,77 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// judge answers a request about the live object. Unless the workflow is behind the
-// times, the answer is that of act.
-func (c *controller) judge(ctx context.Context, report contract.Report, deleting bool, act func(*subject) (contract.Verdict, error)) (contract.Verdict, error) {
-	var verdict contract.Verdict
-	err := c.withLive(ctx, report.Object, func(s *subject) (err error) {
-		switch {
-		case s.unreadable:
-			err = errUnreadable
-		case s.record.Sequence > report.Record.Sequence:
-			verdict = contract.Verdict{Newer: &s.record}
-		case s.object.GetGeneration() != report.Record.Generation || s.deleting() != deleting:
-			verdict = contract.Verdict{}
-		default:
-			verdict, err = act(s)
+// begin is the one blocking step before a change: the object must be as the workflow thinks, and the attempt is on
+// record before it can start. The write of the status commits it. All that comes before only adds (an orphan record, a
+// finalizer, a ticket that no worker has yet), and all that takes away comes after, so it is safe to stop after any write.
+func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (contract.Verdict, error) {
+	return c.judge(ctx, request.Report, func(s *subject) (contract.Verdict, error) {
+		verdict, err := c.commit(ctx, s, request)
+		if err != nil || !s.holds(request.Record) {
+			return verdict, err
 		}
-		return err
+		if request.Abandon != nil {
+			err = c.freeState(ctx, s.ref, request.Abandon.Deployment.Identity)
+		}
+		return verdict, errors.Join(err, c.reclaimOrphan(ctx, s))
 	})
-	if errors.Is(err, errGone) {
-		return contract.Verdict{Gone: true}, nil
-	}
-	return verdict, err
 }
 
-// begin is the one blocking step before a change: the object must be as the
-// workflow thinks, and the attempt is on record before it can start.
-func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (contract.Verdict, error) {
-	return c.judge(ctx, request.Report, request.Deleting, func(s *subject) (contract.Verdict, error) {
-		if s.deleting() {
-			if obstacle, err := c.obstacle(ctx, s); err != nil || obstacle != nil || forceFinalized(s) {
-				return contract.Verdict{Obstacle: obstacle}, err
-			}
+// commit stores the request's record, unless something rules the request out.
+func (c *controller) commit(ctx context.Context, s *subject, request contract.BeginRequest) (contract.Verdict, error) {
+	if confirmed, err := c.confirms(s, request.Record.Generation, request.Desired, request.Deleting); !confirmed {
+		return contract.Verdict{}, err
+	}
+	if s.deleting() {
+		if obstacle, err := c.obstacle(ctx, s); err != nil || obstacle != nil || forceFinalized(s) {
+			return contract.Verdict{Obstacle: obstacle}, err
 		}
-
-		// This comes before all that a refusal could not take back.
-		if request.Ticket != "" {
-			if obstacle, err := c.ledgerObstacle(ctx, s.ref); err != nil || obstacle != nil {
-				return contract.Verdict{Obstacle: obstacle}, err
-			}
+	}
+	if request.Ticket != "" {
+		if obstacle, err := c.ledgerObstacle(ctx, s.ref); err != nil || obstacle != nil {
+			return contract.Verdict{Obstacle: obstacle}, err
 		}
-
-		// Going on with a stack that it owns needs no lock, as nobody can take it meanwhile.
-		if claim, _ := claimOn(s, request.Claim); request.Claim.Resolved() && claim != contract.ClaimOwns {
-			unlock := c.claims.lock(request.Claim)
-			defer unlock()
-			if owner, err := c.owner(ctx, request.Claim, s.ref, request.Ticket == ""); err != nil || owner != nil {
-				return contract.Verdict{Owner: owner}, err
-			}
-			if record, err := c.orphanBeingDestroyed(ctx, request.Claim); err != nil || record != nil {
-				return contract.Verdict{Owner: record}, err
-			}
-			c.claims.note(request.Claim, s.ref)
-			if err := c.reclaimOrphan(ctx, s.ref, request.Claim); err != nil {
-				return contract.Verdict{}, err
-			}
+	}
+	// Going on with a stack that it owns needs no lock, as nobody can take it meanwhile.
+	if claim, _ := claimOn(s, request.Claim); request.Claim.Resolved() && claim != contract.ClaimOwns {
+		defer c.claims.lock(request.Claim)()
+		if owner, err := c.owner(ctx, request.Claim, s.ref, request.Ticket == ""); err != nil || owner != nil {
+			return contract.Verdict{Owner: owner}, err
 		}
-
-		if request.Abandon != nil {
-			if err := c.recordOrphan(ctx, s, *request.Abandon); err != nil {
-				return contract.Verdict{}, err
-			}
-			if err := c.freeState(ctx, s.ref, request.Abandon.Deployment.Identity); err != nil {
-				return contract.Verdict{}, err
-			}
+		if record, err := c.orphanBeingDestroyed(ctx, request.Claim); err != nil || record != nil {
+			return contract.Verdict{Owner: record}, err
 		}
-		if err := c.admit(ctx, s, request); err != nil {
+		c.claims.note(request.Claim, s.ref)
+	}
+	if request.Abandon != nil {
+		if err := c.abandon(ctx, s, *request.Abandon); err != nil {
 			return contract.Verdict{}, err
 		}
-		return contract.Verdict{Granted: true}, c.store(ctx, s, request.Report)
-	})
+	}
+	if err := c.admit(ctx, s, request); err != nil {
+		return contract.Verdict{}, err
+	}
+	return contract.Verdict{Granted: true}, c.store(ctx, s, request.Report)
+}
+
+// abandon records a stack that the object leaves for another. One that it only knows from a backup may have a live owner.
+func (c *controller) abandon(ctx context.Context, s *subject, left contract.Orphan) error {
+	if left.Deployment.Unclaimed {
+		if owner, err := c.owner(ctx, left.Deployment.Identity, s.ref, false); err != nil || owner != nil {
+			return err
+		}
+	}
+	return c.recordOrphan(ctx, s, left)
 }
 
 // ledgerObstacle says why no ticket can be granted, if the owner's ledger cannot be understood.
@@ -99,7 +96,33 @@ func (c *controller) admit(ctx context.Context, s *subject, request contract.Beg
 	if err != nil {
 		return err
 	}
-	return c.ledgers.Grant(ctx, s.ref, request.Ticket, stateCopy)
+	earlier, err := c.earlierLedgers(ctx, s.ref, request.Claim)
+	if err != nil {
+		return err
+	}
+	return c.ledgers.Grant(ctx, s.ref, ledger.Permit{
+		Ticket: request.Ticket, StateCopy: stateCopy, Earlier: earlier,
+		Run: ptr.Deref(request.Record.Current, contract.Run{}).Name, Stack: request.Record.Identity(), Interrupted: request.Record.Interrupted,
+	})
+}
+
+// earlierLedgers names the objects that have run on the stack and left it, and whose ledgers still have entries for it.
+func (c *controller) earlierLedgers(ctx context.Context, heir contract.ObjectRef, stack contract.Identity) (owners []contract.ObjectRef, err error) {
+	if !stack.Resolved() {
+		return nil, nil
+	}
+	ledgers, err := c.snapshots.List(ctx, c.cache, client.MatchingFields{ownerIndex: ledger.StackLabel(stack.Key())})
+	for _, secret := range ledgers {
+		owner, _ := snapshot.OwnerOf(&secret)
+		if owner == heir {
+			continue
+		}
+		// One that still names the stack without owning it only previews, and its attempts hold nobody up.
+		if other, err := c.read(ctx, c.cache, owner); err != nil || other.deleting() || !slices.Contains(identities(other), stack) {
+			owners = append(owners, owner)
+		}
+	}
+	return owners, err
 }
 
 // owner returns the live object, other than the claimant, that owns the stack and

@@ -109,7 +109,13 @@ func (c *controller) releasedChange(ctx context.Context, s *subject, wanted cont
 		return nil, nil
 	}
 	change := *s.releases.Current
-	if change.Request = wanted.Request; rollout.Differs(&change, wanted) == "" {
+	change.Request = wanted.Request
+	if lost, err := c.missing(ctx, change.Snapshots()); err != nil {
+		return nil, err
+	} else if len(lost) > 0 && change.Equivalent(wanted) {
+		return &wanted, nil
+	}
+	if rollout.Differs(&change, wanted) == "" {
 		return &change, nil
 	}
 

@@ -10,6 +10,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/converter"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
@@ -25,7 +26,7 @@ const (
 	unprocessable = "No worker has been able to process the object's workflow; their logs say why."
 )
 
-// execution is what Temporal says of the run that has a workflow id. It is zero if none is open.
+// execution is what Temporal says of the run that has a workflow id. It has no runID if none is open.
 type execution struct {
 	runID string
 	// failing says that its workflow task keeps failing, as when it does not replay.
@@ -34,6 +35,10 @@ type execution struct {
 	obsolete bool
 	// attempting says that a worker is running an engine for it, other than for a drift check.
 	attempting bool
+	// seen is what it goes by, if it is resting and has said.
+	seen *contract.Seen
+	// completedAt is set if it has come to its own end.
+	completedAt time.Time
 	// trouble says why it is not getting on.
 	trouble *contract.Status
 }
@@ -46,6 +51,9 @@ func (l *link) inspect(ctx context.Context, id string) (execution, error) {
 		return execution{}, err
 	}
 	info := described.GetWorkflowExecutionInfo()
+	if info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED {
+		return execution{completedAt: info.GetCloseTime().AsTime()}, nil
+	}
 	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return execution{}, nil
 	}
@@ -53,6 +61,9 @@ func (l *link) inspect(ctx context.Context, id string) (execution, error) {
 	e := execution{
 		runID: info.GetExecution().GetRunId(), failing: task.GetAttempt() > maxTaskAttempts,
 		attempting: slices.ContainsFunc(described.GetPendingActivities(), isAttempt),
+	}
+	if memo := info.GetMemo().GetFields()[contract.SeenMemo]; memo != nil && task == nil && len(described.GetPendingActivities()) == 0 {
+		_ = converter.GetDefaultDataConverter().FromPayload(memo, &e.seen) // One that cannot be read says nothing.
 	}
 	_, isReplacement := info.GetMemo().GetFields()[contract.ReplacesMemo]
 	switch {
@@ -99,10 +110,22 @@ func (l *link) neglect(ctx context.Context, described *workflowservice.DescribeW
 	}
 	for _, activity := range described.GetPendingActivities() {
 		queue, since := activity.GetActivityOptions().GetTaskQueue().GetName(), activity.GetScheduledTime().AsTime()
+		if refusal := refusalIn(activity); refusal != nil {
+			return refusal
+		}
 		if activity.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && queue != contract.ControllerQueue && time.Since(since) > pickupTime {
 			return waiting(since, queue, fmt.Sprintf("No worker has taken the %s from the task queue %s: all are busy, or none is polling it.",
 				strings.ToLower(activity.GetActivityType().GetName()), queue))
 		}
 	}
 	return nil
+}
+
+// refusalIn describes a call to the controller whose writes the cluster keeps refusing.
+func refusalIn(activity *workflowpb.PendingActivityInfo) *contract.Status {
+	failure := activity.GetLastFailure()
+	if activity.GetAttempt() <= triesBeforeRefusal || failure.GetApplicationFailureInfo().GetType() != string(contract.ReasonWriteRefused) {
+		return nil
+	}
+	return refusedStatus(failure.GetMessage())
 }

@@ -1,11 +1,9 @@
 package controller
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -38,6 +36,8 @@ type link struct {
 
 	mu   sync.Mutex
 	sent map[contract.ObjectRef]sentState
+	// doubts holds those that have come since each object's last delivery began.
+	doubts map[contract.ObjectRef]doubt
 	// busy counts the states that are.
 	busy int
 	// outage is why Temporal is taken to be down. No call is tried meanwhile, so
@@ -47,12 +47,18 @@ type link struct {
 	lastTurn time.Time
 }
 
-type digest = [sha256.Size]byte
+// doubt is a sign that a workflow and its object are out of step.
+type doubt struct {
+	// resend asks for the desired state to be sent again, and otherwise only a check is due.
+	resend bool
+	// behindRun is a run of the workflow that knows less than the status does.
+	behindRun string
+}
 
 // sentState is what a workflow was last told.
 type sentState struct {
-	object      contract.ObjectRef
-	fingerprint digest
+	object contract.ObjectRef
+	digest string
 	// snapshots are those that the signal names.
 	snapshots []string
 	checkedAt time.Time
@@ -60,13 +66,13 @@ type sentState struct {
 	trouble *contract.Status
 	// unconfirmed says that no check has yet found the signal taken in.
 	unconfirmed bool
-	// assumed says that nothing was sent, on the word of the status that it need not be.
-	assumed bool
+	// doubt is one that has yet to be acted on.
+	doubt doubt
 	// busy says that the object has work to do.
 	busy bool
-	// idleAs is the fingerprint of an object that has been idle since the controller first saw it,
+	// idleAs is the digest of an object that has been idle since the controller first saw it,
 	// and turn is when its obsolete workflow is replaced.
-	idleAs digest
+	idleAs string
 	turn   time.Time
 }
 
@@ -84,7 +90,7 @@ type delivery struct {
 func newLink(temporal temporalconn.Client, ledgers *ledger.Store, sweep time.Duration, log logr.Logger) *link {
 	return &link{
 		temporal: temporal, ledgers: ledgers, signaller: &signaller{temporal: temporal, log: log}, census: &census{temporal: temporal},
-		sweep: sweep, log: log, sent: map[contract.ObjectRef]sentState{},
+		sweep: sweep, log: log, sent: map[contract.ObjectRef]sentState{}, doubts: map[contract.ObjectRef]doubt{},
 	}
 }
 
@@ -100,6 +106,31 @@ func (l *link) down() bool {
 	return l.outage != nil
 }
 
+// doubt has the workflow sent its desired state again at the next delivery, or replaced if it is the named run.
+func (l *link) doubt(ref contract.ObjectRef, behindRun string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.doubts[named(ref)] = doubt{resend: true, behindRun: cmp.Or(behindRun, l.doubts[named(ref)].behindRun)}
+}
+
+// checkSoon makes a check of the workflow due.
+func (l *link) checkSoon(ref contract.ObjectRef) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.doubts[named(ref)] = l.doubts[named(ref)]
+}
+
+// takeDoubts moves into the state what has come since the last delivery.
+func (l *link) takeDoubts(state *sentState) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if fresh, doubted := l.doubts[named(state.object)]; doubted {
+		state.doubt = doubt{resend: state.doubt.resend || fresh.resend, behindRun: cmp.Or(fresh.behindRun, state.doubt.behindRun)}
+		state.checkedAt = time.Time{}
+		delete(l.doubts, named(state.object))
+	}
+}
+
 // deliver signals the desired state if it is new, and otherwise checks on the
 // workflow if that is due.
 func (l *link) deliver(ctx context.Context, desired contract.Desired) delivery {
@@ -110,30 +141,20 @@ func (l *link) deliver(ctx context.Context, desired contract.Desired) delivery {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 
-	fingerprint := fingerprintOf(desired)
-	desired.Digest = digestOfDesired(desired)
-	if state.object.UID == "" {
-		if hasHeard(desired) {
-			state = sentState{fingerprint: fingerprint, assumed: true}
-		}
-		if idle(desired) {
-			state.idleAs = fingerprint
-		}
+	if state.object.UID == "" && idle(desired) {
+		state.idleAs = desired.Digest
 	}
-	if state.idleAs != fingerprint {
-		state.idleAs, state.turn = digest{}, time.Time{}
+	if state.idleAs != desired.Digest {
+		state.idleAs, state.turn = "", time.Time{}
 	}
 	state.object, state.snapshots = desired.Object, snapshotsOf(desired)
+	l.takeDoubts(&state)
 
 	var d delivery
 	var err error
-	told := state.fingerprint == fingerprint && (!state.assumed || desired.Record.Heard == desired.Digest)
-	due := !told || !state.turn.IsZero() || time.Since(state.checkedAt) >= l.period(state.isBusy(desired.Record))
+	due := state.digest != desired.Digest || !state.turn.IsZero() || time.Since(state.checkedAt) >= l.period(state.isBusy(desired.Record))
 	if due && !state.awaitsTurn() {
-		d, err = l.attend(ctx, desired, &state, told)
-	}
-	if d.sent {
-		state.fingerprint = fingerprint
+		d, err = l.attend(ctx, desired, &state)
 	}
 	state.busy = state.isBusy(desired.Record)
 	l.remember(desired.Object, &state)
@@ -151,21 +172,24 @@ func (l *link) deliver(ctx context.Context, desired contract.Desired) delivery {
 
 // attend looks at the workflow, and signals, starts or replaces it as needed. It looks
 // before every signal, since an obsolete workflow would accept one and never act on it.
-func (l *link) attend(ctx context.Context, desired contract.Desired, state *sentState, told bool) (delivery, error) {
+func (l *link) attend(ctx context.Context, desired contract.Desired, state *sentState) (delivery, error) {
 	id := desired.Object.WorkflowID()
 	found, err := l.inspect(ctx, id)
 	state.checkedAt, state.trouble = time.Now(), found.trouble
 	if err != nil {
 		return delivery{}, err
 	}
-	if found.current() && told {
-		state.unconfirmed, state.turn = state.unconfirmed && found.trouble != nil, time.Time{}
+	if found.runID != "" && found.runID == state.doubt.behindRun {
+		found.obsolete = true
+	}
+	if found.current() && state.inStep(found, desired) {
+		state.digest, state.unconfirmed, state.turn = desired.Digest, state.unconfirmed && found.trouble != nil, time.Time{}
 		return delivery{checked: found.trouble == nil}, nil
 	}
 
 	var unheeded contract.Unheeded
 	if found.obsolete {
-		if state.idleAs != (digest{}) && state.turn.IsZero() {
+		if state.idleAs != "" && state.turn.IsZero() {
 			if state.turn = l.nextTurn(); state.awaitsTurn() {
 				return delivery{}, nil
 			}
@@ -180,6 +204,8 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 		l.log.Info("Replacing the workflow", "object", desired.Object.String())
 	}
 	if !found.current() {
+		// A workflow completes only when its object has gone.
+		unheeded.Revived = desired.Record.Sequence > 0 && desired.Record.Status.Since.Before(found.completedAt)
 		if unheeded.Ended, err = l.endedAttempt(ctx, desired); err != nil {
 			// That is no fault of Temporal's, and an object with a run in flight is checked again soon.
 			l.log.Error(err, "Cannot start a workflow without the result of the run in flight", "object", desired.Object.String())
@@ -189,7 +215,9 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 
 	// A call that fails may still have arrived, so from here on nothing is taken as sent.
 	*state = sentState{object: state.object, snapshots: state.snapshots, checkedAt: state.checkedAt, trouble: state.trouble, unconfirmed: true}
-	err = l.signaller.signal(ctx, desired, found.startOptions(id), unheeded)
+	if err = l.signaller.signal(ctx, desired, found.startOptions(id), unheeded); err == nil {
+		state.digest = desired.Digest
+	}
 	return delivery{sent: err == nil}, err
 }
 
@@ -202,6 +230,7 @@ func (l *link) remember(ref contract.ObjectRef, state *sentState) {
 	}
 	if state == nil {
 		delete(l.sent, named(ref))
+		delete(l.doubts, named(ref))
 		return
 	}
 	if l.sent[named(ref)] = *state; state.busy {
@@ -210,7 +239,7 @@ func (l *link) remember(ref contract.ObjectRef, state *sentState) {
 }
 
 func (s sentState) isBusy(record contract.Record) bool {
-	return s.unconfirmed || s.trouble != nil || record.Current != nil || record.Status.Phase == contract.PhaseRunning
+	return s.unconfirmed || s.trouble != nil || record.Current != nil || record.Sequence > 0 && record.Standing == contract.Working
 }
 
 // period is the time between checks on a workflow.
@@ -223,23 +252,18 @@ func (l *link) period(busy bool) time.Duration {
 	return min(max(busyCheck, time.Duration(l.busy)*time.Second/busyChecksPerSecond), l.sweep)
 }
 
-// fingerprintOf leaves out the record, which the workflow wrote itself.
-func fingerprintOf(desired contract.Desired) digest {
-	desired.Record = contract.Record{}
-	encoded, _ := json.Marshal(desired) // Nothing in it can fail to encode.
-	return sha256.Sum256(encoded)
-}
-
-// digestOfDesired leaves out what changes with other objects, or each of their runs would cost this one a write.
-func digestOfDesired(desired contract.Desired) string {
-	desired.Prerequisites, desired.Peers = nil, nil
-	return fmt.Sprintf("%.8x", fingerprintOf(desired))
-}
-
-// hasHeard reports whether an idle object's workflow already has this state. After a restart,
-// that spares a fleet a signal and a replay for each.
-func hasHeard(desired contract.Desired) bool {
-	return desired.Record.AtRest() && desired.Record.Heard == desired.Digest && len(desired.Prerequisites)+len(desired.Peers) == 0
+// inStep reports whether a workflow has the desired state and the status' record. One that rests says so itself,
+// which holds through restores, and after a restart spares a fleet a signal and a replay for each.
+func (s sentState) inStep(found execution, desired contract.Desired) bool {
+	switch seen := found.seen; {
+	case s.doubt.resend:
+		return false
+	case seen == nil:
+		return s.digest == desired.Digest
+	default:
+		// One that lacks the search attributes is signalled once after a restart, when they may exist.
+		return seen.Desired == desired.Digest && seen.Sequence == desired.Record.Sequence && (seen.Indexed || s.digest != "")
+	}
 }
 
 func snapshotsOf(desired contract.Desired) []string {

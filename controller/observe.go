@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/refs"
@@ -26,7 +27,7 @@ const maxVariable = 128<<10 - 2
 func (c *controller) observe(ctx context.Context, s *subject) (contract.Desired, error) {
 	desired := contract.Desired{
 		Object: s.ref, Generation: s.object.GetGeneration(), Policy: s.spec.Policy,
-		Requests: requestsOf(s), Record: s.record,
+		Requests: requestsOf(s), Record: s.record, Stored: s.stored,
 	}
 	desired.Policy.Pool = c.poolOf(s)
 	var err error
@@ -38,14 +39,20 @@ func (c *controller) observe(ctx context.Context, s *subject) (contract.Desired,
 		err = c.observeDeletion(ctx, s, &desired)
 	} else {
 		err = c.observeLife(ctx, s, &desired)
-		if refused(err) {
-			err = contract.Problemf(contract.ReasonWorkspaceFailed, "The cluster refuses the operator: %v.", err)
-		}
+	}
+	if refusal := refusalOf(err); refusal != nil {
+		refusal.Refused, err = true, refusal
 	}
 	if problem, isProblem := errors.AsType[*contract.Problem](err); isProblem {
-		desired.Problem = &contract.Problem{Reason: problem.Reason, Message: contract.Clip(problem.Message, 4096), Absent: problem.Absent}
+		desired.Problem = &contract.Problem{Reason: problem.Reason, Message: contract.Clip(problem.Message, 4096), Absent: problem.Absent, Refused: problem.Refused}
 		desired.Change, err = contract.Change{}, nil
 	}
+	if err != nil {
+		return desired, err
+	}
+	// This comes last, as resolving stores some of them again.
+	desired.Lost, err = c.missing(ctx, s.record.Snapshots())
+	desired.Digest = digestOfDesired(desired)
 	return desired, err
 }
 
@@ -80,11 +87,6 @@ func (c *controller) observeLife(ctx context.Context, s *subject, desired *contr
 		return c.holdBack(ctx, s, desired, resolved, resolveErr)
 	}
 	return resolveErr
-}
-
-// refused reports an answer of the API that asking again will not change, as under a quota or a policy.
-func refused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
 // namer gives a document its snapshot's name, and may store it.
@@ -188,16 +190,16 @@ func checkEnv(bindings []snapshot.Binding, check func(name string) error) error 
 }
 
 func requestsOf(s *subject) contract.Requests {
-	const maxToken = 128
-	token := func(annotation string) string {
-		return strings.ToValidUTF8(contract.Shorten(s.annotation(annotation), maxToken), "")
-	}
+	token := func(annotation string) string { return contract.RequestToken(s.annotation(annotation)) }
 	requests := contract.Requests{
 		Approve:       token(holdfastv1.ApproveAnnotation),
-		ApproveInSpec: strings.ToValidUTF8(contract.Shorten(s.spec.Approval, maxToken), ""),
+		ApproveInSpec: contract.RequestToken(s.spec.Approval),
 		Cancel:        token(holdfastv1.CancelAnnotation), Unlock: token(holdfastv1.UnlockAnnotation), Resolve: token(holdfastv1.ResolveAnnotation),
 	}
 
+	if requests.Unlock != "" && requests.Unlock != s.record.Handled.Unlock {
+		requests.Locks = locksToOverride(s)
+	}
 	var resolve holdfastv1.ResolveRequest
 	if requests.Resolve == s.record.Handled.Resolve || json.Unmarshal([]byte(s.annotation(holdfastv1.ResolveAnnotation)), &resolve) != nil {
 		return requests
@@ -212,4 +214,20 @@ func requestsOf(s *subject) contract.Requests {
 		requests.Resolutions = append(requests.Resolutions, contract.Resolution{Resource: resource})
 	}
 	return requests
+}
+
+// locksToOverride lists the locks that the unlock annotation names, or else those that its author could see in the status.
+func locksToOverride(s *subject) []string {
+	var unlock holdfastv1.UnlockRequest
+	if json.Unmarshal([]byte(s.annotation(holdfastv1.UnlockAnnotation)), &unlock) == nil && unlock.Locks != nil {
+		return unlock.Locks
+	}
+	return ptr.Deref(s.record.Setback, contract.Setback{}).Locks
+}
+
+// digestOfDesired leaves out the record, which the workflow wrote itself.
+func digestOfDesired(desired contract.Desired) string {
+	desired.Record, desired.Stored, desired.Digest = contract.Record{}, contract.RecordVersion{}, ""
+	encoded, _ := json.Marshal(desired) // Nothing in it can fail to encode.
+	return fmt.Sprintf("%.16x", sha256.Sum256(encoded))
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -91,7 +92,11 @@ func (c *controller) usePresentRevision(ctx context.Context, s *subject, desired
 
 // refreshInputs stores the deployed inputs with their references read again, so
 // that a destroy has rotated credentials, and the old ones if the Secret is gone.
+// It returns snapshot.ErrUnusable if they, or the files that were retained with them, are lost.
 func (c *controller) refreshInputs(ctx context.Context, owner contract.ObjectRef, deployed contract.Deployment) (name string, err error) {
+	if lost, err := c.cannotDestroy(ctx, deployed); err != nil || lost {
+		return "", cmp.Or(err, snapshot.ErrUnusable)
+	}
 	var inputs snapshot.Inputs
 	if err := c.snapshots.Get(ctx, owner, deployed.Change.Inputs, &inputs); err != nil {
 		return "", err

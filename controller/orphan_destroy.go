@@ -30,7 +30,6 @@ func (c *controller) watchOrphans(mgr manager.Manager) error {
 func (c *controller) reconcileOrphan(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var record holdfastv1.OrphanRecord
 	if err := c.cache.Get(ctx, request.NamespacedName, &record); apierrors.IsNotFound(err) {
-		c.sweepSoon()
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -69,9 +68,18 @@ func (o orphan) destroyAsked() bool {
 	return asked != "" && asked != o.Status.HandledRequest
 }
 
-// admitOrphan checks that the destroy is still asked for and would harm no live
-// object, and grants it a ticket.
+// admitOrphan ends a request whose writes the cluster refuses, as its sender is waiting for an answer.
 func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanRequest) (contract.OrphanAdmission, error) {
+	admission, err := c.grantOrphan(ctx, request)
+	if refusal := lastingRefusalOf(ctx, err); refusal != nil {
+		return contract.OrphanAdmission{Refusal: refusal.Message}, nil
+	}
+	return admission, err
+}
+
+// grantOrphan checks that the destroy is still asked for and would harm no live
+// object, and grants it a ticket.
+func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanRequest) (contract.OrphanAdmission, error) {
 	refuse := func(format string, args ...any) contract.OrphanAdmission {
 		return contract.OrphanAdmission{Refusal: fmt.Sprintf(format, args...)}
 	}
@@ -101,7 +109,7 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 
 	inputs, err := c.refreshInputs(ctx, o.owner, o.deployment.Deployment)
 	if errors.Is(err, snapshot.ErrUnusable) {
-		return refuse("Nothing was retained with which to destroy the stack. Destroy it by hand, then forget this record."), nil
+		return refuse("Nothing was retained with which to destroy the stack. Create the object again and delete it, or destroy the stack by hand and forget this record."), nil
 	} else if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
@@ -114,11 +122,15 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 	if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
+	earlier, err := c.earlierLedgers(ctx, o.owner, o.deployment.Identity)
+	if err != nil {
+		return contract.OrphanAdmission{}, err
+	}
 	return contract.OrphanAdmission{Pool: o.deployment.Pool, Run: contract.RunRequest{
 		Object: o.owner, Operation: contract.Destroy, Run: cmp.Or(resumed, ticket), Ticket: ticket, Cause: "finishing the destroy of an orphan",
-		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, ResourcesExpected: o.deployment.Populated && !tried,
+		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, ResourcesExpected: o.deployment.Populated && !tried && len(earlier) == 0,
 		Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),
-	}}, c.ledgers.Grant(ctx, o.owner, ticket, stateCopy)
+	}}, c.ledgers.Grant(ctx, o.owner, ledger.Permit{Ticket: ticket, StateCopy: stateCopy, Earlier: earlier})
 }
 
 // earlierDestroy says whether an attempt that the record knows nothing of may have removed resources. It names the record's last destroy, if that has succeeded
@@ -150,6 +162,6 @@ func (c *controller) concludeOrphan(ctx context.Context, conclusion contract.Orp
 	if record.Status.HandledRequest == conclusion.Request {
 		return nil
 	}
-	record.Status = holdfastv1.OrphanRecordStatus{HandledRequest: conclusion.Request, Message: conclusion.Remains}
+	record.Status = holdfastv1.OrphanRecordStatus{HandledRequest: conclusion.Request, Message: contract.Clip(conclusion.Remains, contract.MaxMessage)}
 	return client.IgnoreNotFound(c.cluster.Status().Update(ctx, &record))
 }

@@ -80,7 +80,7 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 		ObjectMeta: c.orphanMeta(s.ref, identity),
 		Spec: holdfastv1.OrphanRecordSpec{
 			Object: holdfastv1.ObjectReference(s.ref), Identity: holdfastv1.Identity(identity), Revision: left.Deployment.Change.Revision,
-			Reason: string(left.Reason), Message: left.Message, InterruptedCreates: interruptedCreates(left.Interrupted),
+			Reason: string(left.Reason), Message: contract.Clip(left.Message, contract.MaxMessage), InterruptedCreates: interruptedCreates(left.Interrupted),
 			Deployment: apiextensionsv1.JSON{Raw: deployment},
 		},
 	}
@@ -107,21 +107,47 @@ func beingUninstalled(err error) bool {
 		apierrors.IsForbidden(err) && strings.Contains(err.Error(), "custom resource definition is terminating")
 }
 
-// reclaimOrphan drops the record of a stack that its object has come back to.
-func (c *controller) reclaimOrphan(ctx context.Context, owner contract.ObjectRef, identity contract.Identity) error {
-	record := &holdfastv1.OrphanRecord{ObjectMeta: c.orphanMeta(owner, identity)}
-	if c.cache.Get(ctx, client.ObjectKeyFromObject(record), record) != nil || newOrphan(*record).unreadable {
+// reclaimOrphan drops the record that says the object has left the stack which its status says it owns:
+// because it has come back, or because the move was never committed. The sweep repeats one that is refused.
+func (c *controller) reclaimOrphan(ctx context.Context, s *subject) error {
+	deployed := s.record.Deployed
+	if s.unreadable || deployed == nil {
+		return nil
+	}
+	record := &holdfastv1.OrphanRecord{ObjectMeta: c.orphanMeta(s.ref, deployed.Identity)}
+	if c.cache.Get(ctx, client.ObjectKeyFromObject(record), record) != nil || !newOrphan(*record).leftByEdit() {
 		return nil //nolint:nilerr // There is none to drop.
 	}
-	return client.IgnoreNotFound(c.cluster.Delete(ctx, record))
+	if err := c.cluster.Delete(ctx, record); !refused(err) {
+		return client.IgnoreNotFound(err)
+	}
+	return nil
+}
+
+func (o orphan) leftByEdit() bool {
+	return !o.unreadable && o.Spec.Reason == string(contract.ReasonIdentityChanged)
+}
+
+// reclaimOrphans finishes what a begin that was cut short has left.
+func (c *controller) reclaimOrphans(ctx context.Context) error {
+	orphans, err := c.orphans(ctx, c.cache)
+	for _, o := range orphans {
+		if s, readErr := c.read(ctx, c.cache, o.owner); readErr == nil && o.leftByEdit() && s.record.Identity() == o.deployment.Identity {
+			err = errors.Join(err, ignoreGone(c.withLive(ctx, o.owner, func(live *subject) error { return c.reclaimOrphan(ctx, live) })))
+		}
+	}
+	return err
 }
 
 // dropDestroyedOrphans deletes what earlier objects left on record of a stack that a
 // later one has destroyed. Interrupted creates were in no state, so their records stay.
 func (c *controller) dropDestroyedOrphans(ctx context.Context, identity contract.Identity) error {
+	if !identity.Resolved() {
+		return nil // Stacks that nobody has looked into can look alike.
+	}
 	orphans, err := c.orphans(ctx, c.cache)
 	for _, o := range orphans {
-		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 {
+		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 || o.Spec.Reason == string(contract.ReasonStateBehind) {
 			continue
 		}
 		// A state that was made anew under the same name knew nothing of what the record's holds.

@@ -57,7 +57,9 @@ func (c *controller) deliverOutputs(ctx context.Context, s *subject, record cont
 	if refusal == nil {
 		return nil, err
 	}
-	return contract.Problemf(contract.ReasonOutputsNotWritten, "spec.writeOutputsToSecret: cannot write the Secret %q: %v.", wanted.Name, refusal), nil
+	problem := contract.Problemf(contract.ReasonOutputsNotWritten, "spec.writeOutputsToSecret: cannot write the Secret %q: %v.", wanted.Name, refusal)
+	problem.Refused = refused(refusal)
+	return problem, nil
 }
 
 func (c *controller) writeOutputs(ctx context.Context, s *subject, record contract.Record) (refusal, err error) {
@@ -69,7 +71,8 @@ func (c *controller) writeOutputs(ctx context.Context, s *subject, record contra
 	case record.Outputs == "":
 		// There is nothing to write yet, but a name that is taken is worth knowing before the run.
 		existing := metadataOf("Secret")
-		if c.cache.Get(ctx, client.ObjectKeyFromObject(secret), existing) == nil && !s.owns(existing) {
+		if key := client.ObjectKeyFromObject(secret); c.cache.Get(ctx, key, existing) == nil && !s.owns(existing) &&
+			c.cluster.Get(ctx, key, existing) == nil && !s.mayTake(existing) { // The cache has no annotations.
 			return errNotOurs, nil
 		}
 		return nil, nil

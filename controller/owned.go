@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
@@ -19,10 +20,11 @@ var errNotOurs = errors.New("it exists, and belongs to something else")
 // returned as a refusal, since no retry would help.
 func (c *controller) putOwned(ctx context.Context, s *subject, object client.Object, fill func()) (refusal, err error) {
 	_, err = controllerutil.CreateOrUpdate(ctx, c.cluster, object, func() error {
-		if object.GetUID() != "" && !s.owns(object) {
+		if object.GetUID() != "" && !s.mayTake(object) {
 			return errNotOurs
 		}
 		fill()
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{writtenForAnnotation: s.writtenFor()}))
 		return controllerutil.SetControllerReference(s.object, object, c.cluster.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
 	})
 	if errors.Is(err, errNotOurs) || refused(err) {
@@ -51,6 +53,18 @@ func (c *controller) deleteOwned(ctx context.Context, s *subject, coreKind, name
 // owns accepts any owner reference, as not all that a replaced operator left name a controller.
 func (s *subject) owns(object metav1.Object) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == s.object.GetUID() })
+}
+
+// writtenForAnnotation names the object that a Secret or ConfigMap was written for. Unlike an owner reference, it survives a restore.
+const writtenForAnnotation = "holdfast.dev/written-for"
+
+func (s *subject) writtenFor() string { return s.ref.Kind + "/" + s.ref.Name }
+
+// mayTake reports whether the object is the subject's, or was that of a namesake and has no other controller.
+func (s *subject) mayTake(object metav1.Object) bool {
+	controller := metav1.GetControllerOf(object)
+	return s.owns(object) || object.GetAnnotations()[writtenForAnnotation] == s.writtenFor() &&
+		(controller == nil || controller.Kind+"/"+controller.Name == s.writtenFor())
 }
 
 // decorate adds labels and annotations, and leaves those of others.

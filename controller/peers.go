@@ -24,9 +24,9 @@ func identities(s *subject) []contract.Identity {
 // claimOn says what the object has to do with a stack, if anything.
 func claimOn(s *subject, identity contract.Identity) (contract.Claim, bool) {
 	switch r := s.record; {
-	case r.Deployed != nil && r.Deployed.Identity == identity && s.deleting() && r.Status.Reason == contract.ReasonHandingOver:
+	case r.Owns(identity) && s.deleting() && r.Yields():
 		return contract.ClaimYields, true
-	case r.Deployed != nil && r.Deployed.Identity == identity:
+	case r.Owns(identity):
 		return contract.ClaimOwns, true
 	}
 	return contract.ClaimWants, s.record.Fetched != nil && s.record.Fetched.Identity == identity && !s.deleting() && !s.spec.Policy.Preview
@@ -37,23 +37,34 @@ func undetermined(s *subject) bool {
 	return len(identities(s)) == 0 && !s.deleting() && !s.spec.Policy.Preview
 }
 
-// mayBeRenamed reports whether an undetermined object may be the deleted one under a
-// new name. One that is stuck, as on a source that came with it, is waited for only
-// if it looks like a rename: an unrelated broken object must hold up no deletion.
-func mayBeRenamed(deleted, other *subject) bool {
-	const createdWithin, patience = 10 * time.Minute, 5 * time.Minute
-	if status := other.record.Status; !other.spec.Policy.Suspend &&
-		(status.Phase == "" || status.Phase == contract.PhaseRunning || status.Reason == contract.ReasonInterrupted) {
-		return true
+const (
+	// renamedWithin is how long before a deletion its object's new self may have been created.
+	renamedWithin = 10 * time.Minute
+	// lookAlikePatience is how long a deletion waits for an object whose spec looks like its own.
+	lookAlikePatience = 5 * time.Minute
+	// firstFetchPatience is how long it waits for the first fetch of any other with its stack's name, as a rename may move the program too.
+	firstFetchPatience = 30 * time.Second
+)
+
+// renameDeadline is when a deleted object stops waiting to see whether an undetermined one is itself under a new name. It may have passed.
+func renameDeadline(deleted, other *subject) time.Time {
+	since, created := deleted.object.GetDeletionTimestamp().UTC(), other.object.GetCreationTimestamp().Time
+	switch {
+	case created.Before(since.Add(-renamedWithin)):
+	case other.spec.Likeness == deleted.spec.Likeness && (created.After(deleted.object.GetCreationTimestamp().Time) || other.record.AwaitsFirstFetch()):
+		return since.Add(lookAlikePatience)
+	case other.record.AwaitsFirstFetch() && !other.spec.Policy.Suspend:
+		return since.Add(firstFetchPatience)
 	}
-	since, created := deleted.object.GetDeletionTimestamp().Time, other.object.GetCreationTimestamp().Time
-	return other.spec.Likeness == deleted.spec.Likeness && created.After(deleted.object.GetCreationTimestamp().Time) &&
-		created.After(since.Add(-createdWithin)) && time.Since(since) < patience
+	return time.Time{}
 }
 
 // peers lists the other objects on the object's stack. For one that is being
 // deleted, it includes those that may turn out to be: a GitOps tool that renames an
 // object deletes the old one a moment after it creates the new.
+//
+// A hand-over is three writes, each safe to stop after: the owner's status says that it yields, the heir's
+// says that it owns the stack, with the owner's interrupted creates, and the owner is released.
 func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, error) {
 	var peers []contract.Peer
 	// These come first, so that one which finds out its stack meanwhile is in the next list.
@@ -63,8 +74,8 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 			return nil, err
 		}
 		for _, other := range others {
-			if mayBeRenamed(s, other) {
-				peers = append(peers, contract.Peer{Object: other.ref, Claim: contract.ClaimUnknown})
+			if until := renameDeadline(s, other); time.Now().Before(until) {
+				peers = append(peers, contract.Peer{Object: other.ref, Claim: contract.ClaimUnknown, Until: until})
 			}
 		}
 	}
@@ -79,8 +90,11 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 				claim = contract.ClaimOwns
 			}
 			if has && other.ref != s.ref && (claim != contract.ClaimWants || other.ref.Namespace == s.ref.Namespace) {
-				unconfirmed := claim == contract.ClaimYields && !other.record.Deployed.Confirmed
-				peers = append(peers, contract.Peer{Object: other.ref, Identity: identity, Claim: claim, Unconfirmed: unconfirmed})
+				peer := contract.Peer{Object: other.ref, Identity: identity, Claim: claim}
+				if claim == contract.ClaimYields {
+					peer.Unconfirmed, peer.Interrupted = !other.record.Deployed.Confirmed, other.record.Interrupted
+				}
+				peers = append(peers, peer)
 			}
 		}
 	}

@@ -30,7 +30,7 @@ const (
 func (c *controller) followProgress(ctx context.Context, mgr manager.Manager) error {
 	for _, k := range c.kinds {
 		err := mgr.GetFieldIndexer().IndexField(ctx, k.New(), runningIndex, func(object client.Object) []string {
-			if current := newSubject(k, object).record.Current; current != nil && current.Outcome == "" {
+			if newSubject(k, object).record.AttemptInFlight() {
 				return []string{"true"}
 			}
 			return nil

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,10 @@ func (c *controller) Reconcile(ctx context.Context, ref contract.ObjectRef) (rec
 	again, err := c.reconcile(ctx, ref)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
+	} else if refusal := refusalOf(err); refusal != nil {
+		c.showRefusal(ctx, ref, refusal)
+		c.link.checkSoon(ref)
+		return reconcile.Result{RequeueAfter: busyCheck}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -52,13 +57,20 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 	}
 
 	desired, err := c.observe(ctx, s)
+	if err != nil {
+		c.sightings.forget(ref)
+	}
 	if errors.Is(err, source.ErrPending) {
 		return 0, c.showPending(ctx, s) // The poller calls back.
 	} else if err != nil {
 		return 0, err
 	}
 
+	c.sightings.note(desired)
 	delivery := c.link.deliver(ctx, desired)
+	if problem := cmp.Or(desired.Problem, desired.Undelivered); problem != nil && problem.Refused {
+		delivery.again = min(delivery.again, busyCheck)
+	}
 	if delivery.sent {
 		c.warnOfIgnoredFields(s)
 		c.queue.addMatching(ctx, prerequisiteKey(s.ref))
@@ -70,6 +82,8 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 func (c *controller) forget(ctx context.Context, ref contract.ObjectRef) (again time.Duration) {
 	c.sources.Poller.Forget(subscriber(ref))
 	c.metrics.forget(ref)
+	c.sightings.forget(ref)
+	c.unreported.Delete(ref)
 	// A reconcile that overlapped the release may have stored inputs after those were collected.
 	if sent, _ := c.link.state(ref); sent.object.UID != "" {
 		c.collectReleased(ctx, sent.object)
@@ -113,7 +127,8 @@ func (c *controller) showPending(ctx context.Context, s *subject) error {
 // showDelivery says why the workflow is not getting on, which it cannot say itself.
 // An object with nothing to do is as healthy as ever, and is left alone.
 func (c *controller) showDelivery(ctx context.Context, s *subject, desired contract.Desired, d delivery) error {
-	switch {
+	switch _, unreported := c.unreported.Load(named(s.ref)); {
+	case unreported: // The status shows that, and the record in it is out of date.
 	case d.trouble != nil && !settled(s.record, desired):
 		return c.overlay(ctx, s, d.trouble)
 	case d.checked:

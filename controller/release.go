@@ -3,7 +3,6 @@ package controller
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,12 +10,14 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // release lets a deleted object go, at its workflow's request.
 func (c *controller) release(ctx context.Context, request contract.ReleaseRequest) (contract.Verdict, error) {
-	return c.judge(ctx, request.Report, true, func(s *subject) (contract.Verdict, error) {
+	return c.judge(ctx, request.Report, func(s *subject) (contract.Verdict, error) {
+		if confirmed, err := c.confirms(s, request.Record.Generation, request.Desired, true); !confirmed {
+			return contract.Verdict{}, err
+		}
 		before := s.record
 		if request.Record.Destroyed && request.Record.Leftovers == "" {
 			if err := c.dropDestroyedOrphans(ctx, request.Record.Identity()); err != nil {
@@ -36,11 +37,14 @@ func (c *controller) release(ctx context.Context, request contract.ReleaseReques
 // letGo is ordered so that a crash at any point loses nothing: first nothing more
 // can run, then what is left is on record, and only then does the object go.
 func (c *controller) letGo(ctx context.Context, s *subject, orphan *contract.Orphan) error {
-	if err := c.ledgers.Close(ctx, s.ref); err != nil {
+	if err := c.ledgers.Close(ctx, s.ref, orphan != nil); err != nil {
+		return err
+	}
+	if err := c.reclaimOrphan(ctx, s); err != nil {
 		return err
 	}
 	if orphan != nil {
-		if err := c.recordOrphan(ctx, s, *orphan); err != nil {
+		if err := c.abandon(ctx, s, *orphan); err != nil {
 			return err
 		}
 	}
@@ -85,11 +89,14 @@ func (c *controller) heedForceFinalize(ctx context.Context, s *subject) (release
 	return false, nil
 }
 
-// snapshotsLost reports whether the deployed inputs are known to be gone. A failure to
+// snapshotsLost reports whether the deployed snapshots are known to be gone. A failure to
 // read them must not hold a forced release up.
 func (c *controller) snapshotsLost(ctx context.Context, s *subject) bool {
-	deployed := s.record.Deployed
-	return deployed != nil && errors.Is(c.snapshots.Get(ctx, s.ref, deployed.Change.Inputs, &snapshot.Inputs{}), snapshot.ErrUnusable)
+	if s.record.Deployed == nil {
+		return false
+	}
+	lost, _ := c.cannotDestroy(ctx, *s.record.Deployed)
+	return lost
 }
 
 // forceFinalized reports whether the annotation got its value after the deletion

@@ -82,7 +82,7 @@ func (l *link) unheeded(ctx context.Context, desired contract.Desired, runID str
 // workflow would learn that only by resuming the run, which it does not once the object has changed.
 func (l *link) endedAttempt(ctx context.Context, desired contract.Desired) (*contract.EndedAttempt, error) {
 	run := desired.Record.Current
-	if run == nil || run.Outcome != "" {
+	if !desired.Record.AttemptInFlight() {
 		return nil, nil
 	}
 	result, err := l.ledgers.Conclude(ctx, desired.Object, *run)

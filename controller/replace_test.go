@@ -27,7 +27,7 @@ var began = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func idleObject(name string) contract.Desired {
 	d := contract.Desired{Object: contract.ObjectRef{Kind: "Stack", Namespace: "team", Name: name, UID: "uid"}}
-	d.Record = contract.Record{Status: contract.Status{Phase: contract.PhaseReady}, Settled: &contract.Settlement{}, Heard: digestOfDesired(d)}
+	d.Digest, d.Record = digestOfDesired(d), contract.Record{Standing: contract.Resting, Settled: &contract.Settlement{}}
 	return d
 }
 
@@ -185,7 +185,7 @@ func TestAReplacementIsToldHowTheAttemptInFlightEnded(t *testing.T) {
 			temporal, desired := newFakeTemporal(earlierQueue), runningObject()
 			desired.Record.Current.Name, desired.Record.Current.Ticket = "run", test.ticket
 			l := temporal.link()
-			require.NoError(t, l.ledgers.Grant(t.Context(), desired.Object, test.granted, ""))
+			require.NoError(t, l.ledgers.Grant(t.Context(), desired.Object, ledger.Permit{Ticket: test.granted}))
 			require.NoError(t, l.ledgers.Update(t.Context(), desired.Object, func(entries *ledger.Ledger) error {
 				entries.Attempts = test.attempts
 				return nil

@@ -95,5 +95,5 @@ func (c *controller) orphanShortfall(ctx context.Context, owner contract.ObjectR
 
 // destroyedAlready is true of an orphan that left only what no destroy removes.
 func destroyedAlready(reason contract.Reason) bool {
-	return reason == contract.ReasonInterruptedCreates || reason == contract.ReasonOutsideTargets
+	return reason == contract.ReasonInterruptedCreates || reason == contract.ReasonOutsideTargets || reason == contract.ReasonStateBehind
 }

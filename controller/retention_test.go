@@ -25,7 +25,7 @@ func (f fixture) lack(ref contract.ObjectRef) metav1.Condition {
 func TestTheConditionFollowsWhatIsDeployed(t *testing.T) {
 	f := newFixture(t)
 	ref := f.create("app")
-	for i, test := range []struct {
+	for _, test := range []struct {
 		retention    contract.Retention
 		reason, cure string
 	}{
@@ -36,8 +36,8 @@ func TestTheConditionFollowsWhatIsDeployed(t *testing.T) {
 		{contract.RetainedOverBudget, "OverBudget", "--snapshot-budget-bytes"},
 		{contract.RetainedInPod, "", ""},
 	} {
-		record := contract.Record{UID: ref.UID, Sequence: int64(i + 1), Deployed: &contract.Deployment{Fetched: contract.Fetched{Retention: test.retention}}}
-		require.NoError(t, f.report(t.Context(), contract.Report{Object: ref, Record: record}))
+		record := contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Retention: test.retention}}}
+		require.NoError(t, second(f.report(t.Context(), f.next(ref, record))))
 		assert.Equal(t, test.reason, f.lack(ref).Reason, test.retention)
 		assert.Contains(t, f.lack(ref).Message, test.cure)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -97,8 +98,10 @@ func (c *controller) askApproval(ctx context.Context, run *holdfastv1.StackRollo
 	if err := controllerutil.SetControllerReference(run, approval, c.cluster.Scheme(), controllerutil.WithBlockOwnerDeletion(false)); err != nil {
 		return err
 	}
-	if err := c.cluster.Create(ctx, approval); err != nil {
-		return fmt.Errorf("creating the StageApproval %s: %s", gate.Approval, err.Error()) // Its NotFound must not pass for the run's.
+	if err := c.cluster.Create(ctx, approval); apierrors.IsNotFound(err) {
+		return fmt.Errorf("creating the StageApproval %s: %s", gate.Approval, err.Error()) // It must not pass for the run's own.
+	} else if err != nil {
+		return fmt.Errorf("creating the StageApproval %s: %w", gate.Approval, err)
 	}
 	gate.ApprovalUID = approval.UID
 	return nil

@@ -132,7 +132,11 @@ func (r *rollouts) show(ctx context.Context, run *holdfastv1.StackRollout, troub
 	if rollout.ShowConditions(run, trouble); equality.Semantic.DeepEqual(before, &run.Status) {
 		return nil
 	}
-	if err := r.c.cluster.Status().Update(ctx, run); !apierrors.IsConflict(err) {
+	err := r.c.cluster.Status().Update(ctx, run)
+	if refusal := refusalOf(err); refusal != nil {
+		r.c.events.record(rollout.Kind, run, nil, contract.Event{Warning: true, Reason: refusal.Reason, Message: refusal.Message})
+	}
+	if !apierrors.IsConflict(err) {
 		return client.IgnoreNotFound(err)
 	}
 	return nil // The newer version has an event of its own.

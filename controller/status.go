@@ -21,15 +21,14 @@ import (
 // maxStatusOutputs keeps an object well within what etcd accepts.
 const maxStatusOutputs = 256 << 10
 
-// store copies a report into the status, unless a later one is there, and then
-// emits the events that are new.
+// store copies a report into the status, unless it is there, and then emits the events that are new.
 func (c *controller) store(ctx context.Context, s *subject, report contract.Report) error {
-	if s.unreadable {
-		return errUnreadable
-	}
 	before, record := s.record, report.Record
-	if record.Sequence <= before.Sequence {
+	if s.holds(record) {
 		return nil
+	}
+	if err := c.revokeTicket(ctx, s, record); err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(record)
 	if err != nil {
@@ -39,7 +38,7 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 	shared.Lifecycle = &apiextensionsv1.JSON{Raw: encoded}
 	showRecord(shared, record)
 
-	newOutputs := record.OutputsVersion() != before.OutputsVersion()
+	newOutputs := record.OutputsVersion() != before.OutputsVersion() || s.stored.UID != s.ref.UID && s.stored.UID != "" || isShed(s)
 	if newOutputs {
 		if err := c.showOutputs(ctx, s, record); err != nil {
 			return err
@@ -51,7 +50,7 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 	}
 	showChecks(s.Conditions(), record)
 	c.showRetention(ctx, s, record)
-	if err := errors.Join(c.showPlan(ctx, s, record), c.storePlan(ctx, s, record), c.showInventory(ctx, s, record), c.trackState(ctx, s, record)); err != nil {
+	if err := errors.Join(c.showPlan(ctx, s, record), c.storePlan(ctx, s, record), c.showInventory(ctx, s, record, newOutputs), c.trackState(ctx, s, record)); err != nil {
 		return err
 	}
 	s.ShowRecord(record)
@@ -61,7 +60,8 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 	if err := c.writeStatus(ctx, s); err != nil {
 		return err
 	}
-	s.record = record
+	s.record, s.stored = record, record.Version()
+	c.unreported.Delete(named(s.ref))
 	c.noteSettled(s.ref, before, record)
 	if newOutputs && s.spec.Outputs != nil {
 		c.queue.add(named(s.ref)) // The workflow waits to hear through its desired state whether they were delivered.
@@ -85,11 +85,49 @@ func (c *controller) announce(s *subject, before contract.Record, report contrac
 	}
 }
 
+// revokeTicket takes back the ticket of an attempt that the record has given up, in case it never started.
+func (c *controller) revokeTicket(ctx context.Context, s *subject, record contract.Record) error {
+	attempt, ended := s.record.Current, lastRun(record)
+	if !s.record.AttemptInFlight() || record.AttemptInFlight() || ended.Name == attempt.Name && ended.Outcome == contract.Succeeded {
+		return nil
+	}
+	if err := c.ledgers.Revoke(ctx, s.ref, attempt.Ticket); !refused(err) {
+		return err
+	}
+	return nil // No worker can enter the ledger either.
+}
+
+// writeStatus gives up what is only there to be read, if the object would be too large with it.
 func (c *controller) writeStatus(ctx context.Context, s *subject) error {
-	if err := c.cluster.Status().Update(ctx, s.object); err != nil {
+	err := c.cluster.Status().Update(ctx, s.object)
+	if tooLarge(err) {
+		shed(s)
+		err = c.cluster.Status().Update(ctx, s.object)
+	}
+	if err != nil {
 		return fmt.Errorf("writing the status of %s: %w", s.ref, err)
 	}
+	c.clearRefusal(ctx, s)
 	return nil
+}
+
+const objectTooLarge = "ObjectTooLarge"
+
+func shed(s *subject) {
+	s.ShowOutputs(nil)
+	if holder, holds := s.Object.(kind.Inventoried); holds {
+		holder.ShowInventory(nil)
+	}
+	s.Lifecycle().History, s.Lifecycle().Progress = nil, nil
+	meta.SetStatusCondition(s.Conditions(), metav1.Condition{
+		Type: holdfastv1.OutputsOmittedCondition, Status: metav1.ConditionTrue, Reason: objectTooLarge,
+		Message: "The object is too large for the cluster to store it with its outputs, inventory and history. Make its spec or its annotations smaller.",
+	})
+}
+
+func isShed(s *subject) bool {
+	omitted := meta.FindStatusCondition(*s.Conditions(), holdfastv1.OutputsOmittedCondition)
+	return omitted != nil && omitted.Reason == objectTooLarge
 }
 
 func showRecord(shared *holdfastv1.LifecycleStatus, record contract.Record) {
@@ -97,7 +135,7 @@ func showRecord(shared *holdfastv1.LifecycleStatus, record contract.Record) {
 	if identity := record.Identity(); identity.Resolved() {
 		shared.Identity = new(holdfastv1.Identity(identity))
 	}
-	if record.Current == nil || record.Current.Outcome != "" {
+	if !record.AttemptInFlight() {
 		shared.Progress = nil
 	}
 	shared.InterruptedCreates = interruptedCreates(record.Interrupted)
@@ -176,10 +214,10 @@ func (c *controller) showOutputs(ctx context.Context, s *subject, record contrac
 }
 
 // showInventory lists as many resources as the status has room for.
-func (c *controller) showInventory(ctx context.Context, s *subject, record contract.Record) error {
+func (c *controller) showInventory(ctx context.Context, s *subject, record contract.Record, newOutputs bool) error {
 	const overhead = len(`{"n":"","t":"","id":""},`)
 	holder, holds := s.Object.(kind.Inventoried)
-	if !holds || record.Inventory == s.record.Inventory && record.Outputs == s.record.Outputs {
+	if !holds || record.Inventory == s.record.Inventory && !newOutputs {
 		return nil
 	}
 	var inventory snapshot.Inventory
@@ -218,7 +256,7 @@ func (c *controller) overlay(ctx context.Context, s *subject, status *contract.S
 	if !s.unreadable {
 		c.showRetention(ctx, s, s.record) // An earlier release's status lacks it, and an idle workflow reports nothing.
 	}
-	if equality.Semantic.DeepEqual(before, s.object) {
+	if equality.Semantic.DeepEqual(before, s.object) && s.annotation(holdfastv1.WriteRefusedAnnotation) == "" {
 		return nil
 	}
 	return c.writeStatus(ctx, s)

@@ -17,11 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
-	// ownerIndex files the cached Secrets under their owners' UIDs.
+	// ownerIndex files the cached Secrets under their owners' UIDs, and ledgers under their stacks' labels too.
 	ownerIndex = "holdfast.owner"
 	// storagePause lets the cache catch up, and a burst of changes end.
 	storagePause = time.Second
@@ -50,7 +51,7 @@ func newStorage() *storage {
 
 func ownerKeys(secret client.Object) []string {
 	if uid := secret.GetLabels()[snapshot.OwnerLabel]; uid != "" {
-		return []string{uid}
+		return append(ledger.StackLabels(secret), uid)
 	}
 	return nil
 }
@@ -140,7 +141,7 @@ func (c *controller) underPressure() bool {
 
 // noteSettled has an object's snapshots looked over if its new record may have left a source behind.
 func (c *controller) noteSettled(ref contract.ObjectRef, before, record contract.Record) {
-	if !atWork(record) && (atWork(before) || !slices.Equal(before.Snapshots(), record.Snapshots())) {
+	if !record.AttemptInFlight() && (before.AttemptInFlight() || !slices.Equal(before.Snapshots(), record.Snapshots())) {
 		c.storage.settled.AddAfter(ref, storagePause)
 	}
 }

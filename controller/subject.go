@@ -1,9 +1,12 @@
 package controller
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,6 +32,8 @@ type subject struct {
 	ref    contract.ObjectRef
 	spec   kind.Spec
 	record contract.Record
+	// stored is the version of the record as the status has it, which after a restore is another object's.
+	stored contract.RecordVersion
 	// unreadable says that the record or the releases are damaged, or of a later release, and must
 	// not be acted on. recordUnreadable says that it is the record.
 	unreadable, recordUnreadable bool
@@ -54,12 +59,24 @@ func newSubject(k kind.Kind, object client.Object) *subject {
 }
 
 func (s *subject) readRecord(text []byte) {
-	if stored.DecodeVersioned(text, &s.record, &s.record.Format, contract.RecordFormat) != nil {
+	var err error
+	if s.record, err = stored.Record(text); err != nil {
 		s.record, s.recordUnreadable = claimsOnly(s.record), true
 	}
+	s.stored = s.record.Version()
 	if s.record.UID != s.ref.UID {
 		s.record = restored(s.record)
 	}
+}
+
+// holds reports whether the status has this very record.
+func (s *subject) holds(record contract.Record) bool {
+	if s.stored != record.Version() {
+		return false
+	}
+	has, _ := json.Marshal(s.record) // Nothing in a record can fail to encode.
+	wanted, _ := json.Marshal(record)
+	return bytes.Equal(has, wanted)
 }
 
 // inheritRequest keeps an annotation that the replaced operator never read from forcing a run.
@@ -73,12 +90,13 @@ func (s *subject) inheritRequest() {
 // new UID. Its snapshots belong to the old one. So may its stack, which it must claim
 // anew, as the original may be alive beside it.
 func restored(old contract.Record) contract.Record {
-	r := contract.Record{Sequence: old.Sequence, History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, Handled: old.Handled}
+	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, Handled: old.Handled}
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{
-			Fetched:   contract.Fetched{Identity: contract.Identity{Project: d.Identity.Project}, Runtime: d.Runtime},
-			Confirmed: d.Confirmed, Prerequisites: d.Prerequisites, Pool: d.Pool,
+			Fetched:   contract.Fetched{Identity: d.Identity, Runtime: d.Runtime},
+			Unclaimed: true, Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
 		}
+		r.Restore = &contract.Restore{NewUID: true, StateBehind: old.StateIsBehind()}
 	}
 	return r
 }
@@ -93,9 +111,11 @@ func (s *subject) finalized() bool {
 func (s *subject) annotation(name string) string { return s.object.GetAnnotations()[name] }
 
 func (s *subject) request() contract.ReconcileRequest {
-	request := contract.ReconcileRequest{Flux: s.annotation(fluxmeta.ReconcileRequestAnnotation)}
+	// A record repeats these values a dozen times.
+	bounded := func(name string) string { return strings.ToValidUTF8(contract.Shorten(s.annotation(name), 1024), "") }
+	request := contract.ReconcileRequest{Flux: bounded(fluxmeta.ReconcileRequestAnnotation)}
 	if s.kind.RequestAnnotation != fluxmeta.ReconcileRequestAnnotation {
-		request.Own = s.annotation(s.kind.RequestAnnotation)
+		request.Own = bounded(s.kind.RequestAnnotation)
 	}
 	return request
 }

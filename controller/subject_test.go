@@ -12,8 +12,9 @@ func TestRestoredCopyMustClaimItsStackAnew(t *testing.T) {
 	identity := contract.Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
 	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true}})
 
-	assert.Empty(t, identities(&subject{record: record}))
-	assert.True(t, record.Deployed.Identity.Admits(identity))
+	_, claimed := claimOn(&subject{record: record}, identity)
+	assert.False(t, claimed)
+	assert.Equal(t, identity, record.Identity())
 	assert.True(t, record.Deployed.Confirmed)
 	assert.NotContains(t, record.Snapshots(), "theirs")
 }

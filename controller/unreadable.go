@@ -17,7 +17,7 @@ var errUnreadable = errors.New("the object's record is damaged, or was written b
 func claimsOnly(r contract.Record) contract.Record {
 	claims := contract.Record{UID: r.UID}
 	if d := r.Deployed; d != nil {
-		claims.Deployed = &contract.Deployment{Fetched: contract.Fetched{Identity: d.Identity}, Prerequisites: d.Prerequisites}
+		claims.Deployed = &contract.Deployment{Fetched: contract.Fetched{Identity: d.Identity}, Unclaimed: d.Unclaimed, Prerequisites: d.Prerequisites}
 	}
 	return claims
 }

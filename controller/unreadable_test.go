@@ -34,7 +34,7 @@ func TestNoWorkflowActsOnAnUnreadableRecord(t *testing.T) {
 			f, ref, raw := withUnreadableRecord(t, sign)
 			report := contract.Report{Object: ref, Record: contract.Record{Sequence: 2}}
 
-			assert.Error(t, f.report(t.Context(), report))
+			assert.Error(t, second(f.report(t.Context(), report)))
 			verdict, _ := f.begin(t.Context(), contract.BeginRequest{Report: report, Ticket: "ticket"})
 			assert.False(t, verdict.Granted)
 			_, err := f.ledgers.Get(t.Context(), ref)
@@ -84,7 +84,7 @@ func TestAnUnreadableLedgerRefusesRunsWithItsReason(t *testing.T) {
 	}))
 
 	record.Sequence, record.Generation = 2, f.live(ref).object.GetGeneration()
-	verdict, err := f.begin(t.Context(), contract.BeginRequest{Report: contract.Report{Object: ref, Record: record}, Ticket: "ticket"})
+	verdict, err := f.begin(t.Context(), contract.BeginRequest{Report: f.next(ref, record), Desired: "desired", Ticket: "ticket"})
 	assert.NoError(t, err)
 	if assert.NotNil(t, verdict.Obstacle) {
 		assert.Equal(t, contract.ReasonRecordUnreadable, verdict.Obstacle.Reason)

@@ -66,9 +66,13 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) (*queue, er
 		})),
 		q.watchReads(metadataOf("Secret"), schema.GroupKind{Kind: "Secret"}),
 		q.watchReads(metadataOf("ConfigMap"), schema.GroupKind{Kind: "ConfigMap"}),
+		q.watchOwnSecrets(),
 		q.on(crdMetadata(), q.crdChanged),
 		q.on(&holdfastv1.OrphanRecord{}, func(_ context.Context, object client.Object) []contract.ObjectRef {
-			return newOrphan(*object.(*holdfastv1.OrphanRecord)).deployment.Prerequisites //nolint:forcetypeassert // It is the type watched.
+			o := newOrphan(*object.(*holdfastv1.OrphanRecord)) //nolint:forcetypeassert // It is the type watched.
+			// Once the record has gone, its snapshots can.
+			c.storage.settled.AddAfter(o.owner, storagePause)
+			return o.deployment.Prerequisites
 		}),
 	}
 	for _, k := range c.kinds {
@@ -142,7 +146,9 @@ func (q *queue) watchObjects(k kind.Kind) error {
 			touch(ctx, work, newSubject(k, e.Object), true)
 		},
 		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[client.Object], work workQueue) {
-			touch(ctx, work, newSubject(k, e.Object), true)
+			gone := newSubject(k, e.Object)
+			q.c.storage.settled.AddAfter(gone.ref, storagePause)
+			touch(ctx, work, gone, true)
 		},
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[client.Object], work workQueue) {
 			before, after := newSubject(k, e.ObjectOld), newSubject(k, e.ObjectNew)
@@ -150,7 +156,11 @@ func (q *queue) watchObjects(k kind.Kind) error {
 			if related {
 				touch(ctx, work, before, false)
 			}
-			touch(ctx, work, after, related || concernsItself(before, after))
+			wentBack := before.ref == after.ref && before.stored != after.stored && (after.stored.UID != after.ref.UID || after.stored.Sequence < before.record.Sequence)
+			if wentBack {
+				q.c.link.doubt(after.ref, "")
+			}
+			touch(ctx, work, after, related || wentBack || concernsItself(before, after))
 		},
 	}))
 }

@@ -18,17 +18,19 @@ func (l *lifecycle) adopt(ctx workflow.Context) {
 		return
 	}
 
-	owned, yielder := l.owns(fetched.Identity), l.peer(fetched.Identity, contract.ClaimYields)
+	owned, yielder := l.Record.Owns(fetched.Identity), l.peer(fetched.Identity, contract.ClaimYields)
 	abandoned := l.deploy(fetched, false)
 	if owned {
 		return
 	}
-	if yielder != nil && !yielder.Unconfirmed {
-		l.confirm()
+	if yielder != nil {
+		if l.Record.Interrupted = yielder.Interrupted; !yielder.Unconfirmed {
+			l.confirm()
+		}
 	}
 	if !l.upToDate() {
 		// The request stores the generation, which the old status does not describe.
-		l.setStatus(l.busy(contract.ReasonFetching, "Taking the stack over."), workflow.Now(ctx))
+		l.setStatus(step{status: l.busy(contract.ReasonFetching, "Taking the stack over.")}, workflow.Now(ctx))
 	}
 	if l.begin(ctx, before, contract.BeginRequest{Claim: fetched.Identity, Abandon: abandoned}) {
 		l.note(contract.ReasonAdopted, "Took over the stack %s.", fetched.Identity)

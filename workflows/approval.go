@@ -22,8 +22,11 @@ func (m *memory) throughApproval(now time.Time, cause string) step {
 		return m.attempt(contract.Apply, plan.Reviewed, cause)
 	}
 
-	held := waiting(contract.PhaseWaiting, contract.ReasonAwaitingApproval,
-		fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(plan.Reviewed.Change.Revision), plan.Changes),
+	message := fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(plan.Reviewed.Change.Revision), plan.Changes)
+	if needed, why := m.restoreApproval(); needed.Holds(plan.Changes) {
+		message += " " + why
+	}
+	held := waiting(contract.PhaseWaiting, contract.ReasonAwaitingApproval, message,
 		"Applies when that id is approved, with `holdfast approve` or the annotation holdfast.dev/approve.")
 	if plan.Refresh && m.upToDate() {
 		// Someone may put the drift right by hand meanwhile.
@@ -53,7 +56,7 @@ func (m *memory) concludePlan(planned contract.Planned) {
 	fetched, old := *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
 		Planned: planned, Reviewed: fetched, Covers: fetched.Change, Epoch: m.Record.Approvals,
-		Refresh: m.correcting(), Held: m.Desired.Policy.Approval.Holds(planned.Changes),
+		Refresh: m.correcting(), Held: m.approval().Holds(planned.Changes),
 	}
 	if planned.Source != "" {
 		plan.Reviewed.Change.Source = planned.Source
@@ -73,6 +76,7 @@ func (m *memory) concludePlan(planned contract.Planned) {
 	}
 
 	m.Record.Plan, m.Record.Current = &plan, nil
+	m.found(plan.Snapshots()...)
 	if s := m.Record.Setback; s != nil && s.Operation == contract.Plan {
 		m.Record.Setback = nil
 	}
@@ -83,7 +87,7 @@ func (m *memory) concludePlan(planned contract.Planned) {
 func (m *memory) heedApproval() {
 	plan := m.currentPlan()
 	settled := m.Record.Settled
-	planning := m.Desired.Policy.Approval != "" && !m.Desired.Policy.Preview && m.Desired.Deletion == nil &&
+	planning := m.approval() != "" && !m.Desired.Policy.Preview && m.Desired.Deletion == nil &&
 		(settled == nil || !settled.Change.Equivalent(m.Desired.Change) || m.correcting())
 	if plan == nil && planning {
 		return

@@ -16,7 +16,7 @@ const driftPriority = 5
 // watchOver is what there is to do for a stack that needs no run.
 func (m *memory) watchOver(now time.Time) step {
 	next := m.verdict()
-	next.atRest, next.until = true, m.resyncAt()
+	next.needsNoRun, next.until = true, m.resyncAt()
 	if m.Desired.Policy.Preview {
 		return next
 	}
@@ -29,11 +29,11 @@ func (m *memory) verdict() step {
 	revision := atRevision(m.Record.Settled.Change.Revision)
 	switch {
 	case d.Policy.Preview:
-		return waiting(contract.PhaseReady, contract.ReasonUpToDate, "The preview succeeded"+revision+".", "")
+		return resting(contract.PhaseReady, contract.ReasonUpToDate, "The preview succeeded"+revision+".", "")
 	case d.OutputsSeen != "" && d.OutputsSeen != m.Record.OutputsVersion():
 		return waiting(contract.PhaseRunning, contract.ReasonWritingOutputs, "Writing the outputs to their Secret.", "")
 	case d.Undelivered != nil:
-		return waiting(contract.PhaseStalled, d.Undelivered.Reason, d.Undelivered.Message, "Goes on by itself once that is fixed.")
+		return stalledBy(d.Undelivered)
 	case d.Policy.Health.Checks != "" && health == nil:
 		return waiting(contract.PhaseRunning, contract.ReasonCheckingHealth, "Running the health checks.", "")
 	case m.unhealthy() && health.Persistent:
@@ -43,7 +43,7 @@ func (m *memory) verdict() step {
 	case d.Release.Held != "" && !d.Release.None:
 		return m.held()
 	}
-	return waiting(contract.PhaseReady, contract.ReasonUpToDate, "The stack is up to date"+revision+".", "")
+	return resting(contract.PhaseReady, contract.ReasonUpToDate, "The stack is up to date"+revision+".", "")
 }
 
 // withCheck turns a step into a check that is due, or ends its wait when one will be.

@@ -3,7 +3,6 @@ package workflows
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -46,17 +45,24 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	current := *m.Record.Current
 	result = explain(result, current.Operation)
 	m.emit(result.Events...)
-	m.survey(result.Survey)
+	// A plan for another stack knows nothing of what the deployed one lacks.
+	if current.Operation.Locks() || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
+		m.survey(result.Survey)
+	}
 	if current.Fallback != nil && result.Untouched && result.Outcome != contract.Succeeded {
 		m.Record.Deployed = current.Fallback.Deployed
 	}
 	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.Touched || result.Outcome == contract.Succeeded) && !result.Stateless {
 		m.confirm()
 	}
-	m.notePopulation(result, current.Operation)
+	m.noteState(result, current.Operation, now)
 	m.notePlan(result, now)
+	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
+		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
+	}
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is asked for again.
-	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && result.Reason != contract.ReasonPlanChanged
+	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && result.Reason != contract.ReasonPlanChanged ||
+		result.Reason == contract.ReasonWriteRefused && result.Untouched
 	if current.Operation == contract.Apply && !resumable {
 		m.Record.Plan = nil
 	}
@@ -92,10 +98,13 @@ func eventOf(result contract.Result, operation contract.Operation, warning bool)
 	return contract.Event{Warning: warning, Reason: result.Reason, Detail: result.Detail, Operation: operation, Message: result.Message}
 }
 
-// notePopulation keeps track of whether an empty state would be a loss, or could be an attempt's own work.
-func (m *memory) notePopulation(result contract.Result, operation contract.Operation) {
+// noteState keeps track of what an attempt may have done to the state, by which one that is empty or older is later known for a loss.
+func (m *memory) noteState(result contract.Result, operation contract.Operation, now time.Time) {
 	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Outcome != contract.Succeeded {
 		return
+	}
+	if operation == contract.Apply && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
+		m.Record.LastCreation = now
 	}
 	deployment := *m.Record.Deployed
 	deployment.Populated = result.Survey != nil && result.Survey.Populated
@@ -134,6 +143,7 @@ func (m *memory) succeed(result contract.Result, now time.Time) {
 		}
 		if current.Operation == contract.Apply || result.Outputs != "" {
 			m.Record.Outputs, m.Record.OutputsLost, m.Record.Inventory = result.Outputs, result.Outputs == "", result.Inventory
+			m.found(result.Outputs)
 		}
 		m.Record.Settled = &contract.Settlement{Change: ran.Change, Relevant: ran.Relevant, RanAt: now}
 		m.Record.SucceededRevision = current.Revision
@@ -193,7 +203,7 @@ func (m *memory) survey(found *contract.Survey) {
 	}
 	if len(fresh) > 0 {
 		m.warn(contract.ReasonInterruptedCreates,
-			"These may exist in the cloud and not in the state: %s. Settle them with `holdfast resolve`.", strings.Join(fresh, ", "))
+			"These may exist in the cloud and not in the state: %s. Settle them with `holdfast resolve`.", contract.List(fresh))
 	}
 	m.Record.Interrupted = found.Interrupted
 }

@@ -30,9 +30,11 @@ const (
 type step struct {
 	action action
 	// status is shown while the step lasts. If zero, the status stays as it is.
-	status contract.Status
-	// atRest says that no run is needed.
-	atRest bool
+	status     contract.Status
+	standing   contract.Standing
+	needsNoRun bool
+	// onPrerequisites says that the wait is for them.
+	onPrerequisites bool
 
 	until    time.Time
 	runAgain []contract.RunAgain
@@ -44,6 +46,9 @@ type step struct {
 
 	orphan *contract.Orphan
 }
+
+// needsLeave reports whether the step begins with a request to the controller.
+func (s step) needsLeave() bool { return s.action == adopt || s.action == run || s.action == release }
 
 // decide says what to do next. It changes nothing.
 func (m *memory) decide(now time.Time) step {
@@ -63,11 +68,11 @@ func (m *memory) decide(now time.Time) step {
 		return m.stalled()
 	case m.backingOff(now):
 		return m.afterSetback()
-	case m.Refetch || r.Fetched == nil || r.Fetched.Change != d.Change:
+	case m.needsFetch():
 		return m.fetching()
 	}
 
-	if owner := m.peer(r.Fetched.Identity, contract.ClaimOwns); owner != nil && !d.Policy.Preview && !m.owns(r.Fetched.Identity) {
+	if owner := m.peer(r.Fetched.Identity, contract.ClaimOwns); owner != nil && !d.Policy.Preview && !m.Record.Owns(r.Fetched.Identity) {
 		return ownedBy(owner.Object, r.Fetched.Identity)
 	}
 	if m.canAdopt() {
@@ -86,10 +91,15 @@ func (m *memory) decide(now time.Time) step {
 	if d.Policy.Preview {
 		return m.attempt(contract.Preview, *r.Fetched, cause)
 	}
-	if d.Policy.Approval != "" {
+	if m.approval() != "" {
 		return m.throughApproval(now, cause)
 	}
 	return m.attempt(contract.Apply, *r.Fetched, cause)
+}
+
+func (m *memory) needsFetch() bool {
+	fetched := m.Record.Fetched
+	return m.Refetch || fetched == nil || fetched.Change != m.Desired.Change || m.lost(fetched.Retained, fetched.Kept)
 }
 
 // stalled is the wait for a problem with the inputs. A Secret that is missing may
@@ -100,11 +110,15 @@ func (m *memory) stalled() step {
 		blocked.status.Message += " Also: " + problem.Message
 		return blocked
 	}
+	return stalledBy(problem)
+}
+
+func stalledBy(problem *contract.Problem) step {
 	return waiting(contract.PhaseStalled, problem.Reason, problem.Message, "Goes on by itself once that is fixed.")
 }
 
 func (m *memory) held() step {
-	return waiting(contract.PhaseWaiting, contract.ReasonHeld, "Holding "+m.Desired.Release.Held+" for a rollout.", "Goes on when a StackRollout releases it; see `holdfast rollout start`.")
+	return resting(contract.PhaseWaiting, contract.ReasonHeld, "Holding "+m.Desired.Release.Held+" for a rollout.", "Goes on when a StackRollout releases it; see `holdfast rollout start`.")
 }
 
 // upToDate reports whether what was fetched needs no run.
@@ -131,7 +145,8 @@ func (m *memory) canAdopt() bool {
 		return false
 	}
 	lacksSnapshots := r.Deployed.Change.Inputs == ""
-	return lacksSnapshots || m.upToDate() && !slices.Equal(r.Deployed.Prerequisites, m.prerequisites())
+	hasLostSome := m.lost(r.Deployed.Snapshots()...) && r.Deployed.Fetched != *r.Fetched
+	return lacksSnapshots || m.upToDate() && (hasLostSome || !slices.Equal(r.Deployed.Prerequisites, m.prerequisites()))
 }
 
 // causeToRun says why a run is needed, or nothing if none is.
@@ -140,7 +155,7 @@ func (m *memory) causeToRun(now time.Time) string {
 	switch {
 	case m.upToDate() && m.correcting():
 		return "drift was found"
-	case m.upToDate() && m.Desired.Policy.NeedsOutputs && !m.Desired.Policy.Preview && r.Outputs == "" && !r.OutputsLost:
+	case m.upToDate() && m.Desired.Policy.NeedsOutputs && !m.Desired.Policy.Preview && (r.Outputs == "" && !r.OutputsLost || m.lost(r.Outputs)):
 		return "its outputs are needed, and none are on record"
 	case m.upToDate():
 		if due := m.resyncAt(); due.IsZero() || now.Before(due) {
@@ -180,7 +195,7 @@ func (m *memory) suspended() step {
 	}
 	switch verdict := m.verdict(); verdict.status.Reason {
 	case contract.ReasonUpToDate:
-		return waiting(contract.PhaseReady, contract.ReasonSuspended, "The stack is up to date, and suspended.", next)
+		return resting(contract.PhaseReady, contract.ReasonSuspended, "The stack is up to date, and suspended.", next)
 	case contract.ReasonCheckingHealth, contract.ReasonUnhealthy:
 		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The stack is suspended, and has yet to pass its health checks.", next)
 	default:
@@ -203,7 +218,7 @@ func (m *memory) fetching() step {
 // found in the state, and then nothing is deployed yet.
 func (m *memory) resolving() step {
 	target := m.Record.Fetched
-	if deployed := m.Record.Deployed; deployed != nil {
+	if deployed := m.Record.Deployed; deployed != nil && !(m.lost(deployed.Snapshots()...) && m.Record.FetchedDeployedStack()) {
 		target = &deployed.Fetched
 	}
 	return m.attempt(contract.Resolve, *target, "asked to settle interrupted creates")
@@ -227,7 +242,14 @@ func (m *memory) attempt(operation contract.Operation, target contract.Fetched, 
 }
 
 func waiting(phase contract.Phase, reason contract.Reason, message, next string, blockers ...contract.ObjectRef) step {
-	return step{status: contract.Status{Phase: phase, Reason: reason, Message: message, Next: next, Blockers: blockers}}
+	return step{standing: contract.Waiting, status: contract.Status{Phase: phase, Reason: reason, Message: message, Next: next, Blockers: blockers}}
+}
+
+// resting is the wait of a stack that others may rely on.
+func resting(phase contract.Phase, reason contract.Reason, message, next string) step {
+	rest := waiting(phase, reason, message, next)
+	rest.standing = contract.Resting
+	return rest
 }
 
 func atRevision(revision string) string {

@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -19,7 +18,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 	}
 	owner := m.peer(m.deployedStack(), contract.ClaimOwns)
 
-	switch heir := m.heir(); {
+	switch heir := m.heir(now); {
 	case !d.Policy.DestroyOnDelete && r.Deployed != nil && heir != nil && owner == nil && !m.forced() && d.Deletion.Obstacle == nil && now.Before(d.Deletion.Since.Add(handOverPatience)):
 		// Nothing is at stake but that the heir should know the stack for its own.
 		next := handingOver(*heir)
@@ -46,7 +45,9 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return next
 	case now.Before(deadline):
 		if next.action == wait {
-			next.status.Next += " At " + clock(deadline) + " the object is released with an orphan record."
+			if next.standing != contract.Yielding || next.until.IsZero() {
+				next.status.Next += " At " + clock(deadline) + " the object is released with an orphan record."
+			}
 			if next.until.IsZero() || deadline.Before(next.until) {
 				next.until = deadline
 			}
@@ -82,7 +83,7 @@ func (m *memory) deployedStack() contract.Identity {
 // towardsDestroy is the next step to a destroy, were there no deadline.
 func (m *memory) towardsDestroy(now time.Time) step {
 	d, r := m.Desired, m.Record
-	if heir := m.heir(); heir != nil {
+	if heir := m.heir(now); heir != nil {
 		return handingOver(*heir)
 	}
 
@@ -97,7 +98,7 @@ func (m *memory) towardsDestroy(now time.Time) step {
 		return m.attempt(contract.Destroy, r.Deployed.Fetched, "the object is being deleted")
 	case d.Problem != nil:
 		return waiting(contract.PhaseStalled, d.Problem.Reason, d.Problem.Message, "Destroys once that is fixed.")
-	case m.Refetch || r.Fetched == nil || r.Fetched.Change != d.Change:
+	case m.needsFetch():
 		return m.fetching()
 	case !m.Record.FetchedDeployedStack():
 		return waiting(contract.PhaseStalled, contract.ReasonSpecInvalid,
@@ -108,15 +109,19 @@ func (m *memory) towardsDestroy(now time.Time) step {
 }
 
 func handingOver(heir contract.Peer) step {
-	return waiting(contract.PhaseWaiting, contract.ReasonHandingOver,
+	next := waiting(contract.PhaseWaiting, contract.ReasonHandingOver,
 		fmt.Sprintf("%s may name the same stack.", heir.Object), "If it does, it takes the stack over and nothing is destroyed.", heir.Object)
+	if next.standing, next.until = contract.Yielding, heir.Until; !heir.Until.IsZero() {
+		next.status.Next += " It is waited for until " + clock(heir.Until) + "."
+	}
+	return next
 }
 
 // heir finds an object in the same namespace that wants the stack, or has yet to say.
-func (m *memory) heir() *contract.Peer {
+func (m *memory) heir(now time.Time) *contract.Peer {
 	for _, p := range m.Desired.Peers {
 		if p.Object.Namespace == m.Desired.Object.Namespace &&
-			(p.Claim == contract.ClaimUnknown || p.Claim == contract.ClaimWants && p.Identity == m.deployedStack()) {
+			(p.Claim == contract.ClaimUnknown && now.Before(p.Until) || p.Claim == contract.ClaimWants && p.Identity == m.deployedStack()) {
 			return &p
 		}
 	}
@@ -157,6 +162,6 @@ func awaitDependents(dependents []contract.Dependent) step {
 		names, blockers = append(names, name), append(blockers, dependent.Object)
 	}
 	return waiting(contract.PhaseWaiting, contract.ReasonDependents,
-		"Waiting for its dependents to be destroyed: "+strings.Join(names, ", ")+".",
+		"Waiting for its dependents to be destroyed: "+contract.List(names)+".",
 		"Destroys when they are gone or drop the dependency.", blockers...)
 }

@@ -2,16 +2,10 @@ package workflows
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
-
-// owns reports whether the object has deployed to the stack.
-func (m *memory) owns(identity contract.Identity) bool {
-	return m.Record.Deployed != nil && m.Record.Deployed.Identity == identity
-}
 
 // peer finds another object with that claim on the stack.
 func (m *memory) peer(identity contract.Identity, claim contract.Claim) *contract.Peer {
@@ -26,7 +20,7 @@ func (m *memory) peer(identity contract.Identity, claim contract.Claim) *contrac
 // isHeir reports whether the owner of the wanted stack is waiting to hand it over.
 func (m *memory) isHeir() bool {
 	wanted := m.Record.Fetched
-	return wanted != nil && !m.Desired.Policy.Preview && !m.owns(wanted.Identity) && m.peer(wanted.Identity, contract.ClaimYields) != nil
+	return wanted != nil && !m.Desired.Policy.Preview && !m.Record.Owns(wanted.Identity) && m.peer(wanted.Identity, contract.ClaimYields) != nil
 }
 
 func ownedBy(owner contract.ObjectRef, identity contract.Identity) step {
@@ -59,8 +53,8 @@ func (m *memory) awaitPrerequisites(now time.Time) (step, bool) {
 		return step{}, false
 	}
 	blocked := waiting(contract.PhaseWaiting, contract.ReasonPrerequisite,
-		"Waiting for prerequisites: "+strings.Join(reasons, "; ")+".", "Runs as soon as they have succeeded.", blockers...)
-	blocked.runAgain = runAgain
+		"Waiting for prerequisites: "+contract.List(reasons)+".", "Runs as soon as they have succeeded.", blockers...)
+	blocked.onPrerequisites, blocked.runAgain = true, runAgain
 	return blocked, true
 }
 

@@ -212,7 +212,7 @@ func TestFinalizeTimeoutEndsEveryWait(t *testing.T) {
 		"interruptions": {isLost, dependents(), "stopped answering"},
 		"no worker":     {hasNoWorker, dependents(), "No worker"},
 		"a dependent":   {succeeds, dependents(contract.Dependent{Object: other}), other.String()},
-		"an heir":       {succeeds, peers(contract.Peer{Object: other, Claim: contract.ClaimUnknown}), other.String()},
+		"an heir":       {succeeds, claiming(contract.ClaimWants), other.String()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := deployed(t)

@@ -29,6 +29,14 @@ func (l *lifecycle) expose(ctx workflow.Context) {
 		temporal.NewSearchAttributeKeyTime(contract.SinceAttribute).ValueSet(status.Since))
 }
 
+// noteSeen tells the controller, in a memo, what the workflow rests on.
+func (l *lifecycle) noteSeen(ctx workflow.Context) {
+	if seen := (contract.Seen{Desired: l.Desired.Digest, Sequence: l.Record.Sequence, Indexed: l.Desired.Indexed}); seen != l.Seen {
+		l.Seen = seen
+		_ = workflow.UpsertMemo(ctx, map[string]any{contract.SeenMemo: seen}) // It fails only for what cannot be encoded.
+	}
+}
+
 // details is the status as Markdown.
 func (m *memory) details() string {
 	r := m.Record

@@ -1,11 +1,13 @@
 package workflows
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
@@ -22,6 +24,12 @@ type fakeController struct {
 	owner *contract.ObjectRef
 	// obstacle, if set, refuses every attempt.
 	obstacle *contract.Problem
+	// statusRefusal, if set, is the cluster's answer to every write of an object.
+	statusRefusal *contract.Problem
+	// stateInCluster says that the stack's state goes back with etcd.
+	stateInCluster bool
+	// behind says that the workflow was found to know less than the status, which only mayBeBehind allows.
+	behind, mayBeBehind bool
 
 	// record is the object's status.
 	record contract.Record
@@ -41,7 +49,7 @@ func newFakeController(h *harness) *fakeController {
 	serve(c, contract.ReportActivity, c.report)
 	serve(c, contract.BeginActivity, c.begin)
 	serve(c, contract.ReleaseActivity, c.release)
-	serve(c, contract.RequestRunActivity, func(contract.RunAgain) struct{} { return struct{}{} })
+	serve(c, contract.RequestRunActivity, func(contract.RunAgain) *contract.Problem { return c.statusRefusal })
 	return c
 }
 
@@ -58,7 +66,9 @@ func serve[In, Out any](c *fakeController, name string, act func(In) Out) {
 				if repeat {
 					out = act(inputOf[In](call))
 				}
-				h.answer(call, out, nil)
+				if !c.behind {
+					h.answer(call, out, nil)
+				}
 			})
 		})
 	}
@@ -78,9 +88,19 @@ func (c *fakeController) gone(report contract.Report) bool {
 	return c.released || report.Object != c.h.object.Object
 }
 
-func (c *fakeController) report(report contract.Report) struct{} {
-	if c.gone(report) || report.Record.Sequence <= c.record.Sequence {
-		return struct{}{}
+func (c *fakeController) report(report contract.Report) contract.Verdict {
+	return c.judge(report, func() contract.Verdict {
+		if c.statusRefusal != nil {
+			return contract.Verdict{Refusal: c.statusRefusal}
+		}
+		c.store(report)
+		return contract.Verdict{Granted: true}
+	})
+}
+
+func (c *fakeController) store(report contract.Report) {
+	if reflect.DeepEqual(c.record, report.Record) {
+		return
 	}
 	c.announce(report)
 	c.record = report.Record
@@ -91,7 +111,6 @@ func (c *fakeController) report(report contract.Report) struct{} {
 		assert.True(c.h.t, status.Reason != "" && status.Message != "" && status.Next != "" && !status.Since.IsZero(),
 			"a wait must say why, since when and what is next: %+v", status)
 	}
-	return struct{}{}
 }
 
 func (c *fakeController) announce(report contract.Report) {
@@ -102,48 +121,62 @@ func (c *fakeController) announce(report contract.Report) {
 	}
 }
 
-// judge refuses a workflow that is behind the times.
-func (c *fakeController) judge(report contract.Report, deleting bool) contract.Verdict {
-	live := c.h.object
+// judge acts only on the version of the record that the workflow expects, and replaces a workflow that is behind the status.
+func (c *fakeController) judge(report contract.Report, act func() contract.Verdict) (verdict contract.Verdict) {
+	stored, own := c.record.Version(), c.h.object.Object.UID
 	switch {
 	case c.gone(report):
 		return contract.Verdict{Gone: true}
-	case c.record.Sequence > report.Record.Sequence:
-		return contract.Verdict{Newer: new(c.record)}
+	case stored == report.After || reflect.DeepEqual(c.record, report.Record):
+		verdict = act()
+	case stored.UID == own && (report.After.UID != own || stored.Sequence > report.After.Sequence):
+		require.True(c.h.t, c.mayBeBehind, "the workflow has lost track of the status: %+v after %+v", stored, report.After)
+		c.behind = true
+	default:
+		verdict = contract.Verdict{Older: new(c.h.desired().Record), StateInCluster: c.stateInCluster}
 	}
-	return contract.Verdict{Granted: live.Generation == report.Record.Generation && deleting == (live.Deletion != nil)}
-}
-
-func (c *fakeController) begin(request contract.BeginRequest) contract.Verdict {
-	verdict := c.judge(request.Report, request.Deleting)
-	claims := request.Claim.Resolved() && (c.record.Deployed == nil || c.record.Deployed.Identity != request.Claim)
-	switch {
-	case !verdict.Granted:
-		return verdict
-	case request.Ticket != "" && c.obstacle != nil:
-		return contract.Verdict{Obstacle: c.obstacle}
-	case claims && c.owner != nil:
-		return contract.Verdict{Owner: c.owner}
-	case claims:
-		c.orphans = slices.DeleteFunc(c.orphans, func(o contract.Orphan) bool { return o.Deployment.Identity == request.Claim })
-	}
-	c.recordOrphan(request.Abandon)
-	if request.Ticket != "" {
-		c.ticket = request.Ticket
-	}
-	c.report(request.Report)
+	verdict.Stored = c.record.Version()
 	return verdict
 }
 
+func (c *fakeController) confirms(generation int64, desired string, deleting bool) bool {
+	live := c.h.object
+	return live.Generation == generation && deleting == (live.Deletion != nil) && desired == c.h.digest
+}
+
+func (c *fakeController) begin(request contract.BeginRequest) contract.Verdict {
+	return c.judge(request.Report, func() contract.Verdict {
+		switch {
+		case !c.confirms(request.Record.Generation, request.Desired, request.Deleting):
+			return contract.Verdict{}
+		case request.Ticket != "" && c.obstacle != nil:
+			return contract.Verdict{Obstacle: c.obstacle}
+		case request.Claim.Resolved() && !c.record.Owns(request.Claim) && c.owner != nil:
+			return contract.Verdict{Owner: c.owner}
+		case c.statusRefusal != nil:
+			return contract.Verdict{Refusal: c.statusRefusal}
+		}
+		c.recordOrphan(request.Abandon)
+		if request.Ticket != "" {
+			c.ticket = request.Ticket
+		}
+		c.store(request.Report)
+		c.orphans = slices.DeleteFunc(c.orphans, func(o contract.Orphan) bool { return c.record.Owns(o.Deployment.Identity) })
+		return contract.Verdict{Granted: true}
+	})
+}
+
 func (c *fakeController) release(request contract.ReleaseRequest) contract.Verdict {
-	verdict := c.judge(request.Report, true)
-	if verdict.Granted {
+	return c.judge(request.Report, func() contract.Verdict {
+		if !c.confirms(request.Record.Generation, request.Desired, true) {
+			return contract.Verdict{}
+		}
 		c.recordOrphan(request.Orphan)
 		c.announce(request.Report)
 		c.released = true
 		c.checkRelease(request.Orphan)
-	}
-	return verdict
+		return contract.Verdict{Granted: true}
+	})
 }
 
 // checkRelease holds a release to the deletion table: all that is in the cloud is
@@ -165,6 +198,7 @@ func (c *fakeController) checkRelease(orphan *contract.Orphan) {
 		contract.ReasonForceFinalized:     h.forceSent,
 		contract.ReasonFinalizeTimeout:    !live.Deletion.Deadline.IsZero() && !h.now().Before(live.Deletion.Deadline) && h.engine == nil,
 		contract.ReasonInterruptedCreates: len(orphan.Interrupted) > 0,
+		contract.ReasonStateBehind:        c.stateInCluster,
 	}
 	assert.True(h.t, holds[orphan.Reason], "orphaned for a reason that does not hold: %s", orphan.Reason)
 }

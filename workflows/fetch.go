@@ -27,7 +27,7 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 	if next.status.Phase != "" {
 		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.ended || l.news })
 		if !pending.ended {
-			l.show(ctx, next.status)
+			l.show(ctx, next)
 		}
 	}
 	for ended := false; !ended; ended = pending.ended {
@@ -56,6 +56,7 @@ func (m *memory) concludeFetch(change contract.Change, result contract.Result, n
 		return
 	}
 	m.Record.Fetched, m.Refetch = result.Fetched, false
+	m.found(result.Fetched.Snapshots()...)
 	// The trouble with the source is over, but the count of failed runs goes on.
 	history := m.Record.History
 	if s := m.Record.Setback; s != nil && s.Operation == "" && (len(history) == 0 || history[0].Outcome != contract.Failed) {

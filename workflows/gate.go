@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,37 +13,45 @@ import (
 // recheckAfter bounds the wait for the signal that explains a refusal.
 const recheckAfter = 5 * time.Second
 
+const objectChanged = "The object changed as a run was about to start."
+
 // begin has the controller check the live object and store the record as it now
-// stands. If that is refused, the record goes back to what it was before, and the request's events are dropped.
+// stands. If that is not stored, the record goes back to what it was before, and the request's events are dropped.
 func (l *lifecycle) begin(ctx workflow.Context, before contract.Record, request contract.BeginRequest) bool {
 	l.Record.Generation = l.Desired.Generation
-	request.Report, request.Deleting = l.reportIfGranted(request.Events...), l.Desired.Deletion != nil
-	l.reporter.waiting = nil
-
-	var verdict contract.Verdict
-	// It is retried until it answers. A cancelled workflow gets the zero verdict.
-	_ = askController(ctx, contract.BeginActivity, "Check the live object", request).Get(ctx, &verdict)
+	request.Report, request.Desired, request.Deleting = l.reportIfGranted(request.Events...), l.Desired.Digest, l.Desired.Deletion != nil
+	verdict := ask(ctx, l, contract.BeginActivity, "Check the live object", request)
 	l.drain()
-	if verdict.Granted {
+	stored := verdict.Older == nil && verdict.Stored == request.Record.Version()
+	if stored {
 		l.expose(ctx)
 		l.reporter.published = request.Record
 		l.acknowledge(request.Report)
+	} else {
+		before.Sequence = l.Record.Sequence
+		l.Record, l.reporter.published = before, contract.Record{}
+	}
+	if verdict.Granted {
 		return true
 	}
 
-	// An earlier try of the activity may have stored the record, so the old one is
-	// published again under a higher number.
-	before.Sequence = l.Record.Sequence
-	l.Record, l.reporter.published = before, contract.Record{}
-	if problem := verdict.Obstacle; problem != nil && !request.Deleting {
+	problem, now := verdict.Refusal, workflow.Now(ctx)
+	if !request.Deleting {
+		problem = cmp.Or(problem, verdict.Obstacle)
+	}
+	switch {
+	case request.Ticket == "":
+	case problem != nil:
 		// No signal tells of its end, so the run fails, and is retried as any other.
 		l.Record.Current = request.Record.Current
-		l.concludeRun(contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}, l.Desired.Requests, workflow.Now(ctx))
+		l.concludeRun(contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}, l.Desired.Requests, now)
 		return false
+	case stored:
+		// An earlier try of the activity was granted, and may have dropped an orphan record, so what it stored stands.
+		l.concludeRun(contract.Result{Outcome: contract.Interrupted, Message: objectChanged, Untouched: true}, l.Desired.Requests, now)
 	}
-	if verdict == (contract.Verdict{}) && !l.news {
-		l.show(ctx, waiting(contract.PhaseWaiting, contract.ReasonObjectChanged,
-			"The object changed as a run was about to start.", "Goes on when the controller has read it again.").status)
+	if verdict == (contract.Verdict{Stored: verdict.Stored}) && !l.news {
+		l.show(ctx, waiting(contract.PhaseWaiting, contract.ReasonObjectChanged, objectChanged, "Goes on when the controller has read it again."))
 	}
 	l.refused(ctx, verdict, request.Claim)
 	return false
@@ -55,11 +64,8 @@ func (l *lifecycle) release(ctx workflow.Context, next step) {
 	if next.cause != "" {
 		events = []contract.Event{{Reason: contract.ReasonHandingOver, Message: next.cause}}
 	}
-	request := contract.ReleaseRequest{Report: l.reportIfGranted(events...), Orphan: next.orphan}
-	l.reporter.waiting = nil
-
-	var verdict contract.Verdict
-	_ = askController(ctx, contract.ReleaseActivity, "Remove the finalizer", request).Get(ctx, &verdict)
+	request := contract.ReleaseRequest{Report: l.reportIfGranted(events...), Desired: l.Desired.Digest, Orphan: next.orphan}
+	verdict := ask(ctx, l, contract.ReleaseActivity, "Remove the finalizer", request)
 	if verdict.Granted {
 		l.Desired.Gone = true
 		return
@@ -79,19 +85,23 @@ func (m *memory) reportIfGranted(events ...contract.Event) contract.Report {
 
 // refused takes in what the controller saw that the workflow had not.
 func (l *lifecycle) refused(ctx workflow.Context, verdict contract.Verdict, claim contract.Identity) {
-	deletion := l.Desired.Deletion
+	deletion, pause := l.Desired.Deletion, recheckAfter
 	switch {
 	case verdict.Gone:
 		l.Desired.Gone = true
 		return
-	case verdict.Newer != nil:
-		l.recall(*verdict.Newer, workflow.Now(ctx))
+	case verdict.Older != nil:
+		l.heedOlder(verdict)
+		l.publish()
 		return
+	case verdict.Refusal != nil:
+		l.show(ctx, stalledBy(verdict.Refusal))
+		pause = refusalPause
 	case verdict.Obstacle != nil && deletion != nil:
 		deletion.Obstacle = verdict.Obstacle
 		return
 	case verdict.Owner != nil && !l.news:
-		l.show(ctx, ownedBy(*verdict.Owner, claim).status)
+		l.show(ctx, ownedBy(*verdict.Owner, claim))
 	}
-	l.rest(ctx, workflow.Now(ctx).Add(recheckAfter), "The object has changed", func() bool { return l.news })
+	l.rest(ctx, workflow.Now(ctx).Add(pause), "Before asking again", func() bool { return l.news })
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -36,6 +37,10 @@ type harness struct {
 	t testingT
 	// object is the live object. Its Record is unused: the status is the controller's record.
 	object contract.Desired
+	// digest is that of the desired state that the controller last resolved.
+	digest string
+	// restoreEtcd is set once a property test has made a backup.
+	restoreEtcd func()
 	// deletionSeen says that the workflow has been told of the object's deletion.
 	deletionSeen bool
 	// forceSent says that force-finalize has been signalled.
@@ -108,7 +113,9 @@ func (h *harness) observe(changes ...func(*contract.Desired)) {
 	if !h.running() {
 		h.start(contract.LifecycleWorkflow)
 	}
-	h.signal(contract.DesiredSignal, h.desired())
+	d := h.desired()
+	h.digest = d.Digest
+	h.signal(contract.DesiredSignal, d)
 }
 
 // edit changes the spec and signals it.
@@ -146,7 +153,7 @@ func (h *harness) recreate(uid string) {
 // rebuild terminates the workflow and lets the controller start another.
 func (h *harness) rebuild() {
 	h.terminate()
-	h.engine, h.lastSequence = nil, 0
+	h.engine, h.lastSequence, h.behind = nil, 0, false
 	h.observe()
 }
 
@@ -161,7 +168,9 @@ func (h *harness) replace(unheeded contract.Unheeded, changes ...func(*contract.
 // desired is the object as the controller would send it.
 func (h *harness) desired() contract.Desired {
 	d := h.object
-	d.Record = h.record
+	if d.Requests.Locks == nil && h.record.Setback != nil && d.Requests.Unlock != h.record.Handled.Unlock {
+		d.Requests.Locks = h.record.Setback.Locks
+	}
 	if d.Deletion != nil && h.record.Deployed != nil && !d.Deletion.FromSpec {
 		deletion := *d.Deletion
 		deletion.Basis = h.record.Deployed.Change.Inputs
@@ -170,6 +179,11 @@ func (h *harness) desired() contract.Desired {
 	}
 	if d.Problem != nil {
 		d.Change = contract.Change{}
+	}
+	encoded, _ := json.Marshal(d)
+	d.Digest, d.Record, d.Stored = fmt.Sprintf("%.8x", sha256.Sum256(encoded)), h.record, h.record.Version()
+	if uid := h.record.UID; uid != "" && uid != d.Object.UID {
+		d.Record.UID, d.Record.Sequence = "", 0
 	}
 	return clone(d)
 }

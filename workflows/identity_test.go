@@ -34,7 +34,7 @@ func TestTheLaterOfTwoObjectsStalls(t *testing.T) {
 
 func TestARenamedObjectHandsOver(t *testing.T) {
 	h := deployed(t)
-	h.remove(peers(contract.Peer{Object: other, Claim: contract.ClaimUnknown}))
+	h.remove(peers(contract.Peer{Object: other, Claim: contract.ClaimUnknown, Until: h.now().Add(5 * time.Minute)}))
 	h.advance(time.Minute)
 	h.observe(claiming(contract.ClaimWants))
 	h.advance(time.Minute)

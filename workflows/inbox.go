@@ -82,7 +82,7 @@ func (l *lifecycle) drain() {
 	}
 }
 
-// onDesired keeps the newest desired state, and keeps objects of one name apart.
+// onDesired keeps the last desired state, and keeps objects of one name apart.
 func (l *lifecycle) onDesired(ctx workflow.Context, payload converter.RawValue) {
 	var d contract.Desired
 	if !decode(payload, &d) || d.Object.UID == "" || d.Object.WorkflowID() != workflow.GetInfo(ctx).WorkflowExecution.ID {
@@ -101,8 +101,15 @@ func (l *lifecycle) onDesired(ctx workflow.Context, payload converter.RawValue) 
 		}
 	case d.Gone:
 		l.Desired.Gone = true
-	case !known.Gone && d.Generation >= known.Generation:
-		l.Desired = d
+	case !known.Gone:
+		// A lower generation is no late signal to drop: a restore of etcd brings one.
+		if d.Requests.Unlock == known.Requests.Unlock {
+			d.Requests.Locks = known.Requests.Locks
+		}
+		l.noteSpent(d)
+		if l.Desired = d; d.Stored != l.Stored && !l.reporter.sending && d.Record.Sequence <= l.Record.Sequence {
+			l.reporter.published = contract.Record{} // The answer to a report tells whether the status has really gone back.
+		}
 	}
 }
 

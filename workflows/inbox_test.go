@@ -49,13 +49,15 @@ func TestAnyPayloadIsHarmless(t *testing.T) {
 	}
 }
 
-func TestAStrayOrLateDesiredStateIsIgnored(t *testing.T) {
+func TestAStrayOrLateDesiredStateRunsNothing(t *testing.T) {
 	h := deployed(t)
 	late, stray := h.desired(), newObject(other)
 	stray.Object.UID = "uid-other"
 	h.edit(inputs("dev", 2))
 	h.signal(contract.DesiredSignal, late)
 	h.signal(contract.DesiredSignal, stray)
+	h.advance(aRun)
+	h.observe() // The controller sends it again when the workflow's memo differs.
 	h.advance(aRun)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)

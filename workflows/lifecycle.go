@@ -52,7 +52,11 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 		}
 		l.takeStock(workflow.Now(ctx))
 
-		switch next := l.decide(workflow.Now(ctx)); next.action {
+		next := l.decide(workflow.Now(ctx))
+		if next.needsLeave() && !l.takeTurn(ctx) {
+			continue
+		}
+		switch next.action {
 		case fetch:
 			l.fetch(ctx, next)
 		case adopt:
@@ -87,21 +91,26 @@ func (l *lifecycle) open(ctx workflow.Context) error {
 
 // wait shows why nothing is happening, and rests until that may have changed.
 func (l *lifecycle) wait(ctx workflow.Context, next step) {
-	l.showStep(ctx, next)
-	if next.status.Reason == contract.ReasonPrerequisite {
-		l.askPrerequisites(ctx, next.runAgain)
-	} else {
+	if !next.onPrerequisites {
 		l.NeededSince = time.Time{}
+	} else if refusal := l.askPrerequisites(ctx, next.runAgain); refusal != nil {
+		next = stalledBy(refusal)
+		next.until = workflow.Now(ctx).Add(refusalPause)
 	}
+	if l.news {
+		return // It came while they were being asked, and the step does not describe it.
+	}
+	l.showStep(ctx, next)
+	l.noteSeen(ctx)
 	l.rest(ctx, next.until, "Next look while "+summarize(next.status), func() bool { return l.news || l.shouldRenew(ctx) })
 }
 
 func (l *lifecycle) showStep(ctx workflow.Context, next step) {
-	if next.atRest {
+	if next.needsNoRun {
 		// Whatever was left unfinished concerned a change that has been taken back.
 		l.Record.Setback, l.Record.Current, l.Record.Plan = nil, nil, nil
 	}
-	l.show(ctx, next.status)
+	l.show(ctx, next)
 }
 
 // rest blocks until done holds or the time comes. A zero time sets no timer.
@@ -121,7 +130,7 @@ func (l *lifecycle) rest(ctx workflow.Context, until time.Time, why string, done
 // shouldRenew keeps histories short: one run each, ended when nothing else is due.
 func (l *lifecycle) shouldRenew(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return (l.worked || info.GetCurrentHistoryLength() > longHistory) && l.reporter.idle() || info.GetContinueAsNewSuggested()
+	return (l.worked || info.GetCurrentHistoryLength() > longHistory) && l.reporter.idle() || info.GetContinueAsNewSuggested() && !l.reporter.sending
 }
 
 // renew continues as new. Nothing may block between the drain and the return,

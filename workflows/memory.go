@@ -23,6 +23,12 @@ type memory struct {
 
 	// Events have not been acknowledged by the controller.
 	Events []contract.Event `json:"events,omitempty"`
+	// Stored is the version of the record that the status was last known to have.
+	Stored contract.RecordVersion `json:"stored,omitzero"`
+	// Seen is what the memo of that name holds.
+	Seen contract.Seen `json:"seen,omitzero"`
+	// Spent holds the requests that had acted when a backup was made, which has since been restored.
+	Spent contract.Requests `json:"spent,omitzero"`
 	// Reported says that the controller had the record when the last run ended.
 	Reported bool `json:"reported,omitempty"`
 	// Listed is the phase and reason that the search attributes hold.
@@ -57,8 +63,7 @@ type memory struct {
 func (l *lifecycle) takeStock(now time.Time) {
 	l.news = false
 	if stored := l.Desired.Record; l.Record.UID == "" || stored.Sequence > l.Record.Sequence {
-		rebuilt := l.Record.UID == "" && stored.Sequence > 0
-		if l.recall(stored, now); rebuilt {
+		if l.recall(stored, now); stored.Sequence > 0 {
 			l.resumeChecks(now)
 		}
 	}
@@ -70,6 +75,7 @@ func (l *lifecycle) takeStock(now time.Time) {
 		fetched.Change = c
 		l.Record.Fetched = &fetched
 	}
+	l.heedRestore()
 	l.heedPolicy()
 	l.heedRequests(now)
 	l.heedApproval()
@@ -78,15 +84,18 @@ func (l *lifecycle) takeStock(now time.Time) {
 // recall takes up the record from the object's status, and the end of any attempt that it has in flight.
 func (l *lifecycle) recall(stored contract.Record, now time.Time) {
 	stored.Format = contract.RecordFormat // A new format alone is not worth a write.
-	l.Record, l.reporter.published = stored, stored
+	l.Record, l.Stored, l.reporter.published, l.reporter.waiting = stored, l.Desired.Stored, stored, nil
 	l.Record.UID = l.Desired.Object.UID
 
+	if l.Revived {
+		l.revive()
+	}
 	ended := l.Ended
-	l.Ended = nil
+	l.Ended, l.Revived = nil, false
 	switch current := stored.Current; {
 	case current == nil || current.Outcome != "":
 	case ended == nil || ended.Run != current.Name:
-		l.notePopulation(contract.Result{}, current.Operation)
+		l.noteState(contract.Result{}, current.Operation, now)
 		l.pause(contract.Interrupted)
 	default:
 		result := ended.Result
@@ -110,10 +119,10 @@ func (m *memory) heedPolicy() {
 		m.Record.Health, m.HealthCheckedAt, m.HealthFailures = nil, time.Time{}, 0
 	}
 	switch plan := m.Record.Plan; {
-	case policy.Approval == "" || policy.Preview || m.Desired.Deletion != nil:
+	case m.approval() == "" || policy.Preview || m.Desired.Deletion != nil, plan != nil && m.lost(plan.Snapshots()...):
 		m.Record.Plan = nil
 	case plan != nil:
-		m.amendPlan(func(p *contract.PendingPlan) { p.Held = policy.Approval.Holds(p.Changes) })
+		m.amendPlan(func(p *contract.PendingPlan) { p.Held = m.approval().Holds(p.Changes) })
 	}
 }
 
@@ -139,15 +148,9 @@ func (m *memory) heedRequests(now time.Time) {
 		}
 	}
 
-	if isNew(m.Desired.Requests.Unlock, m.Record.Handled.Unlock) {
+	if isNew(m.Desired.Requests.Unlock, m.Record.Handled.Unlock, m.Spent.Unlock) {
 		m.Record.Handled.Unlock = m.Desired.Requests.Unlock
-		if s := m.Record.Setback; s != nil && len(s.Locks) > 0 {
-			m.Override = s.Locks
-			m.warn(contract.ReasonUnlocked, "Overriding on request: %s", s.Message)
-			m.retryAt(now)
-		} else {
-			m.ignore("unlock", "the stack is not waiting for a lock")
-		}
+		m.heedUnlock(now)
 	}
 
 	if m.resolveAsked() && (len(m.Desired.Requests.Resolutions) == 0 || len(m.Record.Interrupted) == 0 || m.Record.Deployed == nil && m.Record.Fetched == nil) {
@@ -156,19 +159,36 @@ func (m *memory) heedRequests(now time.Time) {
 	}
 }
 
+// heedUnlock overrides only the locks that the request names: one that has been taken since may be alive.
+func (m *memory) heedUnlock(now time.Time) {
+	unnamed := func(lock string) bool { return !slices.Contains(m.Desired.Requests.Locks, lock) }
+	switch s := m.Record.Setback; {
+	case s == nil || len(s.Locks) == 0:
+		m.ignore("unlock", "the stack is not waiting for a lock")
+	case slices.ContainsFunc(s.Locks, unnamed):
+		m.ignore("unlock", "the stack is now waiting for another lock")
+	default:
+		m.Override = s.Locks
+		m.warn(contract.ReasonUnlocked, "Overriding on request: %s", s.Message)
+		m.retryAt(now)
+	}
+}
+
 func (m *memory) resolveAsked() bool {
-	return isNew(m.Desired.Requests.Resolve, m.Record.Handled.Resolve)
+	return isNew(m.Desired.Requests.Resolve, m.Record.Handled.Resolve, m.Spent.Resolve)
 }
 
 // isNew reports whether an annotation's value has yet to act.
-func isNew(value, handled string) bool { return value != "" && value != handled }
+func isNew(value string, handled ...string) bool {
+	return value != "" && !slices.Contains(handled, value)
+}
 
 // takeCancel reports, once, that a cancel has come by signal or annotation. Like
 // the signal, the annotation takes back a retry that came before it.
 func (m *memory) takeCancel() bool {
 	asked := m.CancelAsked
 	m.CancelAsked = false
-	if isNew(m.Desired.Requests.Cancel, m.Record.Handled.Cancel) {
+	if isNew(m.Desired.Requests.Cancel, m.Record.Handled.Cancel, m.Spent.Cancel) {
 		m.Record.Handled.Cancel, m.RetryAsked, asked = m.Desired.Requests.Cancel, false, true
 	}
 	return asked
@@ -214,5 +234,8 @@ func (m *memory) warn(reason contract.Reason, format string, args ...any) {
 
 func (m *memory) emit(events ...contract.Event) {
 	all := slices.Concat(m.Events, events)
+	for i := range all {
+		all[i].Message = contract.Clip(all[i].Message, contract.MaxMessage)
+	}
 	m.Events = all[max(0, len(all)-maxEvents):]
 }

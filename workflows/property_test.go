@@ -108,6 +108,19 @@ var moves = map[string]move{
 		latency, repeat := pick(t, "latency", 20*time.Millisecond, 3*time.Second), pick(t, "repeats", false, true)
 		return func(h *harness) { h.latency, h.repeatCalls = latency, repeat }
 	},
+	"back up or restore etcd": func(*rapid.T) func(*harness) {
+		return func(h *harness) {
+			if h.restoreEtcd == nil {
+				h.restoreEtcd = h.backUpEtcd()
+			} else if !h.released {
+				h.restoreEtcd()
+			}
+		}
+	},
+	"refuse writes": func(t *rapid.T) func(*harness) {
+		refusal := pick(t, "refusal", nil, contract.Problemf(contract.ReasonWriteRefused, "Denied."))
+		return func(h *harness) { h.statusRefusal = refusal }
+	},
 	"suggest renewal": func(*rapid.T) func(*harness) {
 		return func(h *harness) {
 			if h.running() {
@@ -168,7 +181,7 @@ func scriptWorker(t *rapid.T, h *harness) {
 func (h *harness) calm() {
 	clear(h.scripted)
 	clear(h.riders)
-	h.latency = 20 * time.Millisecond
+	h.latency, h.statusRefusal = 20*time.Millisecond, nil
 	h.edit(peers(), needs(), func(d *contract.Desired) {
 		d.Problem, d.Policy.Suspend = nil, false
 		d.Policy.Approval, d.Policy.DriftInterval, d.Policy.Health = "", 0, contract.HealthPolicy{}
@@ -177,6 +190,10 @@ func (h *harness) calm() {
 		}
 	})
 	h.advance(time.Hour)
+	if plan := h.record.Plan; plan != nil {
+		h.signal(contract.ApproveSignal, plan.ID) // A restore has made it wait.
+		h.advance(time.Hour)
+	}
 	if h.record.Status.Reason == contract.ReasonCancelled {
 		h.signal(contract.RetrySignal, nil)
 		h.advance(time.Hour)

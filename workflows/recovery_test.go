@@ -47,7 +47,12 @@ func TestARebuildFromAStaleRecordIsCorrectedAtTheGate(t *testing.T) {
 	h.record = contract.Record{}
 	h.remove()
 	h.rebuild()
-	h.record = current
+	h.record, h.mayBeBehind = current, true
+	h.advance(aRun)
+	require.True(t, h.behind)
+	require.False(t, h.released)
+
+	h.rebuild()
 	h.advance(aRun)
 
 	h.requireReleased()
@@ -106,21 +111,14 @@ func TestAnEngineThatRetainsNothingSettles(t *testing.T) {
 	assert.Equal(t, contract.PhaseReady, m.decide(epoch).status.Phase)
 }
 
-func TestARebuildFromAStaleRecordIsCorrectedByTheNextSignal(t *testing.T) {
+func TestARestingWorkflowTakesUpANewerRecordFromTheNextSignal(t *testing.T) {
 	h := deployed(t)
-	stale := h.record
-	h.observe(commit("r2"))
-	h.advance(aRun)
-	current := h.record
-	h.record = stale
-	h.object.Policy.Suspend = true
-	h.rebuild()
-	h.record = current
-	h.advance(moment)
-
-	h.observe()
+	h.record.Sequence += 5
+	h.record.Approvals, h.lastSequence = 3, h.record.Sequence
+	h.edit(suspend)
 	h.advance(moment)
 	h.requireStatus(contract.PhaseReady, contract.ReasonSuspended)
+	assert.EqualValues(t, 3, h.record.Approvals)
 }
 
 // endedAs is what the controller finds in the ledger of the attempt in flight.

@@ -38,7 +38,7 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 		}
 	}
 	if !knocking {
-		l.setStatus(next.status, now)
+		l.setStatus(next, now)
 	}
 	if !resumed {
 		message := fmt.Sprintf("Starting %s%s: %s.", next.operation, atRevision(next.target.Change.Revision), next.cause)
@@ -87,7 +87,7 @@ func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	current.Revision, current.Generation, current.Request = next.target.Change.Revision, m.Desired.Generation, change.Request
 	current.Ticket = fmt.Sprintf("%s/%d", current.Name, m.Record.Sequence+1)
 	m.Record.Current = &current
-	if next.operation == contract.Apply || next.operation == contract.Preview {
+	if next.operation == contract.Apply || next.operation == contract.Preview || next.operation == contract.Destroy {
 		m.Record.Settled = nil
 	}
 	return resumed
@@ -117,7 +117,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		request.PlanID, request.Epoch = plan.ID, plan.Epoch
-		request.Unreviewed = d.Policy.Approval == contract.ApproveDestructive && !plan.Held
+		request.Unreviewed = m.approval() == contract.ApproveDestructive && !plan.Held
 	}
 	if next.operation == contract.Resolve {
 		request.Resolutions = d.Requests.Resolutions
@@ -148,7 +148,7 @@ func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, a
 			cancelled = true
 			stop()
 		}
-		l.show(ctx, l.inFlight(request, cancelled))
+		l.show(ctx, step{status: l.inFlight(request, cancelled)})
 		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
 	}
 

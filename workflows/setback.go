@@ -19,7 +19,7 @@ const (
 	// Interruptions and locks are no fault of the stack's, so those waits start short.
 	firstResume     = time.Second
 	maxLockRecheck  = 30 * time.Second
-	maxSourceRetry  = 30 * time.Second
+	maxPassingRetry = 30 * time.Second
 	jitterFraction  = 10
 	defaultMaxRetry = 15 * time.Minute
 )
@@ -52,8 +52,13 @@ func (m *memory) backingOff(now time.Time) bool {
 // exhausted reports whether the spec allows no more attempts at this generation.
 func (m *memory) exhausted(s *contract.Setback) bool {
 	limit := m.Desired.Policy.MaxFailures
-	return limit > 0 && s.Failures >= limit && s.Outcome == contract.Failed && s.Reason != contract.ReasonSourceUnavailable &&
+	return limit > 0 && s.Failures >= limit && s.Outcome == contract.Failed && !passes(s.Reason) &&
 		m.Desired.Deletion == nil && s.Change.Generation == m.Desired.Change.Generation
+}
+
+// passes reports whether a failure's cause is outside the stack, and goes away with no signal to say so.
+func passes(reason contract.Reason) bool {
+	return reason == contract.ReasonSourceUnavailable || reason == contract.ReasonWriteRefused
 }
 
 // retryTime honours a cap that was lowered after the wait began.
@@ -145,8 +150,8 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 	case s.Outcome == contract.Failed:
 		s.Failures++
 		limit := m.maxBackoff()
-		if s.Reason == contract.ReasonSourceUnavailable {
-			limit = min(limit, maxSourceRetry)
+		if passes(s.Reason) {
+			limit = min(limit, maxPassingRetry)
 		}
 		s.RetryAt = now.Add(backoff(cmp.Or(m.Desired.Policy.FirstBackoff, firstRetry), limit, s.Failures, seed))
 		m.Refetch = true

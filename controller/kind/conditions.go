@@ -37,7 +37,7 @@ func ShowStatus(conditions *[]metav1.Condition, status contract.Status, generati
 		ready = metav1.ConditionUnknown
 	}
 	condition := metav1.Condition{
-		Type: fluxmeta.ReadyCondition, Status: ready, Reason: reasons.Ready, Message: Describe(status),
+		Type: fluxmeta.ReadyCondition, Status: ready, Reason: reasons.Ready, Message: contract.Clip(Describe(status), 2*contract.MaxMessage),
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(status.Since.Truncate(time.Second)),
 	}
 	meta.SetStatusCondition(conditions, condition)

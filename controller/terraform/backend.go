@@ -38,7 +38,10 @@ func (t *translator) translateBackend() {
 	t.translateLock()
 
 	t.StackName = t.options.Workspace
-	t.Likeness = strings.Join([]string{kind.SourcePath(t.from.Path), config.CustomConfiguration, ptr.Deref(t.options.Kubernetes, tofuopts.Kubernetes{}).Suffix}, "\n")
+	t.Likeness = config.CustomConfiguration + "\n" + ptr.Deref(t.options.Kubernetes, tofuopts.Kubernetes{}).Suffix
+	if config.Disable || len(t.from.BackendConfigsFrom) > 0 {
+		t.Likeness += "\n" + kind.SourcePath(t.from.Path) // The spec does not say where the state is.
+	}
 }
 
 func (t *translator) translateKubernetesBackend(config terraformv1.BackendConfig) {

@@ -94,6 +94,9 @@ func plain(value any) any {
 // state says what the object is doing. The record has the detail, but the
 // controller writes to the conditions alone what no workflow can report.
 func (o *object) state() contract.Status {
+	if refusal := o.Annotations[holdfastv1.WriteRefusedAnnotation]; refusal != "" {
+		return contract.Status{Phase: contract.PhaseStalled, Reason: contract.ReasonWriteRefused, Since: o.changedAt(), Message: refusal, Next: "Goes on by itself once that is fixed."}
+	}
 	ready := meta.FindStatusCondition(o.Status.Conditions, "Ready")
 	if ready == nil || ready.ObservedGeneration < o.Generation {
 		return contract.Status{

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/contract"
 )
 
 func newUnlock(a *app) *cobra.Command {
@@ -36,14 +39,19 @@ func (a *app) prepareUnlock(ctx context.Context, o *object, _ []string) (request
 	} else if !slices.Equal(current.locks(), o.locks()) {
 		return request{}, fmt.Errorf("the lock changed meanwhile, so nothing was overridden; see `%s`", a.commandFor(o, "why"))
 	}
-	token := a.token()
+	locks := o.locks()
+	value, err := json.Marshal(holdfastv1.UnlockRequest{RequestedAt: a.token(), Locks: locks})
 	return request{
-		annotations: map[string]string{holdfastv1.UnlockAnnotation: token},
+		annotations: map[string]string{holdfastv1.UnlockAnnotation: string(value)},
 		answer: func(o *object) (string, error) {
-			return once(o.record.Handled.Unlock == token, "the next attempt overrides the lock, and starts now.")
+			handled := o.record.Handled.Unlock == contract.RequestToken(string(value))
+			if handled && len(o.locks()) > 0 && !slices.Equal(o.locks(), locks) {
+				return "", errors.New("it is now waiting for another lock, which was not overridden")
+			}
+			return once(handled, "the next attempt overrides the lock, and starts now.")
 		},
 		gone: "the object is gone.",
-	}, nil
+	}, err
 }
 
 func newForceFinalize(a *app) *cobra.Command {

@@ -18,7 +18,7 @@ func TestRequestsSetTheirAnnotation(t *testing.T) {
 	for command, annotation := range map[string]string{
 		"cancel app":            `"holdfast.dev/cancel":"` + testToken,
 		"retry app":             `"reconcile.fluxcd.io/requestedAt":"` + testToken,
-		"unlock app -y":         `"holdfast.dev/unlock":"` + testToken,
+		"unlock app -y":         `"holdfast.dev/unlock":"{\"requestedAt\":\"` + testToken + `\",\"locks\":[\"a\"]}`,
 		"force-finalize app -y": `"holdfast.dev/force-finalize":"` + testToken,
 		"approve app plan-abc":  `"holdfast.dev/approve":"plan-abc`,
 	} {

@@ -39,12 +39,24 @@ type Desired struct {
 	// does not know would leave the workflow stuck.
 	Indexed bool `json:"indexed,omitempty"`
 
-	// Digest identifies all of the above but Indexed, the prerequisites and the peers.
+	// Lost names the snapshots of the record that no longer exist.
+	Lost []string `json:"lost,omitempty"`
+	// Digest identifies all of the above but Indexed.
 	Digest string `json:"digest,omitempty"`
 
 	// Record is what the object's status remembers. A workflow takes it up only
 	// if it is newer than its own, as after a termination.
 	Record Record `json:"record,omitzero"`
+	// Stored is the version of the record as the status has it.
+	Stored RecordVersion `json:"stored,omitzero"`
+}
+
+// Seen is the memo in which a resting workflow says what it goes by. The controller
+// compares it with the object, and so notices a restore of either side.
+type Seen struct {
+	Desired  string `json:"desired"`
+	Sequence int64  `json:"sequence"`
+	Indexed  bool   `json:"indexed,omitempty"`
 }
 
 // Unheeded holds what a workflow has not acted on: people's signals, and the end of its last
@@ -59,6 +71,8 @@ type Unheeded struct {
 	Offered string `json:"offered,omitempty"`
 	// Forced says that force-finalize was signalled during the deletion.
 	Forced bool `json:"forced,omitempty"`
+	// Revived says that the object had been released, and a restore has brought it back.
+	Revived bool `json:"revived,omitempty"`
 }
 
 // EndedAttempt is how an attempt at the named run ended.
@@ -115,6 +129,11 @@ func (c Change) Equivalent(other Change) bool {
 	return c.SameInputs(other) && c.Content == other.Content
 }
 
+// SameProgram reports whether the changes deploy the same thing, whatever runs were requested.
+func (c Change) SameProgram(other Change) bool {
+	return c.Inputs == other.Inputs && c.Content == other.Content
+}
+
 // SameInputs reports whether the changes differ in nothing but their source.
 func (c Change) SameInputs(other Change) bool {
 	return c.Inputs == other.Inputs && c.Request == other.Request
@@ -128,6 +147,8 @@ type Problem struct {
 	Detail string `json:"detail,omitempty"`
 	// Absent says that it is something missing, which a prerequisite may yet provide.
 	Absent bool `json:"absent,omitempty"`
+	// Refused says that the cluster refused a request, and no event will tell when it stops.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // Problemf returns a Problem with a formatted message.
@@ -175,14 +196,21 @@ type Approval string
 const (
 	ApproveAll         Approval = "all"
 	ApproveDestructive Approval = "destructive"
+	// ApproveCreating holds the plans that create something, and the destructive ones.
+	ApproveCreating Approval = "creating"
 )
 
 // Holds reports whether a plan with these changes has to wait.
 func (a Approval) Holds(changes Counts) bool {
-	if a == ApproveDestructive {
+	switch a {
+	case ApproveDestructive:
 		return changes.Delete+changes.Replace > 0
+	case ApproveCreating:
+		return changes.Delete+changes.Replace+changes.Create > 0
+	case ApproveAll:
+		return changes != Counts{}
 	}
-	return a != "" && changes != Counts{}
+	return false
 }
 
 // HealthPolicy says how health is checked. The zero value checks nothing.
@@ -237,6 +265,10 @@ type Peer struct {
 	Claim    Claim     `json:"claim"`
 	// Unconfirmed says that an owner does not know whether the stack has state.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Interrupted lists the interrupted creates of an owner that yields.
+	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	// Until ends the wait for an unknown claim.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Claim is a peer's relation to a stack.
@@ -261,6 +293,8 @@ type Requests struct {
 	ApproveInSpec string `json:"approveInSpec,omitempty"`
 	Unlock        string `json:"unlock,omitempty"`
 	Resolve       string `json:"resolve,omitempty"`
+	// Locks are the only ones that Unlock may override.
+	Locks []string `json:"locks,omitempty"`
 	// Resolutions is what Resolve asks for. It is empty if that could not be read.
 	Resolutions []Resolution `json:"resolutions,omitempty"`
 }

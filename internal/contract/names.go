@@ -64,6 +64,9 @@ func ParseQueue(queue string) (family, version string) {
 // ReplacesMemo is the memo that holds the run id of the workflow that this one was started in place of.
 const ReplacesMemo = "replaces"
 
+// SeenMemo is the memo that holds a Seen.
+const SeenMemo = "seen"
+
 // Signals and queries of a StackLifecycle. The controller sends desired; the
 // others are for people.
 const (

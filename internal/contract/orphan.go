@@ -7,12 +7,15 @@ import "time"
 // all of it is destroyed. useFetched gives it the snapshots that were last fetched, to be able
 // to finish the job where the deployment's own are lost, as after a migration, or are not enough.
 func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message string) *Orphan {
-	if !policy.DestroyOnDelete || r.Deployed == nil || r.Destroyed && len(r.Interrupted) == 0 && r.Leftovers == "" {
+	if !policy.DestroyOnDelete || r.Deployed == nil || r.Destroyed && len(r.Interrupted) == 0 && r.Leftovers == "" && !r.StateIsBehind() {
 		return nil
 	}
-	if r.Leftovers != "" {
+	switch {
+	case r.Leftovers != "":
 		reason, message = ReasonOutsideTargets, r.Leftovers
-	} else if r.Destroyed {
+	case r.Destroyed && r.StateIsBehind():
+		reason, message = ReasonStateBehind, "All that was in the state is destroyed, but the state had been restored from an older copy, and lacked what was created after that."
+	case r.Destroyed:
 		reason, message = ReasonInterruptedCreates, "All that was in the state is destroyed, but interrupted creates may have left more."
 	}
 	if r.Setback != nil && r.Setback.Operation == Destroy && r.Setback.Message != "" {

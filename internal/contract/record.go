@@ -17,7 +17,7 @@ type Record struct {
 	Format int `json:"format,omitempty"`
 	// UID is the object's. A restored backup brings a record with another.
 	UID string `json:"uid,omitempty"`
-	// Sequence rises with every copy sent, so that an older never replaces a newer.
+	// Sequence rises with every copy sent.
 	Sequence int64 `json:"sequence,omitempty"`
 
 	// Generation and Request are those that Status describes.
@@ -27,8 +27,8 @@ type Record struct {
 	// Release is the token that Status describes, and Proven the last under which the stack was up to date and healthy.
 	Release string `json:"release,omitempty"`
 	Proven  string `json:"proven,omitempty"`
-	// Heard is the digest of the desired state that Status describes.
-	Heard string `json:"heard,omitempty"`
+	// Standing goes with Status.
+	Standing Standing `json:"standing,omitempty"`
 
 	// Fetched is the change that was last looked into.
 	Fetched *Fetched `json:"fetched,omitempty"`
@@ -40,6 +40,10 @@ type Record struct {
 	// Destroyed says that the deletion's destroy has succeeded, and Leftovers what it left on purpose.
 	Destroyed bool   `json:"destroyed,omitempty"`
 	Leftovers string `json:"leftovers,omitempty"`
+	// LastCreation is when an attempt last ended that may have created a resource.
+	LastCreation time.Time `json:"lastCreation,omitzero"`
+	// Restore is set from a restore until the next apply that succeeds.
+	Restore *Restore `json:"restore,omitempty"`
 	// Settled is the change that needs no more work.
 	Settled *Settlement `json:"settled,omitempty"`
 	// Setback is why the last attempt did not succeed.
@@ -70,6 +74,25 @@ type Record struct {
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
 	// Handled holds the requests that have acted.
 	Handled Requests `json:"handled,omitzero"`
+}
+
+// RecordVersion identifies the copy of a record that a status holds. It is zero if there is none.
+type RecordVersion struct {
+	UID      string `json:"uid,omitempty"`
+	Sequence int64  `json:"sequence,omitempty"`
+}
+
+// Version identifies this copy of the record.
+func (r Record) Version() RecordVersion { return RecordVersion{UID: r.UID, Sequence: r.Sequence} }
+
+// Restore is what a restore from a backup has put in doubt.
+type Restore struct {
+	// Change came back with the backup, and may be older than what is deployed.
+	Change Change `json:"change,omitzero"`
+	// NewUID says that the object was made anew, so Change is the first that it asks for.
+	NewUID bool `json:"newUID,omitempty"`
+	// StateBehind says that the state went back too, past a run that created resources.
+	StateBehind bool `json:"stateBehind,omitempty"`
 }
 
 // Identity names a stack's state. It holds no credentials.
@@ -125,6 +148,8 @@ type Deployment struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Populated says that the state held a resource when it was last read, and that no attempt since may have emptied it.
 	Populated bool `json:"populated,omitempty"`
+	// Unclaimed says that the object from whose backup this one was made deployed it, and may still own it.
+	Unclaimed bool `json:"unclaimed,omitempty"`
 	// Attempted says that an apply of this very change has begun.
 	Attempted     bool        `json:"attempted,omitempty"`
 	Prerequisites []ObjectRef `json:"prerequisites,omitempty"`
@@ -261,11 +286,6 @@ func (r Record) Identity() Identity {
 	return Identity{}
 }
 
-// AtRest reports whether the stack is healthy and has all that it may run.
-func (r Record) AtRest() bool {
-	return r.Settled != nil && (r.Status.Phase == PhaseReady || r.Status.Reason == ReasonHeld)
-}
-
 // OutputsVersion changes when the outputs do, and is never empty.
 func (r Record) OutputsVersion() string {
 	if r.OutputsLost {
@@ -277,7 +297,7 @@ func (r Record) OutputsVersion() string {
 // InheritSuccess notes that the replaced operator has deployed a change, of which there are no snapshots.
 func (r *Record) InheritSuccess(change Change, at time.Time) {
 	r.Settled = &Settlement{Change: change, RanAt: at}
-	r.Generation, r.Status = change.Generation, Status{Phase: PhaseReady, Reason: ReasonUpToDate, Since: at}
+	r.Generation, r.Standing, r.Status = change.Generation, Resting, Status{Phase: PhaseReady, Reason: ReasonUpToDate, Since: at}
 }
 
 // Snapshots lists the snapshots that the record names. Some names may be empty.
@@ -299,13 +319,16 @@ func (r Record) Snapshots() []string {
 		}
 	}
 	if r.Plan != nil {
-		names = append(append(names, r.Plan.Text), r.Plan.Reviewed.Snapshots()...)
+		names = append(names, r.Plan.Snapshots()...)
 	}
 	if r.Health != nil {
 		names = append(names, r.Health.Checks)
 	}
 	return names
 }
+
+// Snapshots lists the snapshots that showing and applying the plan need.
+func (p PendingPlan) Snapshots() []string { return append(p.Reviewed.Snapshots(), p.Text) }
 
 // Snapshots lists the snapshots that running or destroying the change needs.
 func (f Fetched) Snapshots() []string { return append(f.Change.Snapshots(), f.Retained, f.Kept) }

@@ -4,7 +4,9 @@ package contract
 type Report struct {
 	Object ObjectRef `json:"object"`
 	Record Record    `json:"record"`
-	Events []Event   `json:"events,omitempty"`
+	// After is the version that the workflow takes the status to have. No other is replaced.
+	After  RecordVersion `json:"afterVersion,omitzero"`
+	Events []Event       `json:"events,omitempty"`
 }
 
 // BeginRequest asks leave to act. The controller checks the live object against
@@ -12,6 +14,8 @@ type Report struct {
 type BeginRequest struct {
 	Report
 
+	// Desired is the digest of the desired state that the workflow decided on.
+	Desired string `json:"desired"`
 	// Deleting is whether the workflow took the object to be in deletion.
 	Deleting bool `json:"deleting,omitempty"`
 	// Ticket, if set, becomes the only one with which a worker may start an engine.
@@ -26,18 +30,27 @@ type BeginRequest struct {
 type ReleaseRequest struct {
 	Report
 
+	// Desired is as in a BeginRequest.
+	Desired string `json:"desired"`
 	// Orphan, if set, is recorded first.
 	Orphan *Orphan `json:"orphan,omitempty"`
 }
 
-// Verdict answers a BeginRequest or a ReleaseRequest. Its zero value is a refusal.
+// Verdict answers a Report, a BeginRequest or a ReleaseRequest. One that is not granted,
+// and gives no cause, says that the object is not as the workflow thinks.
 type Verdict struct {
 	Granted bool `json:"granted,omitempty"`
 
 	// Gone says that the object no longer exists, or has been released.
 	Gone bool `json:"gone,omitempty"`
-	// Newer is the record in the status, if that is newer than the workflow's.
-	Newer *Record `json:"newer,omitempty"`
+	// Stored is the version that the status now has.
+	Stored RecordVersion `json:"stored,omitzero"`
+	// Older is the record in the status, if someone has put that in place of the workflow's.
+	Older *Record `json:"older,omitempty"`
+	// StateInCluster comes with Older, and says that the stack's state is in the same etcd.
+	StateInCluster bool `json:"stateInCluster,omitempty"`
+	// Refusal tells of a write that the cluster keeps refusing.
+	Refusal *Problem `json:"refusal,omitempty"`
 	// Owner is the object that owns the claimed stack.
 	Owner *ObjectRef `json:"owner,omitempty"`
 	// Obstacle rules out the run. During a deletion, it rules out the destroy.

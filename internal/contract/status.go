@@ -53,6 +53,7 @@ const (
 	ReasonStateForbidden    Reason = "StateForbidden"
 	ReasonOutOfSync         Reason = "OutOfSync"
 	ReasonAccessDenied      Reason = "AccessDenied"
+	ReasonWriteRefused      Reason = "WriteRefused"
 	ReasonRetryLimit        Reason = "RetryLimitReached"
 	ReasonRunFailed         Reason = "RunFailed"
 	ReasonOutOfMemory       Reason = "OutOfMemory"
@@ -97,6 +98,7 @@ const (
 	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
 	ReasonIdentityChanged      Reason = "IdentityChanged"
 	ReasonOutsideTargets       Reason = "OutsideTargets"
+	ReasonStateBehind          Reason = "StateBehind"
 )
 
 // Reasons that only an Event has.
@@ -105,6 +107,7 @@ const (
 	ReasonRunProgress     Reason = "RunProgress"
 	ReasonRunSucceeded    Reason = "RunSucceeded"
 	ReasonDestroyed       Reason = "Destroyed"
+	ReasonRestored        Reason = "Restored"
 	ReasonAdopted         Reason = "Adopted"
 	ReasonOrphaned        Reason = "ResourcesOrphaned"
 	ReasonRequestIgnored  Reason = "RequestIgnored"

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// MaxMessage bounds the message of a status, an event or an orphan record.
+const MaxMessage = 8 << 10
+
 // Clip cuts text to at most limit bytes, at a character boundary, and marks the cut.
 func Clip(text string, limit int) string {
 	const mark = "…"
@@ -21,4 +24,10 @@ func List(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// RequestToken bounds an annotation's value, as Requests holds it.
+func RequestToken(value string) string {
+	const limit = 128
+	return strings.ToValidUTF8(Shorten(value, limit), "")
 }

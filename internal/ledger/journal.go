@@ -46,3 +46,19 @@ func (l *Ledger) SetJournal(stack contract.Identity, entries []contract.JournalE
 func (l *Ledger) Journal(stack contract.Identity) []contract.JournalEntry {
 	return l.Journals[stack.Key()]
 }
+
+// recoverJournal fills an empty journal from the status, as after a hand-over or the loss of a ledger.
+// The status lags behind a run that is being resumed, so it is not believed then.
+func (l *Ledger) recoverJournal(permit Permit) {
+	if len(l.Journal(permit.Stack)) > 0 || slices.ContainsFunc(l.Attempts, func(a Attempt) bool { return a.Run == permit.Run }) {
+		return
+	}
+	var entries []contract.JournalEntry
+	for _, create := range permit.Interrupted {
+		// Only an engine that keeps a journal tells how far a create got. The others' are in their state.
+		if create.Progress != "" {
+			entries = append(entries, contract.JournalEntry{InterruptedCreate: create})
+		}
+	}
+	l.SetJournal(permit.Stack, entries)
+}

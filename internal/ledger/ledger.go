@@ -43,6 +43,11 @@ type Ledger struct {
 	// Ticket is the one with which an attempt may start.
 	Ticket string `json:"ticket,omitempty"`
 	Closed bool   `json:"closed,omitempty"`
+	// ClosedAt is when its object was released, and Orphaned says that an orphan record was written for that.
+	ClosedAt time.Time `json:"closedAt,omitzero"`
+	Orphaned bool      `json:"orphaned,omitempty"`
+	// Earlier names the other objects whose ledgers the ticket's attempt must inherit from.
+	Earlier []contract.ObjectRef `json:"earlier,omitempty"`
 	// Attempts holds the last attempt, after any earlier ones that may have left a lock.
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// Journals holds, for each stack, the creates that its state may lack.
@@ -137,25 +142,59 @@ type Store struct {
 // Name is the name of the Secret that holds the object's ledger.
 func Name(owner contract.ObjectRef) string { return "ledger-" + owner.UID }
 
-// Grant makes ticket the only one with which an attempt may start. It is the
-// only way in which a ledger comes to exist, or opens again.
-func (s *Store) Grant(ctx context.Context, owner contract.ObjectRef, ticket, stateCopy string) error {
-	err := s.Update(ctx, owner, func(l *Ledger) error {
-		l.Ticket, l.StateCopy, l.Closed = ticket, stateCopy, false
-		return nil
-	})
-	if !errors.Is(err, ErrClosed) {
-		return err
-	}
-	return write(&corev1.Secret{ObjectMeta: snapshot.OwnedBy(owner, s.Namespace, Name(owner)), Type: secretType}, &Ledger{Ticket: ticket, StateCopy: stateCopy},
-		func(secret *corev1.Secret) error { return s.Client.Create(ctx, secret) })
+// Permit is what one attempt is granted.
+type Permit struct {
+	Ticket, StateCopy string
+	Earlier           []contract.ObjectRef
+	// Interrupted is what the status lists of the stack's interrupted creates, and Run the run that the ticket is for.
+	Run         string
+	Stack       contract.Identity
+	Interrupted []contract.InterruptedCreate
 }
 
-// Close stops the attempt in flight and admits no other. It leaves alone a ledger that it
-// cannot read, which admits none of this release's attempts either.
-func (s *Store) Close(ctx context.Context, owner contract.ObjectRef) error {
+// Grant makes the permit's ticket the only one with which an attempt may start. It is the
+// only way in which a ledger comes to exist, or opens again.
+func (s *Store) Grant(ctx context.Context, owner contract.ObjectRef, permit Permit) error {
+	grant := func(l *Ledger) error {
+		l.Ticket, l.StateCopy, l.Earlier, l.Closed, l.ClosedAt = permit.Ticket, permit.StateCopy, permit.Earlier, false, time.Time{}
+		l.recoverJournal(permit)
+		return nil
+	}
+	if err := s.Update(ctx, owner, grant); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	var l Ledger
+	return errors.Join(grant(&l), write(&corev1.Secret{ObjectMeta: snapshot.OwnedBy(owner, s.Namespace, Name(owner)), Type: secretType}, &l,
+		func(secret *corev1.Secret) error { return s.Client.Create(ctx, secret) }))
+}
+
+// Revoke takes back a ticket, which a task in a restored Temporal could otherwise still start with.
+func (s *Store) Revoke(ctx context.Context, owner contract.ObjectRef, ticket string) error {
+	return s.amend(ctx, owner, func(l *Ledger) {
+		if l.Ticket == ticket && l.Attempt(ticket) == nil {
+			l.Ticket = ""
+		}
+	})
+}
+
+// Close stops the attempt in flight and admits no other. orphaned says that an orphan record follows.
+func (s *Store) Close(ctx context.Context, owner contract.ObjectRef, orphaned bool) error {
+	return s.amend(ctx, owner, func(l *Ledger) {
+		l.close()
+		l.Orphaned = orphaned
+	})
+}
+
+func (l *Ledger) close() {
+	if l.Ticket, l.Closed = "", true; l.ClosedAt.IsZero() {
+		l.ClosedAt = time.Now()
+	}
+}
+
+// amend is Update for a change that only keeps attempts from starting. A ledger that is missing or cannot be read admits none anyway.
+func (s *Store) amend(ctx context.Context, owner contract.ObjectRef, change func(*Ledger)) error {
 	err := s.Update(ctx, owner, func(l *Ledger) error {
-		l.Ticket, l.Closed = "", true
+		change(l)
 		return nil
 	})
 	if _, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ErrClosed) {
@@ -168,16 +207,12 @@ func (s *Store) Close(ctx context.Context, owner contract.ObjectRef) error {
 // nil if that is not known. An attempt that has yet to start loses its ticket, and so ends untouched.
 func (s *Store) Conclude(ctx context.Context, owner contract.ObjectRef, run contract.Run) (*contract.Result, error) {
 	var result *contract.Result
-	err := s.Update(ctx, owner, func(l *Ledger) error {
+	err := s.amend(ctx, owner, func(l *Ledger) {
 		if result = l.resultOf(run); result == nil && run.Ticket != "" && l.Ticket == run.Ticket && l.Attempt(run.Ticket) == nil {
 			l.Ticket = ""
 			result = &contract.Result{Outcome: contract.Interrupted, Message: "The attempt had not started when its workflow was replaced.", Untouched: true}
 		}
-		return nil
 	})
-	if _, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ErrClosed) {
-		return nil, nil
-	}
 	return result, err
 }
 
@@ -233,6 +268,7 @@ func (s *Store) read(ctx context.Context, owner contract.ObjectRef) (*corev1.Sec
 
 func write(secret *corev1.Secret, l *Ledger, store func(*corev1.Secret) error) error {
 	l.Format = format
+	l.label(&secret.ObjectMeta)
 	data, err := json.Marshal(l)
 	if err == nil && !bytes.Equal(data, secret.Data[dataField]) {
 		secret.Data = map[string][]byte{dataField: data}

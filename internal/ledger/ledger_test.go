@@ -27,14 +27,14 @@ func (s *Store) mustGet(t *testing.T) Ledger {
 
 func TestOnlyAGrantOpensALedger(t *testing.T) {
 	s, ctx := newStore(), t.Context()
-	require.NoError(t, s.Close(ctx, owner))
+	require.NoError(t, s.Close(ctx, owner, false))
 	assert.ErrorIs(t, s.Update(ctx, owner, func(*Ledger) error { return nil }), ErrClosed)
 
-	require.NoError(t, s.Grant(ctx, owner, "first", ""))
+	require.NoError(t, s.Grant(ctx, owner, Permit{Ticket: "first"}))
 	assert.Equal(t, Ledger{Format: format, Ticket: "first"}, s.mustGet(t))
-	require.NoError(t, s.Close(ctx, owner))
-	assert.Equal(t, Ledger{Format: format, Closed: true}, s.mustGet(t))
-	require.NoError(t, s.Grant(ctx, owner, "second", ""))
+	require.NoError(t, s.Close(ctx, owner, false))
+	assert.Equal(t, Ledger{Format: format, Closed: true, ClosedAt: s.mustGet(t).ClosedAt}, s.mustGet(t))
+	require.NoError(t, s.Grant(ctx, owner, Permit{Ticket: "second"}))
 	assert.Equal(t, Ledger{Format: format, Ticket: "second"}, s.mustGet(t))
 
 	namesake := owner
@@ -45,14 +45,14 @@ func TestOnlyAGrantOpensALedger(t *testing.T) {
 
 func TestUpdateDecidesAgainAfterARace(t *testing.T) {
 	s, ctx := newStore(), t.Context()
-	require.NoError(t, s.Grant(ctx, owner, "first", ""))
+	require.NoError(t, s.Grant(ctx, owner, Permit{Ticket: "first"}))
 	tooLate := errors.New("too late")
 	err := s.Update(ctx, owner, func(l *Ledger) error {
 		if l.Ticket != "first" {
 			return tooLate
 		}
 		l.Attempts = append(l.Attempts, Attempt{Ticket: "first"})
-		return s.Grant(ctx, owner, "second", "")
+		return s.Grant(ctx, owner, Permit{Ticket: "second"})
 	})
 	assert.ErrorIs(t, err, tooLate)
 	assert.Equal(t, Ledger{Format: format, Ticket: "second"}, s.mustGet(t))
@@ -76,8 +76,8 @@ func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
 		secret.Namespace, secret.Name = s.Namespace, Name(owner)
 		require.NoError(t, s.Client.Create(ctx, secret))
 
-		assert.ErrorContains(t, s.Grant(ctx, owner, "ticket", ""), "later release", content)
-		assert.NoError(t, s.Close(ctx, owner), "a release still ends")
+		assert.ErrorContains(t, s.Grant(ctx, owner, Permit{Ticket: "ticket"}), "later release", content)
+		assert.NoError(t, s.Close(ctx, owner, false), "a release still ends")
 		require.NoError(t, s.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
 		assert.Equal(t, content, string(secret.Data[dataField]))
 	}

@@ -175,9 +175,13 @@ func (s *Store) key(name string) client.ObjectKey {
 
 // look returns a Secret's metadata, or nil if there is no such Secret.
 func (s *Store) look(ctx context.Context, name string) (metav1.Object, error) {
+	return s.lookIn(ctx, s.Client, name)
+}
+
+func (s *Store) lookIn(ctx context.Context, from client.Reader, name string) (metav1.Object, error) {
 	found := &metav1.PartialObjectMetadata{}
 	found.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-	if err := s.Client.Get(ctx, s.key(name), found); err != nil {
+	if err := from.Get(ctx, s.key(name), found); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return found, nil

@@ -121,7 +121,8 @@ func TestForcedOutAndRecreatedDuringARun(t *testing.T) {
 	record := awaitOrphaned(t, w, "app", "ForceFinalized")
 
 	w.Stack("app")
-	w.AwaitReason("app", "StackLocked")
+	held := w.AwaitStatus("app", "to wait", func(s harness.Status) bool { return len(s.Conditions) > 1 && s.Conditions[1].Reason != "StackProcessing" })
+	assert.Equal(t, "EarlierAttemptRunning", held.Conditions[1].Reason, "not every backend has a lock")
 	run.gate.Release()
 	w.AwaitRuns("app", 1)
 	assert.Equal(t, []string{"create app_1", "create app_2"}, w.Writes())

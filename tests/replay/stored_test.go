@@ -21,6 +21,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/stored"
 	"holdfast.dev/holdfast/tests/harness"
 )
 
@@ -49,6 +50,19 @@ func openSnapshot(t *testing.T, name string, stored []byte) {
 		opensWhole(t, inputs.Options, options)
 		assert.Equal(t, string(inputs.Options), string(harness.JSON(options).Raw))
 	}
+}
+
+// openRecord is opensWhole through the migration, which drops one field of format 1 and works out another.
+func openRecord(t *testing.T, fields map[string]any) {
+	t.Helper()
+	record, err := stored.Record(harness.JSON(fields).Raw)
+	require.NoError(t, err)
+	assert.Equal(t, record.Status.Phase == contract.PhaseReady || record.Status.Reason == contract.ReasonHeld, record.AtRest())
+	if record.Format == 1 {
+		record.Standing = ""
+		delete(fields, "heard")
+	}
+	assert.JSONEq(t, string(harness.JSON(fields).Raw), string(harness.JSON(record).Raw))
 }
 
 func TestWhatReleasesStoredOpensWhole(t *testing.T) {
@@ -82,7 +96,7 @@ func TestWhatReleasesStoredOpensWhole(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(stored.Object.Object, typed, true))
 			if record, has, _ := unstructured.NestedMap(stored.Object.Object, "status", "lifecycle"); has {
-				opensWhole(t, harness.JSON(record).Raw, &contract.Record{})
+				openRecord(t, record)
 			}
 			if releases, has, _ := unstructured.NestedMap(stored.Object.Object, "status", "released", "record"); has {
 				opensWhole(t, harness.JSON(releases).Raw, &rollout.Releases{})

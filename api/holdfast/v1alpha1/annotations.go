@@ -9,7 +9,8 @@ const (
 	ForceFinalizeAnnotation = "holdfast.dev/force-finalize"
 	// ApproveAnnotation approves the pending plan whose whole id it holds.
 	ApproveAnnotation = "holdfast.dev/approve"
-	// UnlockAnnotation overrides the lock that the object's condition names.
+	// UnlockAnnotation overrides a lock. Its value is an UnlockRequest as JSON; any
+	// other stands for the lock that the object's condition names at the time.
 	UnlockAnnotation = "holdfast.dev/unlock"
 	// ResolveAnnotation settles interrupted creates. Its value is a
 	// ResolveRequest as JSON.
@@ -20,6 +21,19 @@ const (
 	// DestroyAnnotation, on an OrphanRecord, finishes the destroy.
 	DestroyAnnotation = "holdfast.dev/destroy"
 )
+
+// WriteRefusedAnnotation is set by the controller, and says why it cannot write the object's status.
+const WriteRefusedAnnotation = "holdfast.dev/write-refused"
+
+// UnlockRequest is the value of the unlock annotation.
+//
+// +kubebuilder:object:generate=false
+type UnlockRequest struct {
+	// RequestedAt tells a request from an earlier one with the same content.
+	RequestedAt string `json:"requestedAt,omitempty"`
+	// Locks are the ids of the locks to override.
+	Locks []string `json:"locks"`
+}
 
 // ResolveRequest is the value of the resolve annotation.
 //

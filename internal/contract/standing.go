@@ -1,0 +1,38 @@
+package contract
+
+// Standing is what others may rely on an object for. Status tells the same to people, in words that may change.
+type Standing string
+
+// The standings.
+const (
+	// Working is that of an object that is new, fetching or running.
+	Working Standing = ""
+	// Waiting is for something outside the workflow, or for a retry.
+	Waiting Standing = "waiting"
+	// Resting is healthy, with all that it may run.
+	Resting Standing = "resting"
+	// Yielding is being deleted, and destroys nothing while it waits for another object to take its stack.
+	Yielding Standing = "yielding"
+)
+
+// AtRest reports whether the stack is healthy and has all that it may run.
+func (r Record) AtRest() bool { return r.Settled != nil && r.Standing == Resting }
+
+// Yields reports whether the object is waiting to hand its stack over.
+func (r Record) Yields() bool { return r.Standing == Yielding }
+
+// AttemptInFlight reports whether an attempt has been granted and its end is not on record.
+func (r Record) AttemptInFlight() bool { return r.Current != nil && r.Current.Outcome == "" }
+
+// AwaitsFirstFetch reports whether nothing has yet kept a new object from finding out which stack it names.
+func (r Record) AwaitsFirstFetch() bool {
+	return r.Fetched == nil && r.Setback == nil && r.Standing == Working
+}
+
+// Owns reports whether the object has claimed the stack, and may have deployed to it.
+func (r Record) Owns(stack Identity) bool {
+	return r.Deployed != nil && !r.Deployed.Unclaimed && r.Deployed.Identity == stack
+}
+
+// StateIsBehind reports whether resources may have been created that the state has since forgotten.
+func (r Record) StateIsBehind() bool { return r.Restore != nil && r.Restore.StateBehind }

@@ -1,0 +1,89 @@
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// A ledger is named after its object, but what it knows is about a stack. So the next
+// object to run on that stack waits for the earlier ledger's attempts, and takes over their entries.
+
+const (
+	// stackLabel, with a digest of a stack's key added, marks a ledger that has entries for the stack.
+	stackLabel = "stack.holdfast.dev/"
+	// successorWait is how long a closed ledger is kept for an object that may yet take its stack.
+	successorWait = 24 * time.Hour
+)
+
+// StackLabel is the label by which the ledgers that have entries for a stack are found.
+func StackLabel(stackKey string) string {
+	return fmt.Sprintf("%s%.16x", stackLabel, sha256.Sum256([]byte(stackKey)))
+}
+
+// StackLabels lists those that a Secret has.
+func StackLabels(secret metav1.Object) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(secret.GetLabels())), func(label string) bool { return !strings.HasPrefix(label, stackLabel) })
+}
+
+func (l *Ledger) label(secret *metav1.ObjectMeta) {
+	for _, label := range StackLabels(secret) {
+		delete(secret.Labels, label)
+	}
+	for _, attempt := range l.Attempts {
+		metav1.SetMetaDataLabel(secret, StackLabel(attempt.Stack), "")
+	}
+	for stack := range l.Journals {
+		metav1.SetMetaDataLabel(secret, StackLabel(stack), "")
+	}
+}
+
+// Inherit takes over an earlier ledger's entries for a stack. Its attempts must have ended.
+func (l *Ledger) Inherit(earlier *Ledger, stack contract.Identity) {
+	var attempts []Attempt
+	for _, attempt := range earlier.Attempts {
+		if attempt.Stack == stack.Key() && l.Attempt(attempt.Ticket) == nil {
+			attempt.Result = nil
+			attempts = append(attempts, attempt)
+		}
+	}
+	l.Attempts = append(attempts, l.Attempts...)
+
+	inherited := earlier.Journal(stack)
+	own := slices.DeleteFunc(slices.Clone(l.Journal(stack)), func(entry contract.JournalEntry) bool {
+		return slices.ContainsFunc(inherited, func(other contract.JournalEntry) bool { return other.InterruptedCreate == entry.InterruptedCreate })
+	})
+	l.SetJournal(stack, slices.Concat(inherited, own))
+}
+
+// Drop removes the entries for a stack, once another ledger has inherited them.
+func (l *Ledger) Drop(stack contract.Identity) {
+	l.Attempts = slices.DeleteFunc(l.Attempts, func(a Attempt) bool { return a.Stack == stack.Key() })
+	l.SetJournal(stack, nil)
+}
+
+// Retire closes the ledger of an object that has gone, and reports whether it must be kept for a successor.
+func (s *Store) Retire(ctx context.Context, owner contract.ObjectRef) (keep bool, err error) {
+	err = s.amend(ctx, owner, func(l *Ledger) {
+		l.close()
+		keep = time.Since(l.ClosedAt) < successorWait && l.unfinished()
+	})
+	return keep, err
+}
+
+// unfinished reports whether an engine may still be running, or has left a lock or a create that no orphan record stands for.
+func (l *Ledger) unfinished() bool {
+	if slices.ContainsFunc(l.Attempts, func(a Attempt) bool { return a.EndedAt.IsZero() }) {
+		return true
+	}
+	mayHoldLock := slices.ContainsFunc(l.Attempts, func(a Attempt) bool { return len(a.EnginePIDs) > 0 && !a.Orderly })
+	return !l.Orphaned && (mayHoldLock || len(l.Journals) > 0)
+}

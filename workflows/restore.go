@@ -1,0 +1,126 @@
+package workflows
+
+import (
+	"cmp"
+	"slices"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// heedOlder takes in a record that has replaced the workflow's own in the status, as in a restore.
+// The workflow's knows more of the cloud, so it stays, and is stored again.
+func (m *memory) heedOlder(verdict contract.Verdict) {
+	older, r := *verdict.Older, &m.Record
+	switch verdict.Stored.UID {
+	case "":
+	case r.UID:
+		m.warn(contract.ReasonRestored, "The object has gone back to an older copy.")
+		restore := contract.Restore{StateBehind: r.StateIsBehind() || verdict.StateInCluster && r.LastCreation.After(older.LastCreation)}
+		if f := older.Fetched; f != nil && r.Deployed != nil && !f.Change.SameProgram(r.Deployed.Change) {
+			restore.Change = f.Change
+		}
+		if restore != (contract.Restore{}) {
+			r.Restore = &restore
+		}
+		// Its annotations went back too, to values that have acted before.
+		m.Spent = older.Handled
+	default:
+		m.inheritBackup(older)
+	}
+}
+
+// noteSpent is for the annotations of a restored object, which can arrive before its status is known to have gone back.
+func (m *memory) noteSpent(d contract.Desired) {
+	note := func(spent *string, value, handledThen, handledNow string) {
+		if value == handledThen && value != handledNow {
+			*spent = value
+		}
+	}
+	then, now := d.Record.Handled, m.Record.Handled
+	note(&m.Spent.Cancel, d.Requests.Cancel, then.Cancel, now.Cancel)
+	note(&m.Spent.Unlock, d.Requests.Unlock, then.Unlock, now.Unlock)
+	note(&m.Spent.Resolve, d.Requests.Resolve, then.Resolve, now.Resolve)
+}
+
+// inheritBackup takes what a backup's status knows, where that came after the workflow had started.
+func (m *memory) inheritBackup(backup contract.Record) {
+	r := &m.Record
+	if current := r.Current; current != nil && current.Fallback != nil && current.Fallback.Deployed == nil {
+		amended := *current
+		amended.Fallback = &contract.Fallback{Deployed: backup.Deployed}
+		r.Current = &amended
+	}
+	if r.Deployed == nil {
+		r.Deployed, r.Restore, r.Interrupted = backup.Deployed, backup.Restore, backup.Interrupted
+		r.SucceededRevision = cmp.Or(r.SucceededRevision, backup.SucceededRevision)
+	}
+}
+
+// heedRestore follows a deletion that is taken back, and notes the change that a restored object came with.
+func (m *memory) heedRestore() {
+	d, r := &m.Desired, &m.Record
+	if d.Deletion == nil {
+		if m.Forced = false; r.Destroyed {
+			m.revive() // Only a restore takes a deletion back.
+		}
+	}
+	if r.Restore == nil || d.Deletion != nil || d.Problem != nil {
+		return
+	}
+	if r.Restore.NewUID && r.Restore.Change == (contract.Change{}) {
+		r.Restore = &contract.Restore{NewUID: true, Change: d.Change, StateBehind: r.Restore.StateBehind}
+	}
+}
+
+// approval says which plans wait for a person: those that the spec names, and those by which a restore could do harm.
+func (m *memory) approval() contract.Approval {
+	if needed, _ := m.restoreApproval(); needed != "" && m.Desired.Policy.Approval != contract.ApproveAll {
+		return needed
+	}
+	return m.Desired.Policy.Approval
+}
+
+// restoreApproval says which plans have to wait because of a restore, and why.
+func (m *memory) restoreApproval() (needed contract.Approval, why string) {
+	r := m.Record
+	switch {
+	case r.Restore == nil:
+		return "", ""
+	case r.Restore.StateBehind:
+		return contract.ApproveCreating, "Its state was restored from an older copy, so what it would create may exist already."
+	case r.Deployed != nil && r.Deployed.Unclaimed && r.Fetched != nil && !r.FetchedDeployedStack():
+		return contract.ApproveCreating, "It was restored from a backup that had deployed the stack " + r.Deployed.Identity.String() + "."
+	case r.Restore.Change.SameProgram(m.Desired.Change):
+		return contract.ApproveDestructive, "It was restored from a backup, which may be older than what is deployed."
+	}
+	return "", ""
+}
+
+// endRestore follows an apply that succeeded. Only a person can vouch for a state that is behind.
+func (m *memory) endRestore(approved bool) {
+	behind := m.Record.StateIsBehind()
+	if m.Record.Restore = nil; behind && !approved {
+		m.Record.Restore = &contract.Restore{StateBehind: true}
+	}
+}
+
+// revive is for an object that is back after its deletion, which may have destroyed all that its record tells of.
+func (m *memory) revive() {
+	r := &m.Record
+	r.Settled, r.Destroyed, r.Leftovers = nil, false, ""
+	if r.Deployed != nil {
+		deployment := *r.Deployed
+		deployment.Confirmed, deployment.Populated = false, false
+		r.Deployed = &deployment
+	}
+}
+
+// lost reports whether any of the snapshots is known to be gone.
+func (m *memory) lost(snapshots ...string) bool {
+	return slices.ContainsFunc(snapshots, func(name string) bool { return slices.Contains(m.Desired.Lost, name) })
+}
+
+// found notes that a worker has just stored the snapshots, which the controller may be slow to see.
+func (m *memory) found(snapshots ...string) {
+	m.Desired.Lost = slices.DeleteFunc(slices.Clone(m.Desired.Lost), func(name string) bool { return slices.Contains(snapshots, name) })
+}
