@@ -28,6 +28,8 @@ type fakeController struct {
 	statusRefusal *contract.Problem
 	// stateInCluster says that the stack's state goes back with etcd.
 	stateInCluster bool
+	// wentBack says that a restore has replaced the record that was last stored.
+	wentBack bool
 	// behind says that the workflow was found to know less than the status, which only mayBeBehind allows.
 	behind, mayBeBehind bool
 
@@ -103,7 +105,7 @@ func (c *fakeController) store(report contract.Report) {
 		return
 	}
 	c.announce(report)
-	c.record = report.Record
+	c.record, c.wentBack = report.Record, false
 
 	status := c.record.Status
 	c.statuses = append(c.statuses, status)

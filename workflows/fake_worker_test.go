@@ -225,6 +225,9 @@ func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 	}
 	assert.Nil(h.t, w.engine, "two engines at once")
 	assert.Equal(h.t, h.ticket, request.Ticket, "the attempt has no grant of its own")
+	if h.wentBack {
+		return // The restore came after the grant.
+	}
 	if assert.NotNil(h.t, h.record.Current, "the attempt is not on record") {
 		assert.Equal(h.t, h.record.Current.Name, request.Run)
 	}

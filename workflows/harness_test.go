@@ -52,8 +52,9 @@ func newHarness(t testingT) *harness {
 	h := &harness{t: t, server: newServer(t, self.WorkflowID()), object: newObject(self)}
 	h.fakeController, h.fakeWorker = newFakeController(h), newFakeWorker(h)
 	h.heard = func(s signal) {
-		d, ok := s.payload.(contract.Desired)
-		h.deletionSeen = h.deletionSeen || ok && d.Object == h.object.Object && d.Deletion != nil
+		if d, ok := s.payload.(contract.Desired); ok && d.Object == h.object.Object {
+			h.deletionSeen = d.Deletion != nil
+		}
 		h.forceSent = h.forceSent || s.name == contract.ForceFinalizeSignal
 	}
 	return h

@@ -155,8 +155,9 @@ func stir(t *rapid.T) *harness {
 		case "now":
 			act(h)
 		case "rebuilt":
-			act(h)
-			h.rebuild()
+			if act(h); !h.wentBack { // Only one store is lost at a time.
+				h.rebuild()
+			}
 		default:
 			h.withAnswer(when, func() { act(h) })
 		}

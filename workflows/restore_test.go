@@ -14,7 +14,7 @@ import (
 func (h *harness) backUpEtcd() (restore func()) {
 	object, record := clone(h.object), h.record
 	return func() {
-		h.object, h.record, h.deletionSeen = clone(object), record, object.Deletion != nil && h.deletionSeen
+		h.object, h.record, h.wentBack = clone(object), record, true
 		h.observe()
 	}
 }

@@ -1,5 +1,5 @@
-// Package chaos changes a graph of stacks while it kills Holdfast's processes, and
-// then audits the cloud's own log. The flags' defaults are the short form.
+// Package chaos changes a graph of stacks while it kills Holdfast's processes and
+// restores its stores, and then audits the cloud's own log. The flags' defaults are the short form.
 package chaos
 
 import (
@@ -48,13 +48,13 @@ type trial struct {
 	aws *harness.Moto
 	s3  string
 	// reported holds the thing of each interrupted create in a status or an orphan record.
-	reported           []string
-	killed, killedBusy int
+	reported                     []string
+	killed, killedBusy, restored int
 }
 
 func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %d stacks, %d kills", *seed, *stacks, *kills)
-	c := &trial{World: harness.Isolated(t, devenv.Options{}), plan: newPlan(*seed, *stacks, *kills), t: t}
+	c := &trial{World: harness.Isolated(t, devenv.Options{ControllerArgs: []string{"--sweep-interval=3s", "--snapshot-grace=5s"}}), plan: newPlan(*seed, *stacks, *kills), t: t}
 	c.aws = harness.StartMoto(t)
 	c.s3 = c.aws.Bucket("state")
 	for _, op := range []localcloud.Op{localcloud.Create, localcloud.Update, localcloud.Delete} {
@@ -63,17 +63,19 @@ func TestChaos(t *testing.T) {
 
 	began := time.Now()
 	for _, r := range c.rounds {
+		putBack := c.backUp(r.restore)
 		c.change(r)
 		c.awaitWrite()
 		time.Sleep(r.pause)
 		for _, v := range r.victims {
 			c.kill(v)
 		}
+		putBack()
 	}
 	calm := time.Now()
 	c.converge()
-	t.Logf("%d kills in %s, %d of them with runners at work; converged %s after the last",
-		c.killed, calm.Sub(began).Round(time.Second), c.killedBusy, time.Since(calm).Round(time.Second))
+	t.Logf("%d kills in %s, %d of them with runners at work, and %d restores; converged %s after the last",
+		c.killed, calm.Sub(began).Round(time.Second), c.killedBusy, c.restored, time.Since(calm).Round(time.Second))
 	c.audit()
 }
 

@@ -61,6 +61,19 @@ const (
 
 var victims = []victim{controller, temporal, worker, container}
 
+// restore is a store that goes back to the copy made before its round, or is lost.
+type restore string
+
+const (
+	olderTemporal restore = "Temporal's database"
+	// olderStatuses and lostSnapshots are what a restore of etcd does to Holdfast's own data. Its objects
+	// stay, as a GitOps tool would bring them back, so that the plan still says what the cloud must hold.
+	olderStatuses restore = "every status"
+	lostSnapshots restore = "every snapshot"
+)
+
+var restores = []restore{olderTemporal, olderStatuses, lostSnapshots}
+
 // round is some changes, a pause once a write has begun, and a burst of kills,
 // of which the later ones strike during the recovery from the first.
 type round struct {
@@ -68,6 +81,8 @@ type round struct {
 	remove       []string
 	pause        time.Duration
 	victims      []victim
+	// restore, if set, follows the kills.
+	restore restore
 }
 
 // plan follows from the seed alone. Only the timing differs between its runs.
@@ -103,6 +118,12 @@ func newPlan(seed uint64, stacks, kills int) *plan {
 			r.create = append(r.create, p.add())
 		}
 		p.rounds = append(p.rounds, r)
+	}
+	// The first round has nothing to go back to.
+	for i := 1; i < len(p.rounds); i++ {
+		if p.rounds[i].restore = restores[(i-1)%len(restores)]; i > len(restores) && p.random.IntN(2) == 0 {
+			p.rounds[i].restore = ""
+		}
 	}
 	return p
 }

@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
@@ -17,12 +20,14 @@ import (
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
-// The stores go back one at a time, under a controller and a worker that keep running.
+// The accidents take turns in one environment, which is cheaper than one for each.
 func TestOlderStores(t *testing.T) {
 	t.Parallel()
 	env := harness.Start(t, devenv.Options{})
 	t.Run("Temporal", func(t *testing.T) { testOlderTemporal(t, env.World(t)) })
 	t.Run("etcd", func(t *testing.T) { testOlderEtcd(t, env.World(t)) })
+	t.Run("the operator's Secrets and key", func(t *testing.T) { testLostSecretsAndKey(t, env.World(t)) })
+	t.Run("all but the backends", func(t *testing.T) { testRebuiltCluster(t, env) })
 }
 
 func testOlderTemporal(t *testing.T, w *harness.World) {
@@ -47,8 +52,12 @@ func testOlderTemporal(t *testing.T, w *harness.World) {
 	for name, revision := range map[string]string{tfApp: harness.RevisionOf(map[string]string{"main.tf": revised.Module()}), "retrying": "2"} {
 		w.Await(name+"'s workflow to catch up", func() error {
 			require.Equal(t, writes, w.Writes())
-			answer := w.Query(name)
-			return harness.Unless(answer["desiredRevision"] == revision && answer["succeededRevision"] == revision && answer["phase"] == "Ready", "%v", answer)
+			var answer struct{ DesiredRevision, SucceededRevision, Phase string }
+			value, err := w.Workflows.QueryWorkflow(t.Context(), w.WorkflowID(name), "", "status")
+			if err == nil {
+				err = value.Get(&answer)
+			}
+			return errors.Join(err, harness.Unless(answer.DesiredRevision == revision && answer.SucceededRevision == revision && answer.Phase == "Ready", "%+v", answer))
 		})
 		assert.Equal(t, revision, w.AwaitReady(name).History[0].Revision)
 	}
@@ -201,4 +210,62 @@ func TestARestoreRemembersWhichStackWasDeployed(t *testing.T) {
 	w.Edit("app", func(s *spec) { s.Stack = "dev" })
 	w.AwaitNoTrace("app")
 	assert.Equal(t, []string{"create bucket", "delete bucket"}, w.Writes())
+}
+
+func testLostSecretsAndKey(t *testing.T, w *harness.World) {
+	w.Declare("kept", harness.Unit{Things: things{"kept": "1"}})
+	w.Declare("deleted", harness.Unit{Things: things{"deleted": "1"}})
+	w.AwaitReady("kept")
+	w.AwaitReady("deleted")
+	w.Kill(w.Controller)
+	require.NoError(t, w.Client.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(devenv.Namespace)))
+	w.Delete("deleted")
+	w.Revive(w.Controller)
+
+	w.AwaitNoTrace("deleted")
+	w.Await("the source to be retained again", func() error {
+		kept := w.Kept("kept")
+		return harness.Unless(slices.ContainsFunc(kept, func(name string) bool {
+			return strings.HasPrefix(name, "retained-") && strings.Count(string(w.Get("kept").Status.Lifecycle.Raw), name) == 2
+		}), "%v", kept)
+	})
+	w.AwaitRuns("kept", 1)
+	w.DropSource("kept")
+	w.Delete("kept")
+	w.AwaitNoTrace("kept")
+	assert.Empty(t, w.Names())
+}
+
+func testRebuiltCluster(t *testing.T, env *harness.Env) {
+	empty, err := env.BackUpEtcd()
+	require.NoError(t, err)
+	w := env.World(t)
+	aws := harness.StartMoto(t)
+	aws.Bucket("state")
+	names := []string{"site", tfApp, "cloudformationstack/queue"}
+	applyFromGit := func() {
+		w.Declare("site", harness.Unit{Things: things{"site": "1"}})
+		w.Terraform("app", things{"app": "1"}.Module(), w.UseS3(aws, "state", "app.tfstate"))
+		w.Declare("cloudformationstack/queue", harness.Unit{Things: things{"queue": "1"}})
+		for _, name := range names {
+			w.AwaitReady(name)
+		}
+	}
+	applyFromGit()
+	writes := w.Writes()
+
+	w.Kill(w.Controller)
+	w.Kill(w.Temporal)
+	require.NoError(t, errors.Join(w.EmptyTemporal(), empty.Restore(t.Context())))
+	require.NoError(t, w.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace}}))
+	w.Revive(w.Temporal)
+	w.Revive(w.Controller)
+	applyFromGit()
+	assert.Equal(t, writes, w.Writes())
+
+	w.Revise(tfApp, things{"app": "2"})
+	w.AwaitValue(tfApp, "app", "2")
+	w.Delete(names...)
+	w.AwaitNoTrace(names...)
+	assert.Empty(t, w.Names())
 }

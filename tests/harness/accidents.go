@@ -25,6 +25,17 @@ func (w *World) Read(name string) *unstructured.Unstructured {
 	return object
 }
 
+// Objects returns the world's objects of every kind that has a lifecycle.
+func (w *World) Objects() (objects []unstructured.Unstructured) {
+	w.t.Helper()
+	for _, kind := range kinds {
+		list := kind.list()
+		require.NoError(w.t, w.Client.List(w.t.Context(), list, client.InNamespace(w.Namespace)))
+		objects = append(objects, list.Items...)
+	}
+	return objects
+}
+
 // Vanish removes an object with no release, as the loss of its cluster would.
 func (w *World) Vanish(name string) {
 	w.t.Helper()
