@@ -77,7 +77,7 @@ func restored(old contract.Record) contract.Record {
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{
 			Fetched:   contract.Fetched{Identity: contract.Identity{Project: d.Identity.Project}, Runtime: d.Runtime},
-			Confirmed: d.Confirmed, Prerequisites: d.Prerequisites, Pool: d.Pool,
+			Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
 		}
 	}
 	return r

@@ -10,10 +10,11 @@ import (
 
 func TestRestoredCopyMustClaimItsStackAnew(t *testing.T) {
 	identity := contract.Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
-	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true}})
+	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true, Populated: true}})
 
 	assert.Empty(t, identities(&subject{record: record}))
 	assert.True(t, record.Deployed.Identity.Admits(identity))
 	assert.True(t, record.Deployed.Confirmed)
+	assert.True(t, record.Deployed.Populated)
 	assert.NotContains(t, record.Snapshots(), "theirs")
 }

@@ -182,7 +182,7 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 		found = *result.Drift
 	case result.Outcome != contract.Failed:
 		return // It says nothing of the stack.
-	case result.Reason == contract.ReasonOutOfSync, result.Reason == contract.ReasonStateMissing:
+	case result.Reason == contract.ReasonOutOfSync, result.Reason == contract.ReasonStateMissing, result.Reason == contract.ReasonStateUnreadable:
 		// It is not what was deployed, so it is not Ready. A run repairs that, or says why it cannot.
 		m.warn(result.Reason, "%s", result.Message)
 		m.Record.Settled = nil

@@ -94,7 +94,7 @@ func eventOf(result contract.Result, operation contract.Operation, warning bool)
 
 // notePopulation keeps track of whether an empty state would be a loss, or could be an attempt's own work.
 func (m *memory) notePopulation(result contract.Result, operation contract.Operation) {
-	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Outcome != contract.Succeeded {
+	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Survey == nil {
 		return
 	}
 	deployment := *m.Record.Deployed

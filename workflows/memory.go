@@ -78,6 +78,7 @@ func (l *lifecycle) takeStock(now time.Time) {
 // recall takes up the record from the object's status, and the end of any attempt that it has in flight.
 func (l *lifecycle) recall(stored contract.Record, now time.Time) {
 	stored.Format = contract.RecordFormat // A new format alone is not worth a write.
+	inferPopulation(&stored)
 	l.Record, l.reporter.published = stored, stored
 	l.Record.UID = l.Desired.Object.UID
 
@@ -121,7 +122,7 @@ func (m *memory) heedPolicy() {
 func (m *memory) heedRequests(now time.Time) {
 	if m.takeCancel() {
 		if m.Record.Current != nil {
-			m.concludeRun(contract.Result{Outcome: contract.Cancelled}, m.Desired.Requests, now)
+			m.concludeRun(contract.Result{Outcome: contract.Cancelled, Untouched: true}, m.Desired.Requests, now)
 		} else {
 			m.ignore("cancel", "no run is in flight")
 		}

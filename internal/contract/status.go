@@ -50,6 +50,7 @@ const (
 	ReasonWorkspaceFailed   Reason = "WorkspaceFailed"
 	ReasonEngineTooOld      Reason = "EngineTooOld"
 	ReasonStateMissing      Reason = "StateMissing"
+	ReasonStateUnreadable   Reason = "StateUnreadable"
 	ReasonStateForbidden    Reason = "StateForbidden"
 	ReasonOutOfSync         Reason = "OutOfSync"
 	ReasonAccessDenied      Reason = "AccessDenied"
