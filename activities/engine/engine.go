@@ -19,7 +19,9 @@ import (
 // when nothing of its own can still write. Errors are a *contract.Problem, a
 // *LockedError or ErrCrashed; any other counts as a failed run. A method that
 // would change a stack clears a lock only if Job.MayBreak allows it, and fails
-// with StateMissing, rather than start afresh, if Job.StateExpected is set.
+// with StateMissing, rather than start afresh, if Job.StateExpected is set and
+// there is no state, or Job.ResourcesExpected is set and the state holds no resource.
+// A state that is there and cannot be read is StateUnreadable, and is never written.
 type Engine interface {
 	// Inspect describes the project in the job's folder. It runs nothing of the
 	// project's, as the sandbox may yet lack the backend that it names, and adds no
@@ -85,6 +87,8 @@ type Job struct {
 	Incomplete bool
 	// StateExpected says that the stack has been deployed.
 	StateExpected bool
+	// ResourcesExpected says that its state held a resource, and that no run since may have removed the last.
+	ResourcesExpected bool
 	// Inherited says that it was another object that deployed it, and has handed it over.
 	Inherited bool
 	// Cause says why the run takes place.

@@ -29,6 +29,8 @@ type task struct {
 	overlay string
 	// lacking says why the run has only a part of its source, if so.
 	lacking string
+	// surveyIsStale says that an operation has run since the result's survey was made.
+	surveyIsStale bool
 }
 
 // execute does the job and says how it ended, with all text masked.
@@ -102,7 +104,7 @@ func (t *task) run(ctx context.Context) error {
 func (t *task) take(outcome engine.Outcome, err error) error {
 	r := &t.result
 	r.Verb, r.Changes, r.Permalink, r.Stateless = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
-	r.Survey = cmp.Or(outcome.Survey, r.Survey)
+	r.Survey, t.surveyIsStale = cmp.Or(outcome.Survey, r.Survey), outcome.Survey == nil
 	r.Events, r.Leftovers = append(r.Events, outcome.Events...), outcome.Leftovers
 	if err == nil && (t.Run.Operation == contract.Apply || t.Run.Operation == contract.Preview) {
 		r.OutputValues, r.Resources = outcome.Outputs, outcome.Inventory
@@ -164,6 +166,7 @@ func (t *task) conclude(ctx context.Context, err error) {
 		r.Events[i].Message = contract.Clip(masker.Clean(event.Message), maxMessage)
 	}
 	if r.Survey != nil {
+		r.Survey.Populated = r.Survey.Populated && (r.Untouched || !t.surveyIsStale)
 		r.Survey.Interrupted = r.Survey.Interrupted[:min(len(r.Survey.Interrupted), maxInterrupted)]
 		for i, create := range r.Survey.Interrupted {
 			r.Survey.Interrupted[i].ID = masker.Clean(create.ID)

@@ -27,7 +27,7 @@ func (t *task) layOutStateCopy(job *engine.Job) error {
 		_, err = state.ReadFrom(io.LimitReader(zip, t.Settings.MaxSourceBytes))
 	}
 	if err != nil {
-		return contract.Problemf(contract.ReasonStateMissing, "The copy of the state is damaged: %v.", err)
+		return contract.Problemf(contract.ReasonStateUnreadable, "The copy of the state is damaged: %v.", err)
 	}
 	job.StateCopy = t.stateCopyFile()
 	return os.WriteFile(job.StateCopy, state.Bytes(), 0o600)

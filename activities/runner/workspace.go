@@ -67,7 +67,7 @@ func (t *task) newEngine(job *engine.Job) (engine.Engine, error) {
 func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job := t.engineJob()
 	job.StateExpected, job.Inherited, job.Cause, job.Run = t.Run.StateExpected, t.Run.Inherited, t.Run.Cause, t.Run.Run
-	job.Refresh, job.Identify, job.Journal = t.Run.Refresh, t.PlanKey != nil, t.Journal
+	job.ResourcesExpected, job.Refresh, job.Identify, job.Journal = t.Run.ResourcesExpected, t.Run.Refresh, t.PlanKey != nil, t.Journal
 	err := t.layOutStateCopy(job)
 	if err != nil {
 		return nil, err

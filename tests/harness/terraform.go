@@ -111,7 +111,13 @@ func (w *World) UseS3(aws *Moto, bucket, key string) func(*terraformv1.Terraform
 			variables = append(variables, corev1.EnvVar{Name: name, Value: value})
 		}
 		spec.RunnerPodTemplate = w.RunnerEnv(variables...)
-		spec.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(`backend "s3" {
+		spec.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: aws.S3Backend(bucket, key)}
+	}
+}
+
+// S3Backend is the block for a state in one of its buckets.
+func (m *Moto) S3Backend(bucket, key string) string {
+	return fmt.Sprintf(`backend "s3" {
   bucket = %q
   key = %q
   endpoints = { s3 = %q }
@@ -119,8 +125,7 @@ func (w *World) UseS3(aws *Moto, bucket, key string) func(*terraformv1.Terraform
   use_lockfile = true
   skip_credentials_validation = true
   skip_requesting_account_id = true
-}`, bucket, key, aws.URL)}
-	}
+}`, bucket, key, m.URL)
 }
 
 // State reads a state that is kept in a Secret.

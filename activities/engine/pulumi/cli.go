@@ -2,6 +2,7 @@ package pulumi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,7 +134,10 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 	readOnly := command == "stack export" || slices.Contains([]string{"version", "config", "preview", "install"}, args[0])
 	if err := c.job.Command(ctx, cmd, !readOnly); err != nil {
 		c.wasKilled = c.wasKilled || errors.Is(err, engine.ErrCrashed)
-		return "", "", cmd.ProcessState.ExitCode(), &commandError{classify(err, errOut.String())}
+		if err = classify(err, errOut.String()); !classified(err) && command != "stack init" {
+			err = cmp.Or(unreadable(args, errOut.String()), err)
+		}
+		return "", "", cmd.ProcessState.ExitCode(), &commandError{err}
 	}
 	return out.String(), "", 0, nil
 }

@@ -2,6 +2,7 @@
 package pulumi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -34,6 +35,8 @@ type Engine struct {
 	// dependencies is set by install.
 	dependencies          *dependencies
 	isConfigured, isReady bool
+	// sawResources says that the state has been found to hold a resource.
+	sawResources bool
 	// planFile, once set, holds the only plan that an update may carry out.
 	planFile string
 }
@@ -101,7 +104,10 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Destroy}
 	e.options.Stack.Create, e.options.Others = false, nil
 
-	err := e.prepare(ctx, e.options.RunProgram)
+	err := e.requireResources(ctx)
+	if err == nil {
+		err = e.prepare(ctx, e.options.RunProgram)
+	}
 	if err == nil {
 		err = e.lacking(e.survey(ctx, &outcome, e.operate(ctx, &outcome, e.destroy)))
 	}
@@ -122,6 +128,10 @@ func (e *Engine) Drift(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	drifted, err := e.drift(ctx)
+	if !classified(err) {
+		// The check writes nothing and its events show most states to be populated, so asking last saves a process.
+		err = cmp.Or(e.requireResources(ctx), err)
+	}
 	return drifted, e.lacking(err)
 }
 
@@ -132,6 +142,9 @@ func (e *Engine) ready(ctx context.Context) error {
 		return nil
 	}
 	e.isReady = true
+	if err := e.requireResources(ctx); err != nil {
+		return err
+	}
 	if err := e.prepare(ctx, true); err != nil || !e.options.ExpectNoRefreshChanges || e.job.Refresh {
 		return err
 	}

@@ -1,11 +1,13 @@
 package pulumi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,6 +53,24 @@ var (
 	holderPattern   = regexp.MustCompile(`(?m)^\s+(.+): created by (.*)@(.*) \(pid (\d+)\) at (\S+)$`)
 	conflictPattern = regexp.MustCompile(`(?m)^error: .*\[409\] Conflict: Another update is currently in progress`)
 )
+
+var (
+	// unreadablePattern captures why the CLI could not parse, verify or decrypt a state.
+	unreadablePattern = regexp.MustCompile(`(?m)^error: .*?((?:failed to load checkpoint|could not deserialize deployment|constructing secrets manager|incorrect passphrase|` +
+		`decrypting secret value|the stack '[^']*' (?:is newer than|is too old|uses features)).*)$|(snapshot integrity failure; refusing to use it.*)`)
+	// outagePattern matches a failure to reach the state or its key, which says nothing of the state.
+	outagePattern = regexp.MustCompile(`(?i)blob \(key|dial tcp|connection re|timeout|deadline exceeded|throttl|StatusCode: (0|429|5\d\d)\b|code=(ResourceExhausted|Internal)`)
+)
+
+// unreadable returns nil unless a command has failed at the state of the stack that it names.
+func unreadable(args []string, stderr string) error {
+	named := slices.Index(args, "--stack") + 1
+	found := unreadablePattern.FindStringSubmatch(stderr)
+	if named == 0 || found == nil || outagePattern.MatchString(found[0]) {
+		return nil
+	}
+	return engine.StateUnreadable(args[named], cmp.Or(found[1], found[2]))
+}
 
 // refusalPattern matches the engine's error for a step that the plan lacks.
 var refusalPattern = regexp.MustCompile(`^(\S+) is not allowed by the plan: `)

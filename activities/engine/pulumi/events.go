@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
@@ -40,6 +41,8 @@ type stream struct {
 	// outputs are the stack's own, with secrets blanked. pending says that the state may have operations that were cut short.
 	outputs map[string]any
 	pending bool
+	// populated says that a resource was in the state for a refresh to read, or stays in it after an update.
+	populated bool
 }
 
 func newStream(observer engine.Observer) *stream {
@@ -100,18 +103,26 @@ func (s *stream) read(event apitype.EngineEvent) {
 
 // inCloud is false of the stack's own resource and of providers, which only
 // exist in the state.
-func inCloud(step apitype.StepEventMetadata) bool {
-	return step.Type != string(resource.RootStackType) && !strings.HasPrefix(step.Type, "pulumi:providers:")
+func inCloud(resourceType string) bool {
+	return resourceType != string(resource.RootStackType) && !strings.HasPrefix(resourceType, "pulumi:providers:")
+}
+
+// keeps reports whether the step's resource is the stack's own, and is not on its way out.
+func keeps(step apitype.StepEventMetadata) bool {
+	kept := []apitype.OpType{apitype.OpSame, apitype.OpCreate, apitype.OpUpdate, apitype.OpReplace, apitype.OpImport, apitype.OpRefresh}
+	subject := cmp.Or(step.New, step.Old)
+	return inCloud(step.Type) && slices.Contains(kept, step.Op) && subject != nil && !subject.External
 }
 
 func (s *stream) step(step apitype.StepEventMetadata, done bool) {
-	if inCloud(step) {
+	if inCloud(step.Type) {
 		s.observer.Step(engine.Step{Resource: shortName(step.URN), Action: string(step.Op), Done: done})
 	}
 }
 
 func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 	s.step(step, false)
+	s.populated = s.populated || keeps(step)
 	switch {
 	case step.Op == apitype.OpRefresh:
 		s.refreshing[step.URN], s.pending = true, true // A refresh keeps quiet about them.
@@ -131,7 +142,7 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	switch {
 	case s.refreshing[step.URN]:
 		delete(s.refreshing, step.URN)
-		if inCloud(step) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
+		if inCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
 			s.drifted = append(s.drifted, shortName(step.URN))
 		}
 	case !planning:
@@ -140,7 +151,7 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 }
 
 func (s *stream) count(step apitype.StepEventMetadata) {
-	if !inCloud(step) {
+	if !inCloud(step.Type) {
 		return
 	}
 	switch step.Op {

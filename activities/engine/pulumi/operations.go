@@ -62,6 +62,7 @@ func (e *Engine) drift(ctx context.Context) ([]string, error) {
 		_, err := e.stack.PreviewRefresh(ctx, e.refreshOptions(to, e.options.Targets))
 		return err
 	}, io.Discard)
+	e.sawResources = e.sawResources || s.populated
 	return s.drifted, err
 }
 

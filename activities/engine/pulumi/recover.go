@@ -32,8 +32,14 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 	}
 	e.job.Observer.Stage("Looking for interrupted creates")
 	s, err := e.export(ctx)
-	if err != nil && !errors.Is(err, errNoStack) {
+	switch {
+	case errors.Is(err, errNoStack) && e.job.StateExpected:
+		return outcome, engine.StateGone(e.describeStack())
+	case err != nil && !errors.Is(err, errNoStack):
 		return outcome, preparing("Cannot read the state", err)
+	}
+	if err := e.vet(s); err != nil {
+		return outcome, err
 	}
 	if len(s.survey().Interrupted) == 0 {
 		outcome.Survey = s.survey()

@@ -37,6 +37,8 @@ type stateResource struct {
 	// Provider is a URN, two colons and an id.
 	Provider string                     `json:"provider"`
 	Outputs  map[string]json.RawMessage `json:"outputs"`
+	// External is true of a resource that the program only reads.
+	External bool `json:"external"`
 }
 
 // export reads the stack's state, secrets included.
@@ -86,17 +88,21 @@ func (s *stream) survey(outcome *engine.Outcome) {
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
 	}
-	outcome.Survey, outcome.Outputs = &contract.Survey{}, outputs
+	outcome.Survey, outcome.Outputs = &contract.Survey{Populated: s.populated}, outputs
 }
 
 func (s state) survey() *contract.Survey {
-	var found contract.Survey
+	found := contract.Survey{Populated: s.populated()}
 	for _, pending := range s.Pending {
 		if pending.Type == apitype.OperationTypeCreating {
 			found.Interrupted = append(found.Interrupted, contract.InterruptedCreate{Resource: string(pending.Resource.URN), Type: pending.Resource.Type})
 		}
 	}
 	return &found
+}
+
+func (s state) populated() bool {
+	return s.find(func(r stateResource) bool { return inCloud(r.Type) && !r.External }) != nil
 }
 
 func (s state) find(match func(stateResource) bool) *stateResource {

@@ -108,9 +108,7 @@ func (e *Engine) createIfLikelyNew(ctx context.Context) error {
 
 func (e *Engine) create(ctx context.Context, stack pulumiopts.Stack) error {
 	if e.job.StateExpected && stack.Name == e.options.Stack.Name {
-		return contract.Problemf(contract.ReasonStateMissing,
-			"The stack %s/%s was deployed, but %s no longer has its state. Restore the state, or run `pulumi stack init` there to start afresh.",
-			e.project.Name, stack.Name, e.backend.name)
+		return engine.StateGone(e.describeStack())
 	}
 	if !stack.Create {
 		return errors.Join(e.notCreating(stack), errNoStack)

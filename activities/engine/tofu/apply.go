@@ -25,13 +25,13 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		e.rescueState(reading)
 		after, readErr := e.pull(reading)
 		if readErr != nil {
-			outcome.Stateless = true
+			outcome.Stateless, outcome.Survey.Populated = true, false // The survey is from before the apply.
 			return cmp.Or(err, failed(tofuopts.OutputFailed, "The apply succeeded, but its state cannot be read", readErr))
 		}
 		e.state = after
 		e.journal.check(after, err == nil)
 	}
-	outcome.Survey, outcome.Stateless = e.journal.survey(), e.state.blank()
+	outcome.Survey, outcome.Stateless = e.survey(), e.state.blank()
 	e.describeState(outcome)
 	return err
 }

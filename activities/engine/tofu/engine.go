@@ -66,10 +66,10 @@ func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 // Probe implements engine.Engine.
 func (e *Engine) Probe(ctx context.Context) error {
 	if e.backend.inCluster(e.environment()) {
-		_, err := e.stateSecretExists(ctx)
+		_, err := e.secretHoldsState(ctx)
 		return err
 	}
-	return e.initialize(ctx)
+	return e.unreadable(e.initialize(ctx))
 }
 
 // open readies the module and reads the state, once.
@@ -80,34 +80,40 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 	// Initializing, or making the workspace, would put an empty state in the place of a lost one.
 	createWorkspace = createWorkspace && !e.job.StateExpected
 	if e.backend.inCluster(e.environment()) && e.job.StateCopy == "" {
-		exists, err := e.stateSecretExists(ctx)
+		held, err := e.secretHoldsState(ctx)
 		if err != nil {
 			return err
-		} else if !exists && e.job.StateExpected {
-			return e.stateMissing()
+		} else if !held && e.job.StateExpected {
+			return engine.StateGone(e.describeStack())
 		}
 	}
 	if err := e.initialize(ctx); err != nil {
-		return err
+		return e.unreadable(err)
 	}
 	selected, err := e.selectWorkspace(ctx, createWorkspace)
 	if err == nil && selected {
 		e.state, err = e.pull(ctx)
 	}
-	if err != nil {
-		return err
-	}
-	if e.state.blank() && e.job.StateExpected {
-		return e.stateMissing()
+	switch {
+	case err != nil:
+		return e.unreadable(err)
+	case e.job.StateExpected && e.state.blank():
+		return engine.StateGone(e.describeStack())
+	case e.job.ResourcesExpected && !e.state.populated():
+		return engine.StateEmptied(e.describeStack())
 	}
 	e.journal = openJournal(e.job, e.state)
 	return nil
 }
 
-func (e *Engine) stateMissing() error {
+func (e *Engine) describeStack() string {
 	identity, _ := e.backend.identity(e.options, e.environment()) // Inspect has reported any error.
-	return contract.Problemf(contract.ReasonStateMissing,
-		"The stack %s was deployed, but its state is gone or empty. Restore the state. To start afresh, delete the object, force-finalize it and create it again.", identity)
+	return identity.String()
+}
+
+// survey tells of the state as it was last read.
+func (e *Engine) survey() *contract.Survey {
+	return &contract.Survey{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
 }
 
 // Plan implements engine.Engine.
@@ -125,7 +131,7 @@ func (e *Engine) prepare(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, true); err != nil {
 		return engine.Outcome{}, err
 	}
-	outcome := engine.Outcome{Survey: e.journal.survey()}
+	outcome := engine.Outcome{Survey: e.survey()}
 	if unsaved := e.journal.unsaved(); unsaved != nil {
 		return outcome, engine.Failed(tofuopts.ApplyFailed,
 			"An apply created these and could not save its state, so another would create them again: %s. Repair the backend, then import them with `holdfast resolve`.", contract.List(unsaved))
@@ -161,7 +167,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, false); err != nil {
 		return outcome, err
 	}
-	if outcome.Survey = e.journal.survey(); e.state.blank() {
+	if outcome.Survey = e.survey(); e.state.blank() {
 		return outcome, nil
 	}
 	made, err := e.plan(ctx, true, true)

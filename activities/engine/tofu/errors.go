@@ -20,6 +20,9 @@ var (
 	// lockedPattern is anchored, so that a provisioner which prints the same words does not match.
 	lockedPattern = regexp.MustCompile(`(?m)^(Error: )?(Error acquiring the state lock|Error loading state: .*lock|.*failed to lock)`)
 	lockField     = regexp.MustCompile(`(?m)^\s+(ID|Who|Created):\s+(.+?)\s*$`)
+	// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. An outage says nothing of the state.
+	unreadablePattern = regexp.MustCompile(`(Unsupported|Invalid)\s+state\s+file\s+format|Invalid\s+[\w ]+\s+in\s+state|decryption\s+failed|encountered\s+unencrypted\s+payload|` +
+		`state: ((unexpected )?EOF|gzip: |flate: )`)
 )
 
 // describe puts a diagnostic on as few lines as it can. Its snippet would show values.
@@ -68,6 +71,14 @@ func parseLock(printed string) *engine.LockedError {
 	}
 	at := strings.LastIndexByte(fields["Who"], '@')
 	return &engine.LockedError{Locks: []engine.Lock{{ID: fields["ID"], User: fields["Who"][:max(at, 0)], Host: fields["Who"][at+1:], Since: since}}}
+}
+
+// unreadable gives its own reason to a failure at the stack's state. It is not for a plan, which reads other stacks' states too.
+func (e *Engine) unreadable(err error) error {
+	if p, is := errors.AsType[*contract.Problem](err); is && p.Reason == contract.ReasonRunFailed && unreadablePattern.MatchString(p.Message) {
+		return engine.StateUnreadable(e.describeStack(), p.Message)
+	}
+	return err
 }
 
 // failed names the step of an error that has no meaning of its own.

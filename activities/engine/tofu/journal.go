@@ -96,10 +96,9 @@ func (j *journal) settle(address, id string) {
 	j.observer.Journal(j.entries)
 }
 
-func (j *journal) survey() *contract.Survey {
-	var found contract.Survey
+func (j *journal) interrupted() (creates []contract.InterruptedCreate) {
 	for _, entry := range j.entries {
-		found.Interrupted = append(found.Interrupted, entry.InterruptedCreate)
+		creates = append(creates, entry.InterruptedCreate)
 	}
-	return &found
+	return creates
 }

@@ -10,7 +10,7 @@ import (
 
 // Recover implements engine.Engine.
 func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
-	outcome := engine.Outcome{Verb: "import", Survey: &contract.Survey{}}
+	outcome := engine.Outcome{Verb: "import", Survey: &contract.Survey{Populated: e.job.ResourcesExpected}}
 	if len(e.job.Journal) == 0 && len(resolutions) == 0 {
 		return outcome, nil
 	}
@@ -18,12 +18,15 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 	if err != nil {
 		return engine.Outcome{}, err
 	}
+	imported := false
 	for _, resolution := range resolutions {
 		if err = e.settle(ctx, resolution); err != nil {
 			break
 		}
+		imported = imported || resolution.ImportID != ""
 	}
-	outcome.Survey = e.journal.survey()
+	outcome.Survey = e.survey()
+	outcome.Survey.Populated = outcome.Survey.Populated || imported
 	return outcome, err
 }
 

@@ -77,6 +77,8 @@ func readFailed(ctx context.Context, step, what string, err error) error {
 // blank is true of no state, and of the empty one that a backend writes when it first sees a workspace.
 func (s state) blank() bool { return len(s.Resources) == 0 && len(s.Outputs) == 0 && s.Serial <= 1 }
 
+func (s state) populated() bool { return len(s.instances()) > 0 }
+
 // instances returns the managed resources by address.
 func (s state) instances() map[string]instance {
 	all := map[string]instance{}

@@ -138,16 +138,17 @@ func (s *stateSecret) explain(what string, err error) error {
 	return failed(tofuopts.InitFailed, what, err)
 }
 
-// stateSecretExists asks for the Secret of a state in the Kubernetes backend.
-func (e *Engine) stateSecretExists(ctx context.Context) (bool, error) {
+// secretHoldsState asks whether the Kubernetes backend's Secret exists, and has anything under the state's key.
+func (e *Engine) secretHoldsState(ctx context.Context) (bool, error) {
 	s, err := e.stateSecret()
 	if err != nil {
 		return false, err
 	}
-	if _, err = s.secrets.Get(ctx, s.name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+	secret, err := s.secrets.Get(ctx, s.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return err == nil, s.explain("Cannot read the state", err)
+	return err == nil && len(secret.Data["tfstate"]) > 0, s.explain("Cannot read the state", err)
 }
 
 // labelState gives the state's Secret, and the further parts of a large one, the labels that the

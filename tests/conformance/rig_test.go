@@ -1,0 +1,144 @@
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi"
+	"holdfast.dev/holdfast/activities/engine/tofu"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/pulumiopts"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/toolchain"
+	"holdfast.dev/holdfast/tests/harness"
+)
+
+// rig drives one stack through its real engine, with no operator around it.
+type rig struct {
+	factory engine.Factory
+	options any
+	backend string
+	env     map[string]string
+	cache   string
+	// program gives the files of a project with that many resources, of a type that is built into the engine.
+	program func(resources int) map[string]string
+	// load and store reach the state behind the engine's back.
+	load  func() string
+	store func(state string)
+}
+
+// useEngines puts the CLIs on the PATH, so the test cannot be a parallel one. It returns an environment that keeps them on this machine.
+func useEngines(t *testing.T, aws *harness.Moto) map[string]string {
+	tools, err := toolchain.Ensure(t.Context(), t.Output(), toolchain.Pulumi, toolchain.PulumiLanguageYAML, toolchain.Tofu)
+	require.NoError(t, err)
+	t.Setenv("PATH", strings.Join(append(tools.Dirs(), os.Getenv("PATH")), string(os.PathListSeparator)))
+	refuser := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(refuser.Close)
+	env := map[string]string{
+		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "PULUMI_API": refuser.URL,
+		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true", "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES": ".*=" + refuser.URL,
+	}
+	for _, pair := range aws.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+const pulumiState = ".pulumi/stacks/app/dev.json"
+
+func pulumiRig(t *testing.T, aws *harness.Moto, backend string) *rig {
+	return &rig{
+		factory: pulumi.New, backend: backend, env: useEngines(t, aws), cache: t.TempDir(),
+		options: pulumiopts.Options{Stack: pulumiopts.Stack{Name: "dev", Create: true, SecretsProvider: aws.KMSKey()}},
+		program: func(resources int) map[string]string {
+			declared := map[string]any{}
+			for i := range resources {
+				declared[fmt.Sprint("r", i)] = map[string]any{"type": "pulumi:index:Stash", "properties": map[string]int{"input": 1}}
+			}
+			return map[string]string{"Pulumi.yaml": string(harness.JSON(map[string]any{"name": "app", "runtime": "yaml", "resources": declared}).Raw)}
+		},
+	}
+}
+
+func pulumiInFolder(t *testing.T, aws *harness.Moto) *rig {
+	folder := t.TempDir()
+	r, file := pulumiRig(t, aws, "file://"+folder), filepath.Join(folder, pulumiState)
+	r.load = func() string {
+		state, err := os.ReadFile(file)
+		require.NoError(t, err)
+		return string(state)
+	}
+	r.store = func(state string) { require.NoError(t, os.WriteFile(file, []byte(state), 0o600)) }
+	return r
+}
+
+func pulumiInBucket(t *testing.T, aws *harness.Moto) *rig {
+	return pulumiRig(t, aws, aws.Bucket("pulumi")).at(aws, "pulumi/"+pulumiState)
+}
+
+func tofuInBucket(t *testing.T, aws *harness.Moto) *rig {
+	aws.Bucket("tofu")
+	r := &rig{
+		factory: tofu.New, env: useEngines(t, aws), cache: t.TempDir(),
+		options: tofuopts.Options{Workspace: tofuopts.DefaultWorkspace, CustomBackend: aws.S3Backend("tofu", "state")},
+		program: func(resources int) map[string]string {
+			return map[string]string{"main.tf": fmt.Sprintf(`resource "terraform_data" "r" { count = %d }`, resources)}
+		},
+	}
+	return r.at(aws, "tofu/state")
+}
+
+func (r *rig) at(aws *harness.Moto, object string) *rig {
+	r.load = func() string { return aws.S3(http.MethodGet, object, "") }
+	r.store = func(state string) { aws.S3(http.MethodPut, object, state) }
+	return r
+}
+
+// expectation is what a job is told of the stack's past.
+type expectation int
+
+const (
+	expectNothing expectation = iota
+	expectState
+	expectResources
+)
+
+// open makes an engine in a fresh folder, as each run has.
+func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.Engine, *witness) {
+	dir, seen := t.TempDir(), &witness{}
+	for name, content := range r.program(resources) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+	}
+	options, err := json.Marshal(r.options)
+	require.NoError(t, err)
+	eng, err := r.factory(&engine.Job{
+		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: t.TempDir(), Cache: r.cache, Env: r.env, DefaultBackend: r.backend,
+		StateExpected: expected >= expectState, ResourcesExpected: expected == expectResources, Observer: seen,
+	})
+	require.NoError(t, err)
+	return eng, seen
+}
+
+// witness notes whether an engine has reached a resource.
+type witness struct{ touched atomic.Bool }
+
+func (w *witness) Step(engine.Step)                 { w.touched.Store(true) }
+func (*witness) Stage(string)                       {}
+func (*witness) Spawned(int)                        {}
+func (*witness) Conceal(...string)                  {}
+func (*witness) Journal([]contract.JournalEntry)    {}
+func (*witness) Advance(contract.InterruptedCreate) {}
+func (*witness) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }
