@@ -139,6 +139,7 @@ func (t *turn) end(ctx context.Context, result contract.Result) {
 	t.amend(ctx, func(l *ledger.Ledger, own *ledger.Attempt) {
 		own.EndedAt, own.Result, own.EnginePIDs = time.Now(), &result, t.pids
 		own.Untouched, own.Orderly = result.Untouched, result.Outcome == contract.Succeeded || result.Outcome == contract.Failed && result.Untouched
+		own.Populated = result.Survey != nil && result.Survey.Populated
 		switch {
 		case result.Outcome == contract.Blocked:
 			own.EnginePIDs = nil

@@ -134,7 +134,7 @@ func (c *controller) earlierDestroy(ctx context.Context, o orphan) (unconcluded 
 	if strings.HasPrefix(last.Run, o.Name+"-") && (last.EndedAt.IsZero() || last.Result != nil && last.Result.Outcome == contract.Succeeded) {
 		unconcluded = last.Run
 	}
-	return unconcluded, slices.ContainsFunc(entries.Attempts, ledger.Attempt.MayHaveChanged), nil
+	return unconcluded, slices.ContainsFunc(entries.Attempts, ledger.Attempt.MayHaveEmptied), nil
 }
 
 // concludeOrphan deletes a record whose resources are gone, or says why they are not.

@@ -71,10 +71,12 @@ type Attempt struct {
 	Untouched bool `json:"untouched,omitempty"`
 	// Orderly says that its engine came to an end of its own accord, and so gave any lock back.
 	Orderly bool `json:"orderly,omitempty"`
+	// Populated says that it found a resource in the state afterwards.
+	Populated bool `json:"populated,omitempty"`
 }
 
-// MayHaveChanged is false of an attempt that reached no resource, and of one that succeeded, whose survey is on record.
-func (a Attempt) MayHaveChanged() bool { return !a.Untouched && !a.Orderly }
+// MayHaveEmptied is false of an attempt that reached no resource or left one in the state, and of one that succeeded, whose survey is on record.
+func (a Attempt) MayHaveEmptied() bool { return !a.Untouched && !a.Populated && !a.Orderly }
 
 // Holder says where an attempt runs.
 type Holder struct {
