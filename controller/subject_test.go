@@ -10,11 +10,12 @@ import (
 
 func TestRestoredCopyMustClaimItsStackAnew(t *testing.T) {
 	identity := contract.Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
-	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true}})
+	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true, Populated: true}})
 
 	_, claimed := claimOn(&subject{record: record}, identity)
 	assert.False(t, claimed)
 	assert.Equal(t, identity, record.Identity())
 	assert.True(t, record.Deployed.Confirmed)
+	assert.True(t, record.Deployed.Populated)
 	assert.NotContains(t, record.Snapshots(), "theirs")
 }

@@ -100,10 +100,10 @@ func eventOf(result contract.Result, operation contract.Operation, warning bool)
 
 // noteState keeps track of what an attempt may have done to the state, by which one that is empty or older is later known for a loss.
 func (m *memory) noteState(result contract.Result, operation contract.Operation, now time.Time) {
-	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Outcome != contract.Succeeded {
+	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Survey == nil {
 		return
 	}
-	if operation == contract.Apply && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
+	if operation == contract.Apply && !result.Untouched && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
 		m.Record.LastCreation = now
 	}
 	deployment := *m.Record.Deployed

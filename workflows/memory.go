@@ -130,7 +130,7 @@ func (m *memory) heedPolicy() {
 func (m *memory) heedRequests(now time.Time) {
 	if m.takeCancel() {
 		if m.Record.Current != nil {
-			m.concludeRun(contract.Result{Outcome: contract.Cancelled}, m.Desired.Requests, now)
+			m.concludeRun(contract.Result{Outcome: contract.Cancelled, Untouched: true}, m.Desired.Requests, now)
 		} else {
 			m.ignore("cancel", "no run is in flight")
 		}

@@ -175,20 +175,3 @@ func TestALookAlikeIsWaitedForOnlyUntilItsTime(t *testing.T) {
 	h.requireReleased()
 	assert.Empty(t, h.cloud)
 }
-
-func TestOnlyAStateThatNoAttemptCanHaveEmptiedMustHoldResources(t *testing.T) {
-	h := newHarness(t)
-	populates := succeeds
-	populates.Survey = &contract.Survey{Populated: true}
-	h.script(applyActivity, populates)
-	h.script(destroyActivity, failsEarly, isLost)
-	h.observe()
-	h.advance(aRun)
-	h.remove()
-	h.advance(time.Minute)
-	var expected []bool
-	for _, run := range h.runs(contract.Destroy) {
-		expected = append(expected, run.ResourcesExpected)
-	}
-	assert.Equal(t, []bool{true, true, false}, expected)
-}

@@ -53,13 +53,15 @@ func (a *app) remedies(n *node) []suggestion {
 		return []suggestion{own("Only if the holder is known to be dead, override it", "unlock")}
 	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonWorkspaceFailed:
 		return []suggestion{own("With access to Temporal, read the engine's output", "logs"), own("Once the cause is fixed, skip the wait", "retry")}
-	case contract.ReasonStateMissing, contract.ReasonEngineTooOld:
+	case contract.ReasonStateMissing, contract.ReasonStateUnreadable, contract.ReasonEngineTooOld:
 		return []suggestion{own("Once the cause is fixed, skip the wait", "retry")}
 	case contract.ReasonSpecInvalid, contract.ReasonSourceUnavailable, contract.ReasonPrerequisiteCycle, contract.ReasonOwnedByAnother,
 		contract.ReasonUnhealthy, contract.ReasonOutputsNotWritten:
 		return []suggestion{{a.kubectl("edit", o), "Fix what the message names, or else the spec"}}
 	case contract.ReasonTemporalUnavailable:
 		return pods("Have an administrator check Temporal, and the controller's way to it")
+	case contract.ReasonWriteRefused:
+		return pods("Have an administrator lift the quota or the policy that the message names")
 	case contract.ReasonNoWorker:
 		return pods("Have an administrator check the workers of its pool")
 	case reasonNotObserved:

@@ -1,6 +1,10 @@
 package stored
 
-import "holdfast.dev/holdfast/internal/contract"
+import (
+	"fmt"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
 
 // Record decodes an object's record of any format up to this release's. It fills in what it can of one that it refuses.
 func Record(text []byte) (contract.Record, error) {
@@ -14,6 +18,7 @@ func Record(text []byte) (contract.Record, error) {
 	record := anyFormat.Record
 	if record.Format <= 1 {
 		record.Standing = standingOf(record.Status)
+		inferPopulation(&record)
 	}
 	return record, err
 }
@@ -29,4 +34,29 @@ func standingOf(status contract.Status) contract.Standing {
 		return contract.Waiting
 	}
 	return contract.Working
+}
+
+// inferPopulation stands in for the survey that a record of format 1 lacks.
+func inferPopulation(r *contract.Record) {
+	if r.Deployed == nil || r.Settled == nil || r.Current != nil || !leftResources(r.History) {
+		return
+	}
+	deployment := *r.Deployed
+	deployment.Populated = true
+	r.Deployed = &deployment
+}
+
+// leftResources reports whether the latest runs prove that the state holds a resource: an apply
+// made or changed one, and all since were of the same spec and revision and changed nothing.
+func leftResources(history []contract.Run) bool {
+	for _, run := range history {
+		if run.Operation != contract.Apply || run.Outcome != contract.Succeeded || run.Generation != history[0].Generation || run.Revision != history[0].Revision {
+			return false
+		}
+		var changes contract.Counts
+		if _, err := fmt.Sscanf(run.Message, "create %d, update %d, replace %d", &changes.Create, &changes.Update, &changes.Replace); err == nil {
+			return changes != contract.Counts{}
+		}
+	}
+	return false
 }

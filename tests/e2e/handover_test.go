@@ -61,3 +61,24 @@ func TestABrokenNeighbourHoldsUpNoDestroy(t *testing.T) {
 	assert.Empty(t, w.Orphans())
 	assert.Empty(t, w.Names())
 }
+
+func TestAnObjectThatMayNeverHaveDeployedDestroysNothing(t *testing.T) {
+	w := harness.Shared(t)
+	w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) { s.DestroyResourcesOnDeletion = false })
+	w.AwaitReady(tfApp)
+	w.Delete(tfApp)
+	w.AwaitGone(tfApp)
+
+	// Its runner dies while it is still planning, and so cannot say that it has changed nothing.
+	gate := w.Cloud.Hold(localcloud.Read, "a")
+	w.Terraform("app", "")
+	runner := w.RunnerAt(gate, tfApp)
+	w.Delete(tfApp)
+	w.AwaitReason(tfApp, "Progressing", "The deletion goes on")
+	require.NoError(t, runner.KillSession())
+	gate.Release()
+	w.AwaitGone(tfApp)
+	assert.Equal(t, []string{"create a"}, w.Writes())
+	require.Len(t, w.Orphans(), 1)
+	assert.Equal(t, "MayNeverHaveDeployed", w.Orphans()[0].Spec.Reason)
+}

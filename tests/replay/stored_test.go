@@ -52,14 +52,16 @@ func openSnapshot(t *testing.T, name string, stored []byte) {
 	}
 }
 
-// openRecord is opensWhole through the migration, which drops one field of format 1 and works out another.
+// openRecord is opensWhole through the migration, which drops one field of format 1 and works out two.
 func openRecord(t *testing.T, fields map[string]any) {
 	t.Helper()
 	record, err := stored.Record(harness.JSON(fields).Raw)
 	require.NoError(t, err)
 	assert.Equal(t, record.Status.Phase == contract.PhaseReady || record.Status.Reason == contract.ReasonHeld, record.AtRest())
 	if record.Format == 1 {
-		record.Standing = ""
+		if record.Standing = ""; record.Deployed != nil {
+			record.Deployed.Populated = false
+		}
 		delete(fields, "heard")
 	}
 	assert.JSONEq(t, string(harness.JSON(fields).Raw), string(harness.JSON(record).Raw))
