@@ -50,6 +50,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 		return *answer, nil
 	}
 	job.Dead, job.Journal = turn.dead, turn.journal.current()
+	job.Run.Unproven = request.Unproven && !turn.reached.Load()
 	if job.StateCopy, err = a.loadStateCopy(ctx, turn.stateCopy); err != nil {
 		return a.record(activityCtx, turn, runner.Result{Result: giveUp(err)})
 	}

@@ -40,6 +40,8 @@ type turn struct {
 	flushDue atomic.Bool
 	// stateCopy is what the ledger says of it.
 	stateCopy string
+	// reached says that the ledger has, or is about to have, proof of an apply that reached a resource.
+	reached atomic.Bool
 	// inherited names the owners of the earlier ledgers whose entries this one has taken over.
 	inherited []contract.ObjectRef
 }
@@ -104,6 +106,7 @@ func (t *turn) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, e
 	l.Prune()
 	t.journal.replace(l.Journal(t.request.Target.Identity), false)
 	t.stateCopy = l.StateCopy
+	t.reached.Store(l.Reached == t.request.Target.Identity.Key())
 	t.dead = nil
 	for _, earlier := range l.Attempts {
 		t.dead = append(t.dead, runner.DeadAttempt{Host: earlier.Holder.Host, PIDs: earlier.EnginePIDs, From: earlier.StartedAt, To: earlier.EndedAt, Orderly: earlier.Orderly})
@@ -178,6 +181,10 @@ func stillRunning(earlier *ledger.Attempt) *contract.Result {
 // runner holds the process until this returns.
 func (t *turn) hear(ctx context.Context, message runner.Message) {
 	switch {
+	case message.Touched:
+		if t.request.Operation == contract.Apply && !t.request.StateExpected && t.reached.CompareAndSwap(false, true) {
+			go t.amend(ctx, func(*ledger.Ledger, *ledger.Attempt) {})
+		}
 	case message.Journal != nil:
 		t.journal.replace(*message.Journal, true)
 	case message.Advance != nil:
@@ -220,6 +227,9 @@ func (t *turn) amend(ctx context.Context, change func(l *ledger.Ledger, own *led
 			}
 			if own == &l.Attempts[len(l.Attempts)-1] {
 				l.SetJournal(t.request.Target.Identity, t.journal.current())
+			}
+			if t.reached.Load() {
+				l.Reached = t.request.Target.Identity.Key()
 			}
 			change(l, own)
 			return nil

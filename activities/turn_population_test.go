@@ -15,7 +15,7 @@ func TestFailedDestroyThatSawResourcesDidNotEmptyTheState(t *testing.T) {
 	for _, populated := range []bool{true, false} {
 		ledgers := &ledger.Store{Client: fake.NewClientBuilder().Build(), Namespace: "system"}
 		own := &turn{Activities: &Activities{Ledgers: ledgers}, pids: []int{7}, request: contract.RunRequest{Object: contract.ObjectRef{UID: "uid"}, Ticket: "ticket"}}
-		require.NoError(t, ledgers.Grant(t.Context(), own.request.Object, "ticket", ""))
+		require.NoError(t, ledgers.Grant(t.Context(), own.request.Object, ledger.Permit{Ticket: "ticket"}))
 		_, err := own.take(t.Context(), nil)
 		require.NoError(t, err)
 		own.end(t.Context(), contract.Result{Outcome: contract.Failed, Touched: true, Survey: &contract.Survey{Populated: populated}})

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -140,4 +141,21 @@ func TestAnAttemptWaitsForAndInheritsAnEarlierObjects(t *testing.T) {
 	assert.Equal(t, journal, own.journal.current())
 	assert.Equal(t, []int{7}, own.dead[0].PIDs)
 	assert.False(t, kept(), "a later object would inherit what this one settles")
+}
+
+func TestAFirstApplyLeavesProofThatItReachedAResource(t *testing.T) {
+	ctx, store := t.Context(), &ledger.Store{Client: fake.NewFakeClient(), Namespace: "system"}
+	attempt := func(ticket string, touched bool) (proven bool) {
+		own := &turn{Activities: &Activities{Ledgers: store}, request: contract.RunRequest{Operation: contract.Apply, Run: ticket, Ticket: ticket}}
+		require.NoError(t, store.Grant(ctx, own.request.Object, ledger.Permit{Ticket: ticket}))
+		_, err := own.take(ctx, nil)
+		require.NoError(t, err)
+		proven = own.reached.Load()
+		own.hear(ctx, runner.Message{Touched: touched})
+		own.end(ctx, contract.Result{Outcome: contract.Interrupted})
+		return proven
+	}
+	attempt("first", false)
+	assert.False(t, attempt("second", true))
+	assert.True(t, attempt("third", false))
 }

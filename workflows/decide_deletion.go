@@ -36,6 +36,8 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return leave(contract.ReasonPreviewOnly, "It was deleted while set to preview only.")
 	case m.forced():
 		return leave(contract.ReasonForceFinalized, "It was released by the force-finalize signal.")
+	case r.Setback != nil && r.Setback.Reason == contract.ReasonMayNeverHaveDeployed:
+		return leave(r.Setback.Reason, "In doubt, nothing is destroyed.")
 	}
 
 	next := m.towardsDestroy(now)

@@ -89,6 +89,8 @@ type Job struct {
 	StateExpected bool
 	// ResourcesExpected says that its state held a resource, and that no run since may have removed the last.
 	ResourcesExpected bool
+	// Unproven says that any resource in the state may be someone else's, so a destroy must fail with ErrUnproven if there is one.
+	Unproven bool
 	// Inherited says that it was another object that deployed it, and has handed it over.
 	Inherited bool
 	// Cause says why the run takes place.

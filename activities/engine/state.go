@@ -26,3 +26,7 @@ func StateUnreadable(stack, cause string) error {
 			"If its resources are really gone, delete the object, force-finalize it and remove the state: created again, it starts afresh.",
 		stack, strings.TrimSuffix(strings.TrimSpace(cause), "."))
 }
+
+// ErrUnproven refuses a destroy of resources that the object may not have made.
+var ErrUnproven = contract.Problemf(contract.ReasonMayNeverHaveDeployed,
+	"The stack has resources, but no run of this object is known to have reached one, so they may be someone else's.")

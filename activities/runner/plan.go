@@ -83,6 +83,7 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 	if t.Run.PlanID == "" {
 		return nil
 	}
+	t.reporter.beginPlanning()
 	outcome, err := eng.Plan(ctx)
 	if outcome.Rejoined && err != nil {
 		return t.take(outcome, err)

@@ -136,6 +136,8 @@ func (a DeadAttempt) held(lock engine.Lock) bool {
 type Message struct {
 	Progress *contract.Progress `json:"progress,omitempty"`
 	Log      string             `json:"log,omitempty"`
+	// Touched says that the first resource has been reached.
+	Touched bool `json:"touched,omitempty"`
 	// Spawned is a process that may take a lock in the backend.
 	Spawned int `json:"spawned,omitempty"`
 	// Journal replaces the stack's journal, and Advance amends one entry of it.

@@ -34,7 +34,9 @@ type reporter struct {
 	active  map[string]string
 	done    int
 	touched bool
-	closed  bool
+	// planning says that the steps may turn out to be only planned.
+	planning bool
+	closed   bool
 }
 
 func newReporter(out io.Writer, job *Job) *reporter {
@@ -103,6 +105,9 @@ func (r *reporter) Stage(description string) {
 func (r *reporter) Step(step engine.Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if !r.touched && !r.planning && !r.closed {
+		r.queue <- Message{Touched: true}
+	}
 	r.touched = true
 	if step.Done {
 		r.done++
@@ -118,11 +123,17 @@ func (r *reporter) sendProgress() {
 	r.chat(Message{Progress: &contract.Progress{Stage: r.stage, Done: r.done, Active: active[:min(len(active), maxActive)]}})
 }
 
+func (r *reporter) beginPlanning() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.planning = true
+}
+
 // untouch forgets the steps so far, which were only planned.
 func (r *reporter) untouch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.touched = false
+	r.touched, r.planning = false, false
 }
 
 func (r *reporter) wasTouched() bool {

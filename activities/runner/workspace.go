@@ -68,6 +68,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job := t.engineJob()
 	job.StateExpected, job.Inherited, job.Cause, job.Run = t.Run.StateExpected, t.Run.Inherited, t.Run.Cause, t.Run.Run
 	job.ResourcesExpected, job.Refresh, job.Identify, job.Journal = t.Run.ResourcesExpected, t.Run.Refresh, t.PlanKey != nil, t.Journal
+	job.Unproven = t.Run.Unproven
 	err := t.layOutStateCopy(job)
 	if err != nil {
 		return nil, err

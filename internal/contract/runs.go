@@ -84,6 +84,9 @@ type RunRequest struct {
 	StateExpected bool `json:"stateExpected,omitempty"`
 	// ResourcesExpected makes a state with no resource in it an error too.
 	ResourcesExpected bool `json:"resourcesExpected,omitempty"`
+	// Unproven says, of a destroy, that no apply of the object is known to have reached a resource. Unless its
+	// ledger knows better, any resource in the state may then be someone else's.
+	Unproven bool `json:"unproven,omitempty"`
 	// Inherited says that the state is expected though this object has never succeeded with it.
 	Inherited bool `json:"inherited,omitempty"`
 

@@ -99,6 +99,7 @@ const (
 	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
 	ReasonIdentityChanged      Reason = "IdentityChanged"
 	ReasonOutsideTargets       Reason = "OutsideTargets"
+	ReasonMayNeverHaveDeployed Reason = "MayNeverHaveDeployed"
 	ReasonStateBehind          Reason = "StateBehind"
 )
 

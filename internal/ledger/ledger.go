@@ -52,6 +52,8 @@ type Ledger struct {
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// Journals holds, for each stack, the creates that its state may lack.
 	Journals map[string][]contract.JournalEntry `json:"journals,omitempty"`
+	// Reached is the key of the stack on which a first apply was seen to reach a resource, in case its result is lost.
+	Reached string `json:"reached,omitempty"`
 	// StateCopy, if set, names the Secret that the ticket's attempt takes as its state.
 	StateCopy string `json:"stateCopy,omitempty"`
 }

@@ -111,7 +111,8 @@ func (r *rig) at(aws *harness.Moto, object string) *rig {
 type expectation int
 
 const (
-	expectNothing expectation = iota
+	expectNoneOfOurs expectation = iota
+	expectNothing
 	expectState
 	expectResources
 )
@@ -126,7 +127,7 @@ func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.En
 	require.NoError(t, err)
 	eng, err := r.factory(&engine.Job{
 		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: t.TempDir(), Cache: r.cache, Env: r.env, DefaultBackend: r.backend,
-		StateExpected: expected >= expectState, ResourcesExpected: expected == expectResources, Observer: seen,
+		StateExpected: expected >= expectState, ResourcesExpected: expected == expectResources, Unproven: expected == expectNoneOfOurs, Observer: seen,
 	})
 	require.NoError(t, err)
 	return eng, seen

@@ -79,6 +79,7 @@ func TestEnginesStopAtADamagedState(t *testing.T) {
 		r := pulumiInFolder(t, aws)
 		good, emptied := r.deployThenEmpty(t)
 		r.refuses(t, emptied, expectResources, missing, "no resources", apply, plan, drift, destroy, resolve)
+		r.refuses(t, good, expectNoneOfOurs, contract.ReasonMayNeverHaveDeployed, "someone else's", destroy)
 		r.refuses(t, "{}", expectResources, missing, "no resources", drift)
 		r.refuses(t, "", expectResources, unreadable, "unexpected end of JSON", destroy)
 		r.refuses(t, good[:len(good)/2], expectNothing, unreadable, "unexpected end of JSON", apply)

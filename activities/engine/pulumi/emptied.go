@@ -12,10 +12,10 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 )
 
-// requireResources fails if the state should hold a resource and holds none. To the CLI
-// that is a new stack, so it has to be found out before an operation that writes.
+// requireResources fails if the state should hold a resource and holds none, which to the CLI is a new
+// stack, or if it holds one that may be someone else's. That has to be found out before an operation that writes.
 func (e *Engine) requireResources(ctx context.Context) error {
-	if !e.job.ResourcesExpected || e.sawResources || e.folderHoldsResources() {
+	if !e.job.Unproven && (!e.job.ResourcesExpected || e.sawResources || e.folderHoldsResources()) {
 		return nil
 	}
 	if err := e.open(ctx); err != nil {
@@ -43,6 +43,9 @@ func (e *Engine) requireResources(ctx context.Context) error {
 func (e *Engine) vet(s state) error {
 	if e.sawResources = s.populated(); e.job.ResourcesExpected && !e.sawResources {
 		return engine.StateEmptied(e.describeStack())
+	}
+	if e.job.Unproven && e.sawResources {
+		return engine.ErrUnproven
 	}
 	return nil
 }

@@ -170,6 +170,9 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	if outcome.Survey = e.survey(); e.state.blank() {
 		return outcome, nil
 	}
+	if e.job.Unproven && e.state.populated() {
+		return outcome, engine.ErrUnproven
+	}
 	made, err := e.plan(ctx, true, true)
 	if err != nil {
 		return outcome, err
