@@ -23,6 +23,8 @@ type CloudFormationStack struct {
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status CloudFormationStackStatus `json:"status,omitzero"`
+
+	Undecoded holdfastv1.Undecoded `json:"-"`
 }
 
 // CloudFormationStackList is a list of CloudFormationStacks.

@@ -25,6 +25,8 @@ type OrphanRecord struct {
 	Spec OrphanRecordSpec `json:"spec"`
 	// +optional
 	Status OrphanRecordStatus `json:"status,omitzero"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // OrphanRecordSpec describes what was left.

@@ -14,6 +14,8 @@ type RolloutStrategy struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec RolloutStrategySpec `json:"spec"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // RolloutStrategyList is a list of RolloutStrategy objects.

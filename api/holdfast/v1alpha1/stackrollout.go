@@ -24,6 +24,8 @@ type StackRollout struct {
 	Spec StackRolloutSpec `json:"spec"`
 	// +optional
 	Status StackRolloutStatus `json:"status,omitzero"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // StackRolloutList is a list of StackRollout objects.
@@ -120,9 +122,12 @@ type StageStatus struct {
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 	EndTime   *metav1.Time `json:"endTime,omitempty"`
 
-	MaxConcurrency    int             `json:"maxConcurrency"`
-	ToleratedFailures int             `json:"toleratedFailures,omitempty"`
-	StuckAfter        metav1.Duration `json:"stuckAfter"`
+	MaxConcurrency    int `json:"maxConcurrency"`
+	ToleratedFailures int `json:"toleratedFailures,omitempty"`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}(\.[0-9]{1,9})?(ns|µs|ms|s))?$`
+	StuckAfter metav1.Duration `json:"stuckAfter"`
 
 	Gates   []GateStatus   `json:"gates,omitempty"`
 	Targets []TargetStatus `json:"targets,omitempty"`
@@ -130,8 +135,11 @@ type StageStatus struct {
 
 // GateStatus is one task of a stage.
 type GateStatus struct {
-	When     GateSide        `json:"when"`
-	Type     StageTaskType   `json:"type"`
+	When GateSide      `json:"when"`
+	Type StageTaskType `json:"type"`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}(\.[0-9]{1,9})?(ns|µs|ms|s))?$`
 	WaitTime metav1.Duration `json:"waitTime,omitzero,omitempty"`
 	// OpenedAt is when the run reached it.
 	OpenedAt *metav1.Time `json:"openedAt,omitempty"`

@@ -20,6 +20,8 @@ type StageApproval struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec StageApprovalSpec `json:"spec"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // StageApprovalList is a list of StageApproval objects.

@@ -3,6 +3,8 @@ package v1
 import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 )
 
 // Program is a Pulumi YAML program. Its name is the Pulumi project's name.
@@ -19,6 +21,8 @@ type Program struct {
 	Program ProgramSpec `json:"program,omitzero"`
 	// +optional
 	Status ProgramStatus `json:"status,omitzero"`
+
+	Undecoded holdfastv1.Undecoded `json:"-"`
 }
 
 // ProgramList is a list of Programs.

@@ -30,6 +30,8 @@ type Stack struct {
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status StackStatus `json:"status,omitzero"`
+
+	Undecoded holdfastv1.Undecoded `json:"-"`
 }
 
 // StackList is a list of Stacks.

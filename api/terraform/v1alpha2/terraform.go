@@ -26,6 +26,8 @@ type Terraform struct {
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status TerraformStatus `json:"status,omitzero"`
+
+	Undecoded holdfastv1.Undecoded `json:"-"`
 }
 
 // TerraformList is a list of Terraforms.
