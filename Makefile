@@ -48,6 +48,7 @@ lint: ## Run go vet, golangci-lint and workflowcheck
 generate: ## Regenerate deep copies, CRDs and roles
 	@$(call with,controller-gen) && export PATH && \
 	controller-gen object crd paths=./api/... output:crd:dir=deploy/helm/files/crds && \
+	go run ./tools/tighten deploy/helm/files/crds && \
 	for role in controller worker; do \
 		controller-gen rbac:roleName=holdfast-$$role,fileName=$$role.yaml paths=./cmd/$$role output:rbac:dir=deploy/helm/files/rbac || exit; \
 	done

@@ -172,6 +172,8 @@ spec:
                       description: 'MaxConcurrency is how many stacks update at once:
                         a number, or a percentage of the stage, rounded down to at
                         least one.'
+                      maximum: 2147483647
+                      minimum: -2147483648
                       pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
@@ -199,6 +201,7 @@ spec:
                       description: ToleratedFailures is how many of the stage's stacks
                         may fail without failing the run.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                   required:

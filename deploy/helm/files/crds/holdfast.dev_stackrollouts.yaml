@@ -165,6 +165,9 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       description: |-
@@ -232,6 +235,9 @@ spec:
                 type: string
               since:
                 format: date-time
+                maxItems: 0
+                minItems: 1
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               stages:
                 description: Stages are the frozen strategy, with the targets in their
@@ -241,6 +247,9 @@ spec:
                   properties:
                     endTime:
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     gates:
                       items:
@@ -259,9 +268,15 @@ spec:
                           openedAt:
                             description: OpenedAt is when the run reached it.
                             format: date-time
+                            maxItems: 0
+                            minItems: 1
+                            pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                             type: string
                           passedAt:
                             format: date-time
+                            maxItems: 0
+                            minItems: 1
+                            pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                             type: string
                           type:
                             description: StageTaskType says what a task waits for.
@@ -270,6 +285,8 @@ spec:
                             - TimedWait
                             type: string
                           waitTime:
+                            minLength: 1
+                            pattern: ^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}(\.[0-9]{1,9})?(ns|µs|ms|s))?$
                             type: string
                           when:
                             description: GateSide says on which side of its stage
@@ -293,8 +310,13 @@ spec:
                       type: string
                     startTime:
                       format: date-time
+                      maxItems: 0
+                      minItems: 1
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     stuckAfter:
+                      minLength: 1
+                      pattern: ^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}(\.[0-9]{1,9})?(ns|µs|ms|s))?$
                       type: string
                     targets:
                       items:
@@ -326,6 +348,9 @@ spec:
                             type: string
                           startTime:
                             format: date-time
+                            maxItems: 0
+                            minItems: 1
+                            pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                             type: string
                           uid:
                             type: string
