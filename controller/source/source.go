@@ -55,7 +55,7 @@ type Object struct {
 type Inline struct {
 	Object
 
-	// Into receives the object, and Files then renders it.
+	// Into receives the object, and Files then renders it. It shares the cache's memory, and must not be changed.
 	Into  client.Object
 	Files func() (map[string][]byte, error)
 }
@@ -124,7 +124,7 @@ func (r *Resolver) Resolve(ctx context.Context, request Request) (Resolved, erro
 }
 
 func (r *Resolver) resolveInline(ctx context.Context, inline Inline) (Resolved, error) {
-	if err := r.Cache.Get(ctx, inline.Key, inline.Into); err != nil {
+	if err := r.Cache.Get(ctx, inline.Key, inline.Into, client.UnsafeDisableDeepCopy); err != nil {
 		return Resolved{}, inline.readError(err)
 	}
 	files, err := inline.Files()

@@ -3,8 +3,11 @@ package stack
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,11 +24,38 @@ import (
 const (
 	projectFile = "Pulumi.yaml"
 	yamlRuntime = "yaml"
+	// maxProjectFile is several times what etcd stores of an object.
+	maxProjectFile = 8 << 20
 )
 
-// render makes a Program's project file. The project is named after the object,
-// which is how the state of the replaced operator is found again.
+// rendered is the last Program to have been rendered. One is rendered at a time, and once for
+// all the Stacks that an edit wakes, so that neither their number nor that of Programs multiplies the cost.
+var rendered struct {
+	sync.Mutex
+
+	name  string
+	body  pulumiv1.ProgramSpec
+	files map[string][]byte
+	err   error
+}
+
+// render returns a Program's files, which the caller must not change.
 func render(program *pulumiv1.Program) (map[string][]byte, error) {
+	if fault := program.Undecoded.Spec; fault != "" {
+		return nil, contract.Problemf(contract.ReasonSpecInvalid, "spec.programRef: the Program %q is not valid: %s.", program.Name, fault)
+	}
+	rendered.Lock()
+	defer rendered.Unlock()
+	if rendered.name != program.Name || !reflect.DeepEqual(rendered.body, program.Program) {
+		rendered.files, rendered.err = renderProject(program)
+		rendered.name, rendered.body = program.Name, program.Program
+	}
+	return rendered.files, rendered.err
+}
+
+// renderProject makes a Program's project file. The project is named after the object,
+// which is how the state of the replaced operator is found again.
+func renderProject(program *pulumiv1.Program) (map[string][]byte, error) {
 	body := program.Program
 	if err := checkProject(program); err != nil {
 		return nil, err
@@ -35,9 +65,12 @@ func render(program *pulumiv1.Program) (map[string][]byte, error) {
 	maps.Copy(body.Extra, program.Program.Extra)
 	project, err := json.Marshal(body)
 	if err == nil {
-		project, err = yamltext.FromJSON(project)
+		project, err = yamltext.FromJSON(project, maxProjectFile)
 	}
-	if err != nil {
+	if errors.Is(err, yamltext.ErrTooLarge) {
+		return nil, contract.Problemf(contract.ReasonSpecInvalid,
+			"spec.programRef: the Program %q is over %d MiB as YAML. Split it, or keep it in git.", program.Name, maxProjectFile>>20)
+	} else if err != nil {
 		return nil, fmt.Errorf("rendering the Program %s: %w", program.Name, err)
 	}
 	return map[string][]byte{projectFile: project}, nil

@@ -10,26 +10,31 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-)
 
-// FromJSON converts a document.
-func FromJSON(text []byte) ([]byte, error) {
-	node, err := Node(text)
-	if err != nil {
-		return nil, err
-	}
-	return yaml.Marshal(node)
-}
+	"holdfast.dev/holdfast/internal/jsonshape"
+)
 
 // Node converts a value.
 func Node(text []byte) (*yaml.Node, error) {
+	decoder, err := newDecoder(text)
+	if err != nil {
+		return nil, err
+	}
 	var value any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
 	if err := decoder.Decode(&value); err != nil {
 		return nil, err
 	}
 	return nodeOf(value), nil
+}
+
+// newDecoder refuses great depth, as the YAML's indentation grows with the square of that.
+func newDecoder(text []byte) (*json.Decoder, error) {
+	if jsonshape.Of(text).Depth > jsonshape.MaxDepth {
+		return nil, fmt.Errorf("it is nested more than %d levels deep", jsonshape.MaxDepth)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder, nil
 }
 
 // String is text in double quotes, the one style that can hold any.

@@ -2,6 +2,7 @@ package yamltext
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,9 +17,14 @@ func TestValuesSurvive(t *testing.T) {
 	}
 	asJSON, err := json.Marshal(want)
 	require.NoError(t, err)
-	asYAML, err := FromJSON(asJSON)
+	asYAML, err := FromJSON(asJSON, 1<<20)
 	require.NoError(t, err)
 	var got map[string]any
 	require.NoError(t, yaml.Unmarshal(asYAML, &got))
 	assert.Equal(t, want, got)
+}
+
+func TestADeepValueIsRefused(t *testing.T) {
+	_, err := Node([]byte(strings.Repeat("[", 101) + strings.Repeat("]", 101)))
+	require.ErrorContains(t, err, "nested more than 100 levels deep")
 }

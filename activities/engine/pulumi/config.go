@@ -142,7 +142,7 @@ func (e *Engine) writePlain(file string, settings []setting) error {
 	}
 	for _, s := range settings {
 		if merged[s.key], err = nodeOf(s); err != nil {
-			return fmt.Errorf("the config key %q is not JSON: %w", s.key, err)
+			return fmt.Errorf("the config key %q cannot be read as JSON: %w", s.key, err)
 		}
 	}
 	document := map[string]any{"config": merged}
