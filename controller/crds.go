@@ -70,6 +70,9 @@ func crdMetadata() *metav1.PartialObjectMetadata {
 // obstacle returns a fact that rules out a destroy, if there is one. Deleting a CRD
 // deletes every object of its kind, and nobody who does that means to destroy a fleet.
 func (c *controller) obstacle(ctx context.Context, s *subject) (*contract.Problem, error) {
+	if s.spec.Partial {
+		return s.spec.Problem, nil
+	}
 	crd := crdMetadata()
 	err := c.cluster.Get(ctx, client.ObjectKey{Name: s.kind.CRD}, crd)
 	if client.IgnoreNotFound(err) != nil {

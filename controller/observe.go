@@ -198,8 +198,12 @@ func requestsOf(s *subject) contract.Requests {
 		Cancel:        token(holdfastv1.CancelAnnotation), Unlock: token(holdfastv1.UnlockAnnotation), Resolve: token(holdfastv1.ResolveAnnotation),
 	}
 
+	if s.spec.Partial {
+		requests.Resolve = "" // It alone would run in spite of a problem.
+	}
+
 	var resolve holdfastv1.ResolveRequest
-	if requests.Resolve == s.record.Handled.Resolve || json.Unmarshal([]byte(s.annotation(holdfastv1.ResolveAnnotation)), &resolve) != nil {
+	if s.spec.Partial || requests.Resolve == s.record.Handled.Resolve || json.Unmarshal([]byte(s.annotation(holdfastv1.ResolveAnnotation)), &resolve) != nil {
 		return requests
 	}
 	if slices.Contains(slices.Collect(maps.Values(resolve.Import)), "") {

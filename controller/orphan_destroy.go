@@ -82,6 +82,9 @@ func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanReq
 	if record.Annotations[holdfastv1.DestroyAnnotation] != request.Request || record.Status.HandledRequest == request.Request {
 		return refuse("The request was withdrawn."), nil
 	}
+	if fault := record.Undecoded.Spec; fault != "" {
+		return refuse("%s: %s.", contract.ReasonSpecInvalid, fault), nil
+	}
 	o := newOrphan(record)
 	if o.unreadable {
 		return refuse("spec.deployment is damaged, or was written by a later release of Holdfast."), nil

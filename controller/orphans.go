@@ -32,7 +32,7 @@ type orphan struct {
 
 func newOrphan(record holdfastv1.OrphanRecord) orphan {
 	o := orphan{OrphanRecord: record, owner: contract.ObjectRef(record.Spec.Object)}
-	o.unreadable = stored.DecodeVersioned(record.Spec.Deployment.Raw, &o.deployment, &o.deployment.Format, contract.OrphanFormat) != nil
+	o.unreadable = stored.DecodeVersioned(record.Spec.Deployment.Raw, &o.deployment, &o.deployment.Format, contract.OrphanFormat) != nil || record.Undecoded.Spec != ""
 	return o
 }
 

@@ -182,6 +182,9 @@ func (c *controller) viewApproval(ctx context.Context, run *holdfastv1.StackRoll
 		return nil, client.IgnoreNotFound(err)
 	}
 	decision := approval.Spec.Decision
+	if approval.Undecoded.Spec != "" {
+		decision = ""
+	}
 	return &contract.ApprovalView{Name: gate.Approval, Approved: decision == holdfastv1.Approved, Rejected: decision == holdfastv1.Rejected, Comment: approval.Spec.Comment}, nil
 }
 

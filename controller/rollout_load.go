@@ -23,7 +23,7 @@ func (c *controller) withRun(ctx context.Context, ref contract.ObjectRef, act fu
 		if err := c.cluster.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, run); err != nil {
 			return err
 		}
-		if run.DeletionTimestamp != nil || ref.UID != "" && ref.UID != string(run.UID) {
+		if run.DeletionTimestamp != nil || ref.UID != "" && ref.UID != string(run.UID) || undecodedRun(run) != "" {
 			return errGone
 		}
 		before := run.Status.DeepCopy()
@@ -67,6 +67,11 @@ func (c *controller) arrange(ctx context.Context, run *holdfastv1.StackRollout) 
 		return nil, problem
 	} else if err != nil {
 		return nil, err
+	}
+	if fault := strategy.Undecoded.Spec; fault != "" {
+		problem := contract.Problemf(contract.ReasonSpecInvalid, "The RolloutStrategy %q is not valid: %s. Goes on once that is fixed.", strategy.Name, fault)
+		problem.Absent = true // The run waits, as for one that does not exist.
+		return nil, problem
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&run.Spec.Selector)
 	if err != nil {

@@ -67,6 +67,9 @@ func (r *rollouts) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
+	if err == nil && undecodedRun(&run) != "" {
+		return reconcile.Result{}, r.showUndecoded(ctx, name, &run)
+	}
 	if err != nil || rollout.Ended(&run) {
 		r.retire(ctx, name)
 		if err != nil {

@@ -38,7 +38,7 @@ var (
 
 func (a adapter) Spec() kind.Spec {
 	from := &a.object.Spec
-	s := kind.NewSpec(from.LifecycleSpec)
+	s := kind.NewSpec(from.LifecycleSpec, a.object.Undecoded)
 	s.FollowFlux(a.object.Namespace, from.SourceRef)
 	s.DependOn(kindName, a.object.Namespace, from.DependsOn)
 	s.Policy.DestroyOnDelete, s.StackName, s.Likeness = from.DestroyStackOnDeletion, from.StackName, from.Region+" "+from.RoleARN

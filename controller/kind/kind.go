@@ -123,6 +123,8 @@ type Spec struct {
 	CheckEnv func(name string) error
 	// Problem is the first thing found wrong with the spec.
 	Problem *contract.Problem
+	// Partial says that some of the spec could not be decoded, as Problem tells. Nothing may run, not even a destroy.
+	Partial bool
 	// Ignored explains each field that is set and has no effect.
 	Ignored []string
 }

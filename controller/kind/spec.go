@@ -11,6 +11,8 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/jsonshape"
+	"holdfast.dev/holdfast/internal/lenient"
 )
 
 // The defaults of the fields that every kind shares.
@@ -22,10 +24,18 @@ const (
 // maxDuration keeps sums of durations and times far from overflow.
 const maxDuration = 10 * 365 * 24 * time.Hour
 
+// maxDecodedValues bounds a part of a pod, in which each {} can decode to a container of hundreds of bytes.
+const maxDecodedValues = 10_000
+
 // NewSpec starts a Spec from the fields that every kind shares.
-func NewSpec(shared holdfastv1.LifecycleSpec) Spec {
+func NewSpec(shared holdfastv1.LifecycleSpec, undecoded holdfastv1.Undecoded) Spec {
 	s := Spec{TriggerPaths: shared.TriggerPaths, Rollout: shared.Rollout}
 	s.Policy.Suspend, s.Policy.Pool = shared.Suspend, shared.WorkerPool
+	// What was left out of the status needs no one's care: it is only for show, and the next write replaces it.
+	if undecoded.Spec != "" {
+		s.Invalid("%s.", undecoded.Spec)
+		s.Partial, s.Policy.Suspend = true, false // A suspension would be shown in place of the problem.
+	}
 	s.Inputs.Placement.Pod = shared.Isolation == holdfastv1.PodIsolation
 	s.Policy.HasTriggerPaths = len(shared.TriggerPaths) > 0
 	s.Policy.HoldOnInterruptedCreate = shared.OnInterruptedCreate == holdfastv1.HoldOnInterruptedCreates
@@ -75,7 +85,15 @@ func (s *Spec) Ignore(field, why string) {
 
 // Decode reads a field that the CRD has no schema for, and so has not checked.
 func Decode[T any](s *Spec, field string, raw []byte, into *T) {
-	unknown, err := k8sjson.UnmarshalStrict(raw, into)
+	if values := jsonshape.Of(raw).Values; values > maxDecodedValues {
+		s.Invalid("%s has %d values, and the limit is %d.", field, values, maxDecodedValues)
+		return
+	}
+	if err := lenient.Decode(field, raw, into); err != nil {
+		s.Invalid("%v.", err)
+		return
+	}
+	unknown, err := k8sjson.UnmarshalStrict(raw, new(T))
 	// Directives of a strategic merge patch, such as $patch, are no fields of the type.
 	unknown = slices.DeleteFunc(unknown, func(err error) bool { return strings.Contains(err.Error(), "$") })
 	if err = errors.Join(append(unknown, err)...); err != nil {

@@ -58,6 +58,9 @@ func (s *Spec) detectDrift(drift *holdfastv1.DriftDetection) {
 	}
 }
 
+// maxHealthPattern bounds the recursion of the template's parser.
+const maxHealthPattern = 8 << 10
+
 func (s *Spec) checkHealth(checks []holdfastv1.HealthCheck) {
 	for i, check := range checks {
 		at := fmt.Sprintf("spec.healthChecks[%d]", i)
@@ -72,7 +75,9 @@ func (s *Spec) checkHealth(checks []holdfastv1.HealthCheck) {
 		if pattern == "" {
 			s.Invalid("%s has the type %s, so it needs the field %s.", at, check.Type, needed)
 		}
-		if _, err := template.New(needed).Delims("${{", "}}").Parse(pattern); err != nil {
+		if len(pattern) > maxHealthPattern {
+			s.Invalid("%s.%s is over %d bytes. Shorten it.", at, needed, maxHealthPattern)
+		} else if _, err := template.New(needed).Delims("${{", "}}").Parse(pattern); err != nil {
 			s.Invalid("%s.%s is not a valid template. Write an output as ${{ .name }}. (%v)", at, needed, err)
 		}
 

@@ -21,12 +21,17 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
+// maxBound keeps a spec that names one large Secret many times from filling the controller's memory.
+const maxBound = 16 << 20
+
 // Reader reads for an object in one namespace, each Secret or ConfigMap once, so that all its keys are of
 // one moment. Errors that a person must fix are a *contract.Problem.
 type Reader struct {
 	cluster   client.Reader
 	namespace string
 	read      map[snapshot.Origin]map[string]string
+	// bound is the size of all the values that it has given out.
+	bound int
 }
 
 // NewReader returns a Reader for one look at an object.
@@ -94,6 +99,10 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 		return err
 	}
 
+	if r.bound += sizeOf(b.Name, from.Key, data); r.bound > maxBound {
+		return invalid("takes the values that the spec refers to past %d MiB. Refer to less.", maxBound>>20)
+	}
+
 	b.Values = map[string]string{}
 	switch value, found := data[from.Key]; {
 	case found:
@@ -124,6 +133,18 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 		}
 	}
 	return nil
+}
+
+// sizeOf is what it takes to bind one key of the data to a name, or with no key, all of them.
+func sizeOf(name, key string, data map[string]string) (size int) {
+	const entry = 64
+	if key != "" {
+		return entry + len(name) + len(data[key])
+	}
+	for key, value := range data {
+		size += entry + len(name) + len(key) + len(value)
+	}
+	return size
 }
 
 func absent(problem *contract.Problem) error {

@@ -114,6 +114,12 @@ func jsonLiteral(field, key string, value json.RawMessage) snapshot.Binding {
 
 // translateTemplateStack folds an entry for the Stack's own stack in beneath the spec's settings.
 func (t *translator) translateTemplateStack(stack pulumiv1.WorkspaceStack) {
+	// The name is repeated for each config value. Pulumi takes 100 characters in each of its three parts.
+	const maxName = 302
+	if len(stack.Name) > maxName {
+		t.Invalid("%s.stacks has a name of over %d characters. Shorten it.", templateSpec, maxName)
+		return
+	}
 	field, scope := fmt.Sprintf("%s.stacks[%s]", templateSpec, stack.Name), stack.Name
 	entry := pulumiopts.Stack{Name: stack.Name, Create: stack.Create, SecretsProvider: stack.SecretsProvider, Environments: stack.Environment}
 	t.checkStack(field+".name", entry)

@@ -41,7 +41,7 @@ type translator struct {
 
 func (a adapter) Spec() kind.Spec {
 	from := &a.stack.Spec
-	t := translator{Spec: kind.NewSpec(from.LifecycleSpec), namespace: a.stack.Namespace, from: from}
+	t := translator{Spec: kind.NewSpec(from.LifecycleSpec, a.stack.Undecoded), namespace: a.stack.Namespace, from: from}
 	if from.WorkspaceTemplate != nil {
 		t.workspace = from.WorkspaceTemplate.Spec
 	}

@@ -38,7 +38,7 @@ func (a adapter) Spec() kind.Spec {
 	if from.Destroy {
 		shared.HealthChecks = nil // Nothing will be left to answer them.
 	}
-	t := translator{Spec: kind.NewSpec(shared), object: a.object, from: from}
+	t := translator{Spec: kind.NewSpec(shared, a.object.Undecoded), object: a.object, from: from}
 	t.FollowFlux(a.object.Namespace, from.SourceRef)
 	t.DependOn(kindName, a.object.Namespace, from.DependsOn)
 	t.translateOptions()

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/internal/jsonshape"
 )
 
 // app is what all commands share: the global flags, the cluster and the terminal.
@@ -88,6 +89,7 @@ func (a *app) connect() (dynamic.Interface, error) {
 		return nil, unusableKubeconfig(err)
 	}
 	config.QPS, config.Burst, config.WarningHandlerWithContext = 50, 100, rest.NoWarnings{}
+	config.Wrap(jsonshape.CutResponses)
 	return dynamic.NewForConfig(config)
 }
 

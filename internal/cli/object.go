@@ -13,6 +13,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/lenient"
 	"holdfast.dev/holdfast/internal/mask"
 )
 
@@ -59,14 +60,15 @@ func newObject(k kind, raw *unstructured.Unstructured) (*object, error) {
 }
 
 // decodePlain is the one way in for text from the cluster, so that no command can
-// forget to take terminal escapes out of it.
-func decodePlain(raw *unstructured.Unstructured, into any) error {
+// forget to take terminal escapes out of it. It passes over a value that does not
+// fit, which the controller reports where it matters.
+func decodePlain[T any](raw *unstructured.Unstructured, into *T) error {
 	encoded, err := json.Marshal(plain(raw.Object))
 	if err == nil {
-		err = json.Unmarshal(encoded, into)
+		_, err = lenient.Object(encoded, into)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s %s: %w; use the holdfast of the operator's version", raw.GetKind(), raw.GetName(), err)
+		return fmt.Errorf("cannot read %s %s: %w", raw.GetKind(), raw.GetName(), err)
 	}
 	return nil
 }

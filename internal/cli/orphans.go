@@ -58,7 +58,8 @@ func (a *app) orphans(ctx context.Context) ([]*orphan, error) {
 	}
 	records := make([]*orphan, len(raws))
 	for i := range raws {
-		if err := decodePlain(&raws[i], &records[i]); err != nil {
+		records[i] = &orphan{}
+		if err := decodePlain(&raws[i], records[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -23,7 +23,8 @@ func TestTypeScriptExample(t *testing.T) {
 
 	secret, manifest, _ := strings.Cut(example(t, "typescript/stack.yaml"), "---\n")
 	var stack pulumiv1.Stack
-	require.NoError(t, yaml.UnmarshalStrict([]byte(manifest), &stack))
+	type strict pulumiv1.Stack // A Stack's own decoder takes any field.
+	require.NoError(t, yaml.UnmarshalStrict([]byte(manifest), (*strict)(&stack)))
 	stack.Spec.ProjectRepo = repo.HTTPURL()
 	harness.UseRegistry(registry)(&stack.Spec)
 	w.Apply(secret + "---\n" + string(harness.JSON(stack).Raw))

@@ -78,6 +78,7 @@ rules:
   resources:
   - stackrollouts/status
   verbs:
+  - patch
   - update
 - apiGroups:
   - holdfast.dev
