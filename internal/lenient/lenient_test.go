@@ -43,7 +43,7 @@ func TestAllThatFitsIsKept(t *testing.T) {
 
 	assert.Equal(t, []string{"Widget", "a", "x", "y", "Ready"}, []string{w.Kind, w.Name, w.Spec.Before, w.Spec.After[0], w.Status.Conditions[0].Type})
 	assert.EqualValues(t, 2, w.Spec.Sizes["b"])
-	assert.Equal(t, record, string(w.Status.Record)) //nolint:testifylint // It must be kept byte for byte.
+	assert.Equal(t, record, string(w.Status.Record))
 	assert.False(t, w.Status.Conditions[0].LastTransitionTime.IsZero(), "the status could not be written back")
 }
 
