@@ -200,8 +200,12 @@ func requestsOf(s *subject) contract.Requests {
 	if requests.Unlock != "" && requests.Unlock != s.record.Handled.Unlock {
 		requests.Locks = locksToOverride(s)
 	}
+	if s.spec.Partial {
+		requests.Resolve = "" // It alone would run in spite of a problem.
+	}
+
 	var resolve holdfastv1.ResolveRequest
-	if requests.Resolve == s.record.Handled.Resolve || json.Unmarshal([]byte(s.annotation(holdfastv1.ResolveAnnotation)), &resolve) != nil {
+	if s.spec.Partial || requests.Resolve == s.record.Handled.Resolve || json.Unmarshal([]byte(s.annotation(holdfastv1.ResolveAnnotation)), &resolve) != nil {
 		return requests
 	}
 	if slices.Contains(slices.Collect(maps.Values(resolve.Import)), "") {

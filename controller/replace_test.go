@@ -58,6 +58,7 @@ func TestAnIdleFleetIsReplacedInTurnAndAnEditAtOnce(t *testing.T) {
 
 		edited, deleted := idleObject("998"), idleObject("997")
 		edited.Generation, deleted.Deletion = 2, &contract.Deletion{}
+		edited.Digest, deleted.Digest = digestOfDesired(edited), digestOfDesired(deleted)
 		assert.True(t, l.deliver(t.Context(), edited).sent)
 		assert.True(t, l.deliver(t.Context(), deleted).sent)
 		assert.False(t, l.deliver(t.Context(), idleObject("999")).sent, "a second look does not move it up")
