@@ -62,6 +62,8 @@ var catalog = byProgram(
 		name: Pulumi, version: pulumiVersion, takes: "2 to 8 minutes",
 		pkg:     "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
 		ldflags: "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v" + pulumiVersion,
+		// It leaves out the xDS stack of Google Cloud Storage's gRPC client. The gs:// backend uses HTTP.
+		tags: "disable_grpc_modules",
 	},
 	goProgram{
 		name: PulumiLanguageYAML, version: "1.36.0", takes: "1 to 3 minutes",

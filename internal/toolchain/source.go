@@ -101,6 +101,7 @@ type goProgram struct {
 	version string
 	pkg     string
 	ldflags string
+	tags    string
 	takes   string
 	// module names another program, whose module files this one shares.
 	module string
@@ -115,7 +116,7 @@ func (goProgram) installer() installer { return goCommand }
 
 func (p goProgram) key() string {
 	mod, _ := p.pin(".mod") // install reports a missing file.
-	digest := sha256.Sum256(append(mod, p.ldflags...))
+	digest := sha256.Sum256(append(mod, p.ldflags+p.tags...))
 	return fmt.Sprintf("%s-%s-%x", p.name, p.version, digest[:4])
 }
 
@@ -136,5 +137,5 @@ func (p goProgram) install(ctx context.Context, work, bin string) error {
 	// The program is for this machine, whatever the caller is building for.
 	env := []string{"CGO_ENABLED=0", "GOWORK=off", "GOOS=", "GOARCH="}
 	return goCommand.run(ctx, work, env,
-		"build", "-mod=readonly", "-buildvcs=false", "-ldflags=-s -w "+p.ldflags, "-o", filepath.Join(bin, p.name), p.pkg)
+		"build", "-mod=readonly", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w "+p.ldflags, "-o", filepath.Join(bin, p.name), p.pkg)
 }
