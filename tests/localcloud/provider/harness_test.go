@@ -2,7 +2,10 @@ package provider_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/toolchain"
@@ -41,7 +45,7 @@ func prepare(bin string) error {
 	}
 	pulumiPath, providerPath = tools.Path(toolchain.Pulumi), filepath.Join(bin, "pulumi-resource-localcloud")
 	searchPath = strings.Join(append(append([]string{bin}, tools.Dirs()...), os.Getenv("PATH")), ":")
-	build := exec.CommandContext(ctx, "go", "build", "-o", providerPath, "../cmd/pulumi-resource-localcloud")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", providerPath, "../cmd/pulumi-resource-localcloud")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the provider: %w\n%s", err, output)
 	}
@@ -69,8 +73,8 @@ func newStack(t *testing.T, program string) *stack {
 		"PULUMI_HOME=" + filepath.Join(home, "pulumi"), // Pulumi does not go by HOME.
 		"LOCALCLOUD_ENDPOINT=" + cloud.URL,
 		"PULUMI_BACKEND_URL=file://" + home,
-		"PULUMI_CONFIG_PASSPHRASE=",
 		"PULUMI_SKIP_UPDATE_CHECK=true",
+		"GOGC=off", "GOMEMLIMIT=512MiB", // The processes are too short-lived to be worth collecting.
 		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
 		"AWS_ACCESS_KEY_ID=dummy",
 		"AWS_SECRET_ACCESS_KEY=dummy",
@@ -78,8 +82,22 @@ func newStack(t *testing.T, program string) *stack {
 		"AWS_EC2_METADATA_DISABLED=true",
 	}}
 	s.write(program)
-	s.run("stack", "init", "test")
+	s.run("stack", "init", "test", "--secrets-provider", keyService(t))
 	return s
+}
+
+// keyService starts a KMS that hands back the stack's key as it is, and returns it as a secrets
+// provider. Pulumi still encrypts with that key, and is spared a passphrase's second of CPU.
+func keyService(t *testing.T) string {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var key struct{ Plaintext, CiphertextBlob string }
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&key))
+		key.Plaintext, key.CiphertextBlob = key.CiphertextBlob, key.Plaintext
+		assert.NoError(t, json.NewEncoder(w).Encode(key))
+	}))
+	t.Cleanup(server.Close)
+	return "awskms://test?region=us-east-1&endpoint=" + server.URL
 }
 
 // oneThing is a program with one Thing, whose properties are in YAML's flow style.
