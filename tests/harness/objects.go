@@ -154,6 +154,10 @@ func (w *World) NewStack(name string, edits ...func(*pulumiv1.StackSpec)) *pulum
 		Stack: "dev", ProgramRef: &pulumiv1.ProgramReference{Name: name}, DestroyOnFinalize: true, SecretsProvider: secretsProvider(w.t),
 		EnvRefs: map[string]pulumiv1.ResourceRef{"PULUMI_CONFIG_PASSPHRASE": Literal(""), "LOCALCLOUD_ENDPOINT": Literal(w.Cloud.URL)},
 	}}
+	if sharedKey.wanted {
+		// These suites start Pulumi many times, and its processes are too short-lived to be worth collecting.
+		stack.Spec.EnvRefs["GOGC"], stack.Spec.EnvRefs["GOMEMLIMIT"] = Literal("off"), Literal("512MiB")
+	}
 	for _, edit := range edits {
 		edit(&stack.Spec)
 	}
