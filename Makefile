@@ -5,7 +5,7 @@ SEED ?= 1
 # Puts the named programs on the PATH of the command that follows, installing what is missing.
 with = tools="$$(go run ./tools/install $(1))" && PATH="$$tools:$$PATH"
 
-.PHONY: help build tools dev demo test test-unit chaos lint generate verify
+.PHONY: help build tools dev demo test test-race test-suites test-unit compile-race chaos lint generate verify
 
 -include mk/*.mk
 
@@ -28,11 +28,27 @@ demo: build ## Deploy and change an example, kill its worker and delete it, in a
 
 # A suite under tests/ can fill the machine, so only two packages run at once. The suites build
 # the binaries, whose changes the test cache would not notice. The lint target runs go vet.
-test: ## Run every test
-	go test -count=1 -p 2 -vet=off -timeout 60m ./...
+go-test = go test -count=1 -p 2 -vet=off -timeout 60m
+units = $$(go list ./... | grep -v /holdfast/tests/)
+# The chaos suite mostly waits, so it starts first and the unit tests run beside it.
+raced = ./tests/chaos $(units)
+# The detector needs every package compiled again, which these flags make about 40% cheaper.
+race-flags = -race '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false
 
-test-unit: ## Run the tests that lie beside the code
-	go test $$(go list ./... | grep -v /holdfast/tests/)
+test: test-race test-suites ## Run every test
+
+test-race: ## Run the unit tests and the chaos suite under the race detector; needs a C compiler
+	CGO_ENABLED=1 HOLDFAST_TEST_RACE_FLAGS="$(race-flags)" $(go-test) $(race-flags) $(raced)
+
+test-suites: ## Run the other suites under tests/
+	$(go-test) $$(go list ./tests/... | grep -v /tests/chaos$$)
+
+test-unit: ## Run the tests that lie beside the code, without the detector
+	go test $(units)
+
+# Compiles what test-race needs, and runs nothing.
+compile-race:
+	CGO_ENABLED=1 go list $(race-flags) -export -deps -test $(raced) >/dev/null
 
 chaos: ## Change 20 stacks through 100 kills; SEED=n picks another run
 	go test -count=1 -v -timeout 60m ./tests/chaos -run '^TestChaos$$' -seed=$(SEED) -stacks=20 -kills=100

@@ -142,6 +142,10 @@ func start(options devenv.Options) (*Env, error) {
 	options.Programs = append(options.Programs, toolchain.Node, toolchain.NPM, toolchain.NPX, toolchain.PulumiDynamicNode)
 	// Engines' output is logged too, so that tests of masking see it.
 	options.WorkerArgs = append([]string{"--log-level=debug"}, options.WorkerArgs...)
+	if raced {
+		// Otherwise every runner would sleep for a second as it exits.
+		options.EngineEnv = append(options.EngineEnv, "GORACE=atexit_sleep_ms=0")
+	}
 	running, err := devenv.Start(context.Background(), options)
 	if err != nil {
 		return nil, err
@@ -183,5 +187,9 @@ var quiet = temporallog.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
 func (e *Env) stop() error {
 	e.Workflows.Close()
-	return e.Stop()
+	err := e.Stop()
+	if raced {
+		err = errors.Join(err, racesIn(filepath.Join(e.Dir, "logs")))
+	}
+	return err
 }
