@@ -1,6 +1,7 @@
 # The commit of the last release, which test-upgrade starts from.
 RELEASED ?= a18f761
-released = bin/release-$(RELEASED)
+# The underscore hides it from ./..., which another target may walk while it is half unpacked.
+released = bin/_release-$(RELEASED)
 
 .PHONY: test-upgrade
 
