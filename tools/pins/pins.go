@@ -7,6 +7,9 @@
 //
 //	go get -modfile=NAME.mod -tool PACKAGE@VERSION
 //
+// The pins of controller-gen and the YAML host take general libraries, such as gRPC and
+// golang.org/x, at the versions in Holdfast's go.mod, so that those are compiled only once.
+//
 // It also holds pulumi-nodejs.lock.json, the package-lock.json of
 // examples/typescript/project. To move that pin, run this there, and move the result here:
 //
