@@ -56,8 +56,7 @@ chaos: ## Change 20 stacks through 100 kills; SEED=n picks another run
 # The linters load every package, and would spend much of their time collecting garbage.
 lazy-collector = GOGC=400 GOMEMLIMIT=6GiB
 
-lint: ## Run go vet, golangci-lint and workflowcheck
-	go vet ./...
+lint: ## Run golangci-lint, which includes go vet, and workflowcheck
 	@$(call with,golangci-lint) $(lazy-collector) golangci-lint run
 	@$(call with,workflowcheck) $(lazy-collector) workflowcheck ./workflows/...
 
