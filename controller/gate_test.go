@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -215,27 +213,4 @@ func TestAnObjectThatIsTooLargeGivesUpItsOutputsUntilItIsNot(t *testing.T) {
 	require.NoError(t, second(f.report(ctx, f.next(ref, record))))
 	assert.Equal(t, []string{"url"}, outputs(f.live(ref).object))
 	assert.False(t, isShed(f.live(ref)))
-}
-
-func TestHowLongADeletionWaitsForAnObjectThatMayBeItsNewSelf(t *testing.T) {
-	since := time.Now().Truncate(time.Second)
-	object := func(likeness string, age time.Duration, record contract.Record) *subject {
-		s := &subject{record: record, object: &terraformv1.Terraform{ObjectMeta: metav1.ObjectMeta{
-			CreationTimestamp: metav1.NewTime(since.Add(-age)), DeletionTimestamp: new(metav1.NewTime(since)),
-		}}}
-		s.spec.Likeness = likeness
-		return s
-	}
-	crashing := contract.Record{Setback: &contract.Setback{Outcome: contract.Interrupted}}
-	for other, want := range map[*subject]time.Duration{
-		object("same", 0, contract.Record{}):          lookAlikePatience,
-		object("same", 0, crashing):                   lookAlikePatience,
-		object("same", time.Hour, contract.Record{}):  0,
-		object("other", 0, contract.Record{}):         firstFetchPatience,
-		object("other", 0, crashing):                  0,
-		object("other", time.Hour, contract.Record{}): 0,
-	} {
-		wait := renameDeadline(object("same", 24*time.Hour, contract.Record{}), other).Sub(since)
-		assert.Equal(t, want, max(wait, 0), "%s, %+v", other.spec.Likeness, other.record.Setback)
-	}
 }

@@ -20,13 +20,13 @@ var (
 func (c *controller) judge(ctx context.Context, report contract.Report, act func(*subject) (contract.Verdict, error)) (contract.Verdict, error) {
 	var verdict contract.Verdict
 	err := c.withLive(ctx, report.Object, func(s *subject) (err error) {
+		verdict = contract.Verdict{Stored: report.After}
 		switch own := s.ref.UID; {
 		case s.unreadable:
 			return errUnreadable
 		case s.stored == report.After || s.holds(report.Record):
-			if verdict, err = act(s); lastingRefusalOf(ctx, err) != nil {
-				verdict, err = contract.Verdict{Refusal: refusalOf(err)}, nil
-			}
+			verdict, err = act(s)
+			verdict.Stored = s.stored
 		case s.stored.UID == own && (report.After.UID != own || s.stored.Sequence > report.After.Sequence):
 			if activity.IsActivity(ctx) {
 				c.doubtWorkflow(s.ref, activity.GetInfo(ctx).WorkflowExecution.RunID)
@@ -34,11 +34,14 @@ func (c *controller) judge(ctx context.Context, report contract.Report, act func
 			return errBehind
 		default:
 			_, inCluster := c.stateOf(s.ref, report.Record.Identity())
-			verdict = contract.Verdict{Older: &s.record, StateInCluster: inCluster}
-			err = c.recordPassedOver(ctx, s, report.Record)
-			c.doubtWorkflow(s.ref, "")
+			if err = c.recordPassedOver(ctx, s, report.Record); err == nil {
+				verdict = contract.Verdict{Stored: s.stored, Older: &s.record, StateInCluster: inCluster}
+				c.doubtWorkflow(s.ref, "")
+			}
 		}
-		verdict.Stored = s.stored
+		if refusal := lastingRefusalOf(ctx, err); refusal != nil {
+			verdict, err = contract.Verdict{Stored: verdict.Stored, Refusal: refusal}, nil
+		}
 		return err
 	})
 	if errors.Is(err, errGone) {

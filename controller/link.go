@@ -43,6 +43,8 @@ type link struct {
 	// outage is why Temporal is taken to be down. No call is tried meanwhile, so
 	// that waiting on it holds up no other work.
 	outage error
+	// available is when the controller started, or the last outage ended.
+	available time.Time
 	// lastTurn is the latest time booked for replacing an idle object's workflow.
 	lastTurn time.Time
 }
@@ -64,6 +66,8 @@ type sentState struct {
 	checkedAt time.Time
 	// trouble is what the last check found.
 	trouble *contract.Status
+	// servedSince is when the checks began that have found none.
+	servedSince time.Time
 	// unconfirmed says that no check has yet found the signal taken in.
 	unconfirmed bool
 	// doubt is one that has yet to be acted on.
@@ -83,14 +87,16 @@ type delivery struct {
 	sent bool
 	// checked says that the workflow was just seen to be keeping up.
 	checked bool
-	trouble *contract.Status
-	again   time.Duration
+	// reported says that the status was just seen to have the workflow's record.
+	reported bool
+	trouble  *contract.Status
+	again    time.Duration
 }
 
 func newLink(temporal temporalconn.Client, ledgers *ledger.Store, sweep time.Duration, log logr.Logger) *link {
 	return &link{
 		temporal: temporal, ledgers: ledgers, signaller: &signaller{temporal: temporal, log: log}, census: &census{temporal: temporal},
-		sweep: sweep, log: log, sent: map[contract.ObjectRef]sentState{}, doubts: map[contract.ObjectRef]doubt{},
+		sweep: sweep, log: log, available: time.Now(), sent: map[contract.ObjectRef]sentState{}, doubts: map[contract.ObjectRef]doubt{},
 	}
 }
 
@@ -98,6 +104,12 @@ func (l *link) state(ref contract.ObjectRef) (state sentState, outage error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.sent[named(ref)], l.outage
+}
+
+func (l *link) availableSince() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.available
 }
 
 func (l *link) down() bool {
@@ -156,6 +168,11 @@ func (l *link) deliver(ctx context.Context, desired contract.Desired) delivery {
 	if due && !state.awaitsTurn() {
 		d, err = l.attend(ctx, desired, &state)
 	}
+	if state.trouble != nil {
+		state.servedSince = time.Time{}
+	} else if state.servedSince.IsZero() {
+		state.servedSince = time.Now()
+	}
 	state.busy = state.isBusy(desired.Record)
 	l.remember(desired.Object, &state)
 
@@ -184,7 +201,7 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 	}
 	if found.current() && state.inStep(found, desired) {
 		state.digest, state.unconfirmed, state.turn = desired.Digest, state.unconfirmed && found.trouble != nil, time.Time{}
-		return delivery{checked: found.trouble == nil}, nil
+		return delivery{checked: found.trouble == nil, reported: found.seen != nil}, nil
 	}
 
 	var unheeded contract.Unheeded
@@ -214,7 +231,7 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 	}
 
 	// A call that fails may still have arrived, so from here on nothing is taken as sent.
-	*state = sentState{object: state.object, snapshots: state.snapshots, checkedAt: state.checkedAt, trouble: state.trouble, unconfirmed: true}
+	*state = sentState{object: state.object, snapshots: state.snapshots, checkedAt: state.checkedAt, trouble: state.trouble, servedSince: state.servedSince, unconfirmed: true}
 	if err = l.signaller.signal(ctx, desired, found.startOptions(id), unheeded); err == nil {
 		state.digest = desired.Digest
 	}

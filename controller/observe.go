@@ -36,12 +36,16 @@ func (c *controller) observe(ctx context.Context, s *subject) (contract.Desired,
 	}
 
 	if s.deleting() {
-		err = c.observeDeletion(ctx, s, &desired)
+		// A destroy must never be decided on a part of these facts, so a failure here is no mere problem of the object's.
+		if desired.Deletion, err = c.observeDeletion(ctx, s); err != nil {
+			return desired, err
+		}
+		err = c.resolveDestroy(ctx, s, &desired)
 	} else {
 		err = c.observeLife(ctx, s, &desired)
 	}
-	if refusal := refusalOf(err); refusal != nil {
-		refusal.Refused, err = true, refusal
+	if refusal := c.persistentRefusal(s.ref, err); refusal != nil {
+		err = refusal
 	}
 	if problem, isProblem := errors.AsType[*contract.Problem](err); isProblem {
 		desired.Problem = &contract.Problem{Reason: problem.Reason, Message: contract.Clip(problem.Message, 4096), Absent: problem.Absent, Refused: problem.Refused}

@@ -13,20 +13,24 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// observeDeletion fills in what the deletion table asks about. Nothing that is
-// missing, be it the source, a Secret or the spec's sense, keeps it from answering.
-func (c *controller) observeDeletion(ctx context.Context, s *subject, desired *contract.Desired) (err error) {
-	deletion := &contract.Deletion{Since: s.object.GetDeletionTimestamp().UTC()}
+// observeDeletion finds what the deletion table asks about.
+func (c *controller) observeDeletion(ctx context.Context, s *subject) (deletion *contract.Deletion, err error) {
+	deletion = &contract.Deletion{Since: s.object.GetDeletionTimestamp().UTC()}
 	if timeout := s.spec.FinalizeTimeout; timeout != nil {
 		deletion.Deadline = deletion.Since.Add(*timeout)
 	}
-	desired.Deletion, desired.Change = deletion, c.newChange(s)
 	if deletion.Obstacle, err = c.obstacle(ctx, s); err != nil {
-		return err
+		return nil, err
 	}
-	if deletion.Dependents, err = c.dependents(ctx, s); err != nil {
-		return err
-	}
+	deletion.Dependents, err = c.dependents(ctx, s)
+	return deletion, err
+}
+
+// resolveDestroy finds what a destroy would run with. Nothing that is missing, be it
+// the source, a Secret or the spec's sense, keeps it from answering.
+func (c *controller) resolveDestroy(ctx context.Context, s *subject, desired *contract.Desired) (err error) {
+	deletion := desired.Deletion
+	desired.Change = c.newChange(s)
 	deployed := s.record.Deployed
 	if deployed == nil || !s.spec.Policy.DestroyOnDelete {
 		return nil

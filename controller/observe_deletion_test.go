@@ -18,8 +18,10 @@ import (
 
 func (f fixture) desiredOf(s *subject) contract.Desired {
 	f.t.Helper()
-	desired := contract.Desired{Policy: s.spec.Policy}
-	require.NoError(f.t, f.observeDeletion(f.t.Context(), s, &desired))
+	deletion, err := f.observeDeletion(f.t.Context(), s)
+	require.NoError(f.t, err)
+	desired := contract.Desired{Policy: s.spec.Policy, Deletion: deletion}
+	require.NoError(f.t, f.resolveDestroy(f.t.Context(), s, &desired))
 	return desired
 }
 

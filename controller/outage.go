@@ -51,7 +51,7 @@ func (l *link) noteOutage(err error) (changed bool) {
 	if (err == nil) == (l.outage == nil) {
 		return false
 	}
-	l.outage = err
+	l.outage, l.available = err, time.Now()
 	for ref, state := range l.sent {
 		state.checkedAt = time.Time{}
 		l.sent[ref] = state

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
@@ -37,31 +36,8 @@ func undetermined(s *subject) bool {
 	return len(identities(s)) == 0 && !s.deleting() && !s.spec.Policy.Preview
 }
 
-const (
-	// renamedWithin is how long before a deletion its object's new self may have been created.
-	renamedWithin = 10 * time.Minute
-	// lookAlikePatience is how long a deletion waits for an object whose spec looks like its own.
-	lookAlikePatience = 5 * time.Minute
-	// firstFetchPatience is how long it waits for the first fetch of any other with its stack's name, as a rename may move the program too.
-	firstFetchPatience = 30 * time.Second
-)
-
-// renameDeadline is when a deleted object stops waiting to see whether an undetermined one is itself under a new name. It may have passed.
-func renameDeadline(deleted, other *subject) time.Time {
-	since, created := deleted.object.GetDeletionTimestamp().UTC(), other.object.GetCreationTimestamp().Time
-	switch {
-	case created.Before(since.Add(-renamedWithin)):
-	case other.spec.Likeness == deleted.spec.Likeness && (created.After(deleted.object.GetCreationTimestamp().Time) || other.record.AwaitsFirstFetch()):
-		return since.Add(lookAlikePatience)
-	case other.record.AwaitsFirstFetch() && !other.spec.Policy.Suspend:
-		return since.Add(firstFetchPatience)
-	}
-	return time.Time{}
-}
-
 // peers lists the other objects on the object's stack. For one that is being
-// deleted, it includes those that may turn out to be: a GitOps tool that renames an
-// object deletes the old one a moment after it creates the new.
+// deleted, it includes those that may turn out to be, as after a rename.
 //
 // A hand-over is three writes, each safe to stop after: the owner's status says that it yields, the heir's
 // says that it owns the stack, with the owner's interrupted creates, and the owner is released.
@@ -74,7 +50,7 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 			return nil, err
 		}
 		for _, other := range others {
-			if until := renameDeadline(s, other); time.Now().Before(until) {
+			if waits, until := c.awaitsRename(s, other); waits {
 				peers = append(peers, contract.Peer{Object: other.ref, Claim: contract.ClaimUnknown, Until: until})
 			}
 		}
@@ -92,7 +68,8 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 			if has && other.ref != s.ref && (claim != contract.ClaimWants || other.ref.Namespace == s.ref.Namespace) {
 				peer := contract.Peer{Object: other.ref, Identity: identity, Claim: claim}
 				if claim == contract.ClaimYields {
-					peer.Unconfirmed, peer.Interrupted = !other.record.Deployed.Confirmed, other.record.Interrupted
+					deployed := other.record.Deployed
+					peer.Unconfirmed, peer.Populated, peer.Interrupted = !deployed.Confirmed, deployed.Populated, other.record.Interrupted
 				}
 				peers = append(peers, peer)
 			}

@@ -26,7 +26,7 @@ func (c *controller) Reconcile(ctx context.Context, ref contract.ObjectRef) (rec
 	again, err := c.reconcile(ctx, ref)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
-	} else if refusal := refusalOf(err); refusal != nil {
+	} else if refusal := c.persistentRefusal(ref, err); refusal != nil {
 		c.showRefusal(ctx, ref, refusal)
 		c.link.checkSoon(ref)
 		return reconcile.Result{RequeueAfter: busyCheck}, nil
@@ -68,14 +68,20 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 
 	c.sightings.note(desired)
 	delivery := c.link.deliver(ctx, desired)
-	if problem := cmp.Or(desired.Problem, desired.Undelivered); problem != nil && problem.Refused {
+	// No event tells of the end of a refusal, or of the wait for a rename.
+	problem := cmp.Or(desired.Problem, desired.Undelivered)
+	refused := problem != nil && problem.Refused
+	if refused || slices.ContainsFunc(desired.Peers, func(p contract.Peer) bool { return p.Claim == contract.ClaimUnknown }) {
 		delivery.again = min(delivery.again, busyCheck)
 	}
 	if delivery.sent {
 		c.warnOfIgnoredFields(s)
 		c.queue.addMatching(ctx, prerequisiteKey(s.ref))
 	}
-	return delivery.again, c.showDelivery(ctx, s, desired, delivery)
+	if err = c.showDelivery(ctx, s, desired, delivery); err == nil && !refused {
+		c.refusedSince.Delete(ref)
+	}
+	return delivery.again, err
 }
 
 // forget drops all that is held for an object that has gone, and tells its workflow.
@@ -84,6 +90,7 @@ func (c *controller) forget(ctx context.Context, ref contract.ObjectRef) (again 
 	c.metrics.forget(ref)
 	c.sightings.forget(ref)
 	c.unreported.Delete(ref)
+	c.refusedSince.Delete(ref)
 	// A reconcile that overlapped the release may have stored inputs after those were collected.
 	if sent, _ := c.link.state(ref); sent.object.UID != "" {
 		c.collectReleased(ctx, sent.object)
@@ -127,6 +134,9 @@ func (c *controller) showPending(ctx context.Context, s *subject) error {
 // showDelivery says why the workflow is not getting on, which it cannot say itself.
 // An object with nothing to do is as healthy as ever, and is left alone.
 func (c *controller) showDelivery(ctx context.Context, s *subject, desired contract.Desired, d delivery) error {
+	if d.reported {
+		c.unreported.Delete(named(s.ref))
+	}
 	switch _, unreported := c.unreported.Load(named(s.ref)); {
 	case unreported: // The status shows that, and the record in it is out of date.
 	case d.trouble != nil && !settled(s.record, desired):

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -16,8 +17,11 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// triesBeforeRefusal outlasts the moment in which an API server that is starting refuses everyone.
-const triesBeforeRefusal = 5
+// These outlast a change of etcd's leader, and the moment in which an API server that is starting refuses everyone.
+const (
+	triesBeforeRefusal = 5
+	refusalLasts       = 5 * time.Second
+)
 
 // refused reports an answer of the API that asking again will not change, as under a quota or a policy.
 func refused(err error) bool {
@@ -44,6 +48,20 @@ func lastingRefusalOf(ctx context.Context, err error) *contract.Problem {
 		return nil
 	}
 	return refusalOf(err)
+}
+
+// persistentRefusal is refusalOf for a reconcile, which is repeated within seconds.
+func (c *controller) persistentRefusal(ref contract.ObjectRef, err error) *contract.Problem {
+	refusal := refusalOf(err)
+	if refusal == nil {
+		return nil
+	}
+	first, _ := c.refusedSince.LoadOrStore(named(ref), time.Now())
+	if time.Since(first.(time.Time)) < refusalLasts { //nolint:forcetypeassert // It is the only type stored.
+		return nil
+	}
+	refusal.Refused = true
+	return refusal
 }
 
 // markingRefusals lets a reconciler tell, from Temporal, that an activity is failing for a refusal.

@@ -23,6 +23,9 @@ import (
 // errGone says that an object does not exist, or has been released.
 var errGone = errors.New("the object is gone")
 
+// veleroRestoreLabel is on every object that Velero restores.
+const veleroRestoreLabel = "velero.io/restore-name"
+
 // subject is an object of any served kind, as read at one moment.
 type subject struct {
 	kind.Object
@@ -49,6 +52,9 @@ func newSubject(k kind.Kind, object client.Object) *subject {
 	if lifecycle := s.Lifecycle().Lifecycle; lifecycle == nil {
 		s.record = s.Inherit()
 		s.inheritRequest()
+		if s.object.GetLabels()[veleroRestoreLabel] != "" {
+			s.record.Restore = &contract.Restore{FirstChange: true} // Its status may come late, or never.
+		}
 	} else {
 		s.readRecord(lifecycle.Raw)
 	}
@@ -94,9 +100,9 @@ func restored(old contract.Record) contract.Record {
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{
 			Fetched:   contract.Fetched{Identity: d.Identity, Runtime: d.Runtime},
-			Unclaimed: true, Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
+			Unclaimed: true, Unproven: d.InDoubt(), Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
 		}
-		r.Restore = &contract.Restore{NewUID: true, StateBehind: old.StateIsBehind()}
+		r.Restore = &contract.Restore{FirstChange: true, StateBehind: old.StateIsBehind()}
 	}
 	return r
 }

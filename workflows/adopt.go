@@ -24,9 +24,9 @@ func (l *lifecycle) adopt(ctx workflow.Context) {
 		return
 	}
 	if yielder != nil {
-		if l.Record.Interrupted = yielder.Interrupted; !yielder.Unconfirmed {
-			l.confirm()
-		}
+		deployment := *l.Record.Deployed
+		deployment.Confirmed, deployment.Unproven, deployment.Populated = !yielder.Unconfirmed, yielder.Unconfirmed, yielder.Populated
+		l.Record.Deployed, l.Record.Interrupted = &deployment, yielder.Interrupted
 	}
 	if !l.upToDate() {
 		// The request stores the generation, which the old status does not describe.

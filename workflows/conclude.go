@@ -19,7 +19,7 @@ const (
 func (m *memory) deploy(fetched contract.Fetched, attempted bool) (abandoned *contract.Orphan) {
 	deployment := contract.Deployment{Fetched: fetched, Attempted: attempted, Prerequisites: m.prerequisites(), Pool: m.Desired.Policy.Pool}
 	if old := m.Record.Deployed; old != nil && old.Identity.Admits(fetched.Identity) {
-		deployment.Confirmed, deployment.Populated = old.Confirmed, old.Populated
+		deployment.Confirmed, deployment.Populated, deployment.Unproven = old.Confirmed, old.Populated, old.InDoubt()
 	} else if old != nil {
 		abandoned = &contract.Orphan{
 			Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", fetched.Identity),
@@ -35,7 +35,7 @@ func (m *memory) deploy(fetched contract.Fetched, attempted bool) (abandoned *co
 // confirm notes that the deployment's state exists.
 func (m *memory) confirm() {
 	deployment := *m.Record.Deployed
-	deployment.Confirmed = true
+	deployment.Confirmed, deployment.Unproven = true, false
 	m.Record.Deployed = &deployment
 }
 

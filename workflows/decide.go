@@ -33,6 +33,8 @@ type step struct {
 	status     contract.Status
 	standing   contract.Standing
 	needsNoRun bool
+	// brief says that the controller will soon end the wait.
+	brief bool
 	// onPrerequisites says that the wait is for them.
 	onPrerequisites bool
 

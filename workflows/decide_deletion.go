@@ -18,7 +18,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 	}
 	owner := m.peer(m.deployedStack(), contract.ClaimOwns)
 
-	switch heir := m.heir(now); {
+	switch heir := m.heir(); {
 	case !d.Policy.DestroyOnDelete && r.Deployed != nil && heir != nil && owner == nil && !m.forced() && d.Deletion.Obstacle == nil && now.Before(d.Deletion.Since.Add(handOverPatience)):
 		// Nothing is at stake but that the heir should know the stack for its own.
 		next := handingOver(*heir)
@@ -43,13 +43,11 @@ func (m *memory) decideDeletion(now time.Time) step {
 	next := m.towardsDestroy(now)
 	deadline := d.Deletion.Deadline
 	switch {
-	case deadline.IsZero():
+	case deadline.IsZero(), next.brief && !m.triedDestroy(now):
 		return next
 	case now.Before(deadline):
 		if next.action == wait {
-			if next.standing != contract.Yielding || next.until.IsZero() {
-				next.status.Next += " At " + clock(deadline) + " the object is released with an orphan record."
-			}
+			next.status.Next += " At " + clock(deadline) + " the object is released with an orphan record."
 			if next.until.IsZero() || deadline.Before(next.until) {
 				next.until = deadline
 			}
@@ -85,7 +83,7 @@ func (m *memory) deployedStack() contract.Identity {
 // towardsDestroy is the next step to a destroy, were there no deadline.
 func (m *memory) towardsDestroy(now time.Time) step {
 	d, r := m.Desired, m.Record
-	if heir := m.heir(now); heir != nil {
+	if heir := m.heir(); heir != nil {
 		return handingOver(*heir)
 	}
 
@@ -113,17 +111,17 @@ func (m *memory) towardsDestroy(now time.Time) step {
 func handingOver(heir contract.Peer) step {
 	next := waiting(contract.PhaseWaiting, contract.ReasonHandingOver,
 		fmt.Sprintf("%s may name the same stack.", heir.Object), "If it does, it takes the stack over and nothing is destroyed.", heir.Object)
-	if next.standing, next.until = contract.Yielding, heir.Until; !heir.Until.IsZero() {
-		next.status.Next += " It is waited for until " + clock(heir.Until) + "."
+	if next.standing, next.brief = contract.Yielding, !heir.Until.IsZero(); next.brief {
+		next.status.Next += " It is waited for until about " + clock(heir.Until) + "."
 	}
 	return next
 }
 
 // heir finds an object in the same namespace that wants the stack, or has yet to say.
-func (m *memory) heir(now time.Time) *contract.Peer {
+func (m *memory) heir() *contract.Peer {
 	for _, p := range m.Desired.Peers {
 		if p.Object.Namespace == m.Desired.Object.Namespace &&
-			(p.Claim == contract.ClaimUnknown && now.Before(p.Until) || p.Claim == contract.ClaimWants && p.Identity == m.deployedStack()) {
+			(p.Claim == contract.ClaimUnknown || p.Claim == contract.ClaimWants && p.Identity == m.deployedStack()) {
 			return &p
 		}
 	}

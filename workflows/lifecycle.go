@@ -74,7 +74,10 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 
 	// A new object of the same name has the same workflow id, so it is ours to go on with.
 	if l.Successor != nil {
-		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor})
+		// One whose status is from before ours is no new object, but an earlier one that a restore has brought back.
+		its := l.Successor.Record
+		revived := its.Sequence > 0 && its.Status.Since.Before(l.Record.Status.Since)
+		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor, Unheeded: contract.Unheeded{Revived: revived}})
 	}
 	return nil
 }

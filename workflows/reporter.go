@@ -117,6 +117,10 @@ func (m *memory) setStatus(next step, now time.Time) {
 	if old := m.Record.Status; old.Phase == status.Phase && old.Reason == status.Reason {
 		status.Since = old.Since
 	}
+	// A write that the cluster refuses says nothing about the change.
+	if status.Phase == contract.PhaseStalled && status.Reason != contract.ReasonWriteRefused {
+		next.standing = contract.Stuck
+	}
 	m.Record.Status, m.Record.Standing, m.Record.Generation = status, next.standing, m.Desired.Generation
 	if m.Desired.Problem == nil {
 		m.Record.Request = m.Desired.Change.Request

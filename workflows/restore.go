@@ -15,18 +15,40 @@ func (m *memory) heedOlder(verdict contract.Verdict) {
 	case "":
 	case r.UID:
 		m.warn(contract.ReasonRestored, "The object has gone back to an older copy.")
-		restore := contract.Restore{StateBehind: r.StateIsBehind() || verdict.StateInCluster && r.LastCreation.After(older.LastCreation)}
-		if f := older.Fetched; f != nil && r.Deployed != nil && !f.Change.SameProgram(r.Deployed.Change) {
-			restore.Change = f.Change
+		if older.Fetched != nil {
+			m.suspect(older.Fetched.Change)
 		}
-		if restore != (contract.Restore{}) {
-			r.Restore = &restore
+		if verdict.StateInCluster && r.LastCreation.After(older.LastCreation) {
+			m.amendRestore(func(restore *contract.Restore) { restore.StateBehind = true })
 		}
 		// Its annotations went back too, to values that have acted before.
 		m.Spent = older.Handled
 	default:
 		m.inheritBackup(older)
 	}
+}
+
+// suspect notes the parts of a restored change that differ from what is deployed. Each counts by itself, as a git source does not go back with etcd.
+func (m *memory) suspect(restored contract.Change) {
+	if m.Record.Deployed == nil {
+		return
+	}
+	deployed := m.Record.Deployed.Change
+	if restored.Inputs != deployed.Inputs {
+		m.amendRestore(func(r *contract.Restore) { r.Inputs, r.Generation = restored.Inputs, restored.Generation })
+	}
+	if restored.Content != deployed.Content {
+		m.amendRestore(func(r *contract.Restore) { r.Content = restored.Content })
+	}
+}
+
+func (m *memory) amendRestore(change func(*contract.Restore)) {
+	var restore contract.Restore
+	if m.Record.Restore != nil {
+		restore = *m.Record.Restore
+	}
+	change(&restore)
+	m.Record.Restore = &restore
 }
 
 // noteSpent is for the annotations of a restored object, which can arrive before its status is known to have gone back.
@@ -51,7 +73,7 @@ func (m *memory) inheritBackup(backup contract.Record) {
 		r.Current = &amended
 	}
 	if r.Deployed == nil {
-		r.Deployed, r.Restore, r.Interrupted = backup.Deployed, backup.Restore, backup.Interrupted
+		r.Deployed, r.Restore, r.Interrupted = backup.Deployed, cmp.Or(backup.Restore, r.Restore), backup.Interrupted
 		r.SucceededRevision = cmp.Or(r.SucceededRevision, backup.SucceededRevision)
 	}
 }
@@ -64,11 +86,12 @@ func (m *memory) heedRestore() {
 			m.revive() // Only a restore takes a deletion back.
 		}
 	}
-	if r.Restore == nil || d.Deletion != nil || d.Problem != nil {
-		return
-	}
-	if r.Restore.NewUID && r.Restore.Change == (contract.Change{}) {
-		r.Restore = &contract.Restore{NewUID: true, Change: d.Change, StateBehind: r.Restore.StateBehind}
+	switch {
+	case d.Deletion != nil || d.Problem != nil:
+	case r.Restore != nil && r.Restore.FirstChange:
+		r.Restore = &contract.Restore{Inputs: d.Change.Inputs, Content: d.Change.Content, Generation: d.Change.Generation, StateBehind: r.Restore.StateBehind}
+	case r.Restore == nil && r.Deployed != nil && d.Generation < r.Deployed.Change.Generation:
+		m.suspect(d.Change) // Only a restore lowers a generation.
 	}
 }
 
@@ -90,7 +113,7 @@ func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 		return contract.ApproveCreating, "Its state was restored from an older copy, so what it would create may exist already."
 	case r.Deployed != nil && r.Deployed.Unclaimed && r.Fetched != nil && !r.FetchedDeployedStack():
 		return contract.ApproveCreating, "It was restored from a backup that had deployed the stack " + r.Deployed.Identity.String() + "."
-	case r.Restore.Change.SameProgram(m.Desired.Change):
+	case r.Restore.Lingers(m.Desired.Change):
 		return contract.ApproveDestructive, "It was restored from a backup, which may be older than what is deployed."
 	}
 	return "", ""
@@ -108,9 +131,10 @@ func (m *memory) endRestore(approved bool) {
 func (m *memory) revive() {
 	r := &m.Record
 	r.Settled, r.Destroyed, r.Leftovers = nil, false, ""
-	if r.Deployed != nil {
+	m.amendRestore(func(restore *contract.Restore) { restore.FirstChange = true })
+	if r.Deployed != nil && m.Desired.Policy.DestroyOnDelete {
 		deployment := *r.Deployed
-		deployment.Confirmed, deployment.Populated = false, false
+		deployment.Confirmed, deployment.Populated, deployment.Attempted = false, false, false
 		r.Deployed = &deployment
 	}
 }

@@ -157,7 +157,7 @@ func TestARefusedStatusHoldsRunsAndNotTheEndOfADeletion(t *testing.T) {
 	h.advance(time.Hour)
 	assert.Equal(t, "r1", h.applied.Revision)
 	h.statusRefusal = nil
-	h.advance(maxPassingRetry + aRun)
+	h.advance(maxRefusedRetry + aRun)
 	assert.Equal(t, "r2", h.applied.Revision)
 
 	h.statusRefusal = refusal
@@ -166,12 +166,72 @@ func TestARefusedStatusHoldsRunsAndNotTheEndOfADeletion(t *testing.T) {
 	h.requireReleased(contract.ReasonFinalizeTimeout)
 }
 
-func TestALookAlikeIsWaitedForOnlyUntilItsTime(t *testing.T) {
+func TestTheBriefWaitForALookAlikeDoesNotCostADeletionItsDestroy(t *testing.T) {
 	h := deployed(t)
 	h.remove(finalizeTimeout(time.Minute), peers(contract.Peer{Object: other, Claim: contract.ClaimUnknown, Until: h.now().Add(5 * time.Minute)}))
 	h.advance(4 * time.Minute)
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonHandingOver)
-	h.advance(time.Minute + aRun)
+	h.observe(peers())
+	h.advance(aRun)
 	h.requireReleased()
 	assert.Empty(t, h.cloud)
+}
+
+func TestARestoredSpecIsStillSuspectWhenItsSourceHasMovedOn(t *testing.T) {
+	h := deployed(t)
+	restore := h.backUpEtcd()
+	h.edit(inputs("dev", 2), commit("r2"))
+	h.advance(aRun)
+	h.changes = contract.Counts{Delete: 1}
+	restore()
+	h.observe(commit("r2"))
+	h.advance(3 * aRun)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+}
+
+func TestAnObjectThatComesBackDeletesNothingUnasked(t *testing.T) {
+	for name, comeBack := range map[string]func(h *harness, restore func()){
+		"after its release": func(h *harness, restore func()) {
+			h.terminate()
+			restore()
+			h.replace(contract.Unheeded{Revived: true})
+		},
+		"in place of a successor": func(h *harness, restore func()) {
+			h.recreate("uid-2")
+			h.advance(aRun)
+			restore()
+		},
+	} {
+		h := deployed(t, func(d *contract.Desired) { d.Policy.DestroyOnDelete = false })
+		restore := h.backUpEtcd()
+		h.advance(time.Minute)
+		comeBack(h, restore)
+		h.changes, h.applied = contract.Counts{Delete: 1}, contract.Change{Inputs: "a newer program"}
+		h.advance(3 * aRun)
+		assert.Equal(t, contract.ReasonAwaitingApproval, h.record.Status.Reason, name)
+		assert.True(t, h.runs(contract.Plan)[0].StateExpected, name)
+	}
+}
+
+func TestAnHeirInheritsWhatItsOwnerKnewAndDoubted(t *testing.T) {
+	for _, confirmed := range []bool{false, true} {
+		h := newHarness(t)
+		h.always(applyActivity, failsEarly)
+		h.observe(peers(contract.Peer{Object: other, Identity: stack("dev"), Claim: contract.ClaimYields, Unconfirmed: !confirmed, Populated: confirmed}))
+		h.advance(aRun)
+		h.remove(peers())
+		h.advance(time.Minute)
+		destroy := h.runs(contract.Destroy)[0]
+		assert.Equal(t, !confirmed, destroy.Unproven)
+		assert.Equal(t, confirmed, destroy.ResourcesExpected)
+	}
+}
+
+func TestARefusedWriteFailsNoRollout(t *testing.T) {
+	for reason, stuck := range map[contract.Reason]bool{contract.ReasonWriteRefused: false, contract.ReasonSpecInvalid: true} {
+		h := deployed(t)
+		h.observe(func(d *contract.Desired) { d.Problem = contract.Problemf(reason, "No.") })
+		h.advance(moment)
+		assert.Equal(t, stuck, h.record.IsStuck())
+	}
 }

@@ -108,7 +108,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Timeout:                 d.Policy.RunTimeout,
 	}
 	request.ResourcesExpected = request.StateExpected && deployed.Populated
-	request.Unproven = next.operation == contract.Destroy && !deployed.Confirmed && (deployed.Attempted || deployed.Unclaimed)
+	request.Unproven = next.operation == contract.Destroy && deployed.InDoubt()
 	request.Inherited = request.StateExpected && m.Record.SucceededRevision == ""
 	if d.Deletion != nil && d.Deletion.Basis == next.target.Change.Inputs {
 		request.CurrentInputs = d.Change.Inputs

@@ -20,6 +20,8 @@ const (
 	firstResume     = time.Second
 	maxLockRecheck  = 30 * time.Second
 	maxPassingRetry = 30 * time.Second
+	maxRefusedRetry = 5 * time.Minute
+	eagerTries      = 20
 	jitterFraction  = 10
 	defaultMaxRetry = 15 * time.Minute
 )
@@ -150,7 +152,9 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 	case s.Outcome == contract.Failed:
 		s.Failures++
 		limit := m.maxBackoff()
-		if passes(s.Reason) {
+		if s.Reason == contract.ReasonWriteRefused && s.Failures > eagerTries {
+			limit = min(limit, maxRefusedRetry) // Each try may be a whole run.
+		} else if passes(s.Reason) {
 			limit = min(limit, maxPassingRetry)
 		}
 		s.RetryAt = now.Add(backoff(cmp.Or(m.Desired.Policy.FirstBackoff, firstRetry), limit, s.Failures, seed))

@@ -154,7 +154,7 @@ func (r Releases) progress(record contract.Record, working, done, failed contrac
 		return Standing{Phase: done}
 	case record.Release != r.Token:
 		return Standing{Phase: working, Message: "Released."}
-	case status.Phase == contract.PhaseStalled:
+	case record.IsStuck():
 		return Standing{Phase: failed, Message: status.Message}
 	}
 	return Standing{Phase: working, Message: fmt.Sprintf("%s (%s).", status.Phase, status.Reason)}

@@ -26,7 +26,7 @@ func TestOlderRunNeverUndoesANewer(t *testing.T) {
 func TestRollbackPassesOverAChangeThatNeverSucceeded(t *testing.T) {
 	r := frozenTwice()
 	r.Release(older, contract.Record{Proven: baseline})
-	stalled := contract.Record{Proven: baseline, Release: baseline, Status: contract.Status{Phase: contract.PhaseStalled}}
+	stalled := contract.Record{Proven: baseline, Release: baseline, Standing: contract.Stuck}
 	assert.Equal(t, contract.TargetUpdating, r.Standing(older, contract.TargetUpdating, true, stalled).Phase, "the stall is from before the release")
 	assert.False(t, r.Standing(newer, contract.TargetUpdating, true, stalled).Due)
 

@@ -129,11 +129,6 @@ func (c Change) Equivalent(other Change) bool {
 	return c.SameInputs(other) && c.Content == other.Content
 }
 
-// SameProgram reports whether the changes deploy the same thing, whatever runs were requested.
-func (c Change) SameProgram(other Change) bool {
-	return c.Inputs == other.Inputs && c.Content == other.Content
-}
-
 // SameInputs reports whether the changes differ in nothing but their source.
 func (c Change) SameInputs(other Change) bool {
 	return c.Inputs == other.Inputs && c.Request == other.Request
@@ -265,9 +260,10 @@ type Peer struct {
 	Claim    Claim     `json:"claim"`
 	// Unconfirmed says that an owner does not know whether the stack has state.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Interrupted lists the interrupted creates of an owner that yields.
+	// Populated and Interrupted are what an owner that yields knows of its state.
+	Populated   bool                `json:"populated,omitempty"`
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
-	// Until ends the wait for an unknown claim.
+	// Until is when the controller expects to give up on an unknown claim. It is zero during an outage.
 	Until time.Time `json:"until,omitzero"`
 }
 

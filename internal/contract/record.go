@@ -87,12 +87,19 @@ func (r Record) Version() RecordVersion { return RecordVersion{UID: r.UID, Seque
 
 // Restore is what a restore from a backup has put in doubt.
 type Restore struct {
-	// Change came back with the backup, and may be older than what is deployed.
-	Change Change `json:"change,omitzero"`
-	// NewUID says that the object was made anew, so Change is the first that it asks for.
-	NewUID bool `json:"newUID,omitempty"`
+	// Inputs, Content and Generation are those that came back with the backup, and may be older than what is deployed.
+	Inputs     string `json:"inputs,omitempty"`
+	Content    string `json:"content,omitempty"`
+	Generation int64  `json:"generation,omitempty"`
+	// FirstChange says that they are yet to be taken from the first change that the object asks for.
+	FirstChange bool `json:"firstChange,omitempty"`
 	// StateBehind says that the state went back too, past a run that created resources.
 	StateBehind bool `json:"stateBehind,omitempty"`
+}
+
+// Lingers reports whether a change still has a part that came back with the backup.
+func (r Restore) Lingers(c Change) bool {
+	return r.Inputs != "" && r.Inputs == c.Inputs || r.Content != "" && r.Content == c.Content || r.Generation != 0 && r.Generation == c.Generation
 }
 
 // Identity names a stack's state. It holds no credentials.
@@ -150,6 +157,8 @@ type Deployment struct {
 	Populated bool `json:"populated,omitempty"`
 	// Unclaimed says that the object from whose backup this one was made deployed it, and may still own it.
 	Unclaimed bool `json:"unclaimed,omitempty"`
+	// Unproven carries the doubt of an earlier deployment over to one that was adopted.
+	Unproven bool `json:"unproven,omitempty"`
 	// Attempted says that an apply of this very change has begun.
 	Attempted     bool        `json:"attempted,omitempty"`
 	Prerequisites []ObjectRef `json:"prerequisites,omitempty"`

@@ -9,6 +9,8 @@ const (
 	Working Standing = ""
 	// Waiting is for something outside the workflow, or for a retry.
 	Waiting Standing = "waiting"
+	// Stuck is not expected to succeed with its present change.
+	Stuck Standing = "stuck"
 	// Resting is healthy, with all that it may run.
 	Resting Standing = "resting"
 	// Yielding is being deleted, and destroys nothing while it waits for another object to take its stack.
@@ -18,6 +20,9 @@ const (
 // AtRest reports whether the stack is healthy and has all that it may run.
 func (r Record) AtRest() bool { return r.Settled != nil && r.Standing == Resting }
 
+// IsStuck reports whether the present change has failed, as far as a rollout is concerned.
+func (r Record) IsStuck() bool { return r.Standing == Stuck }
+
 // Yields reports whether the object is waiting to hand its stack over.
 func (r Record) Yields() bool { return r.Standing == Yielding }
 
@@ -26,13 +31,19 @@ func (r Record) AttemptInFlight() bool { return r.Current != nil && r.Current.Ou
 
 // AwaitsFirstFetch reports whether nothing has yet kept a new object from finding out which stack it names.
 func (r Record) AwaitsFirstFetch() bool {
-	return r.Fetched == nil && r.Setback == nil && r.Standing == Working
+	if r.Setback != nil {
+		return r.Fetched == nil && r.Setback.Outcome == Blocked // No worker took it.
+	}
+	return r.Fetched == nil && r.Standing == Working
 }
 
 // Owns reports whether the object has claimed the stack, and may have deployed to it.
 func (r Record) Owns(stack Identity) bool {
 	return r.Deployed != nil && !r.Deployed.Unclaimed && r.Deployed.Identity == stack
 }
+
+// InDoubt reports whether the deployment rests only on attempts that are not known to have reached a resource.
+func (d Deployment) InDoubt() bool { return !d.Confirmed && (d.Attempted || d.Unproven) }
 
 // StateIsBehind reports whether resources may have been created that the state has since forgotten.
 func (r Record) StateIsBehind() bool { return r.Restore != nil && r.Restore.StateBehind }

@@ -55,7 +55,9 @@ func (l *Ledger) Inherit(earlier *Ledger, stack contract.Identity) {
 			attempts = append(attempts, attempt)
 		}
 	}
-	l.Attempts = append(attempts, l.Attempts...)
+	if l.Attempts = append(attempts, l.Attempts...); earlier.Reached == stack.Key() {
+		l.Reached = earlier.Reached
+	}
 
 	inherited := earlier.Journal(stack)
 	own := slices.DeleteFunc(slices.Clone(l.Journal(stack)), func(entry contract.JournalEntry) bool {

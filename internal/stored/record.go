@@ -30,7 +30,9 @@ func standingOf(status contract.Status) contract.Standing {
 		return contract.Resting
 	case status.Reason == contract.ReasonHandingOver:
 		return contract.Yielding
-	case status.Phase == contract.PhaseWaiting, status.Phase == contract.PhaseStalled:
+	case status.Phase == contract.PhaseStalled:
+		return contract.Stuck
+	case status.Phase == contract.PhaseWaiting:
 		return contract.Waiting
 	}
 	return contract.Working
@@ -48,6 +50,7 @@ func inferPopulation(r *contract.Record) {
 
 // leftResources reports whether the latest runs prove that the state holds a resource: an apply
 // made or changed one, and all since were of the same spec and revision and changed nothing.
+// Format 1 has the counts only in a run's message, whose wording went out of use with it and so cannot change.
 func leftResources(history []contract.Run) bool {
 	for _, run := range history {
 		if run.Operation != contract.Apply || run.Outcome != contract.Succeeded || run.Generation != history[0].Generation || run.Revision != history[0].Revision {

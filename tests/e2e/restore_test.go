@@ -193,6 +193,18 @@ func TestObjectsRestoredWithNewUIDs(t *testing.T) {
 	}
 }
 
+func TestAnOldBackupDeletesNothingBeforeItsStatusComes(t *testing.T) {
+	w := harness.Shared(t)
+	w.Deploy("app", things{"bucket": "1", "database": "1"})
+	saved := w.Read("app")
+	w.Vanish("app")
+	w.Program("app", things{"bucket": "1"})
+	saved.SetLabels(map[string]string{"velero.io/restore-name": "monday"})
+	w.Recreate(saved)
+	w.AwaitStatus("app", "to run or wait", func(s harness.Status) bool { return s.Ready() || s.Plan != nil })
+	assert.Equal(t, []string{"bucket", "database"}, w.Names())
+}
+
 func TestARestoreRemembersWhichStackWasDeployed(t *testing.T) {
 	w := harness.Shared(t)
 	w.Deploy("app", things{"bucket": "1"})

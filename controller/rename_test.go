@@ -1,0 +1,59 @@
+package controller
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// namesakeOf is an object that was created age before a deletion.
+func namesakeOf(deletedAt time.Time, likeness string, age time.Duration, record contract.Record) *subject {
+	s := &subject{ref: contract.ObjectRef{Name: likeness, UID: "uid"}, record: record, object: &terraformv1.Terraform{ObjectMeta: metav1.ObjectMeta{
+		CreationTimestamp: metav1.NewTime(deletedAt.Add(-age)), DeletionTimestamp: new(metav1.NewTime(deletedAt)),
+	}}}
+	s.spec.Likeness = likeness
+	return s
+}
+
+func TestHowLongADeletionWaitsForAnObjectThatMayBeItsNewSelf(t *testing.T) {
+	now, crashing := time.Now(), contract.Record{Setback: &contract.Setback{Outcome: contract.Interrupted}}
+	for other, want := range map[*subject]time.Duration{
+		namesakeOf(now, "same", 0, contract.Record{}):          lookAlikePatience,
+		namesakeOf(now, "same", 0, crashing):                   lookAlikePatience,
+		namesakeOf(now, "same", time.Hour, contract.Record{}):  0,
+		namesakeOf(now, "other", 0, contract.Record{}):         firstFetchPatience,
+		namesakeOf(now, "other", 0, crashing):                  0,
+		namesakeOf(now, "other", time.Hour, contract.Record{}): 0,
+	} {
+		assert.Equal(t, want, renamePatience(namesakeOf(now, "same", 24*time.Hour, contract.Record{}), other), "%s, %+v", other.spec.Likeness, other.record.Setback)
+	}
+}
+
+func TestAnOutageDoesNotUseUpTheWaitForARename(t *testing.T) {
+	now, long := time.Now(), time.Now().Add(-time.Hour)
+	for name, test := range map[string]struct {
+		available time.Time
+		outage    error
+		state     sentState
+		waits     bool
+	}{
+		"its fetch has hung all along":  {available: long, state: sentState{servedSince: long, checkedAt: now}},
+		"the controller has just begun": {available: now, state: sentState{checkedAt: now}, waits: true},
+		"Temporal is down":              {available: long, outage: errors.New("down"), state: sentState{checkedAt: now}, waits: true},
+		"it has no worker":              {available: long, state: sentState{trouble: &contract.Status{}, checkedAt: now}, waits: true},
+		"a worker has just taken it":    {available: long, state: sentState{servedSince: now, checkedAt: now}, waits: true},
+		"nobody has checked on it":      {available: long, state: sentState{servedSince: long, checkedAt: long}, waits: true},
+	} {
+		f, heir := newFixture(t), namesakeOf(long, "moved", 0, contract.Record{})
+		f.link.available, f.link.outage, test.state.object = test.available, test.outage, heir.ref
+		f.link.remember(heir.ref, &test.state)
+		waits, _ := f.awaitsRename(namesakeOf(long, "same", time.Hour, contract.Record{}), heir)
+		assert.Equal(t, test.waits, waits, name)
+	}
+}
