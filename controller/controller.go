@@ -86,6 +86,8 @@ type controller struct {
 	turns     keymutex.KeyMutex
 	// unreported holds the objects whose last report the cluster refused.
 	unreported sync.Map
+	// bornNew holds the UID of each object that was first seen with no finalizer, until it has a record.
+	bornNew sync.Map
 	// refusedSince holds, for each object whose reconciles the cluster is refusing, the time of the first.
 	refusedSince sync.Map
 	// sweepNow wakes the janitor.

@@ -34,7 +34,11 @@ func (c *controller) reconcileOrphan(ctx context.Context, request reconcile.Requ
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	if !newOrphan(record).destroyAsked() {
+	if o, asked := newOrphan(record), record.Annotations[holdfastv1.DestroyAnnotation]; o.requestIsRestored() && asked != record.Status.HandledRequest {
+		return reconcile.Result{}, c.concludeOrphan(ctx, contract.OrphanConclusion{
+			OrphanRequest: contract.OrphanRequest{Name: record.Name, Request: asked}, Remains: "The request for its destroy came from a backup, and was not repeated.",
+		})
+	} else if !o.destroyAsked() {
 		return reconcile.Result{}, nil
 	}
 
@@ -65,7 +69,7 @@ func (c *controller) orphanBeingDestroyed(ctx context.Context, identity contract
 
 func (o orphan) destroyAsked() bool {
 	asked := o.Annotations[holdfastv1.DestroyAnnotation]
-	return asked != "" && asked != o.Status.HandledRequest
+	return asked != "" && asked != o.Status.HandledRequest && !o.requestIsRestored()
 }
 
 // admitOrphan ends a request whose writes the cluster refuses, as its sender is waiting for an answer.
@@ -129,7 +133,11 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 	if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
-	return contract.OrphanAdmission{Pool: o.deployment.Pool, Run: contract.RunRequest{
+	var leftovers string
+	if o.deployment.StateBehind {
+		leftovers = "All that was in the state is destroyed, but the state had been restored from an older copy. Remove by hand what was created after that, then forget this record."
+	}
+	return contract.OrphanAdmission{Leftovers: leftovers, Pool: o.deployment.Pool, Run: contract.RunRequest{
 		Object: o.owner, Operation: contract.Destroy, Run: cmp.Or(resumed, ticket), Ticket: ticket, Cause: "finishing the destroy of an orphan",
 		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, ResourcesExpected: o.deployment.Populated && !tried && len(earlier) == 0,
 		Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),

@@ -62,7 +62,7 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 	if pool := c.poolOf(s); pool != noPool && left.Reason != contract.ReasonIdentityChanged {
 		left.Deployment.Pool = pool
 	}
-	deployment, err := json.Marshal(contract.OrphanDeployment{Deployment: left.Deployment, Format: contract.OrphanFormat, RunTimeout: s.spec.Policy.RunTimeout})
+	deployment, err := json.Marshal(contract.OrphanDeployment{Deployment: left.Deployment, Format: contract.OrphanFormat, RunTimeout: s.spec.Policy.RunTimeout, StateBehind: left.StateBehind})
 	if s.recordUnreadable {
 		deployment, err = unreadableDeployment(s)
 	}
@@ -147,7 +147,7 @@ func (c *controller) dropDestroyedOrphans(ctx context.Context, identity contract
 	}
 	orphans, err := c.orphans(ctx, c.cache)
 	for _, o := range orphans {
-		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 || o.Spec.Reason == string(contract.ReasonStateBehind) {
+		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 || o.deployment.StateBehind {
 			continue
 		}
 		// A state that was made anew under the same name knew nothing of what the record's holds.

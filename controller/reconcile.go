@@ -43,6 +43,7 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 	} else if err != nil {
 		return 0, err
 	}
+	c.noteRestore(s)
 	if err := c.patchFinalizers(ctx, s, s.takeOver); err != nil {
 		return 0, err
 	}
@@ -52,7 +53,8 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 	if s.unreadable {
 		return 0, c.overlay(ctx, s, &contract.Status{
 			Phase: contract.PhaseStalled, Reason: contract.ReasonRecordUnreadable,
-			Message: "status.lifecycle is damaged, or was written by a later release of Holdfast.", Next: "Goes on under that release.",
+			Message: "status.lifecycle is damaged, or was written by a later release of Holdfast.",
+			Next:    "Goes on under that release. If it was changed by hand, remove it, and the object's workflow writes it again.",
 		})
 	}
 
@@ -90,6 +92,7 @@ func (c *controller) forget(ctx context.Context, ref contract.ObjectRef) (again 
 	c.metrics.forget(ref)
 	c.sightings.forget(ref)
 	c.unreported.Delete(ref)
+	c.bornNew.Delete(ref)
 	c.refusedSince.Delete(ref)
 	// A reconcile that overlapped the release may have stored inputs after those were collected.
 	if sent, _ := c.link.state(ref); sent.object.UID != "" {

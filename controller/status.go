@@ -147,10 +147,16 @@ func showRecord(shared *holdfastv1.LifecycleStatus, record contract.Record) {
 	}
 }
 
-// showChecks sets the conditions that drift and health checks own.
+// showChecks sets the conditions that drift checks, health checks and a restore own.
 func showChecks(conditions *[]metav1.Condition, record contract.Record) {
 	set := func(name string, status metav1.ConditionStatus, reason contract.Reason, message string) {
 		meta.SetStatusCondition(conditions, metav1.Condition{Type: name, Status: status, Reason: string(reason), Message: message, ObservedGeneration: record.Generation})
+	}
+	if record.StateIsBehind() {
+		set(holdfastv1.StateBehindCondition, metav1.ConditionTrue, contract.ReasonRestored,
+			"The state was restored from an older copy, and lacks what was created after that. A plan that creates something waits for approval.")
+	} else {
+		meta.RemoveStatusCondition(conditions, holdfastv1.StateBehindCondition)
 	}
 	switch drift := record.Drift; {
 	case drift == nil:

@@ -23,9 +23,6 @@ import (
 // errGone says that an object does not exist, or has been released.
 var errGone = errors.New("the object is gone")
 
-// veleroRestoreLabel is on every object that Velero restores.
-const veleroRestoreLabel = "velero.io/restore-name"
-
 // subject is an object of any served kind, as read at one moment.
 type subject struct {
 	kind.Object
@@ -52,9 +49,6 @@ func newSubject(k kind.Kind, object client.Object) *subject {
 	if lifecycle := s.Lifecycle().Lifecycle; lifecycle == nil {
 		s.record = s.Inherit()
 		s.inheritRequest()
-		if s.object.GetLabels()[veleroRestoreLabel] != "" {
-			s.record.Restore = &contract.Restore{FirstChange: true} // Its status may come late, or never.
-		}
 	} else {
 		s.readRecord(lifecycle.Raw)
 	}
@@ -90,21 +84,6 @@ func (s *subject) inheritRequest() {
 	if settled := s.record.Settled; settled != nil && s.kind.RequestAnnotation != fluxmeta.ReconcileRequestAnnotation {
 		settled.Change.Request.Flux = s.request().Flux
 	}
-}
-
-// restored keeps what still holds of a record that came back from a backup under a
-// new UID. Its snapshots belong to the old one. So may its stack, which it must claim
-// anew, as the original may be alive beside it.
-func restored(old contract.Record) contract.Record {
-	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, Handled: old.Handled}
-	if d := old.Deployed; d != nil {
-		r.Deployed = &contract.Deployment{
-			Fetched:   contract.Fetched{Identity: d.Identity, Runtime: d.Runtime},
-			Unclaimed: true, Unproven: d.InDoubt(), Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
-		}
-		r.Restore = &contract.Restore{FirstChange: true, StateBehind: old.StateIsBehind()}
-	}
-	return r
 }
 
 func (s *subject) deleting() bool { return s.object.GetDeletionTimestamp() != nil }

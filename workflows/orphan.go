@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/workflow"
@@ -44,7 +45,7 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 			return fmt.Sprintf("All that was in the state is destroyed, but %d interrupted creates may have left more, such as %s. Check by hand, then forget this record.",
 				len(result.Survey.Interrupted), result.Survey.Interrupted[0].Resource), nil
 		case result.Outcome == contract.Succeeded:
-			return result.Leftovers, nil
+			return cmp.Or(result.Leftovers, admission.Leftovers), nil
 		case !passing || attempt == orphanAttempts:
 			return result.Message, nil
 		}

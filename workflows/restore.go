@@ -47,7 +47,9 @@ func (m *memory) amendRestore(change func(*contract.Restore)) {
 	if m.Record.Restore != nil {
 		restore = *m.Record.Restore
 	}
-	change(&restore)
+	if change(&restore); m.Record.AttemptInFlight() {
+		restore.DuringRun = m.Record.Current.Name
+	}
 	m.Record.Restore = &restore
 }
 
@@ -121,6 +123,9 @@ func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 
 // endRestore follows an apply that succeeded. Only a person can vouch for a state that is behind.
 func (m *memory) endRestore(approved bool) {
+	if restore := m.Record.Restore; restore != nil && restore.DuringRun == m.Record.Current.Name {
+		return
+	}
 	behind := m.Record.StateIsBehind()
 	if m.Record.Restore = nil; behind && !approved {
 		m.Record.Restore = &contract.Restore{StateBehind: true}

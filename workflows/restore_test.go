@@ -235,3 +235,15 @@ func TestARefusedWriteFailsNoRollout(t *testing.T) {
 		assert.Equal(t, stuck, h.record.IsStuck())
 	}
 }
+
+func TestARunInFlightDoesNotSettleARestore(t *testing.T) {
+	h := deployed(t)
+	restore := h.backUpEtcd()
+	h.observe(commit("r2"))
+	h.advance(fetchTime + time.Second)
+	restore()
+	h.changes = contract.Counts{Delete: 1}
+	h.advance(4 * aRun)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+	assert.Equal(t, "r2", h.applied.Revision)
+}

@@ -48,7 +48,7 @@ type cluster struct {
 
 func newCluster(t *testing.T, objects ...runtime.Object) *cluster {
 	t.Helper()
-	lists := map[schema.GroupVersionResource]string{kinds[0].resource: "StackList", widgets.resource: "WidgetList", orphanResource: "OrphanRecordList"}
+	lists := map[schema.GroupVersionResource]string{kinds[0].resource: "StackList", widgets.resource: "WidgetList", orphanResource: "OrphanRecordList", eventResource: "EventList"}
 	for i, o := range objects {
 		objects[i] = unstructure(t, o)
 	}

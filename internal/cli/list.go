@@ -90,6 +90,7 @@ func (o *object) notes() []string {
 	}
 	note("deleting", o.DeletionTimestamp != nil)
 	note("suspended", o.Spec.Suspend)
+	note("state behind", meta.IsStatusConditionTrue(o.Status.Conditions, holdfastv1.StateBehindCondition))
 	note("drifted", meta.IsStatusConditionTrue(o.Status.Conditions, holdfastv1.DriftedCondition))
 	note("interrupted-creates", len(o.Status.InterruptedCreates) > 0)
 	return notes

@@ -60,8 +60,6 @@ func (a *app) remedies(n *node) []suggestion {
 		return []suggestion{{a.kubectl("edit", o), "Fix what the message names, or else the spec"}}
 	case contract.ReasonTemporalUnavailable:
 		return pods("Have an administrator check Temporal, and the controller's way to it")
-	case contract.ReasonWriteRefused:
-		return pods("Have an administrator lift the quota or the policy that the message names")
 	case contract.ReasonNoWorker:
 		return pods("Have an administrator check the workers of its pool")
 	case reasonNotObserved:

@@ -33,6 +33,7 @@ Exits with 0 if it is ready, 3 if it is stuck, and 4 if it is on its way.`,
 }
 
 func (a *app) runWhy(ctx context.Context, o *object, _ []string) error {
+	a.readRefusal(ctx, o)
 	top := a.newGraph(blockers, o).expand(ctx, o.ref, map[contract.ObjectRef]bool{})
 	e := explanation{node: top, Stuck: top.stuck(a.now())}
 	var collect func(n, parent *node)
@@ -49,7 +50,7 @@ func (a *app) runWhy(ctx context.Context, o *object, _ []string) error {
 		e.Suggestions = append(e.Suggestions, a.suggest(n, parent)...) // The root's come first.
 	}
 	collect(top, nil)
-	if top.Deleting && e.Stuck {
+	if top.Deleting && e.Stuck && top.Reason != contract.ReasonWriteRefused {
 		e.Suggestions = append(e.Suggestions, suggestion{a.commandFor(o, "force-finalize"), "As a last resort, let it go and leave its resources"})
 	}
 
@@ -91,6 +92,9 @@ func (a *app) printCause(n *node, namespace, indent, lead string) {
 		a.out.field(indent, "Now", describeProgress(o.Status.Progress))
 		if drift := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DriftedCondition); drift != nil && drift.Status != "False" {
 			a.out.field(indent, "Drift", drift.Message)
+		}
+		if behind := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.StateBehindCondition); behind != nil {
+			a.out.field(indent, "State", behind.Message)
 		}
 		if lack := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DestroyNeedsSourceCondition); lack != nil {
 			a.out.field(indent, "Kept", lack.Message)

@@ -25,7 +25,7 @@ func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message st
 	if useFetched && r.FetchedDeployedStack() {
 		deployment.Fetched = *r.Fetched
 	}
-	return &Orphan{Reason: reason, Message: message, Deployment: deployment, Interrupted: r.Interrupted}
+	return &Orphan{Reason: reason, Message: message, Deployment: deployment, Interrupted: r.Interrupted, StateBehind: r.StateIsBehind()}
 }
 
 // FetchedDeployedStack reports whether what was last fetched names the stack that
@@ -40,6 +40,8 @@ type Orphan struct {
 	Message     string              `json:"message"`
 	Deployment  Deployment          `json:"deployment"`
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	// StateBehind says that the state may lack some of the resources.
+	StateBehind bool `json:"stateBehind,omitempty"`
 }
 
 // OrphanFormat is the version of OrphanDeployment that this release writes.
@@ -51,4 +53,6 @@ type OrphanDeployment struct {
 
 	Format     int           `json:"format"`
 	RunTimeout time.Duration `json:"runTimeout,omitempty"`
+	// StateBehind is the Orphan's.
+	StateBehind bool `json:"stateBehind,omitempty"`
 }

@@ -93,6 +93,8 @@ type Restore struct {
 	Generation int64  `json:"generation,omitempty"`
 	// FirstChange says that they are yet to be taken from the first change that the object asks for.
 	FirstChange bool `json:"firstChange,omitempty"`
+	// DuringRun names a run that was under way, and so settles none of this.
+	DuringRun string `json:"duringRun,omitempty"`
 	// StateBehind says that the state went back too, past a run that created resources.
 	StateBehind bool `json:"stateBehind,omitempty"`
 }

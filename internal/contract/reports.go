@@ -78,6 +78,8 @@ type OrphanAdmission struct {
 	Refusal string     `json:"refusal,omitempty"`
 	Run     RunRequest `json:"run,omitzero"`
 	Pool    string     `json:"pool,omitempty"`
+	// Leftovers tells of what no destroy removes, for which the record must stay.
+	Leftovers string `json:"leftovers,omitempty"`
 }
 
 // OrphanConclusion ends an OrphanDestroy workflow.

@@ -116,12 +116,16 @@ func testOlderEtcd(t *testing.T, w *harness.World) {
 	assert.Nil(t, w.AwaitReady("grown").Plan)
 
 	t.Log("a state that went back too would have a resource created twice")
+	w.AwaitReason(tfApp, "Restored", "older copy")
 	w.Revise(tfApp, grown[tfApp])
 	assert.Equal(t, 1, w.AwaitPlan(tfApp).Summary.Create)
 	w.Delete(tfApp)
 	w.AwaitGone(tfApp)
 	require.Len(t, w.Orphans(), 1)
 	assert.Contains(t, w.Orphans()[0].Spec.Message, "older copy")
+	_, err = w.Try("holdfast", "orphans", "destroy", w.Orphans()[0].Name, "--yes")
+	require.Error(t, err)
+	assert.Len(t, w.Orphans(), 1, "no destroy removes what the state lacks")
 
 	w.Delete("edited", "grown", "revived")
 	w.AwaitNoTrace("edited", "grown", "revived")
@@ -199,10 +203,26 @@ func TestAnOldBackupDeletesNothingBeforeItsStatusComes(t *testing.T) {
 	saved := w.Read("app")
 	w.Vanish("app")
 	w.Program("app", things{"bucket": "1"})
-	saved.SetLabels(map[string]string{"velero.io/restore-name": "monday"})
 	w.Recreate(saved)
 	w.AwaitStatus("app", "to run or wait", func(s harness.Status) bool { return s.Ready() || s.Plan != nil })
 	assert.Equal(t, []string{"bucket", "database"}, w.Names())
+}
+
+func TestARestoredOrphanRecordDestroysOnlyWhenAskedAgain(t *testing.T) {
+	w := harness.Shared(t)
+	w.Deploy("app", things{"bucket": "1"})
+	w.Edit("app", func(s *spec) { s.Suspend = true })
+	w.Delete("app")
+	copied := awaitOrphaned(t, w, "app", "Suspended")
+	copied.Name, copied.Annotations = copied.Name+"-restored", map[string]string{holdfastv1.DestroyAnnotation: "long ago"}
+	w.Recreate(&copied)
+	w.Await("the request to be turned down", func() error {
+		require.NoError(t, w.Client.Get(t.Context(), client.ObjectKeyFromObject(&copied), &copied))
+		return harness.Unless(strings.Contains(copied.Status.Message, "backup"), "%+v", copied.Status)
+	})
+	assert.Equal(t, []string{"bucket"}, w.Names())
+	w.Run("holdfast", "orphans", "destroy", copied.Name, "--yes")
+	assert.Empty(t, w.Names())
 }
 
 func TestARestoreRemembersWhichStackWasDeployed(t *testing.T) {

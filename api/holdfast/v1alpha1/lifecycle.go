@@ -256,6 +256,8 @@ const (
 	HealthyCondition = "Healthy"
 	// OutputsOmittedCondition is present while the status cannot hold the outputs.
 	OutputsOmittedCondition = "OutputsOmitted"
+	// StateBehindCondition is present while a state that was restored may lack resources that exist.
+	StateBehindCondition = "StateBehind"
 	// DestroyNeedsSourceCondition is present while less than all of the deployed source is retained.
 	DestroyNeedsSourceCondition = "DestroyNeedsSource"
 )
