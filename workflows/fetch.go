@@ -26,7 +26,8 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 
 	if next.status.Phase != "" {
 		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.ended || l.news })
-		if !pending.ended {
+		// A status is stored as that of the newest desired state, which this one may not describe.
+		if !pending.ended && l.Desired.Change == asked.Change && l.Desired.Release == asked.Release {
 			l.show(ctx, next)
 		}
 	}

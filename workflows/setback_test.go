@@ -247,3 +247,17 @@ func TestRunningOutOfMemoryIsRetriedAsAnyFailedRun(t *testing.T) {
 	h.advance(time.Minute)
 	h.requireStatus(contract.PhaseStalled, contract.ReasonOutOfMemory)
 }
+
+func TestANewChangeIsNotShownAsStalledByAFetchOfTheOld(t *testing.T) {
+	h := newHarness(t)
+	h.always(applyActivity, fails)
+	h.observe()
+	h.advance(time.Hour)
+	h.script(contract.FetchActivity, succeeds.taking(time.Hour))
+	h.signal(contract.RetrySignal, nil)
+	h.advance(time.Second)
+
+	h.observe(commit("r2"), func(d *contract.Desired) { d.Release.Token = "back" })
+	h.advance(moment)
+	assert.False(t, h.record.IsStuck() && h.record.Release == "back", "a rollout would take that for a failure of its change")
+}

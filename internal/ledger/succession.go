@@ -87,5 +87,10 @@ func (l *Ledger) unfinished() bool {
 		return true
 	}
 	mayHoldLock := slices.ContainsFunc(l.Attempts, func(a Attempt) bool { return len(a.EnginePIDs) > 0 && !a.Orderly })
+	if mayHoldLock {
+		// An engine that reached resources and then failed had the lock, and gave it back.
+		last := l.Attempts[len(l.Attempts)-1].Result
+		mayHoldLock = last == nil || last.Outcome != contract.Failed || !last.Touched
+	}
 	return !l.Orphaned && (mayHoldLock || len(l.Journals) > 0)
 }

@@ -67,7 +67,7 @@ func TestTemporalOutage(t *testing.T) {
 	runs["hidden"].awaitCompleted(t, w)
 	t.Logf("caught up in %s", time.Since(back))
 	assert.Contains(t, w.Get("hidden").Status.History[0].Message, "create 2", "the result is that of the hidden attempt")
-	w.AwaitLog("worker", "/running", "^C received")
+	// It goes on if its heartbeat reaches Temporal before the timeout is noticed, and is otherwise stopped and resumed.
 	runs["running"].gate.Release()
 	runs["running"].awaitCompleted(t, w)
 
