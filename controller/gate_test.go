@@ -32,7 +32,7 @@ func (f fixture) beforeWrites(check func(client.Object) error) (stop func()) {
 		}
 		return write()
 	}
-	f.cluster = interceptor.NewClient(f.cluster.(client.WithWatch), interceptor.Funcs{ //nolint:forcetypeassert // The fake has watches.
+	f.cluster = interceptor.NewClient(f.cluster.(client.WithWatch), interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			return guard(o, func() error { return c.Create(ctx, o, options...) })
 		},
@@ -198,7 +198,7 @@ func TestAnObjectThatIsTooLargeGivesUpItsOutputsUntilItIsNot(t *testing.T) {
 	f := newFixture(t)
 	ref, ctx := f.create("app"), t.Context()
 	record := contract.Record{Outputs: f.put(ref, &snapshot.Outputs{"url": {}})}
-	outputs := func(o client.Object) []string { return o.(*terraformv1.Terraform).Status.AvailableOutputs } //nolint:forcetypeassert // Only it is written.
+	outputs := func(o client.Object) []string { return o.(*terraformv1.Terraform).Status.AvailableOutputs }
 	lift := f.beforeWrites(func(o client.Object) error {
 		if len(outputs(o)) > 0 {
 			return apierrors.NewInternalError(errors.New("etcdserver: request is too large"))

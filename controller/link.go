@@ -129,7 +129,9 @@ func (l *link) doubt(ref contract.ObjectRef, behindRun string) {
 func (l *link) checkSoon(ref contract.ObjectRef) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doubts[named(ref)] = l.doubts[named(ref)]
+	if _, doubted := l.doubts[named(ref)]; !doubted {
+		l.doubts[named(ref)] = doubt{}
+	}
 }
 
 // takeDoubts moves into the state what has come since the last delivery.

@@ -76,7 +76,7 @@ func (o orphan) destroyAsked() bool {
 func (c *controller) admitOrphan(ctx context.Context, request contract.OrphanRequest) (contract.OrphanAdmission, error) {
 	admission, err := c.grantOrphan(ctx, request)
 	if refusal := lastingRefusalOf(ctx, err); refusal != nil {
-		return contract.OrphanAdmission{Refusal: refusal.Message}, nil
+		return contract.OrphanAdmission{Refusal: refusal.Message}, nil //nolint:nilerr // The refusal is the answer.
 	}
 	return admission, err
 }

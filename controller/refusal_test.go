@@ -25,7 +25,7 @@ func TestADeletionIsNeverDescribedWithoutItsDependents(t *testing.T) {
 	f.writeRecord(ref, contract.Record{Deployed: deployment("base")})
 	deleted := f.deleteWith(ref, nil)
 	f.refusedSince.Store(named(ref), time.Now().Add(-time.Hour))
-	f.cluster = interceptor.NewClient(f.cluster.(client.WithWatch), interceptor.Funcs{ //nolint:forcetypeassert // The fake has watches.
+	f.cluster = interceptor.NewClient(f.cluster.(client.WithWatch), interceptor.Funcs{
 		List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error { return errEtcd },
 	})
 	assert.ErrorIs(t, second(f.observe(t.Context(), deleted)), errEtcd)

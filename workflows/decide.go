@@ -220,7 +220,7 @@ func (m *memory) fetching() step {
 // found in the state, and then nothing is deployed yet.
 func (m *memory) resolving() step {
 	target := m.Record.Fetched
-	if deployed := m.Record.Deployed; deployed != nil && !(m.lost(deployed.Snapshots()...) && m.Record.FetchedDeployedStack()) {
+	if deployed := m.Record.Deployed; deployed != nil && (!m.lost(deployed.Snapshots()...) || !m.Record.FetchedDeployedStack()) {
 		target = &deployed.Fetched
 	}
 	return m.attempt(contract.Resolve, *target, "asked to settle interrupted creates")

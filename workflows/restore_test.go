@@ -223,7 +223,8 @@ func TestAnHeirInheritsWhatItsOwnerKnewAndDoubted(t *testing.T) {
 		h.advance(time.Minute)
 		destroy := h.runs(contract.Destroy)[0]
 		assert.Equal(t, !confirmed, destroy.Unproven)
-		assert.Equal(t, confirmed, destroy.ResourcesExpected)
+		populated := destroy.ResourcesExpected
+		assert.Equal(t, confirmed, populated)
 	}
 }
 

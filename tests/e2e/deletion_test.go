@@ -121,7 +121,9 @@ func TestForcedOutAndRecreatedDuringARun(t *testing.T) {
 	record := awaitOrphaned(t, w, "app", "ForceFinalized")
 
 	w.Stack("app")
-	held := w.AwaitStatus("app", "to wait", func(s harness.Status) bool { return len(s.Conditions) > 1 && s.Conditions[1].Reason != "StackProcessing" })
+	held := w.AwaitStatus("app", "to wait", func(s harness.Status) bool {
+		return len(s.Conditions) > 1 && s.Conditions[1].Reason != "StackProcessing"
+	})
 	assert.Equal(t, "EarlierAttemptRunning", held.Conditions[1].Reason, "not every backend has a lock")
 	run.gate.Release()
 	w.AwaitRuns("app", 1)

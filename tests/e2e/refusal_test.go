@@ -32,7 +32,9 @@ func TestARefusedWriteShowsAndHeals(t *testing.T) {
 	assert.Equal(t, "outputs-", w.Value("bucket"), "nothing runs that is not on record")
 	lift()
 	w.AwaitValue("app", "bucket", "last")
-	w.Await("the annotation to go", func() error { return harness.Unless(len(w.Get("app").Annotations) == 0, "%v", w.Get("app").Annotations) })
+	w.Await("the annotation to go", func() error {
+		return harness.Unless(len(w.Get("app").Annotations) == 0, "%v", w.Get("app").Annotations)
+	})
 
 	t.Log("a deletion that can neither destroy nor leave a record")
 	w.DenySecrets("inputs-")
