@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,7 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
+	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -213,4 +216,21 @@ func TestAnObjectThatIsTooLargeGivesUpItsOutputsUntilItIsNot(t *testing.T) {
 	require.NoError(t, second(f.report(ctx, f.next(ref, record))))
 	assert.Equal(t, []string{"url"}, outputs(f.live(ref).object))
 	assert.False(t, isShed(f.live(ref)))
+}
+
+func TestAStateGoesBackOnlyWithItsLedger(t *testing.T) {
+	f := newFixture(t)
+	ref, ctx := f.create("app"), t.Context()
+	own := contract.Record{Deployed: &contract.Deployment{}, History: []contract.Run{{Name: "second", Outcome: contract.Succeeded}}}
+	k := f.kinds[ref.Kind]
+	k.StateSecret = func(string, contract.Identity) (kind.StateSecret, bool) { return kind.StateSecret{}, true }
+	f.kinds[ref.Kind] = k
+	require.NoError(t, f.ledgers.Grant(ctx, ref, ledger.Permit{}))
+	for run, wentBack := range map[string]bool{"first": true, "second": false} {
+		require.NoError(t, f.ledgers.Update(ctx, ref, func(l *ledger.Ledger) error {
+			l.Attempts = []ledger.Attempt{{Run: run, EndedAt: time.Now(), Result: &contract.Result{Outcome: contract.Succeeded}}}
+			return nil
+		}))
+		assert.Equal(t, wentBack, f.stateWentBack(ctx, f.live(ref), own), run)
+	}
 }

@@ -33,9 +33,8 @@ func (c *controller) judge(ctx context.Context, report contract.Report, act func
 			}
 			return errBehind
 		default:
-			_, inCluster := c.stateOf(s.ref, report.Record.Identity())
 			if err = c.recordPassedOver(ctx, s, report.Record); err == nil {
-				verdict = contract.Verdict{Stored: s.stored, Older: &s.record, StateInCluster: inCluster}
+				verdict = contract.Verdict{Stored: s.stored, Older: &s.record, StateWentBack: c.stateWentBack(ctx, s, report.Record)}
 				c.doubtWorkflow(s.ref, "")
 			}
 		}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/ledger"
 )
 
 // veleroRestoreLabel is on every object that Velero restores.
@@ -52,5 +54,21 @@ func (o orphan) requestIsRestored() bool {
 			return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
 		}
 		return sets(holdfastv1.DestroyAnnotation) && (sets("spec") && entry.Time.Equal(&o.CreationTimestamp) || entry.Time.Before(&o.CreationTimestamp))
+	})
+}
+
+// stateWentBack reports whether a stack's state may have gone back along with its object's status. A state in a
+// Secret shares etcd with the ledger, so it has not if the ledger has seen the end of the record's last run.
+func (c *controller) stateWentBack(ctx context.Context, s *subject, own contract.Record) bool {
+	if _, inCluster := c.stateOf(s.ref, own.Identity()); !inCluster {
+		return false
+	}
+	last := lastRun(own)
+	if own.Current != nil && !own.AttemptInFlight() {
+		last = *own.Current
+	}
+	entries, err := c.ledgers.Get(ctx, s.ref)
+	return err != nil || !slices.ContainsFunc(entries.Attempts, func(a ledger.Attempt) bool {
+		return !a.EndedAt.IsZero() && a.Run == last.Name && a.Result != nil && a.Result.Outcome == last.Outcome
 	})
 }

@@ -135,7 +135,7 @@ func (c *fakeController) judge(report contract.Report, act func() contract.Verdi
 		require.True(c.h.t, c.mayBeBehind, "the workflow has lost track of the status: %+v after %+v", stored, report.After)
 		c.behind = true
 	default:
-		verdict = contract.Verdict{Older: new(c.h.desired().Record), StateInCluster: c.stateInCluster}
+		verdict = contract.Verdict{Older: new(c.h.desired().Record), StateWentBack: c.stateInCluster}
 	}
 	verdict.Stored = c.record.Version()
 	return verdict

@@ -18,7 +18,7 @@ func (m *memory) heedOlder(verdict contract.Verdict) {
 		if older.Fetched != nil {
 			m.suspect(older.Fetched.Change)
 		}
-		if verdict.StateInCluster && r.LastCreation.After(older.LastCreation) {
+		if verdict.StateWentBack && r.LastCreation.After(older.LastCreation) {
 			m.amendRestore(func(restore *contract.Restore) { restore.StateBehind = true })
 		}
 		// Its annotations went back too, to values that have acted before.

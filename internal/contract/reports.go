@@ -47,8 +47,8 @@ type Verdict struct {
 	Stored RecordVersion `json:"stored,omitzero"`
 	// Older is the record in the status, if someone has put that in place of the workflow's.
 	Older *Record `json:"older,omitempty"`
-	// StateInCluster comes with Older, and says that the stack's state is in the same etcd.
-	StateInCluster bool `json:"stateInCluster,omitempty"`
+	// StateWentBack comes with Older, and says that the stack's state may be as old.
+	StateWentBack bool `json:"stateWentBack,omitempty"`
 	// Refusal tells of a write that the cluster keeps refusing.
 	Refusal *Problem `json:"refusal,omitempty"`
 	// Owner is the object that owns the claimed stack.

@@ -49,6 +49,7 @@ type trial struct {
 	s3  string
 	// reported holds the thing of each interrupted create in a status or an orphan record.
 	reported                     []string
+	approved                     []string
 	killed, killedBusy, restored int
 }
 
@@ -76,6 +77,7 @@ func TestChaos(t *testing.T) {
 	c.converge()
 	t.Logf("%d kills in %s, %d of them with runners at work, and %d restores; converged %s after the last",
 		c.killed, calm.Sub(began).Round(time.Second), c.killedBusy, c.restored, time.Since(calm).Round(time.Second))
+	c.t.Logf("%d plans waited for approval", len(c.approved))
 	c.audit()
 }
 
@@ -152,6 +154,7 @@ func (c *trial) converge() {
 	}
 	for _, s := range c.live {
 		status := c.AwaitStatus(object(s.name), "to be ready at "+s.value(), func(status harness.Status) bool {
+			c.approve(s, status)
 			revision := fmt.Sprint(s.version)
 			if s.isTerraform() {
 				revision = harness.RevisionOf(map[string]string{"main.tf": s.things().Module()})
@@ -160,7 +163,8 @@ func (c *trial) converge() {
 		})
 		c.note(status.InterruptedCreates)
 		for _, run := range status.History {
-			assert.Equal(c.t, "succeeded", run.Outcome, "a kill is no failure of %s: %s", s.name, run.Message)
+			// What a kill leaves of a plan is planned again, which ends that plan's run.
+			assert.True(c.t, run.Outcome == "succeeded" || strings.HasPrefix(run.Message, "The plan is no longer"), "a kill is no failure of %s: %s", s.name, run.Message)
 		}
 	}
 	for _, s := range c.removed {
@@ -169,10 +173,18 @@ func (c *trial) converge() {
 	c.Await("the scratch folders to go", func() error { return harness.Unless(len(c.Scratch(c.Worker)) == 0, "%v", c.Scratch(c.Worker)) })
 }
 
+// approve stands in for the person that a plan may wait for after a restore.
+func (c *trial) approve(s stack, status harness.Status) {
+	if plan := status.Plan; plan != nil && plan.Pending != "" && !slices.Contains(c.approved, plan.Pending) {
+		c.approved = append(c.approved, plan.Pending)
+		c.Annotate(object(s.name), holdfastv1.ApproveAnnotation, plan.Pending)
+	}
+}
+
 // forgetOrphans notes what each record reports, and forgets it so that its snapshots can go.
 func (c *trial) forgetOrphans() {
 	for _, record := range c.Orphans() {
-		assert.Equal(c.t, "InterruptedCreates", record.Spec.Reason, record.Spec.Message)
+		assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
 		c.note(record.Spec.InterruptedCreates)
 		require.NoError(c.t, c.Client.Delete(c.t.Context(), &record))
 	}
