@@ -2,6 +2,8 @@ package conformance
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -74,6 +76,13 @@ func ofLaterVersion(state string) string {
 func TestEnginesStopAtADamagedState(t *testing.T) {
 	const missing, unreadable = contract.ReasonStateMissing, contract.ReasonStateUnreadable
 	aws := harness.StartMoto(t)
+
+	t.Run("pulumi killed while it saves to a folder", func(t *testing.T) {
+		r := pulumiInFolder(t, aws)
+		r.populates(t, apply, 1, expectNothing)
+		require.NoError(t, os.WriteFile(filepath.Join(strings.TrimPrefix(r.backend, "file://"), pulumiState+".attrs"), nil, 0o600))
+		assert.False(t, r.populates(t, destroy, 1, expectResources))
+	})
 
 	t.Run("pulumi in a folder", func(t *testing.T) {
 		r := pulumiInFolder(t, aws)

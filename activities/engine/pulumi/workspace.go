@@ -18,6 +18,7 @@ func (e *Engine) open(ctx context.Context) error {
 	if e.cli != nil {
 		return nil
 	}
+	e.dropEmptySidecars()
 	command, err := newCLI(ctx, e.job, e.backend.url)
 	if err != nil {
 		return err
