@@ -38,12 +38,11 @@ func (c *controller) holdingsOf(ctx context.Context, from client.Reader, selecto
 
 // collectSnapshots deletes all that nothing needs.
 func (c *controller) collectSnapshots(ctx context.Context) error {
-	// The grace is for a restore, which may bring Secrets back before the snapshots or orphan records that name them.
-	grace := c.SnapshotGrace
+	sourceGrace := c.SnapshotGrace
 	if c.underPressure() {
-		grace = 0
+		sourceGrace = 0
 	}
-	return errors.Join(c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}, grace), c.snapshots.SweepShared(ctx, c.cache, grace))
+	return errors.Join(c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}, c.SnapshotGrace), c.snapshots.SweepShared(ctx, c.cache, sourceGrace))
 }
 
 // collectOf is collectSnapshots for one owner that has just changed or gone.
@@ -52,7 +51,8 @@ func (c *controller) collectOf(ctx context.Context, owner contract.ObjectRef) er
 }
 
 // collectCached works from the cache, and goes to the API only for an owner
-// that seems to have something to collect. It spares all of an owner that is gone if any is younger than grace.
+// that seems to have something to collect. It spares all of an owner that is gone if any is younger than grace,
+// because a restore may bring Secrets back before the orphan record that names them.
 func (c *controller) collectCached(ctx context.Context, selector client.ListOption, grace time.Duration) error {
 	byOwner, err := c.holdingsOf(ctx, c.cache, selector)
 	if err != nil {

@@ -181,6 +181,13 @@ func TestAnAttemptKeepsTheDeploymentThatItMayFallBackOn(t *testing.T) {
 func TestRestoredSecretsWaitForTheOrphanRecordThatNamesThem(t *testing.T) {
 	f, gone := newFixture(t), contract.ObjectRef{Kind: "Terraform", Namespace: "team", Name: "app", UID: "gone"}
 	retained := f.put(gone, largeSource())
+	restored, err := f.snapshots.List(t.Context(), f.cluster, client.HasLabels{snapshot.SourceOfLabel})
+	require.NoError(t, err)
+	for _, secret := range restored {
+		f.countSnapshots(func() {}).OnAdd(&secret, false)
+	}
+	f.SnapshotBudgetBytes = f.storage.tally.Bytes()
+	require.True(t, f.underPressure(), "a full budget is no reason to lose them")
 	require.NoError(t, f.collectSnapshots(t.Context()))
 	require.NoError(t, f.opens(gone, retained))
 	f.SnapshotGrace = 0

@@ -34,7 +34,7 @@ func parseFlags() options {
 	f.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one replica act at a time. Turn it off only where there is never a second.")
 	f.IntVar(&o.Concurrency, "concurrency", 25, "How many objects are reconciled, and how many reports stored, at once.")
 	f.DurationVar(&o.SweepInterval, "sweep-interval", 5*time.Minute, "How often idle objects' workflows are checked on, and unused snapshots collected.")
-	f.DurationVar(&o.SnapshotGrace, "snapshot-grace", time.Hour, "How old an unused snapshot of a live object must be to be collected.")
+	f.DurationVar(&o.SnapshotGrace, "snapshot-grace", time.Hour, "How old an unused snapshot must be for a sweep to collect it.")
 	f.Int64Var(&o.MaxSnapshotBytes, "max-snapshot-bytes", snapshot.DefaultMaxBytes, "The largest snapshot, compressed.")
 	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes, "The size of all snapshots past which no more sources are retained.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", []string{"http", "https", "ssh"}, "The schemes that a repository's URL may have.")

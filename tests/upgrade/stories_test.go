@@ -77,7 +77,9 @@ var stories = map[string]func(*scenario){
 		s.Run("kubectl", "patch", "stack/app", "--type=merge", "--patch", `{"metadata": {"finalizers": null}}`)
 		s.Delete("app")
 		s.sideBySide()
-		s.AwaitNoTrace("app")
+		// Its Secrets are new, so they look like those of a restore in progress, and stay for the snapshot grace.
+		s.Await("its workflow to end", func() error { return harness.Unless(!s.WorkflowRuns("app"), "it is running") })
+		assert.Empty(s.t, s.Writes())
 	},
 
 	"an orphan in mid-destroy": func(s *scenario) {
