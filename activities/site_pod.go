@@ -121,6 +121,7 @@ func cannotStart(pod *corev1.Pod) string {
 func (s *podSite) exec(ctx context.Context, container string, child *Child) error {
 	config := rest.CopyConfig(s.launcher.Config)
 	config.Timeout = 0
+	config.WrapTransport = nil // The worker's wrapper repeats a refused request, and a stream's transport serves only one.
 	address, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// These outlast a change of etcd's leader, and the moment in which an API server that is starting refuses everyone.
+// These outlast a change of etcd's leader.
 const (
 	triesBeforeRefusal = 5
 	refusalLasts       = 5 * time.Second

@@ -28,6 +28,7 @@ import (
 	"holdfast.dev/holdfast/controller/stack"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/deploy"
+	"holdfast.dev/holdfast/internal/apistart"
 	"holdfast.dev/holdfast/internal/jsonshape"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
@@ -78,6 +79,9 @@ func newManager(o options) (manager.Manager, error) {
 	// The API server would object to the name of an inherited finalizer at every object.
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
 	cfg.Wrap(jsonshape.CutResponses)
+	if err := apistart.ConfirmRefusals(cfg); err != nil {
+		return nil, err
+	}
 	return manager.New(cfg, manager.Options{
 		Scheme:                 scheme,
 		HealthProbeBindAddress: o.healthAddr,

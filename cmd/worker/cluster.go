@@ -12,12 +12,17 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
+
+	"holdfast.dev/holdfast/internal/apistart"
 )
 
 // newClusterClient needs no discovery, so it works from the first moment that the API does.
 func newClusterClient(accountDir string) (client.Client, *rest.Config, error) {
 	cfg, err := clusterConfig(accountDir)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := apistart.ConfirmRefusals(cfg); err != nil {
 		return nil, nil, err
 	}
 	cfg.Timeout = 30 * time.Second

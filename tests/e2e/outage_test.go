@@ -85,6 +85,8 @@ func TestTemporalOutage(t *testing.T) {
 
 func TestAPIServerOutage(t *testing.T) {
 	w := harness.Isolated(t, devenv.Options{})
+	outlastUnreadRules(t, w) // It shares this environment, since one takes long to start.
+
 	repo := gitserver.Start(t).NewRepo("infra")
 	repo.Commit("main", map[string]string{"Pulumi.yaml": things{"site": "v1"}.ProjectFile("site")})
 	w.Stack("site", fromGit(repo.HTTPURL(), "main"), func(s *spec) { s.ResyncFrequencySeconds = 60 })

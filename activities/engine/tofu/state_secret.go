@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/retry"
 
+	"holdfast.dev/holdfast/internal/apistart"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -65,7 +66,7 @@ func (e *Engine) ownCluster() (*rest.Config, error) {
 	if err != nil {
 		return nil, errors.New("it has no service account")
 	}
-	return config, nil
+	return config, apistart.ConfirmRefusals(config)
 }
 
 // otherCluster connects as the backend's settings, or the variables that stand in for them, say.
