@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/fluxcd/pkg/runtime/logger"
+	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -46,7 +47,7 @@ func run(o options) error {
 	log.Info("Starting", "version", deploy.Version())
 	ctx := signals.SetupSignalHandler()
 
-	mgr, err := newManager(o)
+	mgr, err := newManager(o, log)
 	if err != nil {
 		return fmt.Errorf("connecting to Kubernetes: %w", err)
 	}
@@ -65,7 +66,7 @@ func run(o options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(o options) (manager.Manager, error) {
+func newManager(o options, log logr.Logger) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, apiextensionsv1.AddToScheme, holdfastv1.AddToScheme, coordinationv1.AddToScheme,
 		pulumiv1.AddToScheme, terraformv1.AddToScheme, cfnv1.AddToScheme)
@@ -79,7 +80,7 @@ func newManager(o options) (manager.Manager, error) {
 	// The API server would object to the name of an inherited finalizer at every object.
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
 	cfg.Wrap(jsonshape.CutResponses)
-	if err := apistart.ConfirmRefusals(cfg); err != nil {
+	if err := apistart.ConfirmRefusals(cfg, log); err != nil {
 		return nil, err
 	}
 	return manager.New(cfg, manager.Options{

@@ -19,7 +19,7 @@ import (
 )
 
 func newActivities(drained context.Context, o options, log logr.Logger) (*activities.Activities, error) {
-	cluster, cfg, err := newClusterClient(o.accountDir)
+	cluster, cfg, err := newClusterClient(o.accountDir, log)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Kubernetes: %w", err)
 	}

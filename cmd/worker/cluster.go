@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
@@ -17,12 +18,12 @@ import (
 )
 
 // newClusterClient needs no discovery, so it works from the first moment that the API does.
-func newClusterClient(accountDir string) (client.Client, *rest.Config, error) {
+func newClusterClient(accountDir string, log logr.Logger) (client.Client, *rest.Config, error) {
 	cfg, err := clusterConfig(accountDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := apistart.ConfirmRefusals(cfg); err != nil {
+	if err := apistart.ConfirmRefusals(cfg, log); err != nil {
 		return nil, nil, err
 	}
 	cfg.Timeout = 30 * time.Second

@@ -6,31 +6,36 @@ package apistart
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 )
 
-var errStarting = errors.New("the API server is starting, and has not read its RBAC rules yet")
+const (
+	// longestWait bounds the wait for a start, since a server may be set up so that it always seems to be starting.
+	longestWait = 20 * time.Second
+	pollEvery   = 200 * time.Millisecond
+)
 
-// ConfirmRefusals makes the clients of config see 403 Forbidden only from a server that knows its rules.
-// From any other they get a connection's error, as they did while it was down.
-func ConfirmRefusals(config *rest.Config) error {
+// ConfirmRefusals makes the clients of config repeat a request that gets 403 Forbidden, once the server has read its rules.
+func ConfirmRefusals(config *rest.Config, log logr.Logger) error {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return fmt.Errorf("the API server's address: %w", err)
 	}
 	readyz := server.JoinPath("readyz").String()
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next: next, readyz: readyz} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next: next, readyz: readyz, log: log} })
 	return nil
 }
 
 type transport struct {
 	next   http.RoundTripper
 	readyz string
+	log    logr.Logger
 }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -40,11 +45,11 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	_ = response.Body.Close()
-	if err := t.checkStarted(request); err != nil {
+	if err := t.awaitStart(request); err != nil {
 		return nil, err
 	}
 
-	// The server may have read its rules only since it refused. A forbidden request changed nothing, so it is safe to repeat.
+	// Even a server that has its rules may have read them only since it refused. A forbidden request changed nothing, so it is safe to repeat.
 	again := request.Clone(request.Context())
 	if request.Body != nil {
 		if again.Body, err = request.GetBody(); err != nil {
@@ -54,25 +59,45 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(again)
 }
 
-// checkStarted asks /readyz, with the credentials of the request that was refused.
-func (t transport) checkStarted(refused *http.Request) error {
+// awaitStart takes at most half of the time that the request has left, so that a true refusal never ends as a timeout.
+func (t transport) awaitStart(refused *http.Request) error {
+	ctx, wait := refused.Context(), longestWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	over := time.After(wait)
+	starting, err := t.starting(refused)
+	if starting {
+		t.log.Info("Waiting for the API server to read its RBAC rules, as /readyz is forbidden or fails informer-sync", "forbidden", refused.URL.Path)
+	}
+	for ; starting; starting, err = t.starting(refused) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-over:
+			return nil
+		case <-time.After(pollEvery):
+		}
+	}
+	return err
+}
+
+// starting asks /readyz, with the credentials of the request that was refused.
+func (t transport) starting(refused *http.Request) (bool, error) {
 	probe, err := http.NewRequestWithContext(refused.Context(), http.MethodGet, t.readyz, nil)
 	if err != nil {
-		return err
+		return false, err
 	}
 	probe.Header = refused.Header.Clone()
 	response, err := t.next.RoundTrip(probe)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer response.Body.Close()
 	checks, err := io.ReadAll(response.Body)
-	// The default rules let everyone read /readyz, so a server that forbids it has not read them. Of its checks,
-	// only informer-sync bears on the rules: another may fail for hours, and must not hide a refusal.
-	if response.StatusCode == http.StatusForbidden || bytes.Contains(checks, []byte("[-]informer-sync ")) {
-		return errStarting
-	}
-	return err
+	// The default rules let everyone read /readyz, so a server that forbids it has not read them.
+	// Of the checks that it lists, only informer-sync bears on the rules.
+	return response.StatusCode == http.StatusForbidden || bytes.Contains(checks, []byte("[-]informer-sync ")), err
 }
 
 // WrappedRoundTripper lets client-go reach the connections beneath.

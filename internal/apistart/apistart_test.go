@@ -1,12 +1,16 @@
 package apistart
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -16,61 +20,87 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-func TestConfirmRefusals(t *testing.T) {
-	answer := func(code int, body string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, code) }
+const (
+	never    = time.Hour
+	unsynced = "[+]etcd ok\n[-]informer-sync failed: reason withheld"
+)
+
+var errDown = errors.New("connection refused")
+
+// server takes a Secret from the time at which it has read its rules. Until then it forbids that, and /readyz gives
+// the code and the checks, or with no code the connection fails. It runs in memory, on the test's clock.
+type server struct {
+	readsRulesIn time.Duration
+	code         int
+	checks       string
+
+	started time.Time
+	writes  int
+}
+
+func (s *server) RoundTrip(request *http.Request) (*http.Response, error) {
+	answer := httptest.NewRecorder()
+	hasRules := time.Since(s.started) >= s.readsRulesIn
+	switch {
+	case request.Header.Get("Authorization") != "Bearer token":
+		answer.WriteHeader(http.StatusUnauthorized)
+	case request.URL.Path != "/prefix/readyz":
+		s.writes++
+		answer.Header().Set("Content-Type", request.Header.Get("Content-Type"))
+		if !hasRules {
+			answer.WriteHeader(http.StatusForbidden)
+		}
+		_, _ = io.Copy(answer, request.Body)
+		time.Sleep(time.Millisecond)
+	case hasRules:
+	case s.code == 0:
+		return nil, errDown
+	default:
+		http.Error(answer, s.checks, s.code)
 	}
-	ready := answer(http.StatusOK, "ok")
-	starting := func(t *testing.T, err error) { assert.ErrorIs(t, err, errStarting) }
-	forbidden := func(t *testing.T, err error) { assert.True(t, apierrors.IsForbidden(err), "%v", err) }
-	allowed := func(t *testing.T, err error) { assert.NoError(t, err) }
+	return answer.Result(), nil
+}
+
+func TestConfirmRefusals(t *testing.T) {
+	allowed := func(err error) bool { return err == nil }
+	down := func(err error) bool { return errors.Is(err, errDown) }
 
 	for name, c := range map[string]struct {
-		// refusals is how many writes the server forbids before it takes one.
-		refusals, wantWrites int32
-		readyz               http.HandlerFunc
-		want                 func(*testing.T, error)
+		server
+		timeout time.Duration
+
+		want       func(error) bool
+		wantWrites int
+		wantWait   time.Duration
 	}{
-		"an allowed request is sent once": {0, 1, answer(http.StatusForbidden, ""), allowed},
-		"no rules are read":               {9, 1, answer(http.StatusForbidden, ""), starting},
-		"some rules are read":             {9, 1, answer(http.StatusInternalServerError, "[+]etcd ok\n[-]informer-sync failed: reason withheld"), starting},
-		"the rules were read meanwhile":   {1, 2, ready, allowed},
-		"the rules forbid it":             {9, 2, ready, forbidden},
-		"another check fails":             {9, 2, answer(http.StatusInternalServerError, "[-]etcd failed: reason withheld\n[+]informer-sync ok"), forbidden},
-		"a proxy has no such path":        {9, 2, http.NotFound, forbidden},
-		"the server goes down again": {9, 1, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, func(t *testing.T, err error) {
-			require.Error(t, err)
-			assert.False(t, apierrors.IsForbidden(err))
-		}},
+		"an allowed request is sent once":   {server{}, never, allowed, 1, 0},
+		"no rules are read":                 {server{readsRulesIn: 3 * time.Second, code: 403}, never, allowed, 2, 3 * time.Second},
+		"some rules are read":               {server{readsRulesIn: 3 * time.Second, code: 500, checks: unsynced}, never, allowed, 2, 3 * time.Second},
+		"the rules were read meanwhile":     {server{readsRulesIn: time.Millisecond}, never, allowed, 2, 0},
+		"the rules forbid it":               {server{readsRulesIn: never, code: 200}, never, apierrors.IsForbidden, 2, 0},
+		"another check fails":               {server{readsRulesIn: never, code: 500, checks: "[-]etcd failed\n[+]informer-sync ok"}, never, apierrors.IsForbidden, 2, 0},
+		"a proxy has no such path":          {server{readsRulesIn: never, code: 404}, never, apierrors.IsForbidden, 2, 0},
+		"/readyz is always forbidden":       {server{readsRulesIn: never, code: 403}, never, apierrors.IsForbidden, 2, 20 * time.Second},
+		"a refusal comes before a deadline": {server{readsRulesIn: never, code: 500, checks: unsynced}, 10 * time.Second, apierrors.IsForbidden, 2, 5 * time.Second},
+		"the server goes down again":        {server{readsRulesIn: never}, never, down, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var writes atomic.Int32
-			paths := http.NewServeMux()
-			paths.Handle("GET /prefix/readyz", c.readyz)
-			paths.HandleFunc("POST /prefix/api/v1/namespaces/team/secrets", func(w http.ResponseWriter, r *http.Request) {
-				if writes.Add(1) <= c.refusals {
-					w.WriteHeader(http.StatusForbidden)
-					return
-				}
-				body, _ := io.ReadAll(r.Body)
-				w.Header().Set("Content-Type", r.Header.Get("Content-Type"))
-				_, _ = w.Write(body)
-			})
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				assert.Equal(t, "Bearer token", r.Header.Get("Authorization"), r.URL.Path)
-				paths.ServeHTTP(w, r)
-			}))
-			defer server.Close()
+			synctest.Test(t, func(t *testing.T) {
+				c.started = time.Now()
+				config := &rest.Config{Host: "http://127.0.0.1/prefix", BearerToken: "token", Transport: &c.server}
+				require.NoError(t, ConfirmRefusals(config, logr.Discard()))
+				ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
+				defer cancel()
 
-			config := &rest.Config{Host: server.URL + "/prefix", BearerToken: "token"}
-			require.NoError(t, ConfirmRefusals(config))
-			secrets := corev1client.NewForConfigOrDie(config).Secrets("team")
-			created, err := secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "outputs"}}, metav1.CreateOptions{})
-			c.want(t, err)
-			assert.Equal(t, c.wantWrites, writes.Load())
-			if err == nil {
-				assert.Equal(t, "outputs", created.Name, "the body arrives whole")
-			}
+				created, err := corev1client.NewForConfigOrDie(config).Secrets("team").
+					Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "outputs"}}, metav1.CreateOptions{})
+				assert.True(t, c.want(err), "%v", err)
+				assert.Equal(t, c.wantWrites, c.writes)
+				assert.Equal(t, c.wantWait, time.Since(c.started).Round(time.Second))
+				if err == nil {
+					assert.Equal(t, "outputs", created.Name, "the body arrives whole")
+				}
+			})
 		})
 	}
 }

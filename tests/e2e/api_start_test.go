@@ -1,63 +1,80 @@
 package e2e
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/tests/harness"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
-// outlastUnreadRules checks that nothing fails while the API server forbids everything, as one does that
-// has not read its RBAC rules. At a start that lasts for milliseconds, so the rules are taken away instead.
+// outlastUnreadRules checks that nothing fails while the API server forbids everything, as one does that has
+// not read its RBAC rules. In a real start that lasts only milliseconds, so the rules are taken away instead.
 func outlastUnreadRules(t *testing.T, w *harness.World) {
 	t.Helper()
-	awaitRight := func(what string, want bool) {
-		w.Await("the worker's right to "+what+" to change", func() error { return harness.Unless(workerMay(w, what) == want, "it has not") })
-	}
 	ending := holdRuns(w, map[string]localcloud.Op{"ending": localcloud.Create})["ending"]
+	withoutRules(t, w, "worker", devenv.WorkerAccount, ending.gate.Release)
+	ending.awaitCompleted(t, w)
 
-	require.True(t, workerMay(w, "/readyz"))
-	restoreDefaults := unbind(w, "clusterrolebinding/system:discovery", "clusterrolebinding/system:public-info-viewer")
-	awaitRight("/readyz", false)
-	restoreOwn := unbind(w, "clusterrolebinding/"+devenv.ControllerAccount, "rolebinding/"+devenv.ControllerAccount, "rolebinding/"+devenv.WorkerAccount)
-	awaitRight("secrets", false)
+	withoutRules(t, w, "controller", devenv.ControllerAccount, func() { w.Delete("ending") })
+	w.AwaitNoTrace("ending")
+	require.Empty(t, w.Names())
+}
 
-	ending.gate.Release()
-	deployed := startStacks(w, "new")
-	for _, process := range []string{"worker", "controller"} {
-		w.AwaitLog(process, "the API server is starting")
+// withoutRules forbids an account everything, from before act until the account's process has met that.
+func withoutRules(t *testing.T, w *harness.World, process, account string, act func()) {
+	t.Helper()
+	awaitRight := func(right authorizationv1.SubjectAccessReviewSpec, want bool) {
+		right.User, right.Groups = "system:serviceaccount:"+devenv.Namespace+":"+account, []string{"system:authenticated"}
+		w.Await("a change to the rights of "+account, func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: right}
+			require.NoError(t, w.Client.Create(t.Context(), review))
+			return harness.Unless(review.Status.Allowed == want, "%s", &review.Status)
+		})
 	}
+	readyz := authorizationv1.SubjectAccessReviewSpec{NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: "/readyz"}}
+	snapshots := authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: devenv.Namespace}}
+	clusterWide := func(name string) client.Object {
+		return &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	}
+
+	restoreDefaults := unbind(t, w, clusterWide("system:discovery"), clusterWide("system:public-info-viewer"))
+	awaitRight(readyz, false)
+	restoreOwn := unbind(t, w, clusterWide(account), &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: devenv.Namespace, Name: account}})
+	awaitRight(snapshots, false)
+
+	act()
+	w.AwaitLog(process, "Waiting for the API server to read its RBAC rules")
 
 	restoreOwn()
-	awaitRight("secrets", true)
+	awaitRight(snapshots, true)
 	restoreDefaults()
-	ending.awaitCompleted(t, w)
-	deployed()
-	assertNoFailure(t, w.AwaitRuns("new", 1))
+	awaitRight(readyz, true)
 }
 
-// unbind empties RBAC bindings of the cluster or the operator's namespace, and returns what fills them again.
-func unbind(w *harness.World, bindings ...string) (restore func()) {
-	patch := func(binding, subjects string) {
-		w.Run("kubectl", "patch", "-n", devenv.Namespace, binding, "--type=merge", "-p", `{"subjects":`+subjects+`}`)
-	}
-	subjects := map[string]string{}
-	for _, binding := range bindings {
-		subjects[binding] = w.Run("kubectl", "get", "-n", devenv.Namespace, binding, "-o", "jsonpath={.subjects}")
-		patch(binding, "null")
+// unbind empties RBAC bindings, and returns what fills them again.
+func unbind(t *testing.T, w *harness.World, bindings ...client.Object) (restore func()) {
+	t.Helper()
+	patches := make([][]byte, len(bindings))
+	for i, binding := range bindings {
+		require.NoError(t, w.Client.Get(t.Context(), client.ObjectKeyFromObject(binding), binding))
+		binding.SetResourceVersion("")
+		var err error
+		patches[i], err = json.Marshal(binding)
+		require.NoError(t, err)
+		require.NoError(t, w.Client.Patch(t.Context(), binding, client.RawPatch(types.MergePatchType, []byte(`{"subjects":null}`))))
 	}
 	return func() {
-		for _, binding := range bindings {
-			patch(binding, subjects[binding])
+		for i, binding := range bindings {
+			require.NoError(t, w.Client.Patch(t.Context(), binding, client.RawPatch(types.MergePatchType, patches[i])))
 		}
 	}
-}
-
-// workerMay reports whether the worker may get a path, or a resource of the operator's namespace.
-func workerMay(w *harness.World, what string) bool {
-	_, err := w.Try("kubectl", "auth", "can-i", "get", what, "-n", devenv.Namespace, "--as=system:serviceaccount:"+devenv.Namespace+":"+devenv.WorkerAccount)
-	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/zclconf/go-cty/cty"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,7 +67,7 @@ func (e *Engine) ownCluster() (*rest.Config, error) {
 	if err != nil {
 		return nil, errors.New("it has no service account")
 	}
-	return config, apistart.ConfirmRefusals(config)
+	return config, apistart.ConfirmRefusals(config, logr.Discard())
 }
 
 // otherCluster connects as the backend's settings, or the variables that stand in for them, say.

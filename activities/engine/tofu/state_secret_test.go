@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -82,27 +82,27 @@ func TestObjectThatAppliesNothingLeavesTheOwnersLabels(t *testing.T) {
 
 // StateForbidden lets a destroy go on with a copy of the state, so only a true refusal may give it.
 func TestAStartingAPIServerDoesNotForbidTheState(t *testing.T) {
-	for readyz, want := range map[int]contract.Reason{http.StatusForbidden: contract.ReasonRunFailed, http.StatusOK: contract.ReasonStateForbidden} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/readyz" {
-				w.WriteHeader(readyz)
-				return
-			}
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) <= 2 {
 			w.WriteHeader(http.StatusForbidden)
-		}))
-		t.Cleanup(server.Close)
-		e := newEngine(t, map[string]string{"main.tf": `terraform {
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		assert.NoError(t, json.NewEncoder(w).Encode(corev1.Secret{Data: map[string][]byte{"tfstate": []byte("state")}}))
+	}))
+	defer server.Close()
+	e := newEngine(t, map[string]string{"main.tf": `terraform {
   backend "kubernetes" {
     in_cluster_config = true
     secret_suffix     = "app"
   }
 }`}, tofuopts.Options{})
-		e.job.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-		require.NoError(t, os.WriteFile(e.job.Kubeconfig, fmt.Appendf(nil,
-			`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`, server.URL), 0o600))
+	e.job.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(e.job.Kubeconfig, fmt.Appendf(nil,
+		`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`, server.URL), 0o600))
 
-		var problem *contract.Problem
-		require.ErrorAs(t, e.labelState(t.Context()), &problem)
-		assert.Equal(t, want, problem.Reason, problem.Message)
-	}
+	holds, err := e.secretHoldsState(t.Context())
+	require.NoError(t, err)
+	assert.True(t, holds)
 }
