@@ -6,12 +6,15 @@ package apistart
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
 
@@ -61,34 +64,35 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // awaitStart takes at most half of the time that the request has left, so that a true refusal never ends as a timeout.
 func (t transport) awaitStart(refused *http.Request) error {
-	ctx, wait := refused.Context(), longestWait
-	if deadline, ok := ctx.Deadline(); ok {
-		wait = min(wait, time.Until(deadline)/2)
+	limit := longestWait
+	if deadline, ok := refused.Context().Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/2)
 	}
-	over := time.After(wait)
-	starting, err := t.starting(refused)
-	if starting {
+	ctx, cancel := context.WithTimeout(refused.Context(), limit)
+	defer cancel()
+	logOnce := sync.OnceFunc(func() {
 		t.log.Info("Waiting for the API server to read its RBAC rules, as /readyz is forbidden or fails informer-sync", "forbidden", refused.URL.Path)
-	}
-	for ; starting; starting, err = t.starting(refused) {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-over:
-			return nil
-		case <-time.After(pollEvery):
+	})
+	err := wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
+		starting, err := t.starting(ctx, refused.Header)
+		if starting {
+			logOnce()
 		}
+		return !starting, err
+	})
+	if ctx.Err() != nil {
+		return refused.Context().Err()
 	}
 	return err
 }
 
-// starting asks /readyz, with the credentials of the request that was refused.
-func (t transport) starting(refused *http.Request) (bool, error) {
-	probe, err := http.NewRequestWithContext(refused.Context(), http.MethodGet, t.readyz, nil)
+// starting asks /readyz, with the headers, and so the credentials, of the request that was refused.
+func (t transport) starting(ctx context.Context, header http.Header) (bool, error) {
+	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, t.readyz, nil)
 	if err != nil {
 		return false, err
 	}
-	probe.Header = refused.Header.Clone()
+	probe.Header = header.Clone()
 	response, err := t.next.RoundTrip(probe)
 	if err != nil {
 		return false, err

@@ -22,13 +22,14 @@ import (
 
 const (
 	never    = time.Hour
+	silent   = -1
 	unsynced = "[+]etcd ok\n[-]informer-sync failed: reason withheld"
 )
 
 var errDown = errors.New("connection refused")
 
 // server takes a Secret from the time at which it has read its rules. Until then it forbids that, and /readyz gives
-// the code and the checks, or with no code the connection fails. It runs in memory, on the test's clock.
+// the code and the checks, or is silent, or with no code the connection fails. It runs in memory, on the test's clock.
 type server struct {
 	readsRulesIn time.Duration
 	code         int
@@ -55,6 +56,9 @@ func (s *server) RoundTrip(request *http.Request) (*http.Response, error) {
 	case hasRules:
 	case s.code == 0:
 		return nil, errDown
+	case s.code == silent:
+		<-request.Context().Done()
+		return nil, request.Context().Err()
 	default:
 		http.Error(answer, s.checks, s.code)
 	}
@@ -82,6 +86,7 @@ func TestConfirmRefusals(t *testing.T) {
 		"a proxy has no such path":          {server{readsRulesIn: never, code: 404}, never, apierrors.IsForbidden, 2, 0},
 		"/readyz is always forbidden":       {server{readsRulesIn: never, code: 403}, never, apierrors.IsForbidden, 2, 20 * time.Second},
 		"a refusal comes before a deadline": {server{readsRulesIn: never, code: 500, checks: unsynced}, 10 * time.Second, apierrors.IsForbidden, 2, 5 * time.Second},
+		"/readyz does not answer":           {server{readsRulesIn: never, code: silent}, 10 * time.Second, apierrors.IsForbidden, 2, 5 * time.Second},
 		"the server goes down again":        {server{readsRulesIn: never}, never, down, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,25 +12,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/tests/harness"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
-// outlastUnreadRules checks that nothing fails while the API server forbids everything, as one does that has
-// not read its RBAC rules. In a real start that lasts only milliseconds, so the rules are taken away instead.
+// outlastUnreadRules checks that a run does not fail, and that the controller waits too, while the API server forbids everything,
+// as one does that has not read its RBAC rules. In a real start that lasts only milliseconds, so the rules are taken away instead.
 func outlastUnreadRules(t *testing.T, w *harness.World) {
 	t.Helper()
+	const waiting = "Waiting for the API server to read its RBAC rules"
 	ending := holdRuns(w, map[string]localcloud.Op{"ending": localcloud.Create})["ending"]
-	withoutRules(t, w, "worker", devenv.WorkerAccount, ending.gate.Release)
+	withoutRules(t, w, devenv.WorkerAccount, func() {
+		ending.gate.Release()
+		// The key is read to store the outputs. That is the request whose refusal would fail the run.
+		w.AwaitLog("worker", waiting, snapshot.KeySecret)
+	})
 	ending.awaitCompleted(t, w)
 
-	withoutRules(t, w, "controller", devenv.ControllerAccount, func() { w.Delete("ending") })
+	withoutRules(t, w, devenv.ControllerAccount, func() {
+		w.Delete("ending")
+		w.AwaitLog("controller", waiting)
+	})
 	w.AwaitNoTrace("ending")
 	require.Empty(t, w.Names())
 }
 
-// withoutRules forbids an account everything, from before act until the account's process has met that.
-func withoutRules(t *testing.T, w *harness.World, process, account string, act func()) {
+// withoutRules forbids an account everything while act runs.
+func withoutRules(t *testing.T, w *harness.World, account string, act func()) {
 	t.Helper()
 	awaitRight := func(right authorizationv1.SubjectAccessReviewSpec, want bool) {
 		right.User, right.Groups = "system:serviceaccount:"+devenv.Namespace+":"+account, []string{"system:authenticated"}
@@ -52,7 +61,6 @@ func withoutRules(t *testing.T, w *harness.World, process, account string, act f
 	awaitRight(snapshots, false)
 
 	act()
-	w.AwaitLog(process, "Waiting for the API server to read its RBAC rules")
 
 	restoreOwn()
 	awaitRight(snapshots, true)

@@ -98,9 +98,9 @@ func TestAPIServerOutage(t *testing.T) {
 	w.Kill(w.APIServer)
 
 	repo.Commit("main", map[string]string{"Pulumi.yaml": things{"site": "v2"}.ProjectFile("site")})
-	for _, name := range []string{"hidden", "destroy"} {
+	for name, operation := range map[string]string{"hidden": "apply", "destroy": "destroy"} {
 		runs[name].gate.Release()
-		w.AwaitLog("worker", "/"+name, "Run ended", "succeeded")
+		w.AwaitLog("worker", "/"+name, "Run ended", `"operation":"`+operation+`"`, "succeeded")
 	}
 	<-over
 
