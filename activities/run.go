@@ -172,7 +172,7 @@ func (a *Activities) loadPlanKey(ctx context.Context, job *runner.Job) error {
 	return a.persist(ctx, func() error {
 		key, err := snapshot.LoadKey(ctx, a.Snapshots.Client, a.Snapshots.Namespace)
 		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID), fmt.Append(nil, request.Epoch)))
-		return err
+		return writeRefusal("read the digest key", err)
 	})
 }
 

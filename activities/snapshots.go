@@ -31,7 +31,7 @@ func (a *Activities) load(ctx context.Context, owner contract.ObjectRef, job *ru
 			job.Retained = &snapshot.Retained{}
 			errs = append(errs, a.Snapshots.Get(ctx, owner, retained, job.Retained))
 		}
-		return errors.Join(errs...)
+		return writeRefusal("read a snapshot", errors.Join(errs...))
 	})
 }
 
@@ -46,7 +46,7 @@ func (a *Activities) store(ctx context.Context, owner contract.ObjectRef, doc sn
 	return name, err
 }
 
-// writeRefusal is refusal for what the operator keeps in its own namespace, which is no fault of the stack's.
+// writeRefusal explains a refusal to write or read what the operator keeps in its own namespace, which is no fault of the stack's.
 func writeRefusal(what string, err error) error {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
 		return contract.Problemf(contract.ReasonWriteRefused, "Cannot %s: %s.", what, contract.Clip(err.Error(), 2048))
@@ -82,7 +82,8 @@ func (a *Activities) loadStateCopy(ctx context.Context, name string) ([]byte, er
 		return nil, nil
 	}
 	err := a.persist(ctx, func() error {
-		return client.IgnoreNotFound(a.Snapshots.Client.Get(ctx, client.ObjectKey{Namespace: a.Snapshots.Namespace, Name: name}, &secret))
+		err := a.Snapshots.Client.Get(ctx, client.ObjectKey{Namespace: a.Snapshots.Namespace, Name: name}, &secret)
+		return writeRefusal("read the copy of the state", client.IgnoreNotFound(err))
 	})
 	if err == nil && len(secret.Data[ledger.StateField]) == 0 {
 		err = contract.Problemf(contract.ReasonStateMissing, "The copy of the state, in the Secret %s/%s, is gone.", a.Snapshots.Namespace, name)

@@ -33,6 +33,8 @@ type turn struct {
 	// dead lists the attempts whose locks this one may clear.
 	dead []runner.DeadAttempt
 	pids []int
+	// lockInDoubt says that the engine may have left its lock, though nothing cut it short.
+	lockInDoubt bool
 
 	journal journal
 	// writing orders the amendments, and flushDue says that one is waiting to store the journal.
@@ -193,6 +195,8 @@ func (t *turn) hear(ctx context.Context, message runner.Message) {
 		if t.flushDue.CompareAndSwap(false, true) {
 			go t.amend(ctx, func(*ledger.Ledger, *ledger.Attempt) { t.flushDue.Store(false) })
 		}
+	case message.LockInDoubt:
+		t.lockInDoubt = true
 	case message.Spawned != 0:
 		t.pids = append(t.pids, message.Spawned)
 		t.amend(ctx, func(_ *ledger.Ledger, own *ledger.Attempt) { own.EnginePIDs = t.pids })
@@ -204,7 +208,7 @@ func (t *turn) end(ctx context.Context, result contract.Result) {
 	t.journal.dropUnstarted()
 	t.amend(ctx, func(l *ledger.Ledger, own *ledger.Attempt) {
 		own.EndedAt, own.Result, own.EnginePIDs = time.Now(), &result, t.pids
-		own.Untouched, own.Orderly = result.Untouched, result.Outcome == contract.Succeeded || result.Outcome == contract.Failed && result.Untouched
+		own.Untouched, own.Orderly = result.Untouched, result.Outcome == contract.Succeeded || result.Outcome == contract.Failed && result.Untouched && !t.lockInDoubt
 		own.Populated = result.Survey != nil && result.Survey.Populated
 		switch {
 		case result.Outcome == contract.Blocked:

@@ -207,10 +207,10 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 func (m *memory) concludeHealth(result contract.Result, now time.Time) {
 	m.HealthCheckedAt = now
 	health := contract.Health{Checks: m.Desired.Policy.Health.Checks}
-	switch result.Outcome {
-	case contract.Succeeded:
+	switch {
+	case result.Outcome == contract.Succeeded:
 		m.HealthFailures = 0
-	case contract.Failed:
+	case result.Outcome == contract.Failed && result.Reason != contract.ReasonWriteRefused:
 		if !m.unhealthy() {
 			m.warn(contract.ReasonUnhealthy, "%s", result.Message)
 		}

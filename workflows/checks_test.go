@@ -199,3 +199,12 @@ func TestARebuiltStackThatIsUnhealthyStaysStalled(t *testing.T) {
 	h.advance(2 * fetchTime)
 	h.requireStatus(contract.PhaseStalled, contract.ReasonUnhealthy)
 }
+
+func TestAHealthCheckThatMayNotReadItsInputsSaysNothingOfTheStack(t *testing.T) {
+	for reason, unhealthy := range map[contract.Reason]bool{contract.ReasonWriteRefused: false, contract.ReasonRunFailed: true} {
+		m := &memory{}
+		m.Desired = contract.Desired{Policy: contract.Policy{Health: contract.HealthPolicy{Checks: "checks"}}}
+		m.concludeHealth(contract.Result{Outcome: contract.Failed, Reason: reason, Message: "no"}, time.Time{})
+		assert.Equal(t, unhealthy, m.Record.Health != nil, reason)
+	}
+}

@@ -175,6 +175,8 @@ type Observer interface {
 	Step(step Step)
 	// Spawned names a process that may take a lock in the backend.
 	Spawned(pid int)
+	// LockInDoubt says that such a process has ended, and that its backend may have kept it from giving the lock back.
+	LockInDoubt()
 	// Log returns a writer for one stream of the tool's output. Closing it ends its last line.
 	Log() io.WriteCloser
 	// Conceal adds values that the engine has found to be secret.

@@ -126,7 +126,7 @@ type DeadAttempt struct {
 // noted by another machine's clock.
 const clockSlack = 2 * time.Second
 
-// held goes by host and time alone where a lock has no pid, and then only for an attempt that was cut short.
+// held goes by host and time alone where a lock has no pid, and then only for an attempt that may have left one.
 func (a DeadAttempt) held(lock engine.Lock) bool {
 	return lock.Host == a.Host && (lock.PID == 0 && !a.Orderly || slices.Contains(a.PIDs, lock.PID)) &&
 		lock.Since.After(a.From.Add(-clockSlack)) && lock.Since.Before(a.To.Add(clockSlack))
@@ -140,6 +140,8 @@ type Message struct {
 	Touched bool `json:"touched,omitempty"`
 	// Spawned is a process that may take a lock in the backend.
 	Spawned int `json:"spawned,omitempty"`
+	// LockInDoubt says that such a process may have ended without giving the lock back.
+	LockInDoubt bool `json:"lockInDoubt,omitempty"`
 	// Journal replaces the stack's journal, and Advance amends one entry of it.
 	Journal *[]contract.JournalEntry    `json:"journal,omitempty"`
 	Advance *contract.InterruptedCreate `json:"advance,omitempty"`

@@ -88,6 +88,8 @@ func (r *reporter) currentMasker() *mask.Masker {
 
 func (r *reporter) Spawned(pid int) { r.queue <- Message{Spawned: pid} }
 
+func (r *reporter) LockInDoubt() { r.queue <- Message{LockInDoubt: true} }
+
 func (r *reporter) Journal(entries []contract.JournalEntry) {
 	r.queue <- Message{Journal: new(append([]contract.JournalEntry{}, entries...))}
 }

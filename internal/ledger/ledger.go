@@ -76,7 +76,7 @@ type Attempt struct {
 	Result *contract.Result `json:"result,omitempty"`
 	// Untouched says that it ended in good order, having reached no resource.
 	Untouched bool `json:"untouched,omitempty"`
-	// Orderly says that its engine came to an end of its own accord, and so gave any lock back.
+	// Orderly says that its engine came to an end of its own accord, and gave any lock back.
 	Orderly bool `json:"orderly,omitempty"`
 	// Populated says that it found a resource in the state afterwards.
 	Populated bool `json:"populated,omitempty"`
@@ -120,7 +120,10 @@ func (l *Ledger) Attempt(ticket string) *Attempt {
 func (l *Ledger) Prune() {
 	l.Attempts = slices.DeleteFunc(l.Attempts, func(a Attempt) bool { return len(a.EnginePIDs) == 0 })
 	for len(l.Attempts) > maxEnded {
-		i := max(0, slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Untouched }))
+		i := slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Untouched && a.Orderly })
+		if i < 0 {
+			i = max(0, slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Untouched }))
+		}
 		l.Attempts = slices.Delete(l.Attempts, i, i+1)
 	}
 	for i := range l.Attempts {

@@ -69,6 +69,16 @@ func TestRetriesDoNotCrowdOutACrash(t *testing.T) {
 	assert.Equal(t, Attempt{Ticket: strconv.Itoa(2*maxEnded - 1), EnginePIDs: []int{2}, Untouched: true}, l.Attempts[maxEnded-1])
 }
 
+func TestRetriesDoNotCrowdOutAFailedUnlock(t *testing.T) {
+	l := Ledger{Attempts: []Attempt{{Ticket: "could not unlock", EnginePIDs: []int{1}, Untouched: true}}}
+	for i := range 2 * maxEnded {
+		l.Attempts = append(l.Attempts, Attempt{Ticket: strconv.Itoa(i), EnginePIDs: []int{2}, Untouched: true, Orderly: true})
+		l.Prune()
+	}
+	require.Len(t, l.Attempts, maxEnded)
+	assert.Equal(t, "could not unlock", l.Attempts[0].Ticket)
+}
+
 func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
 	for _, content := range []string{`{"format":2}`, `{"format":1,"attempts":[{"ticket":"a","fence":true}]}`} {
 		s, ctx := newStore(), t.Context()

@@ -139,6 +139,7 @@ type witness struct{ touched atomic.Bool }
 func (w *witness) Step(engine.Step)                 { w.touched.Store(true) }
 func (*witness) Stage(string)                       {}
 func (*witness) Spawned(int)                        {}
+func (*witness) LockInDoubt()                       {}
 func (*witness) Conceal(...string)                  {}
 func (*witness) Journal([]contract.JournalEntry)    {}
 func (*witness) Advance(contract.InterruptedCreate) {}

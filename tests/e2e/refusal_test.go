@@ -6,8 +6,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/tests/harness"
 )
 
@@ -55,4 +58,13 @@ func TestHundredsOfPrerequisitesFitInAStatus(t *testing.T) {
 	w.Program("app", things{"bucket": "1"})
 	w.Stack("app", needs(names...))
 	w.AwaitReason("app", "PrerequisiteNotSatisfied", names[0], "and 440 more")
+}
+
+func TestAWorkerThatHasLostItsRightsSaysSo(t *testing.T) {
+	w := harness.Isolated(t, devenv.Options{})
+	restore := unbind(t, w, &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: devenv.Namespace, Name: devenv.WorkerAccount}})
+	w.Declare("app", harness.Unit{Things: things{"bucket": "1"}})
+	w.AwaitReason("app", "WriteRefused", "forbidden", devenv.WorkerAccount)
+	restore()
+	w.AwaitValue("app", "bucket", "1")
 }

@@ -27,6 +27,7 @@ type observer struct {
 func (*observer) Stage(string)     {}
 func (*observer) Step(engine.Step) {}
 func (*observer) Spawned(int)      {}
+func (*observer) LockInDoubt()     {}
 
 func (o *observer) Log() io.WriteCloser {
 	return &engine.Lines{Emit: func(line string) {

@@ -101,7 +101,11 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.job.Dir, engine.Environ(c.env), stdout, io.MultiWriter(stderrLog, &stderr)
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
-	return classify(err, cmp.Or(strings.Join(diagnostics, "\n"), stderr.String()))
+	printed := cmp.Or(strings.Join(diagnostics, "\n"), stderr.String())
+	if lockInDoubtPattern.MatchString(printed) && parseLock(printed) == nil {
+		c.job.Observer.LockInDoubt()
+	}
+	return classify(err, printed)
 }
 
 // locking runs a command, and again after releasing a lock that is known to be dead.

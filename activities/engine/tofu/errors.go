@@ -19,7 +19,9 @@ import (
 var (
 	// lockedPattern is anchored, so that a provisioner which prints the same words does not match.
 	lockedPattern = regexp.MustCompile(`(?m)^(Error: )?(Error acquiring the state lock|Error loading state: .*lock|.*failed to lock)`)
-	lockField     = regexp.MustCompile(`(?m)^\s+(ID|Who|Created):\s+(.+?)\s*$`)
+	// lockInDoubtPattern matches a backend that failed at the lock or under it. After a failed read, the CLI does not say whether its unlock failed too.
+	lockInDoubtPattern = regexp.MustCompile(`(?m)^(Error: )?(Error (acquiring|releasing) the state lock|error loading state: )`)
+	lockField          = regexp.MustCompile(`(?m)^\s+(ID|Who|Created):\s+(.+?)\s*$`)
 	// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. An outage says nothing of the state.
 	unreadablePattern = regexp.MustCompile(`(Unsupported|Invalid)\s+state\s+file\s+format|Invalid\s+[\w ]+\s+in\s+state|decryption\s+failed|encountered\s+unencrypted\s+payload|` +
 		`state: ((unexpected )?EOF|gzip: |flate: )`)

@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
+	"holdfast.dev/holdfast/tests/harness"
+)
+
+// lockingServer is an http backend with a lock. It has one outage, from a method's first use under the lock until the unlock has failed.
+type lockingServer struct {
+	sync.Mutex
+
+	state, lock []byte
+	failsFrom   string
+	down, over  bool
+}
+
+func (s *lockingServer) ServeHTTP(out http.ResponseWriter, in *http.Request) {
+	body, _ := io.ReadAll(in.Body)
+	s.Lock()
+	defer s.Unlock()
+	s.down = !s.over && (s.down || s.lock != nil && in.Method == s.failsFrom)
+	switch {
+	case s.down:
+		s.over = in.Method == "UNLOCK"
+		out.WriteHeader(http.StatusForbidden)
+	case in.Method == "LOCK" && s.lock != nil:
+		out.WriteHeader(http.StatusLocked)
+		_, _ = out.Write(s.lock)
+	case in.Method == "LOCK":
+		s.lock = body
+	case in.Method == "UNLOCK":
+		s.lock = nil
+	case in.Method == http.MethodGet:
+		_, _ = out.Write(s.state)
+	default:
+		s.state = body
+	}
+}
+
+// The CLI reports a failed unlock at the end of a plan, but not one that follows a failed read.
+func TestTerraformReleasesTheLockThatAnOutageMadeItKeep(t *testing.T) {
+	for method, failure := range map[string]string{"UNLOCK": "Error releasing the state lock", http.MethodGet: "error loading state"} {
+		t.Run(method, func(t *testing.T) {
+			w := harness.Shared(t)
+			server := httptest.NewServer(&lockingServer{failsFrom: method})
+			t.Cleanup(server.Close)
+			w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) {
+				s.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(
+					"backend \"http\" {\naddress = %[1]q\nlock_address = %[1]q\nunlock_address = %[1]q\n}", server.URL)}
+			})
+			w.AwaitLog("worker", w.Namespace, "Run ended", failure)
+			w.AwaitValue(tfApp, "a", "1")
+			assert.Equal(t, []string{"create a"}, w.Writes())
+		})
+	}
+}
