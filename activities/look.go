@@ -105,7 +105,7 @@ func (a *Activities) checkHealth(ctx context.Context, request contract.HealthReq
 			if err == nil && request.Outputs != "" {
 				err = a.Snapshots.Get(ctx, request.Object, request.Outputs, &job.Health.Outputs)
 			}
-			return err
+			return writeRefusal("read a snapshot", err)
 		})
 	}).Result, nil
 }

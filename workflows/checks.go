@@ -151,9 +151,16 @@ func (l *lifecycle) check(ctx workflow.Context, next step) {
 		l.showStep(ctx, instead)
 	}
 
-	if result, now := pending.result, workflow.Now(ctx); next.action == checkDrift {
+	switch result, now := pending.result, workflow.Now(ctx); {
+	case result.Reason == contract.ReasonWriteRefused:
+		// It says nothing of the stack, so the check stays due.
+		l.warn(result.Reason, "A check could not start. %s", result.Message)
+		pause := l.decide(now)
+		pause.until = now.Add(maxRefusedRetry)
+		l.wait(ctx, pause)
+	case next.action == checkDrift:
 		l.concludeDrift(result, now)
-	} else {
+	default:
 		l.concludeHealth(result, now)
 	}
 }
@@ -207,10 +214,10 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 func (m *memory) concludeHealth(result contract.Result, now time.Time) {
 	m.HealthCheckedAt = now
 	health := contract.Health{Checks: m.Desired.Policy.Health.Checks}
-	switch {
-	case result.Outcome == contract.Succeeded:
+	switch result.Outcome {
+	case contract.Succeeded:
 		m.HealthFailures = 0
-	case result.Outcome == contract.Failed && result.Reason != contract.ReasonWriteRefused:
+	case contract.Failed:
 		if !m.unhealthy() {
 			m.warn(contract.ReasonUnhealthy, "%s", result.Message)
 		}

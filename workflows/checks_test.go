@@ -200,11 +200,25 @@ func TestARebuiltStackThatIsUnhealthyStaysStalled(t *testing.T) {
 	h.requireStatus(contract.PhaseStalled, contract.ReasonUnhealthy)
 }
 
-func TestAHealthCheckThatMayNotReadItsInputsSaysNothingOfTheStack(t *testing.T) {
-	for reason, unhealthy := range map[contract.Reason]bool{contract.ReasonWriteRefused: false, contract.ReasonRunFailed: true} {
-		m := &memory{}
-		m.Desired = contract.Desired{Policy: contract.Policy{Health: contract.HealthPolicy{Checks: "checks"}}}
-		m.concludeHealth(contract.Result{Outcome: contract.Failed, Reason: reason, Message: "no"}, time.Time{})
-		assert.Equal(t, unhealthy, m.Record.Health != nil, reason)
+func TestARefusedCheckSaysNothingOfTheStack(t *testing.T) {
+	for _, activity := range []string{driftActivity, contract.HealthActivity} {
+		h := deployed(t, detectingDrift(time.Hour, false))
+		h.edit(checkingHealth)
+		h.drifted = 2
+		h.advance(2 * time.Hour)
+		before, checks := h.record, len(h.called(activity))
+
+		h.always(activity, isRefused)
+		h.advance(2 * time.Hour)
+		h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
+		assert.Equal(t, before.Drift, h.record.Drift)
+		assert.Equal(t, before.Health, h.record.Health)
+		assert.NotEmpty(t, h.emitted(contract.ReasonWriteRefused))
+		assert.LessOrEqual(t, len(h.called(activity))-checks, 25, "one try in five minutes")
+
+		h.always(activity, succeeds)
+		h.drifted = 0
+		h.advance(maxRefusedRetry + time.Minute)
+		assert.Zero(t, h.record.Drift.Count, "the drift check is still due")
 	}
 }

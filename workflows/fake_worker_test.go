@@ -62,6 +62,7 @@ var (
 	// failsEarly reaches no resource.
 	failsEarly   = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Message: "The program is invalid.", Untouched: true}}
 	sourceIsDown = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonSourceUnavailable, Message: "No such host.", Untouched: true}}
+	isRefused    = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWriteRefused, Message: "Forbidden.", Untouched: true}}
 	isDrained    = reply{Result: contract.Result{Outcome: contract.Interrupted, Message: "The run was stopped.", Touched: true}}
 	isLost       = reply{err: temporal.NewHeartbeatTimeoutError()}
 	hasNoWorker  = reply{Result: contract.Result{Untouched: true}, unclaimed: true}

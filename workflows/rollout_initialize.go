@@ -121,7 +121,7 @@ func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Fr
 			switch {
 			case err != nil:
 				return err
-			case result.Outcome == contract.Failed:
+			case result.Outcome == contract.Failed && result.Reason != contract.ReasonWriteRefused:
 				return r.refuse(ctx, about+result.Message)
 			case result.Outcome != contract.Succeeded:
 				return r.initializeLater(ctx, about+result.Message+" Trying again.")

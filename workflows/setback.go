@@ -139,7 +139,9 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 		Outcome: result.Outcome, Reason: result.Reason, Detail: result.Detail, Message: result.Message, Locks: result.Locks,
 	}
 	if last := m.Record.Setback; last != nil && last.Change.Equivalent(change) && (last.Operation == contract.Destroy) == (operation == contract.Destroy) {
-		if m.Desired.Policy.MaxFailures == 0 || last.Change.Generation == change.Generation {
+		// Refusals are counted only for their backoff, and use up no retries.
+		lifted := last.Reason == contract.ReasonWriteRefused && s.Reason != contract.ReasonWriteRefused
+		if !lifted && (m.Desired.Policy.MaxFailures == 0 || last.Change.Generation == change.Generation) {
 			s.Failures = last.Failures
 		}
 		if last.Outcome == s.Outcome {

@@ -261,3 +261,11 @@ func TestANewChangeIsNotShownAsStalledByAFetchOfTheOld(t *testing.T) {
 	h.advance(moment)
 	assert.False(t, h.record.IsStuck() && h.record.Release == "back", "a rollout would take that for a failure of its change")
 }
+
+func TestRefusalsUseUpNoRetries(t *testing.T) {
+	h := newHarness(t)
+	h.script(contract.Apply.Activity(), isRefused, isRefused, isRefused, fails)
+	h.observe(func(d *contract.Desired) { d.Policy.MaxFailures = 2 })
+	h.advance(time.Hour)
+	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
+}

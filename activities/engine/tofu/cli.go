@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -102,7 +103,7 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
 	printed := cmp.Or(strings.Join(diagnostics, "\n"), stderr.String())
-	if lockInDoubtPattern.MatchString(printed) && parseLock(printed) == nil {
+	if lockInDoubtPattern.MatchString(printed) && parseLock(printed) == nil && !slices.Contains(args, "-lock=false") {
 		c.job.Observer.LockInDoubt()
 	}
 	return classify(err, printed)
