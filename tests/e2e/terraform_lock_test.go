@@ -12,6 +12,7 @@ import (
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/tests/harness"
+	"holdfast.dev/holdfast/tests/internal/audit"
 )
 
 // lockingServer is an http backend with a lock. It has one outage, from a method's first use under the lock until the unlock has failed.
@@ -27,6 +28,10 @@ func (s *lockingServer) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	body, _ := io.ReadAll(in.Body)
 	s.Lock()
 	defer s.Unlock()
+	if in.UserAgent() == audit.UserAgent {
+		_, _ = out.Write(s.state)
+		return
+	}
 	s.down = !s.over && (s.down || s.lock != nil && in.Method == s.failsFrom)
 	switch {
 	case s.down:
@@ -53,6 +58,7 @@ func TestTerraformReleasesTheLockThatAnOutageMadeItKeep(t *testing.T) {
 			w := harness.Shared(t)
 			server := httptest.NewServer(&lockingServer{failsFrom: method})
 			t.Cleanup(server.Close)
+			harness.AuditBeforeCleanup(t)
 			w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) {
 				s.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(
 					"backend \"http\" {\naddress = %[1]q\nlock_address = %[1]q\nunlock_address = %[1]q\n}", server.URL)}

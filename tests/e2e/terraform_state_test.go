@@ -20,6 +20,7 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/tests/harness"
+	"holdfast.dev/holdfast/tests/internal/audit"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
@@ -232,7 +233,7 @@ func (s *stateServer) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	defer s.Unlock()
 	switch {
 	case in.Method == http.MethodGet:
-		s.refusing = s.refusing && (!s.heals || !s.refused)
+		s.refusing = s.refusing && (!s.heals || !s.refused || in.UserAgent() == audit.UserAgent)
 		_, _ = out.Write(s.state)
 	case s.refusing:
 		s.refused = true
@@ -252,6 +253,7 @@ func (s *stateServer) asBackend(t *testing.T) func(*tfSpec) {
 	t.Helper()
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
+	harness.AuditBeforeCleanup(t)
 	return func(spec *tfSpec) {
 		spec.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(`backend "http" { address = %q }`, server.URL)}
 	}

@@ -113,6 +113,9 @@ func (w *World) Source(name string, files map[string]string) Artifact {
 	source.Object["spec"] = map[string]any{"url": "https://git.example.com/" + name, "interval": "1m"}
 	require.NoError(w.t, client.IgnoreAlreadyExists(w.Client.Create(w.t.Context(), source)))
 
+	if w.audit != nil {
+		w.audit.Publish(w.Namespace, name, files)
+	}
 	artifact := w.Artifact(RevisionOf(files), files)
 	patch := JSON(map[string]any{"status": map[string]any{"artifact": artifact}})
 	require.NoError(w.t, w.Client.Status().Patch(w.t.Context(), w.gitRepository(name), client.RawPatch(types.MergePatchType, patch.Raw)))

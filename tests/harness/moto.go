@@ -40,6 +40,7 @@ func StartMoto(tb testing.TB) *Moto {
 	address, stop, err := runMoto(tb.TempDir())
 	require.NoError(tb, err)
 	tb.Cleanup(stop)
+	AuditBeforeCleanup(tb)
 	return &Moto{URL: address, t: tb}
 }
 

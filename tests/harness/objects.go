@@ -124,6 +124,7 @@ func (w *World) Program(name string, things Things, configKeys ...string) {
 // Secret creates or replaces a Secret.
 func (w *World) Secret(name string, data map[string]string) {
 	w.t.Helper()
+	w.markCredentials(data)
 	secret := &corev1.Secret{ObjectMeta: w.Meta(name)}
 	w.Put(secret, func() { secret.Data, secret.StringData = nil, data })
 }

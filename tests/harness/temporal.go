@@ -1,13 +1,16 @@
 package harness
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
@@ -36,19 +39,27 @@ func (w *World) Query(name string) map[string]any {
 // Histories returns the object's last workflow and the runs it continued from, oldest first.
 func (w *World) Histories(name string) []*historypb.History {
 	w.t.Helper()
+	histories, err := w.histories(w.t.Context(), w.WorkflowID(name))
+	require.NoError(w.t, err)
+	return histories
+}
+
+func (e *Env) histories(ctx context.Context, id string) ([]*historypb.History, error) {
 	var histories []*historypb.History
 	for run := ""; ; {
 		history := &historypb.History{}
-		events := w.Workflows.GetWorkflowHistory(w.t.Context(), w.WorkflowID(name), run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		events := e.Workflows.GetWorkflowHistory(ctx, id, run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 		for events.HasNext() {
 			event, err := events.Next()
-			require.NoError(w.t, err)
+			if err != nil {
+				return histories, err
+			}
 			history.Events = append(history.Events, event)
 		}
 		histories = append(histories, history)
 		if run = history.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(); run == "" {
 			slices.Reverse(histories)
-			return histories
+			return histories, nil
 		}
 	}
 }
@@ -88,14 +99,28 @@ func hopsPassedOn(history *historypb.History) map[int64]bool {
 // HistoryText is all that Temporal holds of the object, with payloads decoded.
 func (w *World) HistoryText(name string) string {
 	w.t.Helper()
+	text, err := w.historyText(w.t.Context(), w.WorkflowID(name))
+	require.NoError(w.t, err)
+	require.NotEmpty(w.t, text)
+	return text
+}
+
+// historyText is empty for a workflow that never started.
+func (e *Env) historyText(ctx context.Context, id string) (string, error) {
+	histories, err := e.histories(ctx, id)
+	if _, missing := errors.AsType[*serviceerror.NotFound](err); err != nil && !missing {
+		return "", err
+	}
 	var text strings.Builder
 	shorthand := temporalproto.CustomJSONMarshalOptions{Metadata: map[string]any{"__temporal_enable_payload_shorthand": true}}
-	for _, history := range w.Histories(name) {
+	for _, history := range histories {
 		encoded, err := shorthand.Marshal(history)
-		require.NoError(w.t, err)
+		if err != nil {
+			return "", err
+		}
 		text.Write(encoded)
 	}
-	return text.String()
+	return text.String(), nil
 }
 
 // Replay checks that the code which has just written the object's histories replays them.

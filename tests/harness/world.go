@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"holdfast.dev/holdfast/tests/internal/audit"
 	"holdfast.dev/holdfast/tests/localaws"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -33,6 +34,8 @@ type World struct {
 
 	t               testing.TB
 	artifactServers *sync.Map
+	// audit is nil in a benchmark, whose figures it would spoil.
+	audit *testAudit
 }
 
 // World makes another namespace, with a cloud of its own.
@@ -57,6 +60,11 @@ func (e *Env) WorldIn(tb testing.TB, name string) *World {
 		cloud.Close()
 		w.retire()
 	})
+	if _, isTest := tb.(*testing.T); isTest {
+		w.audit = e.auditOf(tb)
+		w.audit.Cover(audit.Tenant{Namespace: w.Namespace, Cloud: cloud, AWS: w.AWS})
+		AuditBeforeCleanup(tb)
+	}
 	return w
 }
 

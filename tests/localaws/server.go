@@ -44,11 +44,11 @@ func Start(tb testing.TB, cloud string) *Server {
 	return s
 }
 
-// Calls returns the parameters of every call of an action that was not throttled.
+// Calls returns the parameters of every call of an action, or of any if that is empty, that was not throttled.
 func (s *Server) Calls(action string) []url.Values {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.calls), func(call url.Values) bool { return call.Get("Action") != action })
+	return slices.DeleteFunc(slices.Clone(s.calls), func(call url.Values) bool { return action != "" && call.Get("Action") != action })
 }
 
 // Throttle refuses the next n calls of an action.

@@ -59,6 +59,7 @@ func (s *Server) find(nameOrID string) *stack {
 type Stack struct {
 	ID, Status string
 	Tags       map[string]string
+	Things     []localcloud.Thing
 	// Unexecuted counts its change sets that never were executed.
 	Unexecuted int
 }
@@ -71,7 +72,7 @@ func (s *Server) Stack(name string) Stack {
 	if found == nil {
 		return Stack{}
 	}
-	described := Stack{ID: found.id, Status: found.status, Tags: maps.Clone(found.deployed.tags)}
+	described := Stack{ID: found.id, Status: found.status, Tags: maps.Clone(found.deployed.tags), Things: slices.Collect(maps.Values(found.things))}
 	for _, set := range found.changeSets {
 		if set.token == "" {
 			described.Unexecuted++

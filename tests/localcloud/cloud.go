@@ -7,6 +7,7 @@ package localcloud
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -62,6 +63,9 @@ type Cloud struct {
 	writes []Write
 	faults []*fault
 	token  string
+	// byHand holds the ids of the things that were added, tampered with or removed.
+	byHand       map[string]bool
+	beforeDelete func(Write)
 }
 
 // Start starts an empty cloud on a free loopback port.
@@ -75,7 +79,7 @@ func Listen(addr string) (*Cloud, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the local cloud: %w", err)
 	}
-	c := &Cloud{URL: "http://" + listener.Addr().String()}
+	c := &Cloud{URL: "http://" + listener.Addr().String(), byHand: map[string]bool{}}
 	c.server = &http.Server{Handler: c.routes(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // Ends with Close.
 	return c, nil
@@ -101,6 +105,20 @@ func (c *Cloud) Writes() []Write {
 	return append([]Write{}, c.writes...)
 }
 
+// ChangedByHand tells, by id, which things [Cloud.Add], [Cloud.Tamper] or [Cloud.Remove] has touched.
+func (c *Cloud) ChangedByHand() map[string]bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.byHand)
+}
+
+// BeforeDelete has each later delete of a thing that exists wait for a call of witness.
+func (c *Cloud) BeforeDelete(witness func(Write)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.beforeDelete = witness
+}
+
 // RequireToken makes every later operation need this token. An empty token lifts the need.
 func (c *Cloud) RequireToken(token string) {
 	c.mu.Lock()
@@ -112,7 +130,9 @@ func (c *Cloud) RequireToken(token string) {
 func (c *Cloud) Add(name string, value any) Thing {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.add(name, value)
+	thing := c.add(name, value)
+	c.byHand[thing.ID] = true
+	return thing
 }
 
 // Tamper sets the value of the things with this name behind Pulumi's back, and
@@ -123,7 +143,7 @@ func (c *Cloud) Tamper(name string, value any) bool {
 	found := false
 	for i := range c.things {
 		if c.things[i].Name == name {
-			c.things[i].Value, found = value, true
+			c.things[i].Value, c.byHand[c.things[i].ID], found = value, true, true
 		}
 	}
 	return found
@@ -135,6 +155,9 @@ func (c *Cloud) Remove(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := len(c.things)
-	c.things = slices.DeleteFunc(c.things, func(t Thing) bool { return t.Name == name })
+	c.things = slices.DeleteFunc(c.things, func(t Thing) bool {
+		c.byHand[t.ID] = c.byHand[t.ID] || t.Name == name
+		return t.Name == name
+	})
 	return len(c.things) < before
 }

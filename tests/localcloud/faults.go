@@ -12,7 +12,9 @@ type fault struct {
 	op   Op
 	name string // Empty matches every name.
 
-	gate    *Gate
+	gate *Gate
+	// late puts the gate after the operation's effect.
+	late    bool
 	delay   time.Duration
 	message string
 }
@@ -36,9 +38,16 @@ func (g *Gate) Release() { g.release() }
 // A held create has already made its thing, so killing the client leaves an
 // orphan. A held update or delete takes effect on release, if its client is
 // still there.
-func (c *Cloud) Hold(op Op, name string) *Gate {
+func (c *Cloud) Hold(op Op, name string) *Gate { return c.hold(&fault{op: op, name: name}) }
+
+// HoldAnswer is [Cloud.Hold] for an operation that takes effect at once, and is then slow to say so.
+func (c *Cloud) HoldAnswer(op Op, name string) *Gate {
+	return c.hold(&fault{op: op, name: name, late: true})
+}
+
+func (c *Cloud) hold(f *fault) *Gate {
 	g := &Gate{reached: make(chan struct{}), released: make(chan struct{})}
-	f := &fault{op: op, name: name, gate: g}
+	f.gate = g
 	g.arrive = sync.OnceFunc(func() { close(g.reached) })
 	g.release = sync.OnceFunc(func() {
 		c.lift(f)
@@ -92,7 +101,9 @@ func (c *Cloud) lift(f *fault) {
 
 // obstacles is the sum of the faults in one operation's way.
 type obstacles struct {
-	gates   []*Gate
+	gates []*Gate
+	// answers are the gates that come after the effect.
+	answers []*Gate
 	delay   time.Duration
 	failure string
 }
@@ -104,7 +115,9 @@ func (c *Cloud) obstaclesTo(op Op, name string) obstacles {
 		if f.op != op || (f.name != "" && f.name != name) {
 			continue
 		}
-		if f.gate != nil {
+		if f.gate != nil && f.late {
+			o.answers = append(o.answers, f.gate)
+		} else if f.gate != nil {
 			o.gates = append(o.gates, f.gate)
 		}
 		if f.message != "" {

@@ -49,6 +49,12 @@ func (c *Cloud) operate(ctx context.Context, req Request, token string) (Thing, 
 		finish(denied)
 		return Thing{}, denied
 	}
+	if witness := c.beforeDelete; witness != nil && req.Op == Delete && c.index(req.Thing.ID) >= 0 {
+		write := c.writes[len(c.writes)-1]
+		c.mu.Unlock()
+		witness(write)
+		c.mu.Lock()
+	}
 	thing, err := c.complete(ctx, req)
 	finish(err)
 	return thing, err
@@ -84,6 +90,14 @@ func (c *Cloud) complete(ctx context.Context, req Request) (Thing, error) {
 	thing := c.things[i]
 	if req.Op == Delete {
 		c.things = slices.Delete(c.things, i, i+1)
+	}
+	if late := c.obstaclesTo(req.Op, req.Thing.Name).answers; late != nil {
+		c.mu.Unlock()
+		err := obstacles{gates: late}.wait(ctx)
+		c.mu.Lock()
+		if err != nil {
+			return Thing{}, ErrVanished
+		}
 	}
 	return thing, nil
 }

@@ -18,6 +18,8 @@ const (
 	// DestroyRevisionAnnotation lets the destroy of an object whose deployed source is
 	// not wholly retained use the source's present revision, which it must name.
 	DestroyRevisionAnnotation = "holdfast.dev/destroy-revision"
+	// TakeOverAnnotation lets an object take a stack that another namespace had, which it must name.
+	TakeOverAnnotation = "holdfast.dev/take-over"
 	// DestroyAnnotation, on an OrphanRecord, finishes the destroy.
 	DestroyAnnotation = "holdfast.dev/destroy"
 )

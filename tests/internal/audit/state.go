@@ -1,0 +1,187 @@
+package audit
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/tests/localcloud"
+)
+
+// state is what a state says is in the cloud. That of a missing or a damaged one is empty.
+type state struct {
+	// things holds each by its id. A value is nil where it is encrypted.
+	things map[string]localcloud.Thing
+	// opaque says that the state is encrypted whole, or in a backend that the audit cannot read.
+	opaque bool
+}
+
+func (s state) mayHold(id string) bool {
+	_, holds := s.things[id]
+	return holds || s.opaque
+}
+
+// stateOf reads the state that a party names, with no engine's help.
+func (a *Auditor) stateOf(ctx context.Context, p party) (state, error) {
+	scheme, place, _ := strings.Cut(p.identity.Backend, "://")
+	var stored []byte
+	var err error
+	switch {
+	case scheme == "":
+		return state{}, nil
+	case scheme == "cloudformation":
+		return a.cloudFormationState(path.Base(place), p.identity.Project), nil
+	case scheme == "file" && p.kind == "Stack":
+		stored, err = os.ReadFile(path.Join(place, pulumiKey(p.identity)))
+	case scheme == "file" && p.identity.Stack == "default":
+		stored, err = os.ReadFile(path.Join(place, p.identity.Project))
+	case loopbackAddress(p) != "":
+		stored, err = get(ctx, loopbackAddress(p))
+	case scheme == "kubernetes" && !strings.Contains(place, "/"):
+		stored, err = a.readSecret(ctx, place, p)
+	default:
+		return state{opaque: true}, nil
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return state{}, err
+	}
+	return parseState(stored), nil
+}
+
+func pulumiKey(identity holdfastv1.Identity) string {
+	return path.Join(".pulumi", "stacks", identity.Project, identity.Stack+".json")
+}
+
+func (a *Auditor) cloudFormationState(account, stackName string) state {
+	a.mu.Lock()
+	tenants := slices.Clone(a.tenants)
+	a.mu.Unlock()
+	found := state{things: map[string]localcloud.Thing{}}
+	for _, tenant := range tenants {
+		if tenant.AWS.Account == account {
+			for _, thing := range tenant.AWS.Stack(stackName).Things {
+				found.things[thing.ID] = thing
+			}
+		}
+	}
+	return found
+}
+
+// loopbackAddress is where a test's own S3 or HTTP server has the party's state. It is empty for any other backend.
+func loopbackAddress(p party) string {
+	backend, err := url.Parse(p.identity.Backend)
+	if err != nil || backend.Scheme != "s3" && backend.Scheme != "http" {
+		return ""
+	}
+	host, file := backend.Host, backend.Path
+	if p.kind == "Stack" {
+		host, file = strings.TrimPrefix(backend.Query().Get("endpoint"), "http://"), "/"+path.Join(backend.Host, backend.Path, pulumiKey(p.identity))
+	}
+	if !strings.HasPrefix(host, "127.0.0.1:") {
+		return ""
+	}
+	return "http://" + host + file
+}
+
+// get returns nothing for a state that is not there, and for one whose server is not.
+func get(ctx context.Context, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	// The emulated S3 checks no signature, but tells the service from its scope.
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=dummy/20200101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=dummy")
+	request.Header.Set("User-Agent", UserAgent)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, ctx.Err()
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
+// UserAgent marks the audit's reads, which a test's server must answer without counting them.
+const UserAgent = "audit"
+
+// readSecret joins the parts of a state that is kept in Secrets. A party that is being deleted, or a record, may have only the operator's copy.
+func (a *Auditor) readSecret(ctx context.Context, namespace string, p party) ([]byte, error) {
+	var stored []byte
+	name := "tfstate-" + p.identity.Stack + "-" + p.identity.Project
+	for part, key := 1, name; ; part, key = part+1, fmt.Sprintf("%s-part-%d", name, part) {
+		var secret corev1.Secret
+		if err := a.cluster.Get(ctx, client.ObjectKey{Namespace: namespace, Name: key}, &secret); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if err != nil {
+			break
+		}
+		stored = append(stored, secret.Data["tfstate"]...)
+	}
+	if len(stored) > 0 || !p.isRecord && (!p.deleting || p.gone) {
+		return stored, nil
+	}
+	var kept corev1.SecretList
+	err := a.cluster.List(ctx, &kept, client.InNamespace(a.operator), client.MatchingLabels{snapshot.OwnerLabel: p.owner})
+	for _, secret := range kept.Items {
+		stored = append(stored, secret.Data[ledger.StateField]...)
+	}
+	return stored, err
+}
+
+// parseState reads a state of Terraform's or a checkpoint of Pulumi's, gzipped or not.
+func parseState(stored []byte) state {
+	if zip, err := gzip.NewReader(bytes.NewReader(stored)); err == nil {
+		stored, _ = io.ReadAll(zip) // One that is cut holds nothing.
+	}
+	var either struct {
+		EncryptedData string `json:"encrypted_data"`
+		Resources     []struct {
+			Type      string
+			Instances []struct{ Attributes localcloud.Thing }
+		}
+		Checkpoint struct {
+			Latest struct {
+				Resources []struct {
+					ID       string
+					External bool
+					Outputs  localcloud.Thing
+				}
+			}
+		}
+	}
+	_ = json.Unmarshal(stored, &either) // Other resources' attributes may be of other types.
+
+	found := state{things: map[string]localcloud.Thing{}, opaque: either.EncryptedData != ""}
+	for _, resource := range either.Resources {
+		for _, instance := range resource.Instances {
+			if resource.Type == "localcloud_thing" {
+				found.things[instance.Attributes.ID] = instance.Attributes
+			}
+		}
+	}
+	for _, resource := range either.Checkpoint.Latest.Resources {
+		if thing := resource.Outputs; strings.HasPrefix(resource.ID, "thing-") && !resource.External {
+			if thing.ID = resource.ID; strings.Contains(fmt.Sprint(thing.Value), "ciphertext") {
+				thing.Value = nil
+			}
+			found.things[thing.ID] = thing
+		}
+	}
+	return found
+}

@@ -1,0 +1,87 @@
+package walk
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/tests/harness"
+	"holdfast.dev/holdfast/tests/localcloud"
+)
+
+// settle does what Holdfast asks of a person until the stack is at rest, and fails the test if anything is wrong then.
+func (tm *team) settle() {
+	for atRest := false; !atRest; atRest = tm.atRest() {
+		tm.Await("the stack to come to rest", func() error { return harness.Unless(tm.atRest(), "it has not") })
+		// A Ready that is only late ends the audit's wait by ending itself.
+		require.NoError(tm.t, tm.Audit())
+	}
+	names := tm.Names()
+	require.Equal(tm.t, slices.Compact(slices.Clone(names)), names, "doubled: a thing was made twice")
+	tm.finishRecords()
+	require.NoError(tm.t, tm.Audit())
+}
+
+// atRest answers what the object waits for, if anything.
+func (tm *team) atRest() bool {
+	if !tm.exists {
+		return true
+	}
+	status := tm.AwaitStatus(tm.object(), "to have a status", func(harness.Status) bool { return true })
+	says := func(words string) bool {
+		return slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool { return strings.Contains(c.Reason+c.Message, words) })
+	}
+	switch {
+	case tm.suspended || status.Ready():
+		return true
+	case len(status.InterruptedCreates) > 0 && says("InterruptedCreates"):
+		tm.resolve(status.InterruptedCreates)
+	case says("The run was cancelled"):
+		tm.Signal(tm.object(), "retry")
+	}
+	return false
+}
+
+// resolve looks in the cloud for each create, and imports or discards it.
+func (tm *team) resolve(creates []holdfastv1.InterruptedCreate) {
+	args := []string{"resolve", tm.object()}
+	for _, create := range creates {
+		if thing, found := tm.lookFor(create); found {
+			args = append(args, "--import", create.Resource+"="+thing.ID)
+		} else {
+			args = append(args, "--discard", create.Resource)
+		}
+	}
+	tm.Run("holdfast", args...)
+}
+
+func (tm *team) lookFor(create holdfastv1.InterruptedCreate) (localcloud.Thing, bool) {
+	for _, thing := range tm.Cloud.Things() {
+		if strings.HasSuffix(create.Resource, thing.Name) {
+			return thing, true
+		}
+	}
+	return localcloud.Thing{}, false
+}
+
+// finishRecords destroys what each record names. What the record says that no destroy removes, it removes by hand.
+func (tm *team) finishRecords() {
+	for _, record := range tm.Orphans() {
+		said, err := tm.Try("holdfast", "orphans", "destroy", "--yes", record.Name)
+		tm.t.Logf("finishing a record for %s: %s", record.Spec.Reason, said)
+		if err == nil {
+			continue
+		}
+		for _, kept := range tm.Orphans() {
+			for _, create := range kept.Spec.InterruptedCreates {
+				if thing, found := tm.lookFor(create); found && !tm.exists {
+					tm.Cloud.Remove(thing.Name)
+				}
+			}
+		}
+		tm.Run("holdfast", "orphans", "forget", "--yes", record.Name)
+	}
+}
