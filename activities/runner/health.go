@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"strings"
 	"text/template"
+	"time"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -39,38 +39,48 @@ func withAliases(outputs snapshot.Outputs, aliases map[string]string) snapshot.O
 	return all
 }
 
+// target is what a check connects to.
+type target struct {
+	address string
+	// secret says that a secret output is part of the address.
+	secret  bool
+	timeout time.Duration
+}
+
 func probe(ctx context.Context, dialer *net.Dialer, check snapshot.HealthCheck, outputs snapshot.Outputs) error {
 	// The masked outputs go first, as a template's error may quote a value.
 	pattern := cmp.Or(check.URL, check.Address)
 	shown, shownErr := render(pattern, outputs, func(o snapshot.Output) json.RawMessage { return o.Shown })
-	target, err := render(pattern, outputs, func(o snapshot.Output) json.RawMessage { return o.Value })
+	address, err := render(pattern, outputs, func(o snapshot.Output) json.RawMessage { return o.Value })
 	if err != nil {
 		return cmp.Or(shownErr, errors.New("its template fails on a secret output"))
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
-	defer cancel()
-	status := 0
-	if check.URL != "" {
-		status, err = get(ctx, dialer, target)
-	} else {
-		err = connect(ctx, dialer, target)
 	}
 	if shownErr != nil {
 		shown = pattern
 	}
-	switch {
-	case err == nil && status >= http.StatusBadRequest:
-		return fmt.Errorf("%s answered %d %s", shown, status, http.StatusText(status))
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return fmt.Errorf("%s did not answer within %s", shown, check.Timeout)
-	case shown != target:
-		// The error would repeat the address, in pieces that no mask could recognise.
-		return fmt.Errorf("%s cannot be reached", shown)
+
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
+	defer cancel()
+	try := connect
+	if check.URL != "" {
+		try = get
 	}
-	return err
+	if err := try(ctx, dialer, target{address: address, secret: shown != address, timeout: check.Timeout}); err != nil {
+		return fmt.Errorf("%s %w", urlLogin.ReplaceAllString(shown, "://"), err)
+	}
+	return nil
+}
+
+// unreachable says why there was no answer.
+func (t target) unreachable(ctx context.Context, cause error) error {
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("did not answer within %s", t.timeout)
+	case t.secret:
+		// The cause would repeat the address, in pieces that no mask could recognise.
+		return errors.New("cannot be reached")
+	}
+	return fmt.Errorf("cannot be reached: %w", cause)
 }
 
 // render fills in ${{ .name }}. Outputs are data, and are never read as a template themselves.
@@ -90,27 +100,10 @@ func render(pattern string, outputs snapshot.Outputs, form func(snapshot.Output)
 	return strings.TrimSpace(rendered.String()), err
 }
 
-func get(ctx context.Context, dialer *net.Dialer, url string) (status int, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func connect(ctx context.Context, dialer *net.Dialer, to target) error {
+	conn, err := dialer.DialContext(ctx, "tcp", to.address)
 	if err != nil {
-		return 0, err
-	}
-	// A redirect counts as an answer, and is not followed.
-	client := http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, ForceAttemptHTTP2: true, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	return response.StatusCode, response.Body.Close()
-}
-
-func connect(ctx context.Context, dialer *net.Dialer, address string) error {
-	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return err
+		return to.unreachable(ctx, err)
 	}
 	return conn.Close()
 }
