@@ -69,7 +69,7 @@ func (a *app) rolloutCommand(run *holdfastv1.StackRollout, verb string, args ...
 
 func newRolloutStart(a *app) *cobra.Command {
 	var strategy string
-	var review, rollback bool
+	var all, review, rollback bool
 	cmd := &cobra.Command{
 		Use:     "start NAME",
 		Short:   "Freeze what the selected stacks hold, show it, and begin to release it",
@@ -78,7 +78,8 @@ func newRolloutStart(a *app) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&strategy, "strategy", "", "the RolloutStrategy to follow")
-	flags.StringVarP(&a.selector, "selector", "l", "", "label selector of the stacks (default: all that accept the run)")
+	flags.StringVarP(&a.selector, "selector", "l", "", "label selector of the stacks")
+	flags.BoolVar(&all, "all", false, "take every stack that accepts the run, in any namespace")
 	flags.BoolVar(&review, "review", false, "release nothing until resume")
 	flags.BoolVar(&rollback, "rollback", false, "on failure, return the touched stacks to what they last ran successfully")
 	_ = cmd.MarkFlagRequired("strategy") // The flag exists.
@@ -88,6 +89,13 @@ func newRolloutStart(a *app) *cobra.Command {
 		selector, err := parseSelector(a.selector)
 		if err != nil {
 			return fmt.Errorf("--selector: %w", err)
+		}
+		// An empty -l, as from a script's unset variable, selects everything too.
+		switch selects := len(selector.MatchExpressions) > 0; {
+		case selects && all:
+			return errors.New("give -l or --all, not both")
+		case !selects && !all:
+			return errors.New("give -l to select the stacks, or --all to release what every stack that accepts the run holds")
 		}
 		spec := holdfastv1.StackRolloutSpec{StrategyRef: holdfastv1.StrategyReference{Name: strategy}, Selector: selector, State: holdfastv1.RunRollout}
 		if review {

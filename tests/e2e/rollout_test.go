@@ -120,7 +120,7 @@ func TestRolloutOfTwelveThroughKills(t *testing.T) {
 	// The second canary refuses the change, so both go back and no other stack sees it.
 	offer(w, "bad", fleet...)
 	heal := w.Cloud.Fail(localcloud.Update, "s01", "the change is bad")
-	startRollout(w, "bad", "--rollback")
+	startRollout(w, "bad", "--all", "--rollback")
 	w.AwaitValue(fleet[0], "s00", "bad")
 	back := w.Cloud.Hold(localcloud.Update, "s00")
 	w.AwaitGate(back)
@@ -135,7 +135,7 @@ func TestRolloutOfTwelveThroughKills(t *testing.T) {
 
 	offer(w, "v2", fleet...)
 	w.Kill(w.Worker)
-	startRollout(w, "good", "--review", "--timeout=0")
+	startRollout(w, "good", "--all", "--review", "--timeout=0")
 	w.Revive(w.Worker)
 	w.AwaitRollout("good", contract.RolloutInitialized)
 
@@ -176,7 +176,7 @@ func TestRolloutHoldsInputsAndPassesCredentials(t *testing.T) {
 		u.Token, u.Shared.DriftDetection = "cloud", &holdfastv1.DriftDetection{Interval: "2s", Mode: holdfastv1.CorrectDrift}
 	})
 	w.AwaitReason(app, held)
-	startRollout(w, "first")
+	startRollout(w, "first", "--all")
 	w.AwaitRollout("first", contract.RolloutSucceeded)
 
 	offer(w, "v2", app)
@@ -208,7 +208,7 @@ func TestRolloutsTakeTurnsAndSurviveTheirTargets(t *testing.T) {
 		w.AwaitReason(name, held)
 	}
 	creating := w.Cloud.Hold(localcloud.Create, "b")
-	startRollout(w, "older")
+	startRollout(w, "older", "--all")
 	w.AwaitGate(creating)
 
 	w.Revise(b, things{"b": "v2"})
@@ -235,7 +235,7 @@ func TestRolloutsTakeTurnsAndSurviveTheirTargets(t *testing.T) {
 	w.Run("kubectl", "label", a, "stage=all", "--overwrite")
 	offer(w, "v3", a, b)
 	updating := w.Cloud.Hold(localcloud.Update, "b")
-	startRollout(w, "dropped")
+	startRollout(w, "dropped", "--all")
 	w.AwaitGate(updating)
 	w.Run("kubectl", "delete", "stackrollout/dropped")
 	updating.Release()
@@ -257,7 +257,7 @@ func TestRolloutGateHeedsOnlyItsOwnApproval(t *testing.T) {
 	member(w, "cloudformationstack/private", "all", "v1")
 	w.AwaitReason(cfnApp, held)
 
-	startRollout(platform, "run", "--rollback")
+	startRollout(platform, "run", "--all", "--rollback")
 	platform.AwaitRollout("run", contract.RolloutStuck, w.Namespace+"/app")
 	uid := platform.Run("kubectl", "get", "stackrollout/run", "-o", "jsonpath={.metadata.uid}")
 	forged := &holdfastv1.StageApproval{ObjectMeta: platform.Meta("run-after-all"), Spec: holdfastv1.StageApprovalSpec{
@@ -293,7 +293,7 @@ func TestRolloutRefusals(t *testing.T) {
 	const base, top = "cloudformationstack/base", "cloudformationstack/top"
 	w.Strategy(harness.Stage("one", 1), harness.Stage("two", 1))
 	refused := func(name, phrase string) {
-		output, err := w.Try("holdfast", "rollout", "start", name, "--strategy=waves")
+		output, err := w.Try("holdfast", "rollout", "start", name, "--strategy=waves", "--all")
 		require.Error(t, err)
 		assert.Contains(t, output, phrase)
 	}

@@ -73,7 +73,7 @@ var examples = map[string]func(*scenario){
 		for _, name := range names {
 			s.AwaitReason(name, "HeldForRollout")
 		}
-		s.Run("holdfast", "rollout", "start", "first", "--strategy=waves")
+		s.Run("holdfast", "rollout", "start", "first", "--strategy=waves", "-l", "app=shop")
 		s.AwaitRollout("first", contract.RolloutWaiting, "first-before-production")
 		s.onlyNew()
 		assert.Equal(s.t, []string{"create shop-canary"}, s.Writes())

@@ -104,7 +104,7 @@ var stories = map[string]func(*scenario){
 		// One at a time in the order of their kinds, so that one is done, one runs and one is pending.
 		gate := s.Cloud.Hold(localcloud.Create, "stack")
 		s.Strategy(harness.Stage("all", 1))
-		s.Run("holdfast", "rollout", "start", "first", "--strategy=waves")
+		s.Run("holdfast", "rollout", "start", "first", "--strategy=waves", "-l", "stage=all")
 		s.AwaitGate(gate)
 		s.sideBySide()
 		gate.Release()
