@@ -123,17 +123,46 @@ func (t *task) download(ctx context.Context, job *engine.Job) error {
 	if err := os.MkdirAll(job.Root, 0o700); err != nil {
 		return err
 	}
-	err := t.Source.Location.Fetch(ctx, job.Root, t.Settings.MaxSourceBytes)
-	if errors.Is(err, source.ErrTooLarge) {
-		// It will not shrink, so it is not retried as eagerly as a source that is away.
-		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. The worker's --max-source-bytes sets the limit.", err)
-	} else if err != nil {
-		return contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v", err)
+	project := source.Project{Dir: t.Inputs.Dir, Paths: t.Source.TriggerPaths}
+	leftOut, err := t.Source.Location.FetchFor(ctx, project, job.Root, t.Settings.MaxSourceBytes)
+	if err != nil {
+		return fetchProblem(err)
 	}
+	t.reportLeftOut(leftOut)
 	if job.Dir, err = source.Subdir(job.Root, t.Inputs.Dir); err != nil {
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's folder (repoDir, dir or path in the spec) is wrong: %v", err)
 	}
 	return nil
+}
+
+// fetchProblem adds the cure. A source over a limit will not shrink, so it is not retried as eagerly as one that is away.
+func fetchProblem(err error) *contract.Problem {
+	switch _, ofSubmodule := errors.AsType[source.SubmoduleError](err); {
+	case errors.Is(err, source.ErrTooLarge):
+		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. The worker's --max-source-bytes sets the limit.", err)
+	case errors.Is(err, source.ErrTooManyEntries):
+		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. No setting raises that limit; leave out the files that the project does not need.", err)
+	case errors.Is(err, source.ErrTooManyRefs):
+		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. %s", err, source.FewerRefs)
+	case ofSubmodule:
+		return contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. If nothing needs it, set `update = none` for it in .gitmodules.", err)
+	}
+	return contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v", err)
+}
+
+// reportLeftOut warns once for each change, and keeps the likely cause for a run that fails.
+func (t *task) reportLeftOut(submodules []source.SubmoduleError) {
+	if len(submodules) == 0 {
+		return
+	}
+	t.lacking = "The source lacks submodules that the project does not seem to use."
+	for _, failure := range submodules {
+		t.lacking += fmt.Sprintf(" Cannot %v.", failure)
+	}
+	t.reporter.logLine(t.lacking)
+	if t.Fetch != nil {
+		t.result.Events = append(t.result.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceUnavailable, Message: t.lacking})
+	}
 }
 
 // unpack lays out retained files, or just the project's folder if there are none.

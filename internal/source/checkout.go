@@ -16,12 +16,12 @@ import (
 
 // checkOut writes the files of a downloaded commit, and the metadata that
 // engines and programs read from .git: the origin, the branch and the tags.
-func (g Git) checkOut(ctx context.Context, repo *git.Repository, refs *packp.AdvRefs, hash plumbing.Hash, maxBytes int64) error {
+func (g Git) checkOut(ctx context.Context, repo *git.Repository, refs *packp.AdvRefs, hash plumbing.Hash, size *budget) error {
 	commit, err := commitAt(repo, hash)
 	if err != nil {
 		return fmt.Errorf("read commit %s: %w", hash, err)
 	}
-	if err := checkTreeSize(ctx, repo, commit, maxBytes); err != nil {
+	if err := checkTreeSize(ctx, repo, commit, size); err != nil {
 		return err
 	}
 	if g.Shallow {
@@ -54,14 +54,13 @@ func commitAt(repo *git.Repository, hash plumbing.Hash) (*object.Commit, error) 
 
 // checkTreeSize measures a commit before any of it is written, since a small
 // download can hold a huge tree.
-func checkTreeSize(ctx context.Context, repo *git.Repository, commit *object.Commit, maxBytes int64) error {
+func checkTreeSize(ctx context.Context, repo *git.Repository, commit *object.Commit, budget *budget) error {
 	tree, err := commit.Tree()
 	if err != nil {
 		return fmt.Errorf("read the tree of commit %s: %w", commit.Hash, err)
 	}
 	walker := object.NewTreeWalker(tree, true, nil)
 	defer walker.Close()
-	budget := budget{what: "the checked-out tree", limit: maxBytes}
 	for ctx.Err() == nil {
 		name, entry, err := walker.Next()
 		if errors.Is(err, io.EOF) {

@@ -37,15 +37,16 @@ type want struct {
 	depth int
 }
 
-func (g Git) fetch(ctx context.Context, dir string, maxBytes int64) error {
+// fetch checks out the commit in dir, without its submodules.
+func (g Git) fetch(ctx context.Context, dir string, quota *quota) (*git.Repository, error) {
 	pinned, ok := g.Pinned()
 	if !ok {
-		return fmt.Errorf("%q is not a full commit hash", g.revision())
+		return nil, fmt.Errorf("%q is not a full commit hash", g.revision())
 	}
 	commit := plumbing.NewHash(pinned)
 	remote, err := g.connect(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	refs := remote.refs
 
@@ -54,20 +55,22 @@ func (g Git) fetch(ctx context.Context, dir string, maxBytes int64) error {
 	for i, want := range g.wants(refs, commit) {
 		if i > 0 {
 			if remote, err = g.connect(ctx); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		var repo *git.Repository
-		repo, err = download(remote, want, dir, maxBytes)
+		size := quota.download // Only the request that is kept counts.
+		repo, err = download(remote, want, dir, &size)
 		remote.close()
 		if err == nil && repo.Storer.HasEncodedObject(commit) == nil {
-			return g.checkOut(ctx, repo, refs, commit, maxBytes)
+			quota.download = size
+			return repo, g.checkOut(ctx, repo, refs, commit, &quota.tree)
 		}
-		if ctx.Err() != nil || errors.Is(err, ErrTooLarge) || errors.Is(err, errAuthentication) {
-			return cmp.Or(err, ctx.Err())
+		if ctx.Err() != nil || overLimit(err) || errors.Is(err, errAuthentication) {
+			return nil, cmp.Or(err, ctx.Err())
 		}
 	}
-	return cmp.Or(err, fmt.Errorf("the repository has no commit %s; a force-push may have removed it", commit))
+	return nil, cmp.Or(err, fmt.Errorf("the repository has no commit %s; a force-push may have removed it", commit))
 }
 
 // wants returns the requests that may bring commit, cheapest first. Many
@@ -103,7 +106,7 @@ func (g Git) wants(refs *packp.AdvRefs, commit plumbing.Hash) []want {
 }
 
 // download makes a new repository in dir and fills it with the wanted objects.
-func download(remote *remote, want want, dir string, maxBytes int64) (*git.Repository, error) {
+func download(remote *remote, want want, dir string, size *budget) (*git.Repository, error) {
 	request, err := want.request(remote.refs.Capabilities)
 	if err != nil {
 		return nil, err
@@ -125,7 +128,7 @@ func download(remote *remote, want want, dir string, maxBytes int64) (*git.Repos
 	if err != nil {
 		return nil, fmt.Errorf("create the repository: %w", err)
 	}
-	if err := packfile.UpdateObjectStorage(repo.Storer, limitReader(pack, "the download", maxBytes)); err != nil {
+	if err := packfile.UpdateObjectStorage(repo.Storer, io.TeeReader(pack, size)); err != nil {
 		return nil, err
 	}
 	return repo, markShallow(repo, response.Shallows...)

@@ -151,15 +151,6 @@ func TestFetchGitStopsWhenTheServerHangsMidway(t *testing.T) {
 	}
 }
 
-func TestFetchGitLeavesASubmoduleEmpty(t *testing.T) {
-	repo := gitserver.Start(t).NewRepo("infra")
-	modules := "[submodule \"lib\"]\n\tpath = lib\n\turl = ../lib.git\n"
-	commit := repo.Apply("main", gitserver.File(".gitmodules", modules), gitserver.Change("M 160000 "+strings.Repeat("ab", 20)+" lib\n"))
-	dir := fetchGit(t, source.Git{URL: repo.HTTPURL(), Commit: commit})
-	assert.Equal(t, tree{".gitmodules": modules}, readTree(t, dir))
-	assert.DirExists(t, filepath.Join(dir, "lib"))
-}
-
 func TestFetchGitIntoARelativeFolder(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("infra")
 	files := tree{"work/a": "1", "b": "2"}

@@ -32,6 +32,8 @@ type Head struct {
 	// Commit and Tags are git's objects.
 	Commit []byte   `json:"commit"`
 	Tags   [][]byte `json:"tags,omitempty"`
+	// Submodules holds the commits that it pins, by path.
+	Submodules map[string]string `json:"submodules,omitempty"`
 }
 
 // ReadHead reads that of a checkout which Fetch has made. It is nil if the commit's message is too large to keep.
@@ -43,7 +45,8 @@ func ReadHead(dir string) (*Head, error) {
 	tip, tipErr := repo.Head()
 	origin, originErr := repo.Remote(git.DefaultRemoteName)
 	refs, refsErr := repo.References()
-	if err := errors.Join(tipErr, originErr, refsErr); err != nil {
+	pinned, pinnedErr := gitlinks(repo)
+	if err := errors.Join(tipErr, originErr, refsErr, pinnedErr); err != nil {
 		return nil, err
 	}
 	head := &Head{Origin: origin.Config().URLs[0], Refs: map[string]string{}}
@@ -51,6 +54,9 @@ func ReadHead(dir string) (*Head, error) {
 		return nil, err
 	}
 	room := maxHeadBytes - len(head.Commit)
+	if size := len(fmt.Sprint(pinned)); len(pinned) > 0 && size <= room {
+		head.Submodules, room = pinned, room-size
+	}
 	return head, refs.ForEach(func(ref *plumbing.Reference) error {
 		if tag, err := repo.TagObject(ref.Hash()); err == nil && tag.Target == tip.Hash() {
 			content, err := readObject(repo, tag.Hash)
@@ -80,13 +86,13 @@ func readObject(repo *git.Repository, hash plumbing.Hash) ([]byte, error) {
 }
 
 // Restore gives the commit's files in dir their .git. If they are not exactly the commit's, as of a
-// source that has submodules or was retained in part, git knows the commit but cannot compare files with it.
+// source that was retained in part, git knows the commit but cannot compare files with it.
 func (h *Head) Restore(dir string) error {
 	repo, err := initRepository(dir)
 	if err != nil {
 		return fmt.Errorf("restore the repository: %w", err)
 	}
-	w := objectWriter{repo: repo, dir: dir, index: index.Index{Version: 2}}
+	w := objectWriter{repo: repo, dir: dir, submodules: h.Submodules, index: index.Index{Version: 2}}
 	w.tree(".")
 	for _, tag := range h.Tags {
 		w.object(plumbing.TagObject, tag)
@@ -104,10 +110,11 @@ func (h *Head) Restore(dir string) error {
 
 // objectWriter adds a folder's files to its repository and the index. It keeps its first error.
 type objectWriter struct {
-	repo  *git.Repository
-	dir   string
-	index index.Index
-	err   error
+	repo       *git.Repository
+	dir        string
+	submodules map[string]string
+	index      index.Index
+	err        error
 }
 
 func (w *objectWriter) object(kind plumbing.ObjectType, content []byte) plumbing.Hash {
@@ -129,6 +136,8 @@ func (w *objectWriter) tree(folder string) plumbing.Hash {
 	for _, entry := range entries {
 		switch name := filepath.Join(folder, entry.Name()); {
 		case entry.Name() == git.GitDirName:
+		case w.submodules[name] != "":
+			tree.Entries = append(tree.Entries, w.gitlink(name, entry.IsDir()))
 		case entry.IsDir():
 			tree.Entries = append(tree.Entries, object.TreeEntry{Name: entry.Name(), Mode: filemode.Dir, Hash: w.tree(name)})
 		default:
@@ -146,6 +155,16 @@ func (w *objectWriter) tree(folder string) plumbing.Hash {
 	var encoded plumbing.MemoryObject
 	w.err = cmp.Or(w.err, err, tree.Encode(&encoded))
 	return w.store(&encoded)
+}
+
+// gitlink adds a submodule. One that was left out has a file in its place, for git to pass over.
+func (w *objectWriter) gitlink(name string, fetched bool) object.TreeEntry {
+	commit := plumbing.NewHash(w.submodules[name])
+	if !fetched {
+		w.index.Version = extendedIndex
+	}
+	w.index.Entries = append(w.index.Entries, &index.Entry{Name: name, Mode: filemode.Submodule, Hash: commit, SkipWorktree: !fetched})
+	return object.TreeEntry{Name: filepath.Base(name), Mode: filemode.Submodule, Hash: commit}
 }
 
 func (w *objectWriter) blob(name string) object.TreeEntry {

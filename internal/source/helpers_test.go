@@ -41,7 +41,7 @@ func (files tree) write(t *testing.T) string {
 	return dir
 }
 
-// readTree returns what is in dir apart from its own .git.
+// readTree returns what is in dir apart from every .git.
 func readTree(t *testing.T, dir string) tree {
 	t.Helper()
 	files := tree{}
@@ -49,7 +49,7 @@ func readTree(t *testing.T, dir string) tree {
 		require.NoError(t, err)
 		path := filepath.Join(dir, name)
 		switch {
-		case name == ".git":
+		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
 			target, err := os.Readlink(path)

@@ -1,13 +1,26 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 )
 
-// ErrTooLarge means that a source passed its size limit.
-var ErrTooLarge = errors.New("source is too large")
+var (
+	// ErrTooLarge means that a source passed the size that the caller allows.
+	ErrTooLarge = errors.New("source is too large")
+	// ErrTooManyEntries and ErrTooManyRefs are for limits that no caller sets.
+	ErrTooManyEntries = errors.New("source has too many files")
+	ErrTooManyRefs    = errors.New("the repository has too many refs")
+)
+
+// FewerRefs is what to do about ErrTooManyRefs.
+const FewerRefs = "Delete refs that are no longer needed, or use a mirror that has fewer, or a Flux source."
+
+func overLimit(err error) bool {
+	return errors.Is(err, ErrTooLarge) || errors.Is(err, ErrTooManyEntries) || errors.Is(err, ErrTooManyRefs)
+}
 
 // maxEntries bounds a tree of empty files, which no byte limit would.
 const maxEntries = 1_000_000
@@ -17,14 +30,16 @@ type budget struct {
 	// what names the thing measured, for the error.
 	what string
 	// limit is in bytes. Zero means none.
-	limit   int64
-	spent   int64
-	entries int
+	limit int64
+	// exceeded, if set, takes the place of ErrTooLarge.
+	exceeded error
+	spent    int64
+	entries  int
 }
 
 func (b *budget) spend(bytes int64) error {
 	if b.limit > 0 && bytes > b.limit-b.spent {
-		return fmt.Errorf("%w: %s exceeds the limit of %s", ErrTooLarge, b.what, formatBytes(b.limit))
+		return fmt.Errorf("%w: %s exceeds the limit of %s", cmp.Or(b.exceeded, ErrTooLarge), b.what, formatBytes(b.limit))
 	}
 	b.spent += bytes
 	return nil
@@ -33,7 +48,7 @@ func (b *budget) spend(bytes int64) error {
 // spendEntry accounts for one file, folder or link.
 func (b *budget) spendEntry(bytes int64) error {
 	if b.entries++; b.entries > maxEntries {
-		return fmt.Errorf("%w: %s exceeds the limit of %d files", ErrTooLarge, b.what, maxEntries)
+		return fmt.Errorf("%w: %s exceeds the limit of %d files", ErrTooManyEntries, b.what, maxEntries)
 	}
 	return b.spend(bytes)
 }
@@ -50,6 +65,18 @@ func (b *budget) Write(p []byte) (int, error) {
 // limitReader returns a reader that fails with ErrTooLarge beyond limit.
 func limitReader(r io.Reader, what string, limit int64) io.Reader {
 	return io.TeeReader(r, &budget{what: what, limit: limit})
+}
+
+// limitRefList returns a reader that fails with ErrTooManyRefs beyond maxRefListBytes.
+func limitRefList(r io.Reader) io.Reader {
+	return io.TeeReader(r, &budget{what: "the list of refs", limit: maxRefListBytes, exceeded: ErrTooManyRefs})
+}
+
+// quota is what a repository and its submodules may take between them.
+type quota struct{ download, tree budget }
+
+func newQuota(maxBytes int64) quota {
+	return quota{download: budget{what: "the download", limit: maxBytes}, tree: budget{what: "the checked-out tree", limit: maxBytes}}
 }
 
 func formatBytes(n int64) string {

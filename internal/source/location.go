@@ -33,6 +33,8 @@ type Git struct {
 	// Shallow leaves out the history before Commit.
 	Shallow bool    `json:"shallow,omitempty"`
 	Auth    GitAuth `json:"auth,omitzero"`
+	// SubmoduleSchemes are those that a submodule's URL may have. AllowSubmodules sets them.
+	SubmoduleSchemes []string `json:"submoduleSchemes,omitempty"`
 }
 
 // GitAuth holds the credentials for a repository. The URL's scheme decides
@@ -74,24 +76,29 @@ type Artifact struct {
 //
 // If the download or the unpacked files pass maxBytes, it stops with an error
 // that is ErrTooLarge. Zero means no limit. No error holds a credential.
-// Git submodules are left as empty folders, and LFS files as pointers.
+// Git submodules are fetched within the same limit. LFS files are left as pointers.
 func (l Location) Fetch(ctx context.Context, dir string, maxBytes int64) error {
+	_, err := l.FetchFor(ctx, Project{}, dir, maxBytes)
+	return err
+}
+
+// FetchFor is Fetch, but goes on past the submodules that cannot be fetched and that the
+// project shows no use of. It puts a file in the place of each, and returns their errors.
+func (l Location) FetchFor(ctx context.Context, project Project, dir string, maxBytes int64) (leftOut []SubmoduleError, err error) {
 	hasGit, hasArtifact, hasArchive := l.Git != nil, l.Artifact != nil, len(l.Archive) > 0
 	switch {
 	case hasGit && !hasArtifact && !hasArchive:
-		if err := l.Git.fetch(ctx, dir, maxBytes); err != nil {
-			return l.report(ctx, "fetch "+CanonicalGitURL(l.Git.URL), err)
-		}
+		return l.Git.fetchAll(ctx, dir, maxBytes, project)
 	case hasArtifact && !hasGit && !hasArchive:
 		if err := l.Artifact.fetch(ctx, dir, maxBytes); err != nil {
-			return l.report(ctx, "fetch artifact "+displayURL(l.Artifact.URL), err)
+			return nil, l.report(ctx, "fetch artifact "+displayURL(l.Artifact.URL), err)
 		}
 	case hasArchive && !hasGit && !hasArtifact:
 		if err := unpack(ctx, bytes.NewReader(l.Archive), dir, maxBytes); err != nil {
-			return fmt.Errorf("unpack the stored source: %w", err)
+			return nil, fmt.Errorf("unpack the stored source: %w", err)
 		}
 	default:
-		return errors.New("a source location needs exactly one of git, artifact and archive")
+		return nil, errors.New("a source location needs exactly one of git, artifact and archive")
 	}
-	return nil
+	return nil, nil
 }

@@ -29,7 +29,7 @@ func (p Part) Pack(dir string, maxCompressed int64) ([]byte, error) {
 		return nil, fmt.Errorf("pack the source: %w", err)
 	}
 	defer func() { _ = root.Close() }()
-	s := partEntries{root: root, maxFileBytes: p.MaxFileBytes, entries: map[string]fs.FileMode{}, visited: map[string]bool{}}
+	s := newPartEntries(root, p.MaxFileBytes)
 	for _, path := range p.Paths {
 		if name, err := filepath.Rel(dir, path); err == nil {
 			if err := s.add(name); err != nil {
@@ -53,6 +53,10 @@ type partEntries struct {
 	maxFileBytes int64
 	entries      map[string]fs.FileMode
 	visited      map[string]bool
+}
+
+func newPartEntries(root *os.Root, maxFileBytes int64) *partEntries {
+	return &partEntries{root: root, maxFileBytes: maxFileBytes, entries: map[string]fs.FileMode{}, visited: map[string]bool{}}
 }
 
 // add selects a file or a folder, by its path from the root.

@@ -98,7 +98,7 @@ func (boundedTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{limitReader(response.Body, "the list of refs", maxRefListBytes), response.Body}
+		}{limitRefList(response.Body), response.Body}
 	}
 	return response, err
 }

@@ -68,7 +68,7 @@ func connectStream(ctx context.Context, start func(context.Context) (*stream, er
 
 func (s *stream) readRefs() (*packp.AdvRefs, error) {
 	refs := packp.NewAdvRefs()
-	err := refs.Decode(limitReader(s.stdout, "the list of refs", maxRefListBytes))
+	err := refs.Decode(limitRefList(s.stdout))
 	var line *pktline.ErrorLine
 	switch {
 	case errors.Is(err, packp.ErrEmptyAdvRefs), err == nil && refs.IsEmpty():

@@ -82,6 +82,30 @@ func Executable(path, content string) Change { return write("100755", path, cont
 // Symlink writes a symbolic link.
 func Symlink(path, target string) Change { return write("120000", path, target) }
 
+// Gitlink pins a commit at path, and leaves .gitmodules alone.
+func Gitlink(path, commit string) Change { return Change("M 160000 " + commit + " " + path + "\n") }
+
+// Submodule is an entry of .gitmodules, and the commit that is pinned for it.
+type Submodule struct {
+	Path, URL, Commit string
+	// Update is its update strategy, if it has one.
+	Update string
+}
+
+// Submodules pins each, and replaces .gitmodules.
+func Submodules(modules ...Submodule) Change {
+	var links Change
+	var listing string
+	for _, m := range modules {
+		links += Gitlink(m.Path, m.Commit)
+		listing += fmt.Sprintf("[submodule %q]\n\tpath = %s\n\turl = %s\n", m.Path, m.Path, m.URL)
+		if m.Update != "" {
+			listing += "\tupdate = " + m.Update + "\n"
+		}
+	}
+	return links + File(".gitmodules", listing)
+}
+
 // Removal removes a file or folder.
 func Removal(path string) Change { return Change("D " + path + "\n") }
 

@@ -27,6 +27,7 @@ type Server struct {
 	http    *httptest.Server
 	ssh     *sshServer
 	lookups atomic.Int64
+	logins  atomic.Int64
 
 	mu sync.Mutex
 	// passwords is by user name.
@@ -60,7 +61,15 @@ func (s *Server) RefLookups() int {
 	return int(s.lookups.Load())
 }
 
+// Logins returns how many HTTP requests have carried credentials, wanted or not.
+func (s *Server) Logins() int {
+	return int(s.logins.Load())
+}
+
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Authorization") != "" {
+		s.logins.Add(1)
+	}
 	if !s.admits(r) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
 		http.Error(w, "authentication required", http.StatusUnauthorized)
