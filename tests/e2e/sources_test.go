@@ -138,3 +138,37 @@ func TestProjectBehindALinkIsDestroyed(t *testing.T) {
 	w.AwaitGone("app")
 	assert.Equal(t, []string{"create bucket", "delete bucket"}, w.Writes())
 }
+
+func TestSubmoduleIsDeployedWatchedAndRetained(t *testing.T) {
+	w := harness.Shared(t)
+	server := gitserver.Start(t)
+	server.RequireBasicAuth("git", "the-token")
+	w.Secret("token", map[string]string{"accessToken": "the-token"})
+	repo, lib := server.NewRepo("infra"), server.NewRepo("lib")
+	pin := func(changes ...gitserver.Change) string {
+		return repo.Apply("main", gitserver.Submodules(
+			gitserver.Submodule{Path: "app/lib", URL: "../lib.git", Commit: lib.Apply("main", changes...)},
+			gitserver.Submodule{Path: "website/theme", URL: "../private.git", Commit: strings.Repeat("ab", 20)},
+		))
+	}
+
+	// The provider is in the submodule too, so that the destroy cannot do without it.
+	repo.Commit("main", harness.Files{"app/Pulumi.yaml": `{"name": "app", "runtime": "yaml", "plugins": {"providers": [{"name": "localcloud", "path": "lib"}]},
+		"resources": {"site": {"type": "` + harness.ThingType + `", "properties": {"name": "site", "value": {"fn::readFile": "lib/value"}}}}}`})
+	pin(gitserver.File("value", "one"), gitserver.Executable(providerProgram, "#!/bin/sh\nexec "+w.Path(providerProgram)+` "$@"`))
+	w.Stack("app", fromGit(repo.HTTPURL(), "main"), func(s *spec) { s.RepoDir, s.GitAuthSecret, s.TriggerPaths = "app", "token", []string{"app"} })
+	w.AwaitReady("app")
+	assert.Equal(t, "one", w.Value("site"))
+
+	commit := pin(gitserver.File("value", "two"))
+	w.Edit("app", func(s *spec) { s.Branch, s.Commit = "", commit })
+	awaitSettled(w, "app", commit)
+	assert.Equal(t, "two", w.Value("site"))
+	w.AwaitEvent("app", "SourceUnavailable", "does not seem to use", `"website/theme"`)
+
+	repo.Remove()
+	lib.Remove()
+	w.Delete("app")
+	w.AwaitGone("app")
+	assert.Empty(t, w.Names())
+}
