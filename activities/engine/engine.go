@@ -4,12 +4,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"syscall"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -45,7 +45,7 @@ type Engine interface {
 	Recover(ctx context.Context, resolutions []contract.Resolution) (Outcome, error)
 }
 
-// Closer is an Engine that leaves something outside its scratch folder, and removes that when its job ends.
+// Closer is an Engine that has something left to do when its job ends, such as to remove what it made outside its scratch folder.
 type Closer interface {
 	Close(ctx context.Context)
 }
@@ -156,10 +156,8 @@ type Outcome struct {
 	// Events tell of what is worth knowing beside the result.
 	Events []contract.Event
 
-	// Text is a plan as people read it, with the secrets that the engine knows masked.
-	Text string
-	// JSON is the same for programs, if the options ask for it. The engine masks it, as it knows its structure.
-	JSON json.RawMessage
+	// Text is a plan as it is shown. The engine masks its JSON, which it makes only if the options ask for it.
+	Text snapshot.PlanText
 	// Fingerprint is equal for two plans just when they would make the same changes.
 	// It may reveal secrets, so the runner only passes on a keyed digest of it.
 	Fingerprint []byte
@@ -179,8 +177,8 @@ type Observer interface {
 	LockInDoubt()
 	// Log returns a writer for one stream of the tool's output. Closing it ends its last line.
 	Log() io.WriteCloser
-	// Conceal adds values that the engine has found to be secret.
-	Conceal(secrets ...string)
+	// Masker is the run's. The engine tells it of each value that it finds to be secret.
+	Masker() *mask.Masker
 	// Journal replaces the creates that the state may lack, for an engine whose state
 	// does not tell. They are on record before any later process that takes a lock runs.
 	Journal(entries []contract.JournalEntry)

@@ -2,7 +2,7 @@ package engine
 
 import "bytes"
 
-// MaxPlanText is what a ConfigMap can hold of a plan.
+// MaxPlanText is what a Secret or a ConfigMap can hold of a plan.
 const MaxPlanText = 1<<20 - 1024
 
 // Head keeps the start of a plan's text, in whole lines: half a secret could not be masked.

@@ -12,12 +12,6 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-const (
-	maxMessage = 4096
-	// maxInterrupted keeps the status within its limits. Settling some shows the rest.
-	maxInterrupted = 100
-)
-
 // task is a job under way.
 type task struct {
 	*Job
@@ -33,7 +27,7 @@ type task struct {
 	surveyIsStale bool
 }
 
-// execute does the job and says how it ended, with all text masked.
+// execute does the job and says how it ended.
 func execute(ctx context.Context, job *Job, engines map[string]engine.Factory, reporter *reporter) Result {
 	t := &task{Job: job, engines: engines, reporter: reporter}
 	err := t.settleIn()
@@ -96,7 +90,7 @@ func (t *task) run(ctx context.Context) error {
 	case contract.Destroy:
 		return t.take(eng.Destroy(ctx))
 	case contract.Resolve:
-		return t.take(eng.Recover(ctx, request.Resolutions))
+		return t.resolve(ctx, eng)
 	}
 	return fmt.Errorf("this worker does not know the operation %q", request.Operation)
 }
@@ -106,6 +100,7 @@ func (t *task) take(outcome engine.Outcome, err error) error {
 	r.Verb, r.Changes, r.Permalink, r.Stateless = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
 	r.Survey, t.surveyIsStale = cmp.Or(outcome.Survey, r.Survey), outcome.Survey == nil
 	r.Events, r.Leftovers = append(r.Events, outcome.Events...), outcome.Leftovers
+	concealOutputs(t.reporter.masker, outcome.Outputs)
 	if err == nil && (t.Run.Operation == contract.Apply || t.Run.Operation == contract.Preview) {
 		r.OutputValues, r.Resources = outcome.Outputs, outcome.Inventory
 	}
@@ -113,14 +108,6 @@ func (t *task) take(outcome engine.Outcome, err error) error {
 		t.describePlan(outcome)
 	}
 	return err
-}
-
-func holding(found []contract.InterruptedCreate) error {
-	names := make([]string, len(found))
-	for i, create := range found {
-		names[i] = create.Resource
-	}
-	return contract.Problemf(contract.ReasonInterruptedCreates, "These may exist in the cloud and not in the state: %s.", strings.Join(names, ", "))
 }
 
 // mayBreak reports whether a lock is a dead attempt's, or one that a person has said to break.
@@ -131,7 +118,7 @@ func (t *task) mayBreak(lock engine.Lock) bool {
 
 // conclude turns the job's error into its outcome.
 func (t *task) conclude(ctx context.Context, err error) {
-	r, masker := &t.result, t.reporter.currentMasker()
+	r := &t.result
 	r.Touched = t.reporter.wasTouched()
 	r.Untouched = !r.Touched && !errors.Is(err, engine.ErrCrashed)
 
@@ -157,26 +144,15 @@ func (t *task) conclude(ctx context.Context, err error) {
 		r.Outcome, r.Reason, r.Message = contract.Failed, contract.ReasonRunFailed, err.Error()
 	}
 
-	r.Message = contract.Clip(strings.ReplaceAll(masker.Clean(r.Message), t.sourceRoot()+"/", ""), maxMessage)
+	r.Message = strings.ReplaceAll(r.Message, t.sourceRoot()+"/", "")
 	if r.Outcome == contract.Failed && t.lacking != "" {
-		r.Message += "\n" + contract.Clip(masker.Clean(t.lacking), maxLogLine)
-	}
-	r.Permalink, r.Leftovers = masker.Clean(r.Permalink), contract.Clip(masker.Clean(r.Leftovers), maxMessage)
-	for i, event := range r.Events {
-		r.Events[i].Message = contract.Clip(masker.Clean(event.Message), maxMessage)
+		// A long error must leave room for it.
+		r.Message = contract.Clip(t.reporter.masker.Clean(r.Message), maxMessage-maxLogLine) + "\n" + t.lacking
 	}
 	if r.Survey != nil {
 		r.Survey.Populated = r.Survey.Populated && (r.Untouched || !t.surveyIsStale)
-		r.Survey.Interrupted = r.Survey.Interrupted[:min(len(r.Survey.Interrupted), maxInterrupted)]
-		for i, create := range r.Survey.Interrupted {
-			r.Survey.Interrupted[i].ID = masker.Clean(create.ID)
-		}
 	}
-	for name, output := range r.OutputValues {
-		output.Shown = masker.HideJSON(output.Shown)
-		r.OutputValues[name] = output
-	}
-	for i, resource := range r.Resources {
-		r.Resources[i].Name, r.Resources[i].ID = masker.Clean(resource.Name), masker.Clean(resource.ID)
+	if r.Retained != nil {
+		r.Retained.Plain = t.plainOutputs()
 	}
 }

@@ -84,7 +84,7 @@ func (j *Job) heedUpdates(input *json.Decoder, reporter *reporter) error {
 			_ = syscall.Kill(update.Recorded, syscall.SIGCONT) // It fails only if the process has gone.
 		}
 		if update.Token != "" {
-			reporter.Conceal(update.Token)
+			reporter.masker.Add(update.Token)
 			_ = j.writeToken(update.Token) // The old one is good for a while yet, and another will come.
 		}
 	}

@@ -30,15 +30,12 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 	return nil
 }
 
-// describePlan gives a plan its id and, if it changes anything, its masked text.
+// describePlan gives a plan its id and, if it changes anything, its text.
 func (t *task) describePlan(outcome engine.Outcome) {
 	t.result.Planned = &contract.Planned{ID: t.planID(outcome), Changes: outcome.Changes}
-	if outcome.Changes == (contract.Counts{}) {
-		return
+	if outcome.Changes != (contract.Counts{}) {
+		t.result.PlanText = &outcome.Text
 	}
-	masker := t.reporter.currentMasker()
-	t.result.PlanText = &snapshot.PlanText{Text: contract.Clip(masker.Clean(outcome.Text), engine.MaxPlanText+512), JSON: outcome.JSON}
-
 }
 
 // keepArtifact packs a Flux artifact, which its source collects soon after the
@@ -55,7 +52,7 @@ func (t *task) keepArtifact() (*snapshot.Source, error) {
 		})
 		return nil, nil
 	}
-	return &snapshot.Source{Location: source.Location{Archive: archive}, TriggerPaths: t.Source.TriggerPaths}, err
+	return &snapshot.Source{Location: source.Location{Archive: archive}, TriggerPaths: t.Source.TriggerPaths, Plain: t.Source.Plain}, err
 }
 
 // planID covers the changes, the stack and the config, whose secret values engines
@@ -129,9 +126,6 @@ func (t *task) checkDrift(ctx context.Context, eng engine.Engine) error {
 		return err
 	}
 	slices.Sort(drifted)
-	t.result.Drift = &contract.Drift{Count: len(drifted)}
-	for _, name := range drifted[:min(len(drifted), maxDriftNamed)] {
-		t.result.Drift.Resources = append(t.result.Drift.Resources, contract.Clip(t.reporter.currentMasker().Clean(name), maxLogLine))
-	}
+	t.result.Drift = &contract.Drift{Count: len(drifted), Resources: drifted[:min(len(drifted), maxDriftNamed)]}
 	return nil
 }

@@ -103,7 +103,7 @@ func (t *task) takeInPod() error {
 	}
 	err := errors.Join(t.readEnvFile(), t.readConfigFiles())
 	t.takeOverlay()
-	t.reporter.Conceal(t.Inputs.Secrets()...)
+	t.concealInputs(t.reporter.masker)
 	return err
 }
 

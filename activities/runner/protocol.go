@@ -111,6 +111,9 @@ type Settings struct {
 	MaxSourceBytes   int64         `json:"maxSourceBytes"`
 	MaxRetainedBytes int64         `json:"maxRetainedBytes"`
 	StopTimeout      time.Duration `json:"stopTimeout"`
+	// PassEnv names the worker's variables that engines get, and PlainEnv the variables that hold no secret.
+	PassEnv  []string `json:"passEnv,omitempty"`
+	PlainEnv []string `json:"plainEnv,omitempty"`
 }
 
 // DeadAttempt is what a lock must match to be known as ours, and dead.
@@ -132,7 +135,7 @@ func (a DeadAttempt) held(lock engine.Lock) bool {
 		lock.Since.After(a.From.Add(-clockSlack)) && lock.Since.Before(a.To.Add(clockSlack))
 }
 
-// Message is one line of a runner's output. Its text is masked.
+// Message is one line of a runner's output. Its text is masked, but for the fields in verbatim.
 type Message struct {
 	Progress *contract.Progress `json:"progress,omitempty"`
 	Log      string             `json:"log,omitempty"`

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"holdfast.dev/holdfast/activities/engine"
@@ -14,8 +13,6 @@ import (
 )
 
 const (
-	maxLogLine = 400
-
 	maxActive = 8
 	backlog   = 4096
 )
@@ -26,10 +23,9 @@ const (
 type reporter struct {
 	queue   chan Message
 	written chan error
+	masker  *mask.Masker
 
 	mu      sync.Mutex
-	secrets []string
-	masker  *mask.Masker
 	stage   string
 	active  map[string]string
 	done    int
@@ -40,11 +36,8 @@ type reporter struct {
 }
 
 func newReporter(out io.Writer, job *Job) *reporter {
-	r := &reporter{queue: make(chan Message, backlog), written: make(chan error), active: map[string]string{}}
-	r.Conceal(job.Inputs.Secrets()...)
-	if job.Source != nil {
-		r.Conceal(job.Source.Location.Secrets()...)
-	}
+	r := &reporter{queue: make(chan Message, backlog), written: make(chan error), masker: mask.New(), active: map[string]string{}}
+	job.concealInputs(r.masker)
 	go func() {
 		var err error
 		encoder := json.NewEncoder(out)
@@ -61,40 +54,39 @@ func (r *reporter) finish(result Result) error {
 	r.mu.Lock()
 	r.closed = true
 	r.mu.Unlock()
-	r.queue <- Message{Result: &result}
+	r.send(Message{Result: &result})
 	close(r.queue)
 	return <-r.written
 }
 
-// chat needs the lock held. It leaves half the queue for what must not be dropped.
-func (r *reporter) chat(message Message) {
-	if !r.closed && len(r.queue) < backlog/2 {
-		r.queue <- message
+// send is the only way out of a runner.
+func (r *reporter) send(message Message) {
+	for _, out := range outgoing(r.masker, message) {
+		// Chatter leaves half the queue for what must not be dropped.
+		if isChatter := out.Log != "" || out.Progress != nil; !isChatter || len(r.queue) < backlog/2 {
+			r.queue <- out
+		}
 	}
 }
 
-func (r *reporter) Conceal(secrets ...string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.secrets = append(r.secrets, secrets...)
-	r.masker = mask.New(r.secrets...)
+// chat needs the lock held.
+func (r *reporter) chat(message Message) {
+	if !r.closed {
+		r.send(message)
+	}
 }
 
-func (r *reporter) currentMasker() *mask.Masker {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.masker
-}
+func (r *reporter) Masker() *mask.Masker { return r.masker }
 
-func (r *reporter) Spawned(pid int) { r.queue <- Message{Spawned: pid} }
+func (r *reporter) Spawned(pid int) { r.send(Message{Spawned: pid}) }
 
-func (r *reporter) LockInDoubt() { r.queue <- Message{LockInDoubt: true} }
+func (r *reporter) LockInDoubt() { r.send(Message{LockInDoubt: true}) }
 
 func (r *reporter) Journal(entries []contract.JournalEntry) {
-	r.queue <- Message{Journal: new(append([]contract.JournalEntry{}, entries...))}
+	r.send(Message{Journal: new(append([]contract.JournalEntry{}, entries...))})
 }
 
-func (r *reporter) Advance(create contract.InterruptedCreate) { r.queue <- Message{Advance: &create} }
+func (r *reporter) Advance(create contract.InterruptedCreate) { r.send(Message{Advance: &create}) }
 
 func (r *reporter) Stage(description string) {
 	r.mu.Lock()
@@ -108,14 +100,14 @@ func (r *reporter) Step(step engine.Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.touched && !r.planning && !r.closed {
-		r.queue <- Message{Touched: true}
+		r.send(Message{Touched: true})
 	}
 	r.touched = true
 	if step.Done {
 		r.done++
 		delete(r.active, step.Resource)
 	} else {
-		r.active[step.Resource] = contract.Clip(r.masker.Clean(step.Action+" "+step.Resource), maxLogLine)
+		r.active[step.Resource] = step.Action + " " + step.Resource
 	}
 	r.sendProgress()
 }
@@ -144,13 +136,8 @@ func (r *reporter) wasTouched() bool {
 	return r.touched
 }
 
-func (r *reporter) Log() io.WriteCloser { return &engine.Lines{Emit: r.logLine} }
-
-func (r *reporter) logLine(line string) {
+func (r *reporter) logLine(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Masking comes first, since a secret that was cut would no longer match.
-	if line = strings.TrimRight(r.masker.Clean(line), " \t"); line != "" {
-		r.chat(Message{Log: contract.Clip(line, maxLogLine)})
-	}
+	r.chat(Message{Log: text})
 }

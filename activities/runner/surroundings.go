@@ -4,9 +4,6 @@ import (
 	"errors"
 	"os"
 	"os/user"
-	"regexp"
-	"slices"
-	"strings"
 
 	"holdfast.dev/holdfast/internal/layout"
 )
@@ -22,9 +19,9 @@ func (t *task) settleIn() error {
 	if err := errors.Join(t.makeFolders(), t.setEnvironment()); err != nil {
 		return err
 	}
-	t.concealEnvironment()
+	t.concealEnvironment(t.reporter.masker)
 	if t.Identity != nil {
-		t.reporter.Conceal(t.Identity.Token)
+		t.reporter.masker.Add(t.Identity.Token)
 	}
 	return errors.Join(t.assumeIdentity(), t.takeInPod())
 }
@@ -55,24 +52,4 @@ func (t *task) setEnvironment() error {
 		errs = append(errs, os.Setenv("USER", "holdfast")) // Engines sign their locks, and a pod's uid may have no name.
 	}
 	return errors.Join(errs...)
-}
-
-// CredentialName matches the name of a variable that is likely to hold a credential.
-var CredentialName = regexp.MustCompile(`(?i)KEY|SECRET|TOKEN|PASS|CREDENTIAL|_AUTH($|_IDENT)`)
-
-// concealEnvironment masks the credentials that come from the worker or the pod, and
-// so from no snapshot. Where only its name speaks for it, a short value or a path is spared.
-func (t *task) concealEnvironment() {
-	const shortestCredential = 12
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		likely := len(value) >= shortestCredential && !strings.HasSuffix(name, "_FILE") && !strings.HasSuffix(name, "PATH")
-		if slices.Contains(t.SecretEnv, name) || likely && (t.BulkSecretEnv && !ordinaryVariable(name) || CredentialName.MatchString(name)) {
-			t.reporter.Conceal(value)
-		}
-	}
-}
-
-func ordinaryVariable(name string) bool {
-	return slices.Contains([]string{"HOME", "HOSTNAME", "TMPDIR"}, name) || strings.HasPrefix(name, "KUBERNETES_")
 }

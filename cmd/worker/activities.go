@@ -37,7 +37,7 @@ func newActivities(drained context.Context, o options, log logr.Logger) (*activi
 	}
 
 	launcher := &activities.Launcher{
-		Executable: executable, Self: self, PassEnv: o.passEnv, OwnIdentityNamespaces: o.awsNamespaces, Settings: o.runner,
+		Executable: executable, Self: self, PassEnv: o.runner.PassEnv, OwnIdentityNamespaces: o.awsNamespaces, Settings: o.runner,
 		Cluster: cluster, Config: cfg, TokenRefresh: o.tokenRefresh, Pods: o.pods, Log: log,
 		WorkDir: &workdir.Dir{Path: workDir, MaxCacheBytes: o.maxCacheBytes, NamespaceUID: namespaceUID(cluster), Log: log},
 	}

@@ -22,7 +22,6 @@ type options struct {
 	namespace, pool, workDir string
 	healthAddr, metricsAddr  string
 	concurrency              int
-	passEnv                  []string
 	awsNamespaces            []string
 	drainTimeout, podGrace   time.Duration
 	maxCacheBytes            int64
@@ -46,7 +45,8 @@ func parseFlags(args []string) options {
 	f.StringVar(&o.workDir, "work-dir", filepath.Join(os.TempDir(), "holdfast-worker"), "A folder of this worker's own, for scratch space and caches.")
 	f.StringVar(&o.healthAddr, "health-addr", ":8081", "Where to serve /healthz and /readyz.")
 	f.StringVar(&o.metricsAddr, "metrics-addr", ":8080", "Where to serve /metrics.")
-	f.StringSliceVar(&o.passEnv, "pass-env", nil, "Names of this process's variables that every engine gets.")
+	f.StringSliceVar(&o.runner.PassEnv, "pass-env", nil, "Names of this process's variables that every engine gets.")
+	f.StringSliceVar(&o.runner.PlainEnv, "plain-env", nil, "Names of variables that hold no secret, and so are not masked; * stands for any text.")
 	f.StringSliceVar(&o.awsNamespaces, "aws-identity-namespaces", nil, "The namespaces whose CloudFormation stacks may use this worker's own AWS identity; * is all.")
 	f.StringVar(&o.runner.DefaultBackend, "default-backend", "", "The Pulumi backend of stacks that name none. {namespace} stands for the object's.")
 	f.DurationVar(&o.drainTimeout, "drain-timeout", 10*time.Minute, "How long runs may go on after SIGTERM, before they are stopped.")

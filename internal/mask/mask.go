@@ -1,89 +1,70 @@
 // Package mask takes known secrets, and anything that could steer a terminal,
-// out of text that came from a program.
+// out of what came from a program.
 package mask
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
+	"sync"
 )
 
 // Placeholder stands in for a secret.
 const Placeholder = "[secret]"
 
-// minLength spares values such as "1" and "on", whose masking would garble all
-// text and give them away by the gaps.
-const minLength = 4
+// secrecy says where a value is masked.
+type secrecy int8
 
-// Masker hides a fixed set of secrets.
+const (
+	nowhere secrecy = iota
+	// inText is for what is only kept among secrets, such as a user name. A program may make it a plain output.
+	inText
+	everywhere
+)
+
+// Masker hides the secrets that it has been told of. It is safe for concurrent use.
 type Masker struct {
-	forms []string
+	mu    sync.RWMutex
+	known index
 }
 
-// New returns a Masker for the secrets, each in the forms that programs
-// commonly print: as it is, line by line, quoted, URL-escaped and in base64.
+// New returns a Masker for the secrets.
 func New(secrets ...string) *Masker {
-	var forms []string
-	for _, secret := range secrets {
-		if len(strings.TrimSpace(secret)) < minLength {
-			continue
-		}
-		asJSON, _ := json.Marshal(secret) // A string always encodes.
-		asGo := strconv.Quote(secret)
-		forms = append(forms, secret, string(asJSON[1:len(asJSON)-1]), asGo[1:len(asGo)-1],
-			url.QueryEscape(secret), url.PathEscape(secret), base64.RawStdEncoding.EncodeToString([]byte(secret)))
-		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= minLength {
-				forms = append(forms, line)
-			}
-		}
-	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	return &Masker{forms: slices.Compact(forms)}
+	m := &Masker{}
+	m.Add(secrets...)
+	return m
 }
 
-// urlPassword matches the credentials in a URL, whether or not they are known.
-var urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+@`)
+// Add tells of secrets, and so of the parts of those that have a structure.
+func (m *Masker) Add(secrets ...string) {
+	for _, secret := range secrets {
+		m.learn(secret, everywhere)
+	}
+}
+
+// AddVariable tells of a variable that may hold a secret. Its name may say that it is only a setting.
+func (m *Masker) AddVariable(name, value string) { m.learn(value, secrecyOf(name, value, everywhere)) }
+
+// AddPlain tells of a value that is no secret, though a password within it would be.
+func (m *Masker) AddPlain(value string) { m.learn(value, nowhere) }
+
+// AddMarked tells of an attribute, as decoded JSON, that an engine calls sensitive. Providers
+// call much so that is not, such as every stored parameter, so outputs lose only what is named as a credential.
+func (m *Masker) AddMarked(name string, value any) {
+	level := inText
+	if CredentialName.MatchString(name) || name == "result" { // That of a generated password.
+		level = everywhere
+	}
+	m.learn(value, level)
+}
+
+// AddOutput tells of a secret output, or the secret part of one, as decoded JSON.
+func (m *Masker) AddOutput(value any) { m.learn(value, everywhere) }
 
 // Hide replaces every secret in the text. Secrets that overlap are replaced as
 // one, so that no part of either shows.
-func (m *Masker) Hide(text string) string {
-	var hidden []bool
-	for _, form := range m.forms {
-		for from := 0; ; from++ {
-			i := strings.Index(text[from:], form)
-			if i < 0 {
-				break
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			from += i
-			for j := range len(form) {
-				hidden[from+j] = true
-			}
-		}
-	}
-	if hidden != nil {
-		var out strings.Builder
-		for i := range len(text) {
-			switch {
-			case !hidden[i]:
-				out.WriteByte(text[i])
-			case i == 0 || !hidden[i-1]:
-				out.WriteString(Placeholder)
-			}
-		}
-		text = out.String()
-	}
-	return urlPassword.ReplaceAllString(text, "${1}"+Placeholder+"@")
-}
+func (m *Masker) Hide(text string) string { return m.hide(text, inText) }
 
 // Clean makes text safe to show. It hides twice, since dropping an escape
 // sequence can join the halves of a secret.
@@ -95,15 +76,33 @@ func (m *Masker) Clean(text string) string {
 	return text
 }
 
-var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
+// HoldsCredential reports whether the text has a secret that is more than a setting, and too long to be there by chance.
+func (m *Masker) HoldsCredential(text string) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.ContainsFunc(m.known.findEncoded(text, everywhere, maxDecoding), func(s span) bool { return s.to-s.from >= minPart })
+}
 
-// Plain drops terminal escapes, control characters other than newline and tab,
-// and the characters that reorder text.
-func Plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
+// urlPassword matches the credentials in a URL, whether or not they are known.
+var urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+@`)
+
+func (m *Masker) hide(text string, least secrecy) string {
+	if text == Placeholder {
+		return text
+	}
+	m.mu.RLock()
+	found := m.known.findEncoded(text, least, maxDecoding)
+	m.mu.RUnlock()
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+
+	var out strings.Builder
+	done := 0
+	for i, s := range found {
+		if i == 0 || s.from > done {
+			out.WriteString(text[done:s.from])
+			out.WriteString(Placeholder)
 		}
-		return r
-	}, escapeSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""))
+		done = max(done, s.to)
+	}
+	return urlPassword.ReplaceAllString(out.String()+text[done:], "${1}"+Placeholder+"@")
 }

@@ -23,3 +23,44 @@ func TestClean(t *testing.T) {
 		assert.Equal(t, want, masker.Clean(text), "%q", text)
 	}
 }
+
+func TestNothingElseIsHidden(t *testing.T) {
+	masker := New("true", "False\n", "null", "test", "-----BEGIN KEY-----\nTUlJRXZR\n-----END KEY-----",
+		`{"type": "service_account", "region": "eu-west-1", "port": 5432, "tls": true}`, "postgres://app:hunter2!@db.example.org/orders?sslmode=require")
+	for _, text := range []string{
+		"true False null", "the state stays", "-----BEGIN KEY-----", "google_service_account in eu-west-1, type 5432",
+		"postgres app at db.example.org/orders, sslmode=require", Placeholder,
+	} {
+		assert.Equal(t, text, masker.Clean(text))
+	}
+}
+
+func TestPartsAreHidden(t *testing.T) {
+	for secret, part := range map[string]string{
+		"app:p4ss@tcp(db:3306)/orders":                            "p4ss",
+		"deploy:hunter2-hunter2":                                  "hunter2-hunter2",
+		"Bearer eyJhbGci.eyJzdWIi":                                "eyJhbGci.eyJzdWIi",
+		"Server=db;Password=two words;Encrypt=true":               "two words",
+		"[default]\r\naws_secret_access_key = wJal/rXU+tn\r\n":    "wJal/rXU+tn",
+		"https://hooks.example/T0/B0/0123456789abcdefghijklmn":    "0123456789abcdefghijklmn",
+		"amqp://app:with/slash@mq":                                "with/slash",
+		`{"auths": {"registry": {"auth": "YXBwOmh1bnRlcjIh"}}}`:   "hunter2!",
+		`{"pin_secret": 48151623}`:                                "48151623",
+		"keys = [\n  \"first-of-them\",\n  \"second-of-them\"\n]": "second-of-them",
+	} {
+		assert.Equal(t, "is [secret].", New(secret).Clean("is "+part+"."), secret)
+	}
+}
+
+func TestOutputsLoseOnlyWhatLetsOneIn(t *testing.T) {
+	masker := New()
+	masker.AddVariable("DB_USER", "postgres")
+	masker.AddVariable("SERVICE_ACCOUNT", `{"projectId": "shop-prod", "seed": "7f3a9-91bd4"}`)
+	masker.AddVariable("SECRET_NAME", "open-sesame")
+	masker.AddPlain("http://me:pr0xy@proxy")
+	masker.AddMarked("value", "assets-bucket")
+	masker.AddMarked("result", "generated")
+	const all = `["postgres","shop-prod","assets-bucket","7f3a9-91bd4","open-sesame","pr0xy",{"generated":12345678901234567890},true,null]`
+	assert.JSONEq(t, `["postgres","shop-prod","assets-bucket","[secret]","[secret]","[secret]",{"[secret]":12345678901234567890},true,null]`, string(masker.HideOutput([]byte(all))))
+	assert.Equal(t, "[secret] [secret] [secret] proxy", masker.Clean("postgres shop-prod assets-bucket proxy"))
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"iter"
 	"regexp"
 	"slices"
 	"time"
@@ -169,19 +170,33 @@ func expand(value string, env map[string]string) string {
 	})
 }
 
-// Secrets lists the values that must never be shown.
-func (in *Inputs) Secrets() []string {
-	var secrets []string
-	env := in.Environment()
-	for _, b := range slices.Concat(in.Env, in.Config) {
-		for name, value := range b.Values {
-			if b.FromEnv {
-				value = env[value]
-			}
-			if b.Secret && !slices.Contains(b.Public, name) {
-				secrets = append(secrets, b.Decode(value))
+// SecretValues yields the values that must never be shown, each with its name if it is a variable.
+func (in *Inputs) SecretValues() iter.Seq2[string, string] {
+	return func(yield func(variable, value string) bool) {
+		env := in.Environment()
+		for i, b := range slices.Concat(in.Env, in.Config) {
+			for name, value := range b.Values {
+				if !b.Secret || slices.Contains(b.Public, name) {
+					continue
+				}
+				if b.FromEnv {
+					value = env[value]
+				}
+				if i >= len(in.Env) || b.Scope != "" {
+					name = ""
+				}
+				if !yield(name, b.Decode(value)) {
+					return
+				}
 			}
 		}
+	}
+}
+
+// Secrets lists those values.
+func (in *Inputs) Secrets() (secrets []string) {
+	for _, value := range in.SecretValues() {
+		secrets = append(secrets, value)
 	}
 	return secrets
 }
@@ -194,6 +209,9 @@ type Source struct {
 	TriggerPaths []string `json:"triggerPaths,omitempty"`
 	// Keep asks a fetch for a snapshot of the files, if they are an artifact that its source would collect.
 	Keep bool `json:"keep,omitempty"`
+	// Plain holds the values of the inputs' Secrets that are plain outputs of other stacks, and so
+	// are not masked. They are here since a change to the inputs would start a run.
+	Plain []string `json:"plain,omitempty"`
 }
 
 // Retained is what is kept of a source so that a destroy can do without it.
@@ -208,6 +226,8 @@ type Retained struct {
 	Head *source.Head `json:"head,omitempty"`
 	// DestroyWantsHistory says that a destroy runs the program, which may ask git for more than Head has.
 	DestroyWantsHistory bool `json:"destroyWantsHistory,omitempty"`
+	// Plain is that of the Source.
+	Plain []string `json:"plain,omitempty"`
 }
 
 // Outputs are a stack's outputs, by name.
@@ -238,6 +258,8 @@ type Resource struct {
 // PlanText is a plan as people read it, with its secrets masked.
 type PlanText struct {
 	Text string `json:"text"`
+	// Outline has its addresses and actions, and no value.
+	Outline string `json:"outline,omitempty"`
 	// JSON is the same for programs to read, if it was asked for.
 	JSON json.RawMessage `json:"json,omitempty"`
 }

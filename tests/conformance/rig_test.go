@@ -20,6 +20,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/toolchain"
 	"holdfast.dev/holdfast/tests/harness"
@@ -140,7 +141,7 @@ func (w *witness) Step(engine.Step)                 { w.touched.Store(true) }
 func (*witness) Stage(string)                       {}
 func (*witness) Spawned(int)                        {}
 func (*witness) LockInDoubt()                       {}
-func (*witness) Conceal(...string)                  {}
+func (*witness) Masker() *mask.Masker               { return mask.New() }
 func (*witness) Journal([]contract.JournalEntry)    {}
 func (*witness) Advance(contract.InterruptedCreate) {}
 func (*witness) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }

@@ -66,10 +66,7 @@ func (e *Engine) connect(ctx context.Context) (err error) {
 	return nil
 }
 
-// variable drops the line ending that a Secret made from a file has.
-func (e *Engine) variable(name string) string {
-	return strings.TrimSpace(e.job.Inputs.Environment()[name])
-}
+func (e *Engine) variable(name string) string { return e.job.OwnEnvironment()[name] }
 
 // endpoint is the object's, else the administrator's, and else nil for that of AWS.
 func (e *Engine) endpoint(service string) *string {

@@ -11,6 +11,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // plan is a change set or, for a stack that takes none, its deletion and creation anew.
@@ -32,6 +33,8 @@ type plan struct {
 	counts contract.Counts
 	// steps describe the changes, one resource each.
 	steps []string
+	// outline has their addresses and actions alone.
+	outline []engine.Step
 }
 
 // differs reports whether the stack is known not to match. A change set with nested stacks is
@@ -64,6 +67,7 @@ func (p *plan) add(parent string, change cfntypes.ResourceChange) {
 	slices.Sort(details)
 	step := fmt.Sprintf("%s %s%s (%s) %s", verb, parent, aws.ToString(change.LogicalResourceId), aws.ToString(change.ResourceType), aws.ToString(change.PhysicalResourceId))
 	p.steps = append(p.steps, strings.TrimSpace(step)+strings.Join(slices.Compact(details), ""))
+	p.outline = append(p.outline, engine.Step{Action: verb, Resource: parent + aws.ToString(change.LogicalResourceId) + " (" + aws.ToString(change.ResourceType) + ")"})
 }
 
 // recreation is the plan for a stack that can only be deleted. One that has rolled back has nothing to lose.
@@ -73,15 +77,17 @@ func (e *Engine) recreation(t template) *plan {
 		p.counts = contract.Counts{Create: t.resources}
 	}
 	p.steps = []string{fmt.Sprintf("delete the stack %s, which is %s, and create it anew with the template's %d resources", p.stackID, e.stack.StackStatus, t.resources)}
+	p.outline = []engine.Step{{Action: "replace", Resource: "the stack " + e.options.StackName}}
 	return p
 }
 
-func (p *plan) text() string {
+func (p *plan) text() snapshot.PlanText {
 	var head engine.Head
 	for _, step := range slices.Sorted(slices.Values(p.steps)) {
 		_, _ = fmt.Fprintln(&head, step)
 	}
-	return cmp.Or(head.String(), "No resource changes; the outputs, tags or other parts of the template do.\n")
+	const none = "No resource changes; the outputs, tags or other parts of the template do.\n"
+	return snapshot.PlanText{Text: cmp.Or(head.String(), none), Outline: cmp.Or(engine.Outline(p.outline), none)}
 }
 
 // fingerprint covers the template too, since a change set does not say all that a new resource will be.

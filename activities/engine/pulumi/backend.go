@@ -2,7 +2,6 @@ package pulumi
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -31,10 +30,8 @@ type backend struct {
 }
 
 func resolveBackend(job *engine.Job, project *workspace.Project) (backend, error) {
-	env := maps.Clone(job.Env)
-	maps.Copy(env, job.Inputs.Environment())
-
-	address := strings.TrimSpace(env["PULUMI_BACKEND_URL"])
+	env := job.Environment()
+	address := env["PULUMI_BACKEND_URL"]
 	if address == "" && project.Backend != nil {
 		address = strings.TrimSpace(project.Backend.URL)
 	}
@@ -77,7 +74,7 @@ func parseBackend(address string, env map[string]string) (backend, error) {
 func location(u *url.URL, env map[string]string) url.Values {
 	query := url.Values{}
 	// A container's name is unique only within its account, which is mostly given this way.
-	if account := strings.TrimSpace(env["AZURE_STORAGE_ACCOUNT"]); u.Scheme == "azblob" && account != "" {
+	if account := env["AZURE_STORAGE_ACCOUNT"]; u.Scheme == "azblob" && account != "" {
 		query.Set("storage_account", account)
 	}
 	for _, name := range locatingParameters {

@@ -56,27 +56,13 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 		// Poetry names an environment by the project's path, which all objects of a namespace may share.
 		env["POETRY_VIRTUALENVS_PATH"] = storeOf(job).Annex()
 	}
-	for _, layer := range []map[string]string{job.Env, trimCredentials(job.Inputs.Environment()), fixed} {
+	for _, layer := range []map[string]string{job.Environment(), fixed} {
 		maps.Copy(env, layer)
 	}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "PULUMI_OPTION_") })
 	c := &cli{job: job, path: path, env: env}
 	return c, c.checkVersion(ctx)
-}
-
-// trimCredentials drops the line ending that a Secret made from a file has, where
-// it cannot be part of the value. In a passphrase it can.
-func trimCredentials(env map[string]string) map[string]string {
-	for _, name := range []string{
-		"PULUMI_ACCESS_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
-		"AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "VAULT_SERVER_TOKEN",
-	} {
-		if value, set := env[name]; set {
-			env[name] = strings.TrimSpace(value)
-		}
-	}
-	return env
 }
 
 // checkVersion asks each build of the CLI once, and remembers its answer in the cache.

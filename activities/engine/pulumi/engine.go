@@ -39,6 +39,9 @@ type Engine struct {
 	sawResources bool
 	// planFile, once set, holds the only plan that an update may carry out.
 	planFile string
+	// withheld is output that waits for Close. hasUnreadSecrets says that the state has not been read since an error.
+	withheld         string
+	hasUnreadSecrets bool
 }
 
 // New reads the job's project and works out where its state is.

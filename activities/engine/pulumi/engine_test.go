@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -28,6 +29,8 @@ func (*observer) Stage(string)     {}
 func (*observer) Step(engine.Step) {}
 func (*observer) Spawned(int)      {}
 func (*observer) LockInDoubt()     {}
+
+func (*observer) Masker() *mask.Masker { return mask.New() }
 
 func (o *observer) Log() io.WriteCloser {
 	return &engine.Lines{Emit: func(line string) {

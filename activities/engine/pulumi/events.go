@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -27,7 +28,9 @@ type stream struct {
 	done   chan struct{}
 
 	observer engine.Observer
-	changes  contract.Counts
+	// echo is told of planned steps and of what the program prints. It is set before any event comes.
+	echo    io.Writer
+	changes contract.Counts
 	// refreshing holds the resources that are being read, and drifted those found changed.
 	refreshing map[string]bool
 	drifted    []string
@@ -46,7 +49,7 @@ type stream struct {
 }
 
 func newStream(observer engine.Observer) *stream {
-	s := &stream{events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}), observer: observer, refreshing: map[string]bool{}, replaced: map[string]bool{}}
+	s := &stream{events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}), observer: observer, echo: io.Discard, refreshing: map[string]bool{}, replaced: map[string]bool{}}
 	go func() {
 		defer close(s.done)
 		for {
@@ -82,6 +85,9 @@ func (s *stream) finish(err error) error {
 }
 
 func (s *stream) read(event apitype.EngineEvent) {
+	if d := event.DiagnosticEvent; d != nil && !d.Ephemeral && strings.HasPrefix(d.Severity, "info") { // The CLI has the others on stderr.
+		_, _ = fmt.Fprintln(s.echo, strings.TrimSuffix(colors.Never.Colorize(d.Prefix+d.Message), "\n"))
+	}
 	switch {
 	case event.ResourcePreEvent != nil:
 		s.begin(event.ResourcePreEvent.Metadata, event.ResourcePreEvent.Planning)
@@ -128,6 +134,7 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 		s.refreshing[step.URN], s.pending = true, true // A refresh keeps quiet about them.
 	case planning && step.Op != apitype.OpSame && step.Op != apitype.OpRead:
 		s.planned = append(s.planned, newPlannedStep(step))
+		_, _ = fmt.Fprintln(s.echo, step.Op, shortName(step.URN))
 		s.count(step)
 	}
 }

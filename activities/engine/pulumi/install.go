@@ -107,7 +107,8 @@ func (e *Engine) log(line string) {
 
 // Close implements engine.Closer. It keeps the installed dependencies, unless
 // the CLI was killed, as its program may then have been writing among them.
-func (e *Engine) Close(context.Context) {
+func (e *Engine) Close(ctx context.Context) {
+	e.logWithheld(ctx)
 	if e.dependencies == nil || e.cli.wasKilled {
 		return
 	}

@@ -43,14 +43,26 @@ func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operat
 	return err
 }
 
-// watch runs an operation and returns what its events said.
-func (e *Engine) watch(ctx context.Context, op operation, printed io.Writer) (s *stream, err error) {
+// watch runs an operation and returns what its events said. What it prints goes to the log too.
+func (e *Engine) watch(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
+	return e.follow(ctx, op, func(log io.Writer, _ *stream) io.Writer { return io.MultiWriter(log, printed) })
+}
+
+// watchDiff is watch for an operation that prints values. The log gets only its steps and what the program says.
+func (e *Engine) watchDiff(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
+	return e.follow(ctx, op, func(log io.Writer, s *stream) io.Writer {
+		s.echo = log
+		return printed
+	})
+}
+
+func (e *Engine) follow(ctx context.Context, op operation, stdout func(log io.Writer, s *stream) io.Writer) (s *stream, err error) {
 	err = e.withStack(ctx, e.options.Stack, func() error {
-		stdout, stderr := e.job.Observer.Log(), e.job.Observer.Log()
-		defer stdout.Close()
-		defer stderr.Close()
+		log, stderrLog := e.guardedLog(), e.guardedLog()
+		defer e.endLog(stderrLog)
+		defer e.endLog(log)
 		s = newStream(e.job.Observer)
-		return s.finish(op(ctx, sinks{[]io.Writer{stdout, printed}, []io.Writer{stderr}, []chan<- events.EngineEvent{s.events}}))
+		return s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
 	})
 	return s, err
 }
@@ -95,7 +107,7 @@ func (e *Engine) preview(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, ExpectNoChanges: o.ExpectNoChanges,
-		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: true, SuppressProgress: true,
+		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: e.job.Identify, SuppressOutputs: !e.job.Identify, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err

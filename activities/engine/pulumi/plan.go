@@ -10,10 +10,12 @@ import (
 	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // plannedStep is what identifies one step of a plan. Inputs are kept as digests, so
@@ -64,22 +66,37 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 
 	e.job.Observer.Stage("Planning")
 	var text engine.Head
-	first, err := e.watch(ctx, preview, &text)
+	first, err := e.watchDiff(ctx, preview, &text)
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Changes, outcome.Text = first.changes, text.String()
+	outcome.Changes, outcome.Text = first.changes, snapshot.PlanText{Text: text.String(), Outline: outline(first.planned)}
 
 	// Providers make up a name for a new resource afresh in each preview. A second
 	// one shows which inputs are like that, so that they can be left out of the id.
 	second := first
 	if first.changes.Create+first.changes.Import+first.changes.Replace > 0 {
-		if second, err = e.watch(ctx, preview, new(engine.Head)); err != nil {
+		if second, err = e.watchDiff(ctx, preview, new(engine.Head)); err != nil {
 			return outcome, err
 		}
 	}
 	outcome.Fingerprint, err = json.Marshal([]any{steady(first.planned, second.planned), e.checkedIn})
 	return outcome, err
+}
+
+// outline lists the steps that a plan's counts tell of.
+func outline(planned []plannedStep) string {
+	var steps []engine.Step
+	replaced := map[string]bool{}
+	for _, step := range planned {
+		replaced[step.URN] = replaced[step.URN] || step.Op == apitype.OpReplace
+	}
+	for _, step := range planned {
+		if inCloud(resource.URN(step.URN).Type().String()) && (step.Op == apitype.OpReplace || !replaced[step.URN]) {
+			steps = append(steps, engine.Step{Resource: shortName(step.URN), Action: string(step.Op)})
+		}
+	}
+	return engine.Outline(steps)
 }
 
 // steady returns the steps of the second preview, which is the one that is saved,

@@ -36,6 +36,7 @@ type stateResource struct {
 	Parent resource.URN `json:"parent"`
 	// Provider is a URN, two colons and an id.
 	Provider string                     `json:"provider"`
+	Inputs   map[string]json.RawMessage `json:"inputs"`
 	Outputs  map[string]json.RawMessage `json:"outputs"`
 	// External is true of a resource that the program only reads.
 	External bool `json:"external"`
@@ -50,6 +51,8 @@ func (e *Engine) export(ctx context.Context) (s state, err error) {
 	if len(exported.Deployment) > 0 {
 		err = json.Unmarshal(exported.Deployment, &s)
 	}
+	s.conceal(e.job.Observer.Masker())
+	e.hasUnreadSecrets = false
 	return s, err
 }
 
@@ -65,7 +68,7 @@ func (e *Engine) survey(ctx context.Context, outcome *engine.Outcome, operationE
 	s, err := e.export(reading)
 	if err == nil {
 		outcome.Survey = s.survey()
-		outcome.Outputs, err = s.outputs(e.job.Observer)
+		outcome.Outputs, err = s.outputs()
 	}
 	if operationErr == nil && err != nil {
 		return fmt.Errorf("the %s succeeded, but its state cannot be read: %w", outcome.Verb, err)
@@ -116,7 +119,7 @@ func (s state) root() *stateResource {
 	return s.find(func(r stateResource) bool { return r.Type == string(resource.RootStackType) })
 }
 
-func (s state) outputs(observer engine.Observer) (snapshot.Outputs, error) {
+func (s state) outputs() (snapshot.Outputs, error) {
 	root := s.root()
 	if root == nil {
 		return nil, nil
@@ -127,7 +130,8 @@ func (s state) outputs(observer engine.Observer) (snapshot.Outputs, error) {
 		if err != nil {
 			return nil, err
 		}
-		revealed, shown, err := reveal(value, observer)
+		shown, _ := replaceSecrets(value, func(mask.Path, any) any { return mask.Placeholder }) // It fails as the next does.
+		revealed, err := replaceSecrets(value, func(_ mask.Path, plaintext any) any { return plaintext })
 		if err != nil {
 			return nil, fmt.Errorf("output %q: %w", name, err)
 		}
@@ -141,44 +145,4 @@ func (s state) outputs(observer engine.Observer) (snapshot.Outputs, error) {
 		outputs[name] = output
 	}
 	return outputs, nil
-}
-
-// reveal returns a value of the state twice: with its secrets in clear, and with
-// each replaced by a placeholder.
-func reveal(value any, observer engine.Observer) (revealed, shown any, err error) {
-	switch v := value.(type) {
-	case []any:
-		open, masked := make([]any, len(v)), make([]any, len(v))
-		for i := range v {
-			if open[i], masked[i], err = reveal(v[i], observer); err != nil {
-				return nil, nil, err
-			}
-		}
-		return open, masked, nil
-	case map[string]any:
-		if v[sig.Key] == sig.Secret {
-			return revealSecret(v, observer)
-		}
-		open, masked := map[string]any{}, map[string]any{}
-		for key := range v {
-			if open[key], masked[key], err = reveal(v[key], observer); err != nil {
-				return nil, nil, err
-			}
-		}
-		return open, masked, nil
-	}
-	return value, value, nil
-}
-
-func revealSecret(secret map[string]any, observer engine.Observer) (revealed, shown any, err error) {
-	plaintext, _ := secret["plaintext"].(string)
-	inner, err := engine.DecodeJSON([]byte(plaintext))
-	if err != nil {
-		return nil, nil, errors.New("the CLI did not decrypt a secret")
-	}
-	if text, ok := inner.(string); ok {
-		observer.Conceal(text)
-	}
-	revealed, _, err = reveal(inner, observer)
-	return revealed, mask.Placeholder, err
 }

@@ -18,6 +18,7 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 	var err error
 	// An empty destroy plan still drops from the state what was deleted by hand.
 	if saved.counts() != (contract.Counts{}) || outcome.Verb == "destroy" {
+		defer e.cli.withholdErrors()()
 		err = e.applyFile(ctx, saved)
 		e.job.Observer.Stage("Reading the state")
 		reading, cancel := engine.Lingering(ctx)
@@ -29,6 +30,7 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 			return cmp.Or(err, failed(tofuopts.OutputFailed, "The apply succeeded, but its state cannot be read", readErr))
 		}
 		e.state = after
+		e.concealApplied(saved, after)
 		e.journal.check(after, err == nil)
 	}
 	outcome.Survey, outcome.Stateless = e.survey(), e.state.blank()

@@ -49,17 +49,8 @@ func (e *Engine) findBackend() (backend, error) {
 			}
 		}
 	}
-	maps.Copy(found.settings, e.backendSettings())
+	maps.Copy(found.settings, e.job.ConnectionSettings(tofuopts.BackendSetting))
 	return found, nil
-}
-
-// backendSettings drops the line ending that a Secret made from a file has.
-func (e *Engine) backendSettings() map[string]string {
-	settings := e.job.Inputs.Scoped(tofuopts.BackendSetting)
-	for name, value := range settings {
-		settings[name] = strings.TrimRight(value, "\r\n")
-	}
-	return settings
 }
 
 // unresolved stands for an argument that cannot be worked out without running the CLI.

@@ -31,6 +31,8 @@ type cli struct {
 	reader *tfexec.Terraform
 	// providers is the namespace's cache of them, if the CLI uses it.
 	providers string
+	// withheld, if set, takes the errors that would go to the log.
+	withheld io.Writer
 }
 
 func newCLI(job *engine.Job, env map[string]string) (*cli, error) {
@@ -75,6 +77,8 @@ type message struct {
 		} `json:"resource"`
 		Action string `json:"action"`
 		ID     string `json:"id_value"`
+		// Output is a line that a provisioner has printed.
+		Output string `json:"output"`
 	} `json:"hook"`
 }
 
@@ -85,14 +89,21 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 	defer stderrLog.Close()
 
 	var diagnostics []string
+	var last message
 	stdout := &engine.Lines{Emit: func(line string) {
 		var m message
 		if json.Unmarshal([]byte(line), &m) != nil {
 			m.Text = line
 		}
-		if _, _ = fmt.Fprintln(stdoutLog, m.Text); m.Diagnostic.Severity == tfjson.DiagnosticSeverityError {
-			diagnostics = append(diagnostics, describe(m.Diagnostic))
+		log, text := io.Writer(stdoutLog), m.Text
+		switch {
+		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityError:
+			log, diagnostics = cmp.Or(c.withheld, log), append(diagnostics, describe(m.Diagnostic))
+		case m.Type == "provision_progress" && last.Type == m.Type && last.Hook.Resource == m.Hook.Resource:
+			text = "    " + m.Hook.Output // With the address before each line, a wrapped secret would not be found.
 		}
+		_, _ = fmt.Fprintln(log, text)
+		last = m
 		if hear != nil {
 			hear(m)
 		}
@@ -107,6 +118,19 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 		c.job.Observer.LockInDoubt()
 	}
 	return classify(err, printed)
+}
+
+// withholdErrors keeps errors from the log until its result is called. They may repeat
+// a sensitive value that an apply has made, which only the state will tell of.
+func (c *cli) withholdErrors() (release func()) {
+	var kept strings.Builder
+	c.withheld = &kept
+	return func() {
+		c.withheld = nil
+		log := c.job.Observer.Log()
+		defer log.Close()
+		_, _ = io.WriteString(log, kept.String())
+	}
 }
 
 // locking runs a command, and again after releasing a lock that is known to be dead.

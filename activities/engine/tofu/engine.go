@@ -13,17 +13,17 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 // Engine runs the CLI for one job.
 type Engine struct {
 	job     *engine.Job
 	options tofuopts.Options
+	masker  *mask.Masker
 
 	// files are laid over the module before the first command. They may hold secrets.
-	files map[string][]byte
-	// secrets are those of the inputs, and the parts of them that a plan may show apart.
-	secrets []string
+	files   map[string][]byte
 	backend backend
 	// ownersLabels replace the backend's for an object that applies nothing. They are set by labelState.
 	ownersLabels map[string]cty.Value
@@ -38,14 +38,13 @@ type Engine struct {
 
 // New works out the job's variables and backend. It writes nothing.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &Engine{job: job}
+	e := &Engine{job: job, masker: job.Observer.Masker()}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
 	if job.Stub != nil {
 		return nil, contract.Problemf(contract.ReasonSourceUnavailable, "The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
 	}
-	e.concealParts()
 	variables, err := e.variables()
 	if err != nil {
 		return nil, err
@@ -53,19 +52,22 @@ func New(job *engine.Job) (engine.Engine, error) {
 	if e.files, err = e.generate(variables); err != nil {
 		return nil, err
 	}
-	e.backend, err = e.findBackend()
-	return e, err
+	if e.backend, err = e.findBackend(); err != nil {
+		return nil, err
+	}
+	e.concealVariables()
+	return e, nil
 }
 
 // Inspect implements engine.Engine. A destroy needs the module for its providers' settings.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
-	identity, err := e.backend.identity(e.options, e.environment())
+	identity, err := e.backend.identity(e.options, e.job.Environment())
 	return engine.Project{Identity: identity, Backend: identity.Backend, Needs: e.needs()}, err
 }
 
 // Probe implements engine.Engine.
 func (e *Engine) Probe(ctx context.Context) error {
-	if e.backend.inCluster(e.environment()) {
+	if e.backend.inCluster(e.job.Environment()) {
 		_, err := e.secretHoldsState(ctx)
 		return err
 	}
@@ -79,7 +81,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 	}
 	// Initializing, or making the workspace, would put an empty state in the place of a lost one.
 	createWorkspace = createWorkspace && !e.job.StateExpected
-	if e.backend.inCluster(e.environment()) && e.job.StateCopy == "" {
+	if e.backend.inCluster(e.job.Environment()) && e.job.StateCopy == "" {
 		held, err := e.secretHoldsState(ctx)
 		if err != nil {
 			return err
@@ -107,7 +109,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 }
 
 func (e *Engine) describeStack() string {
-	identity, _ := e.backend.identity(e.options, e.environment()) // Inspect has reported any error.
+	identity, _ := e.backend.identity(e.options, e.job.Environment()) // Inspect has reported any error.
 	return identity.String()
 }
 

@@ -20,9 +20,13 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-type deaf struct{ engine.Observer }
+type deaf struct {
+	engine.Observer
 
-func (deaf) Conceal(...string) {}
+	masker *mask.Masker
+}
+
+func (d deaf) Masker() *mask.Masker { return d.masker }
 
 func newEngine(t *testing.T, files map[string]string, options tofuopts.Options, env ...snapshot.Binding) *Engine {
 	dir := t.TempDir()
@@ -32,7 +36,8 @@ func newEngine(t *testing.T, files map[string]string, options tofuopts.Options, 
 	options.Workspace = tofuopts.DefaultWorkspace
 	encoded, err := json.Marshal(options)
 	require.NoError(t, err)
-	made, err := New(&engine.Job{Root: dir, Dir: dir, Env: map[string]string{"HOME": dir}, Observer: deaf{}, Inputs: &snapshot.Inputs{Options: encoded, Env: env}})
+	inputs := &snapshot.Inputs{Options: encoded, Env: env}
+	made, err := New(&engine.Job{Root: dir, Dir: dir, Env: map[string]string{"HOME": dir}, Observer: deaf{masker: mask.New(inputs.Secrets()...)}, Inputs: inputs})
 	require.NoError(t, err)
 	return made.(*Engine)
 }
@@ -86,7 +91,7 @@ func TestJSONPlanHidesValuesAndKeepsItsStructure(t *testing.T) {
 func TestRotatedSecretIsHiddenWithinJSONText(t *testing.T) {
 	e := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{}, snapshot.Binding{Secret: true, Values: map[string]string{"password": "new-password"}})
 	e.concealReplaced(`[{"image": "nginx", "value": "old-password"}]`, `[{"image": "nginx", "value": "new-password"}]`)
-	assert.Equal(t, `nginx ~ value = "[secret]" -> "[secret]"`, mask.New(e.secrets...).Hide(`nginx ~ value = "old-password" -> "new-password"`))
+	assert.Equal(t, `nginx ~ value = "[secret]" -> "[secret]"`, e.masker.Hide(`nginx ~ value = "old-password" -> "new-password"`))
 }
 
 func TestJSONPlanHidesSecretsOutsideStringValues(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -22,25 +23,6 @@ const (
 	variablesFile  = "generated.auto.tfvars.json"
 	moduleTemplate = "main.tf.tpl"
 )
-
-// mapStrings returns decoded JSON with each string value changed.
-func mapStrings(value any, change func(string) (string, error)) (_ any, err error) {
-	switch v := value.(type) {
-	case string:
-		return change(v)
-	case []any:
-		for i := 0; i < len(v) && err == nil; i++ {
-			v[i], err = mapStrings(v[i], change)
-		}
-	case map[string]any:
-		for key := range v {
-			if v[key], err = mapStrings(v[key], change); err != nil {
-				break
-			}
-		}
-	}
-	return value, err
-}
 
 // variables returns each input variable as decoded JSON.
 func (e *Engine) variables() (map[string]any, error) {
@@ -50,7 +32,12 @@ func (e *Engine) variables() (map[string]any, error) {
 		if err == nil {
 			// Each string is rendered on its own, so no input can change the structure around it.
 			inputs := typedInputs(e.job.Inputs.Scoped(tofuopts.Input))
-			values, err = mapStrings(values, func(pattern string) (string, error) { return render("values", pattern, inputs, "missingkey=error") })
+			values = mask.Walk(values, func(_ mask.Path, node any) (any, bool) {
+				if pattern, isText := node.(string); isText && err == nil {
+					node, err = render("values", pattern, inputs, "missingkey=error")
+				}
+				return node, true
+			})
 		}
 		if err != nil {
 			return nil, problem(contract.ReasonSpecInvalid, tofuopts.VarsFailed, "spec.values: %v.", err)

@@ -89,7 +89,7 @@ func (e *Engine) scope(module []moduleFile) *hcl.EvalContext {
 			}
 		}
 	}
-	for name, value := range e.environment() {
+	for name, value := range e.job.Environment() {
 		if variable, is := strings.CutPrefix(name, "TF_VAR_"); is {
 			variables[variable] = cty.StringVal(value)
 		}

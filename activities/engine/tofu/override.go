@@ -75,7 +75,7 @@ func (e *Engine) backendConfig(env map[string]string) []byte {
 	if e.job.StateCopy != "" {
 		return nil
 	}
-	settings := e.backendSettings()
+	settings := e.job.ConnectionSettings(tofuopts.BackendSetting)
 	if e.backend.inCluster(env) {
 		settings["in_cluster_config"], settings["config_path"] = strconv.FormatBool(e.job.Kubeconfig == ""), e.job.Kubeconfig
 	}

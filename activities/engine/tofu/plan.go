@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -45,15 +46,14 @@ func (e *Engine) plan(ctx context.Context, destroy, lock bool) (*plan, error) {
 		moved := r.PreviousAddress != "" && r.PreviousAddress != r.Address
 		if r.Mode == tfjson.ManagedResourceMode && (!r.Change.Actions.NoOp() || moved || r.Change.Importing != nil) {
 			p.resources = append(p.resources, r)
-			e.concealReplaced(r.Change.Before, r.Change.After)
 		}
 	}
 	for name, change := range p.whole.OutputChanges {
 		if !change.Actions.NoOp() {
 			p.outputs[name] = change
-			e.concealReplaced(change.Before, change.After)
 		}
 	}
+	e.concealPlan(p)
 	return p, nil
 }
 
@@ -88,6 +88,34 @@ func (p *plan) addresses() (addresses []string) {
 	return addresses
 }
 
+func (p *plan) outline() string {
+	var steps []engine.Step
+	for _, r := range p.resources {
+		steps = append(steps, engine.Step{Resource: r.Address, Action: actionOf(r.Change)})
+	}
+	for name, change := range p.outputs {
+		steps = append(steps, engine.Step{Resource: "output." + name, Action: actionOf(change)})
+	}
+	return engine.Outline(steps)
+}
+
+// actionOf names a change that changes something.
+func actionOf(change *tfjson.Change) string {
+	switch actions := change.Actions; {
+	case actions.Replace():
+		return "replace"
+	case !actions.NoOp():
+		names := make([]string, len(actions))
+		for i, action := range actions {
+			names[i] = string(action)
+		}
+		return strings.Join(names, " and ")
+	case change.Importing != nil:
+		return "import"
+	}
+	return "move"
+}
+
 func (p *plan) creates() (creates []contract.InterruptedCreate) {
 	for _, r := range p.resources {
 		if slices.Contains(r.Change.Actions, tfjson.ActionCreate) {
@@ -112,8 +140,8 @@ func (e *Engine) describePlan(ctx context.Context, p *plan, outcome *engine.Outc
 		_, _ = io.WriteString(&head, whole) // It never fails.
 		p.text = head.String()
 	}
-	if outcome.Text = p.text; e.options.PlanJSON {
-		outcome.JSON, err = e.maskedJSON(p)
+	if outcome.Text.Text, outcome.Text.Outline = p.text, p.outline(); e.options.PlanJSON {
+		outcome.Text.JSON, err = e.maskedJSON(p)
 	}
 	return err
 }

@@ -40,6 +40,7 @@ type instance struct {
 	Index      json.RawMessage            `json:"index_key"`
 	Deposed    string                     `json:"deposed"`
 	Attributes map[string]json.RawMessage `json:"attributes"`
+	Sensitive  []sensitivePath            `json:"sensitive_attributes"`
 }
 
 // attribute returns a string as it is, and anything else as JSON.
@@ -63,6 +64,7 @@ func (e *Engine) pull(ctx context.Context) (s state, err error) {
 	if err == nil && strings.TrimSpace(text) != "" {
 		err = json.Unmarshal([]byte(text), &s)
 	}
+	e.concealState(s)
 	return s, readFailed(ctx, tofuopts.InitFailed, "Cannot read the state", err)
 }
 
@@ -108,8 +110,6 @@ func (e *Engine) describeState(outcome *engine.Outcome) {
 			output.Type = compact(stored.Type)
 		}
 		if stored.Sensitive {
-			value, _ := engine.DecodeJSON(stored.Value) // It was decoded from JSON.
-			e.job.Observer.Conceal(stringsIn(value)...)
 			output.Shown = json.RawMessage(strconv.Quote(mask.Placeholder))
 		}
 		outcome.Outputs[name] = output

@@ -36,7 +36,7 @@ type stateSecret struct {
 }
 
 func (e *Engine) stateSecret() (*stateSecret, error) {
-	env, settings := e.environment(), e.backend.settings
+	env, settings := e.job.Environment(), e.backend.settings
 	workspace, suffix := e.options.Workspace, settings["secret_suffix"]
 	s := &stateSecret{
 		namespace: cmp.Or(settings["namespace"], env["KUBE_NAMESPACE"], "default"), name: tofuopts.StateSecret(workspace, suffix),

@@ -75,7 +75,7 @@ func TestObjectThatAppliesNothingLeavesTheOwnersLabels(t *testing.T) {
 	require.NoError(t, e.labelState(t.Context()))
 	assert.Subset(t, state.Labels, map[string]string{"team": "net", "app.kubernetes.io/managed-by": "flux", "tfstate": "true"})
 
-	config := e.backendConfig(e.environment())
+	config := e.backendConfig(e.job.Environment())
 	assert.Regexp(t, `labels += {\s+"app.kubernetes.io/managed-by" += "flux"`, string(config))
 	assert.NotContains(t, string(config), "team", "the owner may change that one at any time")
 }

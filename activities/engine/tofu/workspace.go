@@ -14,17 +14,10 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// environment is that of the CLI.
-func (e *Engine) environment() map[string]string {
-	env := maps.Clone(e.job.Env)
-	maps.Copy(env, e.job.Inputs.Environment())
-	return env
-}
-
 // initialize lays out the files, and has the CLI connect to the backend and get providers and modules.
 func (e *Engine) initialize(ctx context.Context) (err error) {
 	e.job.Observer.Stage("Initializing the module")
-	env := e.environment()
+	env := e.job.Environment()
 	if override := e.backendOverride(); override != nil {
 		e.files[overrideFile] = override
 	}

@@ -1,0 +1,20 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Outline lists a plan's actions, one a line. It is open to those who may not see values.
+func Outline(steps []Step) string {
+	lines := make([]string, len(steps))
+	for i, step := range steps {
+		lines[i] = step.Action + " " + step.Resource
+	}
+	slices.Sort(lines)
+	var head Head
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(&head, line) // It never fails.
+	}
+	return head.String()
+}

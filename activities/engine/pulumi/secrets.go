@@ -1,0 +1,98 @@
+package pulumi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/mask"
+)
+
+// replaceSecrets returns a value of the state with each secret as the function makes it of its plaintext.
+func replaceSecrets(value any, replace func(at mask.Path, plaintext any) any) (_ any, err error) {
+	value = mask.Walk(value, func(at mask.Path, node any) (any, bool) {
+		secret, _ := node.(map[string]any)
+		if secret[sig.Key] != sig.Secret {
+			return node, true
+		}
+		text, _ := secret["plaintext"].(string)
+		inner, decodeErr := engine.DecodeJSON([]byte(text))
+		if decodeErr == nil {
+			inner, decodeErr = replaceSecrets(inner, func(_ mask.Path, plaintext any) any { return plaintext })
+		}
+		if decodeErr != nil {
+			err = errors.New("the CLI did not decrypt a secret")
+		}
+		return replace(at, inner), false
+	})
+	return value, err
+}
+
+// conceal masks the state's secrets. The CLI blanks them in a diff, but not in what a provider or a program says.
+func (s state) conceal(masker *mask.Masker) {
+	for _, r := range s.Resources {
+		for _, properties := range []map[string]json.RawMessage{r.Inputs, r.Outputs} {
+			for name, stored := range properties {
+				value, _ := engine.DecodeJSON(stored) // It was decoded from JSON.
+				// A secret that stayed encrypted cannot have been printed.
+				_, _ = replaceSecrets(value, func(at mask.Path, plaintext any) any {
+					masker.AddMarked(append(mask.Path{name}, at...).Name(), plaintext)
+					return nil
+				})
+			}
+		}
+	}
+}
+
+var errorLine = regexp.MustCompile(`(^|\s)error: `)
+
+// guardedLog passes one stream of a command on to the log, up to the first error. That may repeat a
+// secret of the state, and to read those beforehand would cost every run a process. So the rest is withheld.
+type guardedLog struct {
+	engine.Lines
+
+	log  io.WriteCloser
+	rest *engine.Tail
+}
+
+func (e *Engine) guardedLog() *guardedLog {
+	g := &guardedLog{log: e.job.Observer.Log()}
+	g.Emit = func(line string) {
+		switch {
+		case g.rest == nil && (!errorLine.MatchString(line) || noStackPattern.MatchString(line) || lockedPattern.MatchString(line)):
+			_, _ = fmt.Fprintln(g.log, line)
+		case g.rest == nil:
+			g.rest = &engine.Tail{}
+			fallthrough
+		default:
+			_, _ = fmt.Fprintln(g.rest, line)
+		}
+	}
+	return g
+}
+
+// endLog closes a stream, and keeps what it has withheld.
+func (e *Engine) endLog(g *guardedLog) {
+	_, _ = g.Close(), g.log.Close()
+	if g.rest != nil {
+		e.withheld, e.hasUnreadSecrets = e.withheld+g.rest.String(), true
+	}
+}
+
+// logWithheld logs the rest, once the state's secrets are known.
+func (e *Engine) logWithheld(ctx context.Context) {
+	if e.hasUnreadSecrets {
+		reading, cancel := engine.Lingering(ctx)
+		defer cancel()
+		_, _ = e.export(reading) // The run has an error of its own to report.
+	}
+	log := e.job.Observer.Log()
+	defer log.Close()
+	_, _ = io.WriteString(log, e.withheld)
+}

@@ -1,0 +1,75 @@
+package tofu
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/hashicorp/terraform-json/sanitize"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/mask"
+)
+
+// minKey spares the names of attributes, which a short secret may well equal.
+const minKey = 8
+
+var (
+	quoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+	// valueFields are the parts of a JSON plan that hold values. The rest is its structure, which policies match on.
+	valueFields = []string{
+		"before", "after", "after_unknown", "before_sensitive", "after_sensitive", "values", "sensitive_values",
+		"value", "constant_value", "default", "index", "importing",
+	}
+	// addressFields hold the keys of instances, in quotes.
+	addressFields = []string{"address", "previous_address", "module_address", "resource"}
+)
+
+// maskedJSON is the plan without what the CLI calls sensitive, and without the inputs' secrets.
+func (e *Engine) maskedJSON(p *plan) (json.RawMessage, error) {
+	// The sanitizer would pass over sensitive values in these, such as a data source's.
+	shown := *p.whole
+	shown.PriorState, shown.ResourceDrift, shown.DeferredChanges = nil, nil, nil
+	shown.PlannedValues = new(*cmp.Or(shown.PlannedValues, &tfjson.StateValues{}))
+	shown.PlannedValues.RootModule = cmp.Or(shown.PlannedValues.RootModule, &tfjson.StateModule{}) // It expects one.
+	sanitized, err := sanitize.SanitizePlanWithValue(&shown, mask.Placeholder)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(sanitized)
+	if err != nil {
+		return nil, err
+	}
+	decoded, _ := engine.DecodeJSON(encoded) // It was just encoded.
+	return json.Marshal(mask.Walk(decoded, e.hideValue))
+}
+
+// hideValue masks one node of a JSON plan.
+func (e *Engine) hideValue(at mask.Path, part any) (any, bool) {
+	inValue := slices.ContainsFunc(at, func(field string) bool { return slices.Contains(valueFields, field) })
+	isSecret := func(text string) bool { return inValue && e.masker.Hide(text) == mask.Placeholder }
+	switch node := part.(type) {
+	case string:
+		if inValue {
+			part = e.masker.Hide(node)
+		} else if slices.Contains(addressFields, at.Name()) {
+			part = quoted.ReplaceAllStringFunc(node, e.masker.Hide)
+		}
+	case json.Number:
+		if isSecret(node.String()) {
+			part = mask.Placeholder
+		}
+	case map[string]any:
+		hidden := map[string]any{}
+		for key, child := range node {
+			if len(key) >= minKey && isSecret(key) {
+				key = mask.Placeholder
+			}
+			hidden[key] = child
+		}
+		part = hidden
+	}
+	return part, true
+}

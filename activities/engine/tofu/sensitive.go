@@ -1,0 +1,159 @@
+package tofu
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/mask"
+)
+
+// The CLI blanks sensitive values in a plan, but not in what a provider or a provisioner says of them.
+
+// concealVariables reads the module itself, since a plan that fails marks nothing.
+func (e *Engine) concealVariables() {
+	module, _ := e.moduleFiles() // Finding the backend has reported any error.
+	values := e.scope(module).Variables["var"].AsValueMap()
+	for _, file := range module {
+		parsed, _ := file.parse()
+		for _, block := range blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "variable", LabelNames: []string{"name"}}) {
+			attributes, _ := block.Body.JustAttributes()
+			value, set := values[block.Labels[0]]
+			if flag := attributes["sensitive"]; flag != nil && set {
+				if is, _ := flag.Expr.Value(nil); is.RawEquals(cty.True) {
+					encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // It is known.
+					e.concealJSON(block.Labels[0], encoded)
+				}
+			}
+		}
+	}
+}
+
+func (e *Engine) concealJSON(name string, value json.RawMessage) {
+	decoded, _ := engine.DecodeJSON(value) // What is not JSON is nothing.
+	e.masker.AddMarked(name, decoded)
+}
+
+// concealMarked takes marks in the shape of the value, with true for each sensitive part.
+func (e *Engine) concealMarked(name string, marks, value any) {
+	mask.Walk(marks, func(at mask.Path, mark any) (any, bool) {
+		if mark == true {
+			e.masker.AddMarked(append(mask.Path{name}, at...).Name(), at.In(value))
+		}
+		return mark, true
+	})
+}
+
+func (e *Engine) concealPlan(p *plan) {
+	change := func(name string, c *tfjson.Change) {
+		e.concealMarked(name, c.BeforeSensitive, c.Before)
+		e.concealMarked(name, c.AfterSensitive, c.After)
+	}
+	for _, r := range p.whole.ResourceChanges {
+		change("", r.Change)
+	}
+	for name, c := range p.whole.OutputChanges {
+		change(name, c)
+	}
+	if prior := p.whole.PriorState; prior != nil && prior.Values != nil {
+		e.concealModule(prior.Values.RootModule)
+	}
+	for _, r := range p.resources {
+		e.concealReplaced(r.Change.Before, r.Change.After)
+	}
+	for _, c := range p.outputs {
+		e.concealReplaced(c.Before, c.After)
+	}
+}
+
+// concealModule covers the data sources, which a plan has read and does not list as changes.
+func (e *Engine) concealModule(module *tfjson.StateModule) {
+	if module == nil {
+		return
+	}
+	for _, r := range module.Resources {
+		marks, _ := engine.DecodeJSON(r.SensitiveValues) // There may be none.
+		e.concealMarked("", marks, r.AttributeValues)
+	}
+	for _, child := range module.ChildModules {
+		e.concealModule(child)
+	}
+}
+
+// concealReplaced masks the value that a secret takes the place of, which is most likely the secret before its rotation.
+func (e *Engine) concealReplaced(before, after any) {
+	mask.Walk(after, func(at mask.Path, node any) (any, bool) {
+		now, _ := node.(string)
+		if old, isText := at.In(before).(string); isText && old != now && e.masker.HoldsCredential(now) {
+			oldFields, err := engine.DecodeJSON([]byte(old))
+			newFields, _ := engine.DecodeJSON([]byte(now))
+			if _, isNumber := oldFields.(json.Number); err != nil || isNumber || newFields == nil {
+				e.masker.AddMarked("", old)
+			} else {
+				e.concealReplaced(oldFields, newFields) // A plan shows a text that is JSON field by field.
+			}
+		}
+		return node, true
+	})
+}
+
+// sensitivePath leads to a sensitive attribute of an instance in a state.
+type sensitivePath []struct {
+	// Value is an attribute's name, or an object that has an index as its value.
+	Value any `json:"value"`
+}
+
+func (p sensitivePath) steps() (path mask.Path) {
+	for _, step := range p {
+		if index, is := step.Value.(map[string]any); is {
+			step.Value = index["value"]
+		}
+		path = append(path, fmt.Sprint(step.Value))
+	}
+	return path
+}
+
+func (e *Engine) concealState(s state) {
+	for name, output := range s.Outputs {
+		if output.Sensitive {
+			e.concealJSON(name, output.Value)
+		}
+	}
+	for _, resource := range s.Resources {
+		for _, i := range resource.Instances {
+			if len(i.Sensitive) == 0 {
+				continue
+			}
+			values := i.values()
+			for _, sensitive := range i.Sensitive {
+				path := sensitive.steps()
+				e.masker.AddMarked(path.Name(), path.In(values))
+			}
+		}
+	}
+}
+
+// concealApplied covers what was unknown to the plan. Not every CLI notes in the state what a provider's schema calls sensitive.
+func (e *Engine) concealApplied(p *plan, after state) {
+	instances := after.instances()
+	for _, r := range p.resources {
+		e.concealMarked("", r.Change.AfterSensitive, instances[r.Address].values())
+	}
+}
+
+// values decodes the attributes. The state wraps one of a dynamic type in an object that has the type too.
+func (i instance) values() any {
+	encoded, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
+	decoded, _ := engine.DecodeJSON(encoded)
+	return mask.Walk(decoded, func(at mask.Path, node any) (any, bool) {
+		if wrapper, _ := node.(map[string]any); len(at) == 1 && len(wrapper) == 2 && wrapper["type"] != nil && wrapper["value"] != nil {
+			return wrapper["value"], false
+		}
+		return node, len(at) == 0
+	})
+}

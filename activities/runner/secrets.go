@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// CredentialName matches the name of a variable that is likely to hold a credential.
+var CredentialName = mask.CredentialName
+
+// plainVariables hold no secret, wherever they come from. The administrator can name more.
+var plainVariables = []string{
+	"PATH", "HOME", "USER", "HOSTNAME", "TMPDIR", "PWD", "SHELL", "TERM", "LANG", "LC_*", "TZ", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*",
+	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	"AWS_ENDPOINT_URL*", "AWS_ROLE_ARN", "AWS_STS_REGIONAL_ENDPOINTS", "PULUMI_API", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "GOPROXY",
+}
+
+// pathName matches the variables that, if they hold an absolute path, only say where something is.
+var pathName = regexp.MustCompile(`(?i)(FILE|PATH|DIR|HOME|ROOT|CONFIG|CERTS|BUNDLE|CREDENTIALS)$`)
+
+func (j *Job) isPlain(name, value string) bool {
+	return pathName.MatchString(name) && path.IsAbs(value) || slices.ContainsFunc(slices.Concat(plainVariables, j.Settings.PlainEnv), func(pattern string) bool {
+		matches, _ := path.Match(pattern, name) // A malformed one matches nothing.
+		return matches
+	})
+}
+
+// plainOutputs are the values of the inputs that other stacks have put out as plain.
+func (j *Job) plainOutputs() []string {
+	switch {
+	case j.Source != nil:
+		return j.Source.Plain
+	case j.Retained != nil:
+		return j.Retained.Plain
+	}
+	return nil
+}
+
+// concealInputs tells the masker of the secrets in the job's snapshots.
+func (j *Job) concealInputs(masker *mask.Masker) {
+	plain := map[string]bool{}
+	for _, value := range j.plainOutputs() {
+		plain[value] = true
+	}
+	for variable, value := range j.Inputs.SecretValues() {
+		switch {
+		case plain[value]:
+		case j.isPlain(variable, value):
+			masker.AddPlain(value)
+		default:
+			masker.AddVariable(variable, value)
+		}
+	}
+	if j.Source != nil {
+		masker.Add(j.Source.Location.Secrets()...)
+	}
+	if j.Health != nil {
+		concealOutputs(masker, j.Health.Outputs)
+	}
+}
+
+// concealEnvironment tells it of those that come from the worker or the pod, and so from no snapshot.
+func (j *Job) concealEnvironment(masker *mask.Masker) {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		suspect := j.BulkSecretEnv || slices.Contains(j.SecretEnv, name) || slices.Contains(j.Settings.PassEnv, name) || CredentialName.MatchString(name)
+		if suspect && !j.isPlain(name, value) {
+			masker.AddVariable(name, value)
+		} else {
+			masker.AddPlain(value)
+		}
+	}
+}
+
+// concealOutputs tells it of the parts of outputs that their engine does not show.
+func concealOutputs(masker *mask.Masker, outputs snapshot.Outputs) {
+	for _, output := range outputs {
+		value, _ := engine.DecodeJSON(output.Value) // What is not JSON has no parts.
+		shown, _ := engine.DecodeJSON(output.Shown)
+		mask.Walk(shown, func(at mask.Path, node any) (any, bool) {
+			if node == mask.Placeholder {
+				masker.AddOutput(at.In(value))
+			}
+			return node, true
+		})
+	}
+}

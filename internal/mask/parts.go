@@ -1,0 +1,142 @@
+package mask
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// minPart spares the short words within a secret, unless their name says that they are credentials.
+	minPart = 8
+	// minToken tells a token in the place of a user or a folder from a name.
+	minToken = 20
+	// maxNesting is how many structures deep parts are looked for.
+	maxNesting = 4
+)
+
+const quoted = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
+
+var (
+	// assignment matches a value in a connection string, or a dotenv, INI, YAML or HCL file, with its name if it has one.
+	assignment = regexp.MustCompile(`(?m)(?:"?([\w.-]+)"?[ \t]*(?:=|:[ \t])[ \t]*(` + quoted + `|[^\s;"'\[{][^\s;]*))|(` + quoted + `)`)
+	address    = regexp.MustCompile(`://(?:([^\s:/@"']*)(?::([^\s"]*))?@)?([^\s"?]*)(?:\?([^\s"]*))?`)
+	// login matches a password after a user or a scheme, as in a header or MySQL's address.
+	login = regexp.MustCompile(`^(?:(?i:bearer|basic|token) (\S+)|[\w.-]*:([^\s/]\S*)@\S+|[\w.@-]+:([^\s/:]{8,}))$`)
+)
+
+// learner takes secrets apart, since a program that is given one may print a part of it.
+type learner struct {
+	index *index
+	depth int
+}
+
+// learn takes a string, or any decoded JSON.
+func (m *Masker) learn(value any, level secrecy) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	learner{index: &m.known}.decoded(value, level)
+}
+
+func (l learner) decoded(value any, level secrecy) {
+	Walk(value, func(path Path, node any) (any, bool) {
+		if text, isScalar := scalar(node); isScalar && len(path) == 0 {
+			l.whole(text, level)
+		} else if isScalar {
+			l.part(path.Name(), text, level)
+		}
+		return node, true
+	})
+}
+
+func (l learner) part(name, value string, around secrecy) {
+	if len(value) >= minPart || CredentialName.MatchString(name) {
+		l.whole(value, secrecyOf(name, value, around))
+	}
+}
+
+func (l learner) whole(secret string, level secrecy) {
+	secret = strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff"))
+	if l.index.add(secret, level); strings.Contains(secret, " ") {
+		l.index.add(strings.ReplaceAll(secret, " ", "+"), level) // As in a query.
+	}
+	if l.depth++; l.depth > maxNesting || len(secret) <= minLength || !utf8.ValidString(secret) {
+		return
+	}
+	if strings.IndexByte(`{["`, secret[0]) >= 0 && json.Valid([]byte(secret)) {
+		l.decoded(decode([]byte(secret)), level)
+		return
+	}
+	if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil && len(decoded) >= minPart && Plain(string(decoded)) == string(decoded) {
+		l.whole(string(decoded), level)
+	}
+	if m := login.FindStringSubmatch(secret); m != nil && level != nowhere {
+		l.whole(m[1]+m[2]+m[3], level)
+	}
+	l.lines(secret, level)
+	l.assignments(secret, level)
+	l.addresses(secret, level)
+}
+
+func (l learner) lines(secret string, level secrecy) {
+	if !strings.Contains(secret, "\n") {
+		return
+	}
+	for line := range strings.Lines(secret) {
+		// A public certificate has the same first line, and any YAML the same keys.
+		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "-----") && !strings.HasSuffix(line, ":") {
+			l.index.add(line, level)
+			l.index.add(strings.ReplaceAll(line, " ", "+"), level)
+		}
+	}
+}
+
+func (l learner) assignments(secret string, level secrecy) {
+	if !strings.ContainsAny(secret, `=:"'`) {
+		return
+	}
+	for _, at := range assignment.FindAllStringSubmatchIndex(secret, -1) {
+		name, from, to := "", at[0], at[1]
+		if at[2] >= 0 {
+			name, from = secret[at[2]:at[3]], at[4]
+		}
+		switch value := secret[from:to]; value[0] {
+		case '"', '\'':
+			value = value[1 : len(value)-1]
+			l.part(name, value, level)
+			if unescaped := escapings[0].apply(value).text; unescaped != value {
+				l.part(name, unescaped, level)
+			}
+		default:
+			l.part(name, value, level)
+			// Only some formats end a value at a blank.
+			const longestPhrase = 256
+			rest := secret[from:min(len(secret), from+longestPhrase)]
+			if phrase := rest[:strings.IndexAny(rest+"\n", ";\n")]; len(phrase) > len(value) && CredentialName.MatchString(name) {
+				l.index.add(phrase, everywhere)
+			}
+		}
+	}
+}
+
+func (l learner) addresses(secret string, level secrecy) {
+	for _, m := range address.FindAllStringSubmatch(secret, -1) {
+		user, password, path := m[1], m[2], strings.Split(m[3], "/")[1:]
+		l.whole(password, everywhere)
+		if decoded, err := url.PathUnescape(password); err == nil && decoded != password {
+			l.whole(decoded, everywhere)
+		}
+		for _, piece := range append(path, user) {
+			if len(piece) >= minToken && strings.ContainsAny(piece, "0123456789") {
+				l.whole(piece, level)
+			}
+		}
+		query, _ := url.ParseQuery(m[4]) // What cannot be read is still found as an assignment.
+		for name := range query {
+			l.part(name, query.Get(name), level)
+		}
+	}
+}

@@ -1,0 +1,20 @@
+package mask
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
+
+// Plain drops terminal escapes, control characters other than newline and tab,
+// and the characters that reorder text.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, escapeSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""))
+}

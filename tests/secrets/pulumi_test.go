@@ -1,0 +1,72 @@
+package secrets
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+func TestPlainOutputsAreWholeAndHoldNoSecret(t *testing.T) {
+	s := pulumiStack(t, `
+outputs:
+  url: https://files.eu-west-1.example.test
+  replicas: {eu-west-1: 3}
+  engine: postgres
+  public: "true"
+  echoed: {login: "postgres:pw-7f3a9", part: k3y-91bd4}`)
+	s.job.Inputs.Env = append(s.job.Inputs.Env, secret("", map[string]string{
+		"AWS_REGION": "eu-west-1", "DB_USER": "postgres", "DEBUG": "true", "DB": "pw-7f3a9\n", "ACCOUNT_JSON": `{"region": "eu-west-1", "private_key": "k3y-91bd4"}`,
+	}))
+	shown := map[string]string{}
+	for name, output := range s.succeed(contract.Apply).OutputValues {
+		shown[name] = string(output.Shown)
+	}
+	assert.Equal(t, map[string]string{
+		"url": `"https://files.eu-west-1.example.test"`, "replicas": `{"eu-west-1":3}`, "engine": `"postgres"`, "public": `"true"`,
+		"echoed": `{"login":"postgres:[secret]","part":"[secret]"}`,
+	}, shown)
+}
+
+func TestPulumiHidesPartsOfSecretsAndThoseOfTheState(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "generated")
+	require.NoError(t, os.WriteFile(file, []byte("made-55e01"), 0o600))
+	s := pulumiStack(t, `
+resources:
+  password: {type: "pulumi:index:Stash", properties: {input: {fn::secret: {fn::readFile: `+file+`}}}}
+  user: {type: "pulumi:index:Stash", properties: {input: {fn::readFile: "/absent/pw-7f3a9/${password.output}"}}}`)
+	s.job.Inputs.Env = append(s.job.Inputs.Env, secret("", map[string]string{"LOGIN": `{"user": "app", "password": "pw-7f3a9"}`}))
+	h := s.run(contract.Apply)
+	assert.Contains(t, strings.Join(h.log, "\n"), "/absent/[secret]/[secret]")
+	assert.NotRegexp(t, "7f3a9|55e01", h.open)
+
+	s.program(`variables: {fails: {fn::readFile: /absent/pw-7f3a9/made-55e01}}`)
+	h = s.run(contract.Plan)
+	assert.Contains(t, h.Message, "/absent/[secret]/[secret]")
+	assert.Contains(t, strings.Join(h.log, "\n"), "/absent/[secret]/[secret]")
+	assert.NotRegexp(t, "7f3a9|55e01", h.open)
+}
+
+func TestPulumiLogsNoValueOfAPlan(t *testing.T) {
+	s := pulumiStack(t, `
+config: {size: {type: string}}
+resources:
+  bucket: {type: "pulumi:index:Stash", properties: {input: "${size}"}}
+outputs:
+  size: ${size}`)
+	s.job.Inputs.Config = []snapshot.Binding{snapshot.Literal("", "size", "enormous")}
+	h := s.succeed(contract.Plan)
+	assert.Contains(t, h.PlanText.Text, "enormous")
+	assert.Equal(t, "create pulumi:index:Stash bucket\n", h.PlanText.Outline)
+	assert.NotContains(t, h.open, "enormous")
+
+	h = s.succeed(contract.Preview)
+	assert.Contains(t, strings.Join(h.log, "\n"), "bucket")
+	assert.NotContains(t, h.open, "enormous")
+}
