@@ -92,15 +92,18 @@ worker:
   # The namespaces that may use this pool; "*" is all.
   namespaces: ["*"]
   serviceAccountAnnotations: {}
-  # The backend of stacks that name none. {namespace} stands for the object's.
+  # The backend of stacks that name none. {namespace} stands for the object's. A file:// one must lie on a lasting volume.
   defaultBackend: ""
   # Names of the worker's variables that every engine gets.
   passEnv: []
   # The namespaces whose CloudFormation stacks may use the worker's own AWS identity; "*" is all.
   awsIdentityNamespaces: []
+  # The namespaces whose runs may get credentials from the cloud's metadata service; "*" is all. That is how a node's role,
+  # EKS Pod Identity, GKE Workload Identity and an Azure managed identity are served. Any entry opens the pool's network to it.
+  cloudMetadataNamespaces: []
   # More paths that engines may read, such as a cloud identity's token.
   sandboxRead: []
-  # Folders within which file:// backends and repositories may be. They may hold {namespace}.
+  # Folders within which file:// backends and repositories may be. They may hold {namespace}, and must lie on a lasting volume.
   allowFileRoots: []
   extraArgs: []
   env: []
@@ -119,13 +122,13 @@ pools: {}
 #    sandboxRead: [/var/run/secrets/eks.amazonaws.com]
 
 networkPolicy:
-  # Admit nothing to Holdfast's pods but metricsFrom.
+  # Admit nothing to Holdfast's pods but metricsFrom, and keep runs from the clouds' metadata services.
   enabled: true
   # The NetworkPolicy peers that may read metrics, which name every object.
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
-  # NetworkPolicy egress rules. Empty leaves egress open.
+  # NetworkPolicy egress rules. Empty leaves egress open. The metadata services are cut out of the workers' either way.
   controllerEgress: []
   workerEgress: []
 

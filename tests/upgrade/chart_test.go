@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,9 @@ func TestTheReleasedValuesStillRender(t *testing.T) {
 	for _, file := range []string{"deploy/helm/values.yaml", "deploy/manifest-values.yaml", "tests/chart/testdata/values.yaml"} {
 		values[file] = readReleased(t, file)
 	}
+	// Its file root lies on no volume, which the chart refuses. The changelog says to mount one.
+	values["tests/chart/testdata/values.yaml"] = strings.Replace(values["tests/chart/testdata/values.yaml"], "  allowFileRoots:",
+		"  volumes: [{name: state, persistentVolumeClaim: {claimName: state}}]\n  volumeMounts: [{name: state, mountPath: /state}]\n  allowFileRoots:", 1)
 	blocks := yamlBlock.FindAllStringSubmatch(readReleased(t, "docs/install.md"), -1)
 	require.NotEmpty(t, blocks)
 	for i, block := range blocks {

@@ -1,4 +1,5 @@
 {{- range $name, $pool := include "holdfast.pools" . | fromYaml -}}
+  {{- include "holdfast.checkState" (list (ternary "worker" (printf "pools.%s" $name) (eq $name "default")) $pool) -}}
   {{- $args := list
     (printf "--pool=%s" $name)
     (printf "--concurrency=%d" (int $pool.concurrency))

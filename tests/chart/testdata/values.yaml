@@ -10,6 +10,9 @@ worker:
   passEnv: [TOKEN]
   sandboxRead: [/token]
   allowFileRoots: ["/state/{namespace}"]
+  volumes: [{name: state, persistentVolumeClaim: {claimName: state}}]
+  volumeMounts: [{name: state, mountPath: /state}]
+  cloudMetadataNamespaces: [default]
   nodeSelector: {size: large}
 pools:
   production:
