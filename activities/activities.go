@@ -8,7 +8,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -69,7 +68,8 @@ func (a *Activities) bound(ctx context.Context, limit time.Duration) (context.Co
 func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job *runner.Job, pulse *pulse) (*Child, error) {
 	placement := needs{Placement: job.Inputs.Placement, engine: job.Inputs.Engine, light: job.Inputs.Engine == cfnopts.Engine || job.Health != nil}
 	// That engine alone runs nothing of a tenant's.
-	job.OwnIdentity = job.Inputs.Engine == cfnopts.Engine && job.Health == nil && slices.ContainsFunc(a.Launcher.OwnIdentityNamespaces, func(name string) bool { return name == "*" || name == object.Namespace })
+	job.OwnIdentity = job.Inputs.Engine == cfnopts.Engine && job.Health == nil && listsNamespace(a.Launcher.OwnIdentityNamespaces, object)
+	placement.metadata = job.OwnIdentity || listsNamespace(a.Launcher.Confinement.MetadataNamespaces, object)
 	if job.Health != nil {
 		placement.Placement = snapshot.Placement{} // It runs no tenant's code, and a pod a minute is no idle stack.
 	}

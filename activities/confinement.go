@@ -26,6 +26,8 @@ type Confinement struct {
 	FileRoots []string
 	// ImageHome, if set, is a folder to fill each run's home from.
 	ImageHome string
+	// MetadataNamespaces are those whose runs, in a pod too, may get credentials from a cloud's metadata service; "*" is all.
+	MetadataNamespaces []string
 }
 
 // reach is what one job may have of the machine.

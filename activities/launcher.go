@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,6 +79,8 @@ type needs struct {
 	engine string
 	// light says that it runs nothing of a tenant's, and so needs no sandbox of the worker's.
 	light bool
+	// metadata says that it may get credentials from a cloud's metadata service.
+	metadata bool
 }
 
 // start starts a runner where the job needs it, and tells stage of any wait. An error
@@ -86,7 +89,7 @@ func (l *Launcher) start(ctx context.Context, object contract.ObjectRef, job nee
 	placement := job.Placement
 	inPod := placement.Pod || l.Pods.Required
 	if !inPod && placement.ServiceAccount == "" {
-		return l.startProcess(ctx, object, job.light)
+		return l.startProcess(ctx, object, job)
 	}
 	if object.Namespace == l.Self.Namespace {
 		return nil, contract.Problemf(contract.ReasonSpecInvalid,
@@ -117,7 +120,7 @@ func (l *Launcher) start(ctx context.Context, object contract.ObjectRef, job nee
 	if err != nil {
 		return nil, unobtainable(placement, err)
 	}
-	child, err := l.startProcess(ctx, object, job.light)
+	child, err := l.startProcess(ctx, object, job)
 	if err == nil {
 		child.account = account
 	}
@@ -139,6 +142,10 @@ func refusal(what string, err error) error {
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %s: %v.", what, err)
 	}
 	return err
+}
+
+func listsNamespace(names []string, object contract.ObjectRef) bool {
+	return slices.Contains(names, "*") || slices.Contains(names, object.Namespace)
 }
 
 func forNamespace(pattern string, object contract.ObjectRef) string {

@@ -74,6 +74,9 @@ func (l *Launcher) podFor(object contract.ObjectRef, job needs, account *corev1.
 		}
 		container.Env = append([]corev1.EnvVar{{Name: "PULUMI_ENV", Value: runner.PodEnvFile}}, container.Env...)
 	}
+	if !job.metadata {
+		closeMetadata(pod)
+	}
 	return pod, nil
 }
 

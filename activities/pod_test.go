@@ -35,7 +35,7 @@ func TestTemplateShapesThePodButCannotMoveOrRestartIt(t *testing.T) {
 	assert.Equal(t, "team", pod.Namespace)
 	assert.Empty(t, pod.Name)
 	assert.LessOrEqual(t, len(pod.GenerateName), 58)
-	assert.Equal(t, map[string]string{"team": "a", runnerLabel: "operator", snapshot.OwnerLabel: "uid"}, pod.Labels)
+	assert.Equal(t, map[string]string{"team": "a", runnerLabel: "operator", snapshot.OwnerLabel: "uid", metadataLabel: "closed"}, pod.Labels)
 	assert.Equal(t, corev1.RestartPolicyNever, pod.Spec.RestartPolicy)
 	assert.Equal(t, "deployer", pod.Spec.ServiceAccountName)
 	require.Len(t, pod.Spec.InitContainers, 2)
@@ -44,7 +44,7 @@ func TestTemplateShapesThePodButCannotMoveOrRestartIt(t *testing.T) {
 	assert.Equal(t, "custom:1", main.Image)
 	assert.Equal(t, []string{runner.PodExecutable, runner.IdleCommand}, main.Command)
 	assert.Len(t, main.VolumeMounts, 2)
-	assert.Empty(t, main.Env)
+	assert.Len(t, main.Env, len(metadataOff))
 }
 
 func TestOnlyPodsThatNoWorkerWantsAreSwept(t *testing.T) {

@@ -36,10 +36,10 @@ type processSite struct {
 }
 
 // startProcess starts a runner in a sandbox of the worker's or, for light work, with only a scratch folder.
-func (l *Launcher) startProcess(ctx context.Context, object contract.ObjectRef, light bool) (_ *Child, err error) {
+func (l *Launcher) startProcess(ctx context.Context, object contract.ObjectRef, job needs) (_ *Child, err error) {
 	s := &processSite{launcher: l, object: object, release: func() {}}
-	child := &Child{Holder: l.Self, site: s, stopTime: l.StopTime(), light: light}
-	if light {
+	child := &Child{Holder: l.Self, site: s, stopTime: l.StopTime(), light: job.light}
+	if job.light {
 		if err := l.Queues.admitLight(ctx); err != nil {
 			return nil, err
 		}
@@ -56,19 +56,19 @@ func (l *Launcher) startProcess(ctx context.Context, object contract.ObjectRef, 
 		s.release()
 		return nil, fmt.Errorf("making the run's folders: %w", err)
 	}
-	if err := s.start(child); err != nil {
+	if err := s.start(child, job); err != nil {
 		s.vacate(answered)
 		return nil, fmt.Errorf("starting a runner: %w", err)
 	}
 	return child, nil
 }
 
-func (s *processSite) start(child *Child) (err error) {
+func (s *processSite) start(child *Child, job needs) (err error) {
 	cmd := exec.Command(s.launcher.Executable, runner.Command) // Closing its stdin stops it.
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = "/", os.Stderr, &syscall.SysProcAttr{Setsid: true}
 	settings, _ := toolchainSettings()
 	// Libraries look into the home as they start, before the runner has its own, and the worker's may be another run's.
-	cmd.Env = append(engine.Environ(passed(alwaysPassed), settings, passed(s.launcher.PassEnv)), runner.QuickStart, "HOME="+s.lease.Paths().Home)
+	cmd.Env = append(engine.Environ(passed(alwaysPassed), settings, passed(s.launcher.PassEnv), job.metadataSwitches()), runner.QuickStart, "HOME="+s.lease.Paths().Home)
 	if s.lease.Mode == layout.Namespaces {
 		if err := sandbox.InNamespaces(cmd.SysProcAttr, layout.UID); err != nil {
 			return err

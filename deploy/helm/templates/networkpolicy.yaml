@@ -1,6 +1,6 @@
 {{- if .Values.networkPolicy.enabled -}}
-{{- range $component := list "controller" "worker" }}
-{{- $egress := get $.Values.networkPolicy (printf "%sEgress" $component) }}
+{{- $workerEgress := .Values.networkPolicy.workerEgress | default (list dict) -}}
+{{- range $component, $egress := dict "controller" .Values.networkPolicy.controllerEgress "worker" (include "holdfast.egressWithoutMetadata" $workerEgress | fromYamlArray) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -22,5 +22,28 @@ spec:
   egress:
     {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}
+
+{{- range $name, $pool := include "holdfast.pools" . | fromYaml }}
+{{- if $pool.cloudMetadataNamespaces }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "holdfast.metadata" (list $ (printf "%s-metadata-%s" (include "holdfast.name" $) $name)) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "holdfast.selector" $ | nindent 6 }}
+      holdfast.dev/pool: {{ quote $name }}
+  policyTypes: [Egress]
+  egress:
+    {{- /* An agent on the node may serve the address, and then only the rules as they were given are sure to reach it. */}}
+    {{- toYaml $workerEgress | nindent 4 }}
+    - to:
+        {{- range (include "holdfast.metadataService" . | fromYaml).cidrs }}
+        - ipBlock: {cidr: {{ quote . }}}
+        {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
