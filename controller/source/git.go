@@ -62,11 +62,12 @@ func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, e
 	}
 
 	commit, err := r.Poller.Head(request.Subscriber, git, max(spec.Poll, minPoll), request.Freshness)
-	if errors.Is(err, ErrPending) {
+	switch {
+	case errors.Is(err, ErrPending):
 		return Resolved{}, err
-	} else if errors.Is(err, origin.ErrTooManyRefs) {
+	case errors.Is(err, origin.ErrTooManyRefs):
 		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. %s", err, origin.FewerRefs)
-	} else if err != nil {
+	case err != nil:
 		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. Check %s, %s and the credentials.", err, spec.URLField, spec.RefField)
 	}
 	git.Commit = commit

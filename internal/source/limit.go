@@ -10,9 +10,10 @@ import (
 var (
 	// ErrTooLarge means that a source passed the size that the caller allows.
 	ErrTooLarge = errors.New("source is too large")
-	// ErrTooManyEntries and ErrTooManyRefs are for limits that no caller sets.
+	// ErrTooManyEntries means that it passed a fixed number of files, folders and links.
 	ErrTooManyEntries = errors.New("source has too many files")
-	ErrTooManyRefs    = errors.New("the repository has too many refs")
+	// ErrTooManyRefs means that a repository's list of refs passed a fixed size.
+	ErrTooManyRefs = errors.New("the repository has too many refs")
 )
 
 // FewerRefs is what to do about ErrTooManyRefs.
