@@ -17,8 +17,7 @@ var metadataOff = map[string]string{
 	"AWS_EC2_METADATA_DISABLED":           "true",
 	"ALIBABA_CLOUD_ECS_METADATA_DISABLED": "true",
 	"NO_GCE_CHECK":                        "true",
-	"METADATA_SERVER_DETECTION":           "none",
-	// Google's SDK for Go, and so its providers, can only be sent elsewhere. Their error quotes the name.
+	// Google's SDK for Go, and so its providers, can only be sent elsewhere, which holds for Node's too. Their error quotes the name.
 	"GCE_METADATA_HOST": "cloud-metadata-is-off.invalid",
 }
 

@@ -27,7 +27,7 @@ import (
 
 var metadataSwitches = []string{
 	"AWS_EC2_METADATA_DISABLED=true", "ALIBABA_CLOUD_ECS_METADATA_DISABLED=true",
-	"NO_GCE_CHECK=true", "METADATA_SERVER_DETECTION=none", "GCE_METADATA_HOST=cloud-metadata-is-off.invalid",
+	"NO_GCE_CHECK=true", "GCE_METADATA_HOST=cloud-metadata-is-off.invalid",
 }
 
 // startingEnvironment is that of a sandboxed runner. A script that prints it stands in, so no SDK is loaded.
