@@ -14,7 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/refs"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -87,7 +89,7 @@ func (c *controller) writeOutputs(ctx context.Context, s *subject, record contra
 	if len(outputs) == 0 && wanted.OmitEmpty {
 		return nil, nil
 	}
-	data, refusal := secretData(outputs, wanted)
+	data, plain, refusal := secretData(outputs, wanted)
 	if refusal != nil {
 		return refusal, nil
 	}
@@ -95,6 +97,7 @@ func (c *controller) writeOutputs(ctx context.Context, s *subject, record contra
 	refusal, err = c.putOwned(ctx, s, secret, func() {
 		secret.Data, changed = data, !maps.EqualFunc(secret.Data, data, bytes.Equal)
 		decorate(&secret.ObjectMeta, wanted.Labels, wanted.Annotations)
+		refs.MarkPlain(secret, plain)
 	})
 	if refusal != nil || err != nil {
 		return refusal, err
@@ -105,7 +108,8 @@ func (c *controller) writeOutputs(ctx context.Context, s *subject, record contra
 	return nil, nil
 }
 
-func secretData(outputs snapshot.Outputs, wanted *kind.OutputsSecret) (map[string][]byte, error) {
+// secretData returns the Secret's data, and those of its keys that hold no secret.
+func secretData(outputs snapshot.Outputs, wanted *kind.OutputsSecret) (_ map[string][]byte, plain []string, _ error) {
 	names, selected := slices.Sorted(maps.Keys(outputs)), wanted.Selected
 	if len(selected) == 0 {
 		for _, name := range names {
@@ -116,18 +120,21 @@ func secretData(outputs snapshot.Outputs, wanted *kind.OutputsSecret) (map[strin
 	for _, pick := range selected {
 		output, exists := outputs[pick.Output]
 		if !exists {
-			return nil, fmt.Errorf("there is no output %q; the outputs are: %s", pick.Output, contract.Clip(strings.Join(names, ", "), 512))
+			return nil, nil, fmt.Errorf("there is no output %q; the outputs are: %s", pick.Output, contract.Clip(strings.Join(names, ", "), 512))
 		}
 		if _, taken := data[pick.Key]; taken {
-			return nil, fmt.Errorf("two outputs would have the key %q; rename one, as %q", pick.Key, pick.Output+":other")
+			return nil, nil, fmt.Errorf("two outputs would have the key %q; rename one, as %q", pick.Key, pick.Output+":other")
 		}
 		data[pick.Key] = []byte(output.Text())
 		if size += len(data[pick.Key]) + len(output.Type); output.Type != nil {
-			data[pick.Key+snapshot.TypeSuffix] = output.Type
+			data[pick.Key+snapshot.TypeSuffix], plain = output.Type, append(plain, pick.Key+snapshot.TypeSuffix)
+		}
+		if !bytes.Contains(output.Shown, []byte(mask.Placeholder)) {
+			plain = append(plain, pick.Key)
 		}
 	}
 	if size > corev1.MaxSecretSize {
-		return nil, fmt.Errorf("the outputs are %d bytes, and a Secret holds %d; select fewer", size, corev1.MaxSecretSize)
+		return nil, nil, fmt.Errorf("the outputs are %d bytes, and a Secret holds %d; select fewer", size, corev1.MaxSecretSize)
 	}
-	return data, nil
+	return data, plain, nil
 }

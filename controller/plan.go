@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,47 +17,74 @@ import (
 )
 
 // showPlan describes the plan that waits for approval, and keeps its text in a
-// ConfigMap for as long as it does.
+// ConfigMap and a Secret of one name for as long as it does.
 func (c *controller) showPlan(ctx context.Context, s *subject, record contract.Record) error {
 	shared, plan := s.Lifecycle(), record.Plan
 	name := contract.Shorten(s.ref.Name+"-"+strings.ToLower(s.ref.Kind)+"-plan", validation.DNS1123SubdomainMaxLength)
 	old := shared.Plan
 	if plan == nil || !plan.Held || plan.Begun {
-		if shared.Plan = nil; old == nil || old.ConfigMap == "" {
+		if shared.Plan = nil; old == nil || old.Pending == "" {
 			return nil
 		}
-		return c.deleteOwned(ctx, s, "ConfigMap", name)
+		return errors.Join(c.deleteOwned(ctx, s, "Secret", name), c.deleteOwned(ctx, s, "ConfigMap", name))
 	}
 	if old != nil && old.Pending == plan.ID {
 		return nil
 	}
 
 	shared.Plan = &holdfastv1.Plan{Pending: plan.ID, Summary: new(holdfastv1.PlanSummary(plan.Changes)), Revision: plan.Reviewed.Change.Revision}
-	refusal, err := c.writePlan(ctx, s, name, *plan)
-	if refusal != nil {
-		// The counts are shown all the same, and the report must not be held up.
-		c.events.emit(s, contract.Event{Warning: true, Reason: contract.ReasonAwaitingApproval, Message: "Cannot write the plan to the ConfigMap " + name + ": " + refusal.Error() + "."})
-	} else {
+	refusals, err := c.writePlan(ctx, s, name, *plan)
+	// The counts are shown all the same, and the report must not be held up.
+	warn := func(coreKind string, refusal error) {
+		if refusal != nil {
+			c.events.emit(s, contract.Event{Warning: true, Reason: contract.ReasonAwaitingApproval, Message: fmt.Sprintf("Cannot write the plan to the %s %s: %v.", coreKind, name, refusal)})
+		}
+	}
+	warn("Secret", refusals.secret)
+	if warn("ConfigMap", refusals.configMap); refusals.configMap == nil {
 		shared.Plan.ConfigMap = name
 	}
 	return err
 }
 
-func (c *controller) writePlan(ctx context.Context, s *subject, name string, plan contract.PendingPlan) (refusal, err error) {
+// planRefusals are what keeps a plan from its two objects for good.
+type planRefusals struct{ configMap, secret error }
+
+// writePlan puts the values into a Secret, since masking cannot see all that a program derives from a secret.
+func (c *controller) writePlan(ctx context.Context, s *subject, name string, plan contract.PendingPlan) (refusals planRefusals, err error) {
 	var text snapshot.PlanText
-	if err := c.snapshots.Get(ctx, s.ref, plan.Text, &text); errors.Is(err, snapshot.ErrUnusable) {
-		return err, nil
-	} else if err != nil {
-		return nil, err
+	named := metav1.ObjectMeta{Namespace: s.ref.Namespace, Name: name}
+	err = c.snapshots.Get(ctx, s.ref, plan.Text, &text)
+	// A plan of an earlier release has no outline.
+	open := map[string]string{holdfastv1.PlanIDKey: plan.ID, holdfastv1.PlanKey: cmp.Or(text.Outline, plan.Changes.String()+"\n"), holdfastv1.PlanSecretKey: ""}
+	switch stored := s.spec.StoredPlan; {
+	case errors.Is(err, snapshot.ErrUnusable):
+		refusals.secret, err = err, nil
+	case err != nil:
+	case stored != nil && !stored.JSON: // The spec asks for the values in a ConfigMap.
+		open = map[string]string{holdfastv1.PlanIDKey: plan.ID, holdfastv1.PlanKey: text.Text}
+		err = c.deleteOwned(ctx, s, "Secret", name)
+	case s.spec.Outputs != nil && s.spec.Outputs.Name == name:
+		refusals.secret = errors.New("spec.writeOutputsToSecret has that name")
+	default:
+		secret := &corev1.Secret{ObjectMeta: named}
+		refusals.secret, err = c.putOwned(ctx, s, secret, func() {
+			secret.Data = map[string][]byte{holdfastv1.PlanIDKey: []byte(plan.ID), holdfastv1.PlanKey: []byte(text.Text)}
+		})
+		if refusals.secret == nil {
+			open[holdfastv1.PlanSecretKey] = name
+		}
 	}
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.ref.Namespace, Name: name}}
-	return c.putOwned(ctx, s, configMap, func() {
-		configMap.Data = map[string]string{holdfastv1.PlanIDKey: plan.ID, holdfastv1.PlanKey: text.Text}
-	})
+	if err != nil {
+		return refusals, err
+	}
+	configMap := &corev1.ConfigMap{ObjectMeta: named}
+	refusals.configMap, err = c.putOwned(ctx, s, configMap, func() { configMap.Data = open })
+	return refusals, err
 }
 
 // keepPlan restores the text of a waiting plan, so that whoever can write
-// ConfigMaps cannot have another plan reviewed in its place.
+// ConfigMaps or Secrets cannot have another plan reviewed in its place.
 func (c *controller) keepPlan(ctx context.Context, s *subject) error {
 	if plan := s.Lifecycle().Plan; plan == nil || plan.ConfigMap == "" {
 		return nil

@@ -65,6 +65,8 @@ func (c *controller) watch(ctx context.Context, mgr manager.Manager) (*queue, er
 			return nil
 		})),
 		q.watchReads(metadataOf("Secret"), schema.GroupKind{Kind: "Secret"}),
+		// A waiting plan's Secret has the name of its ConfigMap.
+		q.watchReads(metadataOf("Secret"), schema.GroupKind{Kind: "ConfigMap"}),
 		q.watchReads(metadataOf("ConfigMap"), schema.GroupKind{Kind: "ConfigMap"}),
 		q.watchOwnSecrets(),
 		q.on(crdMetadata(), q.crdChanged),

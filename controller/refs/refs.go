@@ -30,13 +30,19 @@ type Reader struct {
 	cluster   client.Reader
 	namespace string
 	read      map[snapshot.Origin]map[string]string
+	// plain holds each Secret's keys that are plain outputs, and isSecret says of each value given out whether another key had it.
+	plain    map[snapshot.Origin]map[string]bool
+	isSecret map[string]bool
 	// bound is the size of all the values that it has given out.
 	bound int
 }
 
 // NewReader returns a Reader for one look at an object.
 func NewReader(cluster client.Reader, namespace string) *Reader {
-	return &Reader{cluster: cluster, namespace: namespace, read: map[snapshot.Origin]map[string]string{}}
+	return &Reader{
+		cluster: cluster, namespace: namespace,
+		read: map[snapshot.Origin]map[string]string{}, plain: map[snapshot.Origin]map[string]bool{}, isSecret: map[string]bool{},
+	}
 }
 
 // Resolve returns the bindings with their values.
@@ -94,7 +100,8 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 	if len(validation.IsDNS1123Subdomain(from.Name)) > 0 {
 		return invalid("is not a valid name. Name one in the namespace %q.", namespace)
 	}
-	data, err := r.data(ctx, snapshot.Origin{Namespace: namespace, Kind: from.Kind, Name: from.Name})
+	object := snapshot.Origin{Namespace: namespace, Kind: from.Kind, Name: from.Name}
+	data, err := r.data(ctx, object)
 	if err != nil {
 		return err
 	}
@@ -120,6 +127,9 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 
 	for _, name := range slices.Sorted(maps.Keys(b.Values)) {
 		key := cmp.Or(from.Key, strings.TrimPrefix(name, b.Name))
+		if from.Kind == snapshot.FromSecret {
+			r.isSecret[data[key]] = r.isSecret[data[key]] || !r.plain[object][key]
+		}
 		if b.Binary {
 			b.Values[name] = base64.StdEncoding.EncodeToString([]byte(b.Values[name]))
 		}
@@ -180,6 +190,6 @@ func (r *Reader) data(ctx context.Context, object snapshot.Origin) (map[string]s
 			data[key] = string(value)
 		}
 	}
-	r.read[object] = data
+	r.read[object], r.plain[object] = data, plainKeys(&secret)
 	return data, nil
 }

@@ -162,6 +162,31 @@ Approve: holdfast approve stack/app plan-abc -n team
 	assert.NotContains(t, newCluster(t, stack("app", ready, planned), newer).expect(1, "plan", "app"), "database")
 }
 
+func TestPlanShowsValuesToWhoeverMayReadThem(t *testing.T) {
+	outline := planConfigMap("create bucket\n")
+	outline.Data[holdfastv1.PlanSecretKey] = "app-plan"
+	values := &corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: outline.ObjectMeta,
+		Data: map[string][]byte{holdfastv1.PlanIDKey: []byte("plan-abc"), holdfastv1.PlanKey: []byte("size = \x1b[8mlarge\n")},
+	}
+	c := newCluster(t, stack("app", ready, planned), outline, values)
+	assert.Contains(t, c.expect(0, "plan", "app"), "size = large\n\nPlan:")
+	assert.Contains(t, c.expect(0, "plan", "app", "-ojson"), `"size = large\n"`)
+
+	c.refuse("secrets", apierrors.NewForbidden(corev1.Resource("secrets"), "app-plan", errors.New("no")))
+	assert.Equal(t, `create bucket
+
+Plan:    plan-abc
+Changes: create 0, update 0, replace 0, delete 2
+Values:  not shown: you lack the right to get the Secret app-plan in the namespace team
+Approve: holdfast approve stack/app plan-abc -n team
+`, c.expect(0, "plan", "app"))
+
+	values.Data[holdfastv1.PlanIDKey] = []byte("plan-def")
+	assert.NotContains(t, newCluster(t, stack("app", ready, planned), outline, values).expect(1, "plan", "app"), "large")
+	assert.Contains(t, newCluster(t, stack("app", ready, planned), outline).expect(0, "plan", "app"), "not shown: the Secret app-plan is gone")
+}
+
 func TestColourNeedsATerminalAndNoObjection(t *testing.T) {
 	terminal, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
 	if err != nil || goruntime.GOOS != "linux" {

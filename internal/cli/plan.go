@@ -12,6 +12,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 // shownPlan is the answer of plan.
@@ -19,6 +20,8 @@ type shownPlan struct {
 	holdfastv1.Plan
 
 	Text string `json:"text,omitempty"`
+	// NoValues says why the text has only addresses and actions, if so.
+	NoValues string `json:"noValues,omitempty"`
 }
 
 func newPlan(a *app) *cobra.Command {
@@ -30,8 +33,7 @@ func (a *app) runPlan(ctx context.Context, o *object, _ []string) error {
 		return a.noPlan(o)
 	}
 	plan := shownPlan{Plan: *o.Status.Plan}
-	var err error
-	if plan.Text, err = a.planText(ctx, o); err != nil {
+	if err := a.readPlan(ctx, o, &plan); err != nil {
 		return fmt.Errorf("cannot read the text of plan %s: %w", plan.Pending, err)
 	}
 	return a.show(plan, func() {
@@ -42,29 +44,63 @@ func (a *app) runPlan(ctx context.Context, o *object, _ []string) error {
 		if plan.Summary != nil {
 			a.out.field("", "Changes", contract.Counts(*plan.Summary).String())
 		}
+		if plan.NoValues != "" {
+			a.out.field("", "Values", "not shown: "+plan.NoValues)
+		}
 		a.out.field("", "Approve", a.commandFor(o, "approve", plan.Pending))
 	})
 }
 
-func (a *app) planText(ctx context.Context, o *object) (string, error) {
-	if o.Status.Plan.ConfigMap == "" {
-		return "", fmt.Errorf("it has no ConfigMap; `%s` may say why", a.kubectl("describe", o))
+// errPlanReplaced keeps one plan's text from being shown with another's id, as it is read after the object.
+var errPlanReplaced = errors.New("a newer plan has just replaced it; run this again")
+
+func (a *app) readPlan(ctx context.Context, o *object, plan *shownPlan) error {
+	if plan.ConfigMap == "" {
+		return fmt.Errorf("it has no ConfigMap; `%s` may say why", a.kubectl("describe", o))
 	}
-	raw, err := a.getRaw(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"), o.Namespace, o.Status.Plan.ConfigMap)
+	raw, err := a.getRaw(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"), o.Namespace, plan.ConfigMap)
 	if apierrors.IsNotFound(err) {
-		return "", fmt.Errorf("%w; `%s` shows whether it still waits", err, a.commandFor(o, "why"))
+		return fmt.Errorf("%w; `%s` shows whether it still waits", err, a.commandFor(o, "why"))
 	} else if err != nil {
-		return "", err
+		return err
 	}
 	var configMap corev1.ConfigMap
 	if err := decodePlain(raw, &configMap); err != nil {
-		return "", err
+		return err
 	}
-	// The ConfigMap is read after the object, and one plan's text must never be shown with another's id.
-	if configMap.Data[holdfastv1.PlanIDKey] != o.pendingPlan() {
-		return "", errors.New("a newer plan has just replaced it; run this again")
+	if configMap.Data[holdfastv1.PlanIDKey] != plan.Pending {
+		return errPlanReplaced
 	}
-	return configMap.Data[holdfastv1.PlanKey], nil
+	plan.Text = configMap.Data[holdfastv1.PlanKey]
+	if secret, isOutline := configMap.Data[holdfastv1.PlanSecretKey]; secret != "" {
+		return a.readPlanValues(ctx, o, secret, plan)
+	} else if isOutline {
+		plan.NoValues = fmt.Sprintf("they could not be stored; `%s` may say why", a.kubectl("describe", o))
+	}
+	return nil
+}
+
+func (a *app) readPlanValues(ctx context.Context, o *object, name string, plan *shownPlan) error {
+	raw, err := a.getRaw(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), o.Namespace, name)
+	switch {
+	case apierrors.IsForbidden(err):
+		plan.NoValues = fmt.Sprintf("you lack the right to get the Secret %s in the namespace %s", name, o.Namespace)
+		return nil
+	case apierrors.IsNotFound(err):
+		plan.NoValues = fmt.Sprintf("the Secret %s is gone; it is restored while the plan waits", name)
+		return nil
+	case err != nil:
+		return err
+	}
+	var secret corev1.Secret
+	if err := decodePlain(raw, &secret); err != nil {
+		return err
+	}
+	if string(secret.Data[holdfastv1.PlanIDKey]) != plan.Pending {
+		return errPlanReplaced
+	}
+	plan.Text = mask.Plain(string(secret.Data[holdfastv1.PlanKey])) // It was still in base64 for decodePlain.
+	return nil
 }
 
 func (a *app) noPlan(o *object) error {

@@ -45,13 +45,17 @@ func TestApprovalIsOfExactlyWhatWasPlanned(t *testing.T) {
 	first := awaitPlan(w, "app", "")
 	w.AwaitReason("app", "AwaitingApproval", first.Pending)
 	assert.Equal(t, &holdfastv1.PlanSummary{Create: 2}, first.Summary)
-	text := planText(t, w, first)
+	outline, text := planText(t, w, first), w.Run("holdfast", "plan", "app")
+	assert.Equal(t, "create localcloud:index:Thing bucket\ncreate localcloud:index:Thing login\n", outline)
+	assert.NotContains(t, w.HistoryText("app"), "small")
 	assert.Contains(t, text, `"small"`)
 	assert.Contains(t, text, "[secret]")
 	assert.NotContains(t, text, "first-s3cret")
 
 	w.ConfigMap(first.ConfigMap, map[string]string{holdfastv1.PlanKey: "nothing to see"})
-	w.Await("the plan's text to be restored", func() error { return harness.Unless(planText(t, w, first) == text, "it is not") })
+	w.Await("the plan's text to be restored", func() error { return harness.Unless(planText(t, w, first) == outline, "it is not") })
+	w.Run("kubectl", "delete", "secret", first.ConfigMap)
+	w.Await("its values to be restored", func() error { return harness.Unless(w.Run("holdfast", "plan", "app") == text, "they are not") })
 
 	w.Annotate("app", holdfastv1.ApproveAnnotation, first.Pending[:10])
 	w.AwaitEvent("app", "ApprovalRefused", strconv.Quote(first.Pending[:10]))
@@ -66,7 +70,7 @@ func TestApprovalIsOfExactlyWhatWasPlanned(t *testing.T) {
 	w.Signal("app", "approve", "--input", strconv.Quote(second.Pending))
 	assert.Nil(t, w.AwaitRuns("app", 1).Plan)
 	assert.Equal(t, "second-s3cret", w.Value("login"))
-	assert.NotContains(t, w.Run("kubectl", "get", "configmaps"), second.ConfigMap)
+	assert.NotContains(t, w.Run("kubectl", "get", "configmaps,secrets"), second.ConfigMap)
 	w.Signal("app", "approve", "--input", strconv.Quote(second.Pending))
 	w.AwaitEvent("app", "ApprovalRefused", second.Pending, "no plan is waiting")
 
@@ -142,7 +146,7 @@ func TestFiftyMegabytePlan(t *testing.T) {
 
 	plan := awaitPlan(w, "large", "")
 	assert.Equal(t, count, plan.Summary.Create)
-	assert.LessOrEqual(t, len(planText(t, w, plan)), 1<<20)
+	assert.LessOrEqual(t, len(w.SecretData(plan.ConfigMap)[holdfastv1.PlanKey]), 1<<20)
 	w.Annotate("large", holdfastv1.ApproveAnnotation, plan.Pending)
 	w.AwaitReady("large")
 	assert.Len(t, w.Names(), count)

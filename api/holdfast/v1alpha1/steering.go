@@ -23,7 +23,7 @@ type Plan struct {
 	// Revision is the source revision that was planned.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// ConfigMap holds the readable plan, with secrets masked, under the key "plan".
+	// ConfigMap holds its addresses and actions under the key "plan". The Secret of the same name has its values too.
 	// +optional
 	ConfigMap string `json:"configMap,omitempty"`
 	// LastApplied is the id of the last plan that changed something. Only a Terraform has it.
@@ -37,10 +37,12 @@ type Plan struct {
 	IsDriftDetectionPlan bool `json:"isDriftDetectionPlan,omitempty"`
 }
 
-// The keys of a plan's ConfigMap.
+// The keys of a plan's ConfigMap and Secret.
 const (
 	PlanKey   = "plan"
 	PlanIDKey = "id"
+	// PlanSecretKey, in a ConfigMap that lacks the values, names the Secret that has them. It is empty if none does.
+	PlanSecretKey = "secret"
 )
 
 // PlanSummary counts resources by what a plan would do to them.

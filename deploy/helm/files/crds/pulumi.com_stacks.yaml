@@ -1840,8 +1840,8 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds the readable plan, with secrets masked,
-                      under the key "plan".
+                    description: ConfigMap holds its addresses and actions under the
+                      key "plan". The Secret of the same name has its values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -3761,8 +3761,8 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds the readable plan, with secrets masked,
-                      under the key "plan".
+                    description: ConfigMap holds its addresses and actions under the
+                      key "plan". The Secret of the same name has its values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was

@@ -1,0 +1,53 @@
+package refs
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// plainAnnotation lists the keys of an outputs Secret that hold no secret, and then a digest of their
+	// values. That voids it in a copy whose values someone has replaced.
+	plainAnnotation = "holdfast.dev/plain-keys"
+	// maxPlainList leaves room for the Secret's other annotations. The keys of a longer list stay secret.
+	maxPlainList = 64 << 10
+)
+
+// MarkPlain says which keys of a Secret hold plain outputs, so that a stack which reads them need not mask them.
+func MarkPlain(secret *corev1.Secret, keys []string) {
+	delete(secret.Annotations, plainAnnotation)
+	if mark := markOf(secret, slices.Sorted(slices.Values(keys))); len(keys) > 0 && len(mark) <= maxPlainList {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, plainAnnotation, mark)
+	}
+}
+
+func markOf(secret *corev1.Secret, keys []string) string {
+	digest := sha256.New()
+	for _, key := range keys {
+		_, _ = fmt.Fprintf(digest, "%q", secret.Data[key]) // It never fails.
+	}
+	return fmt.Sprintf("%s %.8x", strings.Join(keys, ","), digest.Sum(nil))
+}
+
+func plainKeys(secret *corev1.Secret) map[string]bool {
+	mark := secret.Annotations[plainAnnotation]
+	list, _, _ := strings.Cut(mark, " ")
+	plain := map[string]bool{}
+	if keys := strings.Split(list, ","); mark == markOf(secret, keys) {
+		for _, key := range keys {
+			plain[key] = true
+		}
+	}
+	return plain
+}
+
+// Plain lists the values that the reader has taken from Secrets, and only ever as plain outputs.
+func (r *Reader) Plain() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.isSecret)), func(value string) bool { return r.isSecret[value] })
+}
