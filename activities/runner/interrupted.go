@@ -28,7 +28,7 @@ func namesOf(masked string, creates []contract.InterruptedCreate) map[string]str
 	var alike []string
 	fits := fitting(masked)
 	for _, create := range creates {
-		if fits.MatchString(create.Resource) {
+		if fits.MatchString(mask.Plain(create.Resource)) {
 			alike = append(alike, create.Resource)
 		}
 	}
@@ -46,10 +46,9 @@ func namesOf(masked string, creates []contract.InterruptedCreate) map[string]str
 // tellApart names the masked copies of the first creates.
 func tellApart(shown, creates []contract.InterruptedCreate) {
 	for i, create := range shown {
-		if create.Resource == creates[i].Resource {
-			continue
-		}
-		if name, fits := namesOf(create.Resource, creates)[creates[i].Resource]; fits {
+		if !strings.Contains(create.Resource, mask.Placeholder) {
+			shown[i].Resource = creates[i].Resource // It may have lost a control character, and must come back as it is.
+		} else if name, fits := namesOf(create.Resource, creates)[creates[i].Resource]; fits {
 			shown[i].Resource = name
 		}
 	}
@@ -59,9 +58,12 @@ func tellApart(shown, creates []contract.InterruptedCreate) {
 func unmask(resolution contract.Resolution, creates []contract.InterruptedCreate) contract.Resolution {
 	if !slices.ContainsFunc(creates, func(c contract.InterruptedCreate) bool { return c.Resource == resolution.Resource }) {
 		asked := resolution.Resource
-		for address, name := range namesOf(place.ReplaceAllString(asked, ""), creates) {
-			if name == asked {
-				resolution.Resource = address
+		// An address may itself end as a place does.
+		for _, masked := range []string{place.ReplaceAllString(asked, ""), asked} {
+			for address, name := range namesOf(masked, creates) {
+				if name == asked {
+					resolution.Resource = address
+				}
 			}
 		}
 	}

@@ -15,18 +15,19 @@ import (
 // CredentialName matches the name of a variable that is likely to hold a credential.
 var CredentialName = mask.CredentialName
 
-// plainVariables hold no secret, wherever they come from. The administrator can name more.
-var plainVariables = []string{
-	"PATH", "HOME", "USER", "HOSTNAME", "TMPDIR", "PWD", "SHELL", "TERM", "LANG", "LC_*", "TZ", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*",
-	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-	"AWS_ENDPOINT_URL*", "AWS_ROLE_ARN", "AWS_STS_REGIONAL_ENDPOINTS", "PULUMI_API", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "GOPROXY",
-}
+var (
+	// plainVariables hold no secret, wherever they come from. The administrator can name more.
+	plainVariables = []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+		"AWS_ENDPOINT_URL*", "AWS_ROLE_ARN", "AWS_STS_REGIONAL_ENDPOINTS", "PULUMI_API", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "GOPROXY",
+	}
+	// systemVariables hold none either, unless a Secret sets them. Nor do those that match pathName and hold an absolute path.
+	systemVariables = []string{"USER", "HOSTNAME", "SHELL", "TERM", "LANG", "LC_*", "TZ", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"}
+	pathName        = regexp.MustCompile(`(?i)(FILE|PATH|DIR|HOME|PWD|ROOT|CONFIG|CERTS|BUNDLE|CREDENTIALS)$`)
+)
 
-// pathName matches the variables that, if they hold an absolute path, only say where something is.
-var pathName = regexp.MustCompile(`(?i)(FILE|PATH|DIR|HOME|ROOT|CONFIG|CERTS|BUNDLE|CREDENTIALS)$`)
-
-func (j *Job) isPlain(name, value string) bool {
-	return pathName.MatchString(name) && path.IsAbs(value) || slices.ContainsFunc(slices.Concat(plainVariables, j.Settings.PlainEnv), func(pattern string) bool {
+func listed(name string, patterns ...[]string) bool {
+	return slices.ContainsFunc(slices.Concat(patterns...), func(pattern string) bool {
 		matches, _ := path.Match(pattern, name) // A malformed one matches nothing.
 		return matches
 	})
@@ -52,7 +53,7 @@ func (j *Job) concealInputs(masker *mask.Masker) {
 	for variable, value := range j.Inputs.SecretValues() {
 		switch {
 		case plain[value]:
-		case j.isPlain(variable, value):
+		case variable != "" && listed(variable, plainVariables, j.Settings.PlainEnv):
 			masker.AddPlain(value)
 		default:
 			masker.AddVariable(variable, value)
@@ -70,8 +71,9 @@ func (j *Job) concealInputs(masker *mask.Masker) {
 func (j *Job) concealEnvironment(masker *mask.Masker) {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		suspect := j.BulkSecretEnv || slices.Contains(j.SecretEnv, name) || slices.Contains(j.Settings.PassEnv, name) || CredentialName.MatchString(name)
-		if suspect && !j.isPlain(name, value) {
+		suspect := j.BulkSecretEnv || slices.Contains(j.Settings.PassEnv, name) || CredentialName.MatchString(name)
+		system := listed(name, systemVariables) || pathName.MatchString(name) && path.IsAbs(value)
+		if (slices.Contains(j.SecretEnv, name) || suspect && !system) && !listed(name, plainVariables, j.Settings.PlainEnv) {
 			masker.AddVariable(name, value)
 		} else {
 			masker.AddPlain(value)

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,4 +70,19 @@ outputs:
 	h = s.succeed(contract.Preview)
 	assert.Contains(t, strings.Join(h.log, "\n"), "bucket")
 	assert.NotContains(t, h.open, "enormous")
+}
+
+func TestPulumiSettlesAnInterruptedCreateByItsMaskedName(t *testing.T) {
+	s := pulumiStack(t, "outputs: {a: b}")
+	s.job.Inputs.Env = append(s.job.Inputs.Env, secret("", map[string]string{"TENANT_KEY": "k3y-91bd4"}))
+	s.succeed(contract.Apply)
+	file := filepath.Join(strings.TrimPrefix(s.identity.Backend, "file://"), ".pulumi/stacks/app/dev.json")
+	state, err := os.ReadFile(file)
+	require.NoError(t, err)
+	const pending = `"pending_operations": [{"type": "creating", "resource": {"urn": "urn:pulumi:dev::app::cloud:index:User::k3y-91bd4", "type": "cloud:index:User", "custom": true}}],`
+	require.NoError(t, os.WriteFile(file, bytes.Replace(state, []byte(`"resources":`), []byte(pending+`"resources":`), 1), 0o600))
+
+	h := s.succeed(contract.Resolve, contract.Resolution{Resource: "urn:pulumi:dev::app::cloud:index:User::[secret]"})
+	assert.Empty(t, h.Survey.Interrupted)
+	assert.NotContains(t, h.open, "91bd4")
 }

@@ -58,7 +58,7 @@ func (e *Engine) watchDiff(ctx context.Context, op operation, printed io.Writer)
 
 func (e *Engine) follow(ctx context.Context, op operation, stdout func(log io.Writer, s *stream) io.Writer) (s *stream, err error) {
 	err = e.withStack(ctx, e.options.Stack, func() error {
-		log, stderrLog := e.guardedLog(), e.guardedLog()
+		log, stderrLog := e.guardedLog(diagnosticsHeading), e.guardedLog(errorLine)
 		defer e.endLog(stderrLog)
 		defer e.endLog(log)
 		s = newStream(e.job.Observer)

@@ -50,28 +50,32 @@ func (s state) conceal(masker *mask.Masker) {
 	}
 }
 
-var errorLine = regexp.MustCompile(`(^|\s)error: `)
+var (
+	errorLine          = regexp.MustCompile(`(^|\s)error: `)
+	diagnosticsHeading = regexp.MustCompile(`^Diagnostics:`)
+)
 
-// guardedLog passes one stream of a command on to the log, up to the first error. That may repeat a
-// secret of the state, and to read those beforehand would cost every run a process. So the rest is withheld.
+// guardedLog passes one stream of a command on to the log, but withholds its errors. They may repeat
+// a secret of the state, and to read those beforehand would cost every run a process.
 type guardedLog struct {
 	engine.Lines
 
-	log  io.WriteCloser
-	rest *engine.Tail
+	log      io.WriteCloser
+	withheld engine.Tail
+	// hasError says that an error has come, and inErrors that the rest of the stream is errors in full.
+	hasError, inErrors bool
 }
 
-func (e *Engine) guardedLog() *guardedLog {
+// guardedLog takes the line from which, after an error, the stream has whole errors and not only their first lines.
+func (e *Engine) guardedLog(fullErrors *regexp.Regexp) *guardedLog {
 	g := &guardedLog{log: e.job.Observer.Log()}
 	g.Emit = func(line string) {
-		switch {
-		case g.rest == nil && (!errorLine.MatchString(line) || noStackPattern.MatchString(line) || lockedPattern.MatchString(line)):
+		isError := errorLine.MatchString(line) && !noStackPattern.MatchString(line) && !lockedPattern.MatchString(line)
+		g.hasError = g.hasError || isError
+		if g.inErrors = g.inErrors || g.hasError && fullErrors.MatchString(line); isError || g.inErrors {
+			_, _ = fmt.Fprintln(&g.withheld, line)
+		} else {
 			_, _ = fmt.Fprintln(g.log, line)
-		case g.rest == nil:
-			g.rest = &engine.Tail{}
-			fallthrough
-		default:
-			_, _ = fmt.Fprintln(g.rest, line)
 		}
 	}
 	return g
@@ -80,12 +84,12 @@ func (e *Engine) guardedLog() *guardedLog {
 // endLog closes a stream, and keeps what it has withheld.
 func (e *Engine) endLog(g *guardedLog) {
 	_, _ = g.Close(), g.log.Close()
-	if g.rest != nil {
-		e.withheld, e.hasUnreadSecrets = e.withheld+g.rest.String(), true
+	if g.hasError {
+		e.withheld, e.hasUnreadSecrets = e.withheld+g.withheld.String(), true
 	}
 }
 
-// logWithheld logs the rest, once the state's secrets are known.
+// logWithheld logs the errors, once the state's secrets are known.
 func (e *Engine) logWithheld(ctx context.Context) {
 	if e.hasUnreadSecrets {
 		reading, cancel := engine.Lingering(ctx)

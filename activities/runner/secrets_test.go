@@ -1,0 +1,34 @@
+package runner
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+func TestAKeyOfASecretIsNotTakenForASystemVariable(t *testing.T) {
+	t.Setenv("POD_CREDENTIALS", "/55e01+base64")
+	t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "/var/run/token")
+	job, masker := &Job{SecretEnv: []string{"POD_CREDENTIALS"}, Inputs: &snapshot.Inputs{Env: []snapshot.Binding{{
+		Secret: true, Values: map[string]string{"PWD": "pw-7f3a9", "DB_CREDENTIALS": "/91bd4+base64"},
+	}}}}, mask.New()
+	job.concealInputs(masker)
+	job.concealEnvironment(masker)
+	assert.Equal(t, "[secret] [secret] [secret] /var/run/token", masker.Clean("pw-7f3a9 /91bd4+base64 /55e01+base64 /var/run/token"))
+}
+
+func TestEveryInterruptedCreateCanBeNamedAsItIsShown(t *testing.T) {
+	var creates []contract.InterruptedCreate
+	for _, address := range []string{"a::plain", "a::hunter2", "a::x-hunter2", "a::hunter2-swordfish", "b::\x1b[1mbold", "c::\u202ehunter2", "d::(hunter2)#1/2", "a::hunter2"} {
+		creates = append(creates, contract.InterruptedCreate{Resource: address})
+	}
+	sent := outgoing(mask.New("hunter2", "swordfish"), Message{Result: &Result{Result: contract.Result{Survey: &contract.Survey{Interrupted: creates}}}})
+	for i, shown := range sent[0].Result.Survey.Interrupted {
+		assert.NotContains(t, shown.Resource, "hunter2")
+		assert.Equal(t, creates[i].Resource, unmask(contract.Resolution{Resource: shown.Resource}, creates).Resource)
+	}
+}
