@@ -79,10 +79,11 @@ func TestPulumiSettlesAnInterruptedCreateByItsMaskedName(t *testing.T) {
 	file := filepath.Join(strings.TrimPrefix(s.identity.Backend, "file://"), ".pulumi/stacks/app/dev.json")
 	state, err := os.ReadFile(file)
 	require.NoError(t, err)
-	const pending = `"pending_operations": [{"type": "creating", "resource": {"urn": "urn:pulumi:dev::app::cloud:index:User::k3y-91bd4", "type": "cloud:index:User", "custom": true}}],`
+	const pending = `"pending_operations": [{"type": "creating", "resource": {"urn": "urn:pulumi:dev::app::cloud:index:User::k3y-91bd4, b", "type": "cloud:index:User", "custom": true}}],`
 	require.NoError(t, os.WriteFile(file, bytes.Replace(state, []byte(`"resources":`), []byte(pending+`"resources":`), 1), 0o600))
 
-	h := s.succeed(contract.Resolve, contract.Resolution{Resource: "urn:pulumi:dev::app::cloud:index:User::[secret]"})
+	commands := s.recordCommands("pulumi")
+	h := s.succeed(contract.Resolve, contract.Resolution{Resource: "urn:pulumi:dev::app::cloud:index:User::[secret], b"})
 	assert.Empty(t, h.Survey.Interrupted)
-	assert.NotContains(t, h.open, "91bd4")
+	assert.NotContains(t, h.open+commands(), "91bd4")
 }

@@ -91,6 +91,24 @@ func pulumiStack(t *testing.T, program string) *stack {
 	return s
 }
 
+// recordCommands has the runner's calls of a CLI written down, and returns what reads them.
+func (s *stack) recordCommands(cli string) func() string {
+	folder, path := s.t.TempDir(), strings.TrimPrefix(s.env[0], "PATH=")
+	record := filepath.Join(folder, "commands")
+	script := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>'%s'\nPATH='%s' exec %s \"$@\"\n", record, path, cli)
+	// No fork may hold the script open for writing as it is run.
+	syscall.ForkLock.RLock()
+	err := os.WriteFile(filepath.Join(folder, cli), []byte(script), 0o700)
+	syscall.ForkLock.RUnlock()
+	require.NoError(s.t, err)
+	s.env[0] = "PATH=" + folder + string(os.PathListSeparator) + path
+	return func() string {
+		commands, err := os.ReadFile(record)
+		require.NoError(s.t, err)
+		return string(commands)
+	}
+}
+
 func (s *stack) program(text string) { s.write("Pulumi.yaml", "name: app\nruntime: yaml\n"+text) }
 
 func (s *stack) write(name, content string) {

@@ -46,7 +46,13 @@ var states = map[string]func(s *scenario, name string){
 		id := s.AwaitPlan(name).Pending
 		s.onlyNew()
 		s.awaitCaughtUp(name)
-		require.Equal(s.t, id, s.AwaitPlan(name).Pending)
+		plan := s.AwaitPlan(name)
+		require.Equal(s.t, id, plan.Pending)
+		s.Await("the plan's values to leave its ConfigMap", func() error {
+			open := s.Run("kubectl", "get", "configmap", plan.ConfigMap, "-ojsonpath={.data.plan}")
+			return harness.Unless(strings.HasPrefix(open, "create 1, update 0"), "it has: %s", open)
+		})
+		assert.Contains(s.t, s.SecretData(plan.ConfigMap)[holdfastv1.PlanKey], "app")
 		require.Empty(s.t, s.Writes())
 		s.Annotate(name, holdfastv1.ApproveAnnotation, id)
 		s.AwaitRuns(name, 1)

@@ -109,8 +109,9 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 	if len(stdout) == 0 {
 		stdout = []io.Writer{&out}
 	}
+	args, options := offCommandLine(c.job.Observer.Masker(), args)
 	cmd := exec.Command(c.path, append([]string{"--non-interactive", "--color=never"}, args...)...) // Job.Command stops it.
-	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, slices.Concat(engine.Environ(c.env), env), stdin
+	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, slices.Concat(engine.Environ(c.env), env, options), stdin
 	if command == "stack init" {
 		// It is small and starts no plugin, so a few more MiB are worth the time that they save.
 		cmd.Env = append(cmd.Env, "GOGC=400")

@@ -2,11 +2,14 @@ package pulumi
 
 import (
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
@@ -99,4 +102,22 @@ func (e *Engine) logWithheld(ctx context.Context) {
 	log := e.job.Observer.Log()
 	defer log.Close()
 	_, _ = io.WriteString(log, e.withheld)
+}
+
+// offCommandLine moves the pending creates to settle into the variable that stands for their flag, if one has a secret in its address.
+func offCommandLine(masker *mask.Masker, args []string) (rest, env []string) {
+	var pending []string
+	for _, arg := range args {
+		if value, is := strings.CutPrefix(arg, "--import-pending-creates="); is {
+			pending = append(pending, value)
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	if !slices.ContainsFunc(pending, func(value string) bool { return masker.Hide(value) != value }) {
+		return args, nil
+	}
+	var list strings.Builder
+	_ = csv.NewWriter(&list).WriteAll([][]string{pending}) // Writing to memory never fails.
+	return rest, []string{"PULUMI_OPTION_IMPORT_PENDING_CREATES=" + list.String()}
 }
