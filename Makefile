@@ -50,8 +50,9 @@ test-unit: ## Run the tests that lie beside the code, without the detector
 compile-race:
 	CGO_ENABLED=1 go list $(race-flags) -export -deps -test $(raced) >/dev/null
 
-chaos: ## Change 20 stacks through 100 kills; SEED=n picks another run
+chaos: ## Change 20 stacks through 100 kills, and take a walk of 120 steps; SEED=n picks another run
 	go test -count=1 -v -timeout 60m ./tests/chaos -run '^TestChaos$$' -seed=$(SEED) -stacks=20 -kills=100
+	go test -count=1 -v -timeout 60m ./tests/walk -seed=$(SEED) -steps=120
 
 # The linters load every package, and would spend much of their time collecting garbage.
 lazy-collector = GOGC=400 GOMEMLIMIT=6GiB

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"holdfast.dev/holdfast/activities/runner"
+	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/sandbox"
 )
 
@@ -45,7 +45,7 @@ func toolchainSettings() (env map[string]string, paths []string) {
 		name, value, _ := strings.Cut(variable, "=")
 		// Without its login, a private registry refuses a run. Without its address, the run would ask a public one.
 		value = plainLogin.ReplaceAllString(value, "://")
-		if !toolchainSetting.MatchString(name) || runner.CredentialName.MatchString(name) || login.MatchString(value) {
+		if !toolchainSetting.MatchString(name) || mask.CredentialName.MatchString(name) || login.MatchString(value) {
 			continue
 		}
 		if env[name] = value; authorities.MatchString(name) && filepath.IsAbs(value) {

@@ -77,6 +77,8 @@ type needs struct {
 	snapshot.Placement
 
 	engine string
+	// orphaned says that its object has gone.
+	orphaned bool
 	// light says that it runs nothing of a tenant's, and so needs no sandbox of the worker's.
 	light bool
 	// metadata says that it may get credentials from a cloud's metadata service.

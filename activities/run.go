@@ -21,6 +21,9 @@ const releaseCheck = 2 * time.Second
 
 // run makes one attempt at an operation.
 func (a *Activities) run(activityCtx context.Context, request contract.RunRequest) (contract.Result, error) {
+	if request.Operation == contract.ReadState && request.Ticket == "" {
+		return a.readState(activityCtx, request)
+	}
 	log := a.Log.WithValues("object", request.Object.String(), "run", request.Run, "operation", request.Operation)
 	pulse := startPulse(activityCtx, log)
 	defer pulse.stop()
@@ -51,7 +54,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 	}
 	job.Dead, job.Journal = turn.dead, turn.journal.current()
 	job.Run.Unproven = request.Unproven && !turn.reached.Load()
-	if job.StateCopy, err = a.loadStateCopy(ctx, turn.stateCopy); err != nil {
+	if err := a.loadStates(ctx, &job, turn.stateCopy); err != nil {
 		return a.record(activityCtx, turn, runner.Result{Result: giveUp(err)})
 	}
 	go a.watchRelease(ctx, request.Object, stop)
@@ -78,7 +81,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 func (a *Activities) loadTarget(ctx context.Context, job *runner.Job) error {
 	request, target := job.Run, job.Run.Target
 	inputs := cmp.Or(request.CurrentInputs, target.Change.Inputs)
-	if !slices.Contains([]contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift}, request.Operation) {
+	if !slices.Contains([]contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift, contract.ReadState}, request.Operation) {
 		return a.load(ctx, request.Object, job, inputs, target.Change.Source, "")
 	}
 	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && job.Retained.Suffices(*request) {
@@ -96,7 +99,7 @@ func explainStop(result contract.Result, cause error, timeout time.Duration) con
 	switch {
 	case result.Outcome != contract.Interrupted:
 	case errors.Is(cause, errTimedOut):
-		result.Outcome, result.Reason = contract.Failed, contract.ReasonRunFailed
+		result.Outcome, result.Reason, result.TimedOut = contract.Failed, contract.ReasonRunFailed, true
 		result.Message = fmt.Sprintf("The run was stopped after %s, its spec.runTimeout.", timeout)
 	case errors.Is(cause, errDraining):
 		result.Message = "The run was stopped because its worker is shutting down."
@@ -110,8 +113,11 @@ func (a *Activities) record(ctx context.Context, turn *turn, ended runner.Result
 	recorded := make(chan contract.Result, 1)
 	go func() {
 		ctx := context.WithoutCancel(ctx)
+		if err := a.storeStates(ctx, turn.request, turn.stateCopy, ended); err != nil {
+			ended.Events = append(ended.Events, contract.Event{Warning: true, Reason: contract.ReasonWriteRefused, Message: err.Error()})
+		}
+		_ = a.storeManaged(ctx, turn.request, ended) // The run's result does not depend on it.
 		result := a.storeDocuments(ctx, turn.request, ended)
-		a.storeStateCopy(ctx, turn.stateCopy, ended.StateCopy)
 		turn.end(ctx, result)
 		recorded <- result
 	}()

@@ -49,7 +49,11 @@ func (l *Launcher) startProcess(ctx context.Context, object contract.ObjectRef, 
 			return nil, err
 		}
 		child.worker = l.Queues.worker
-		s.lease, err = l.WorkDir.Sandbox(ctx, object)
+		if job.orphaned {
+			s.lease, err = l.WorkDir.OrphanSandbox(ctx, object)
+		} else {
+			s.lease, err = l.WorkDir.Sandbox(ctx, object)
+		}
 	}
 	if err != nil {
 		l.exitIfUnclean(err)

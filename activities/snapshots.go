@@ -5,9 +5,7 @@ import (
 	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
@@ -73,37 +71,4 @@ func (a *Activities) persist(ctx context.Context, call func() error) error {
 		case <-time.After(pause):
 		}
 	}
-}
-
-// loadStateCopy reads the state that the controller has copied, if it has.
-func (a *Activities) loadStateCopy(ctx context.Context, name string) ([]byte, error) {
-	var secret corev1.Secret
-	if name == "" {
-		return nil, nil
-	}
-	err := a.persist(ctx, func() error {
-		err := a.Snapshots.Client.Get(ctx, client.ObjectKey{Namespace: a.Snapshots.Namespace, Name: name}, &secret)
-		return writeRefusal("read the copy of the state", client.IgnoreNotFound(err))
-	})
-	if err == nil && len(secret.Data[ledger.StateField]) == 0 {
-		err = contract.Problemf(contract.ReasonStateMissing, "The copy of the state, in the Secret %s/%s, is gone.", a.Snapshots.Namespace, name)
-	}
-	return secret.Data[ledger.StateField], err
-}
-
-// storeStateCopy keeps what a destroy has left of it, for the next attempt.
-func (a *Activities) storeStateCopy(ctx context.Context, name string, state []byte) {
-	if name == "" || state == nil {
-		return
-	}
-	// It ends only in success, or with the copy gone.
-	_ = a.persist(ctx, func() error {
-		var secret corev1.Secret
-		err := a.Snapshots.Client.Get(ctx, client.ObjectKey{Namespace: a.Snapshots.Namespace, Name: name}, &secret)
-		if err == nil {
-			secret.Data = map[string][]byte{ledger.StateField: state}
-			err = a.Snapshots.Client.Update(ctx, &secret)
-		}
-		return client.IgnoreNotFound(err)
-	})
 }

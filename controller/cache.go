@@ -1,12 +1,16 @@
 package controller
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/leftstack"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 // CacheOptions are those of the controller's manager. It watches the given
@@ -31,12 +35,15 @@ func only(namespaces ...string) map[string]cache.Config {
 	return set
 }
 
+// ownLabels mark the Secrets whose metadata the controller reads from its cache.
+var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel}
+
 // trim drops, from what is watched only for its changes, the managed fields and the
 // annotation in which kubectl keeps a whole Secret.
 func trim(object any) (any, error) {
 	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
 		partial.ManagedFields = nil
-		if partial.Labels[snapshot.OwnerLabel] == "" && partial.Labels[snapshot.SourceOfLabel] == "" {
+		if !slices.ContainsFunc(ownLabels, func(label string) bool { return metav1.HasLabel(partial.ObjectMeta, label) }) {
 			partial.Annotations, partial.Labels = nil, nil
 		}
 	}

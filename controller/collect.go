@@ -15,6 +15,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 // holdings are one owner's Secrets in the operator's namespace, by name.
@@ -139,7 +140,7 @@ func (c *controller) garbage(ctx context.Context, from client.Reader, owner cont
 	if err != nil || s.unreadable || sent.object != owner || s.record.AttemptInFlight() || unreported || s.stored.UID != owner.UID && s.stored.UID != "" {
 		return nil, false
 	}
-	needed := slices.Concat(s.record.Snapshots(), s.releases.Snapshots(), sent.snapshots, []string{ledger.Name(owner), stateCopyName(owner, s.record.Identity())})
+	needed := slices.Concat(s.record.Snapshots(), s.releases.Snapshots(), sent.snapshots, []string{ledger.Name(owner), statecopy.Name(owner, s.record.Identity())})
 	last := held[lastFetch(s, sent.snapshots)]
 	return slices.DeleteFunc(names, func(name string) bool {
 		first := held[snapshot.NameOf(name)]
@@ -170,7 +171,7 @@ func withoutOrphans(names []string, owner contract.ObjectRef, orphans []orphan) 
 		if o.destroyAsked() || o.unreadable {
 			return nil // A destroy has inputs of its own, which no record names.
 		}
-		needed := append(o.deployment.Snapshots(), ledger.Name(owner), stateCopyName(owner, o.deployment.Identity))
+		needed := append(o.deployment.Snapshots(), ledger.Name(owner), statecopy.Name(owner, o.deployment.Identity))
 		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(needed, snapshot.NameOf(name)) })
 	}
 	return names

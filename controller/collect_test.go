@@ -73,7 +73,7 @@ func TestInputsStoredDuringAReleaseGoWithTheObject(t *testing.T) {
 	f.metrics = &metrics{duration: summary, queueWait: summary}
 	ref := f.create("a")
 	f.link.remember(ref, &sentState{object: ref})
-	require.NoError(t, f.letGo(t.Context(), f.deleteWith(ref, nil), nil))
+	require.NoError(t, f.letGo(t.Context(), f.deleteWith(ref, nil), contract.Record{}, nil))
 	// A reconcile that began before the release stores them after it.
 	late := f.put(ref, &snapshot.Inputs{})
 	f.link.outage = errors.New("the fixture has no Temporal")
@@ -128,7 +128,7 @@ func TestASharedSourceOutlivesOnlyAnOrphan(t *testing.T) {
 	left := f.deploy(orphaned, files)
 	f.deploy(destroyed, files)
 	f.forceFinalize(orphaned)
-	require.NoError(t, f.letGo(t.Context(), f.deleteWith(destroyed, nil), nil))
+	require.NoError(t, f.letGo(t.Context(), f.deleteWith(destroyed, nil), contract.Record{}, nil))
 	f.SnapshotGrace = 0
 	require.NoError(t, f.collectSnapshots(t.Context()))
 	require.NoError(t, f.opens(orphaned, left.Deployed.Retained))
@@ -144,7 +144,7 @@ func TestTheLastReleaseTakesASharedSourceAtOnce(t *testing.T) {
 	ref := f.create("app")
 	f.deploy(ref, largeSource())
 	require.Equal(t, 1, f.sharedSources())
-	require.NoError(t, f.letGo(t.Context(), f.deleteWith(ref, nil), nil))
+	require.NoError(t, f.letGo(t.Context(), f.deleteWith(ref, nil), contract.Record{}, nil))
 	assert.Zero(t, f.sharedSources())
 }
 

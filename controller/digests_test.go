@@ -16,6 +16,7 @@ import (
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 // Should one of these change, as by an upgrade of a library, every such stack would run again.
@@ -46,6 +47,6 @@ func TestStoredNamesStay(t *testing.T) {
 	owner := contract.ObjectRef{Kind: "Stack", Namespace: "team", Name: "app", UID: "uid"}
 	identity := contract.Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
 	assert.Equal(t, "s3://state app dev", identity.Key())
-	assert.Equal(t, "state-65d52cb228a8ba3a40b669af1d83b241", stateCopyName(owner, identity))
+	assert.Equal(t, "state-65d52cb228a8ba3a40b669af1d83b241", statecopy.Name(owner, identity))
 	assert.Equal(t, "stack-team-app-65d52cb2", (&controller{}).orphanMeta(owner, identity).Name)
 }

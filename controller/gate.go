@@ -22,8 +22,8 @@ func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (
 		if err != nil || !s.holds(request.Record) {
 			return verdict, err
 		}
-		if request.Abandon != nil {
-			err = c.freeState(ctx, s.ref, request.Abandon.Deployment.Identity)
+		if request.Leaves.Resolved() {
+			err = c.freeState(ctx, s.ref, request.Leaves)
 		}
 		return verdict, errors.Join(err, c.reclaimOrphan(ctx, s))
 	})
@@ -44,6 +44,13 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 			return contract.Verdict{Obstacle: obstacle}, err
 		}
 	}
+	// The note is true of the stack that is left even if the request is refused below, as one of a live object's stack has no effect.
+	if s.record.Owns(request.Leaves) && s.record.Deployed.MayHaveState() {
+		if err := c.noteLeft(ctx, s, request.Leaves, false); err != nil {
+			return contract.Verdict{}, err
+		}
+	}
+
 	// Going on with a stack that it owns needs no lock, as nobody can take it meanwhile.
 	if claim, _ := claimOn(s, request.Claim); request.Claim.Resolved() && claim != contract.ClaimOwns {
 		defer c.claims.lock(request.Claim)()
@@ -52,6 +59,9 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 		}
 		if record, err := c.orphanBeingDestroyed(ctx, request.Claim); err != nil || record != nil {
 			return contract.Verdict{Owner: record}, err
+		}
+		if former, err := c.formerOwner(ctx, c.cluster, s, request.Claim); err != nil || former != nil {
+			return contract.Verdict{Owner: former, OwnerLeft: former != nil}, err
 		}
 		c.claims.note(request.Claim, s.ref)
 	}
@@ -68,7 +78,7 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 
 // abandon records a stack that the object leaves for another. One that it only knows from a backup may have a live owner.
 func (c *controller) abandon(ctx context.Context, s *subject, left contract.Orphan) error {
-	if left.Deployment.Unclaimed {
+	if left.Deployment.Unclaimed || left.NoDestroy {
 		if owner, err := c.owner(ctx, left.Deployment.Identity, s.ref, false); err != nil || owner != nil {
 			return err
 		}
@@ -89,7 +99,11 @@ func (c *controller) ledgerObstacle(ctx context.Context, owner contract.ObjectRe
 func (c *controller) admit(ctx context.Context, s *subject, request contract.BeginRequest) error {
 	deployed := request.Record.Deployed
 	firstRun := request.Ticket != "" && !s.deleting() && deployed != nil && !deployed.Confirmed
-	if err := c.holdState(ctx, s, request.Claim, firstRun); err != nil || request.Ticket == "" {
+	held := request.Claim
+	if deployed == nil && !s.spec.Policy.Preview {
+		held = request.Record.Identity() // Its plan may find resources there, and wait for long.
+	}
+	if err := c.holdState(ctx, s, held, firstRun); err != nil || request.Ticket == "" {
 		return err
 	}
 	stateCopy, err := c.stateCopyFor(ctx, s, request.Claim)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/controller/refs"
 	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/controller/source"
@@ -148,27 +146,13 @@ func (c *controller) rotate(ctx context.Context, s *subject, inputs *snapshot.In
 	if err != nil || checkEnv(current, s.spec.CheckEnv) != nil {
 		return err
 	}
-	for i, old := range env {
-		isInput := func(name, _ string) bool { return feedsProgram(s.spec, inputs, old.Scope, name) }
-		if old.From == nil || old.From.Kind != snapshot.FromSecret {
-			continue
-		}
-		values := map[string]string{}
-		maps.Copy(values, current[i].Values)
-		maps.DeleteFunc(values, isInput)
-		for name, value := range old.Values {
-			if isInput(name, value) {
-				values[name] = value
-			}
-		}
-		env[i].Values = values
-	}
+	inputs.Env = withCredentials(env, current, func(scope, name string) bool { return !feedsProgram(s.kind.IsInput, inputs, scope, name) })
 	return nil
 }
 
 // feedsProgram reports whether a setting of the environment is an input itself, or one is made from it.
-func feedsProgram(spec kind.Spec, inputs *snapshot.Inputs, scope, name string) bool {
-	isInput := func(scope, name string) bool { return spec.IsInput != nil && spec.IsInput(scope, name) }
+func feedsProgram(kindsRule func(scope, name string) bool, inputs *snapshot.Inputs, scope, name string) bool {
+	isInput := func(scope, name string) bool { return kindsRule != nil && kindsRule(scope, name) }
 	for _, b := range slices.Concat(inputs.Env, inputs.Config) {
 		for other, value := range b.Values {
 			if b.FromEnv && value == name || b.Expand && isInput(b.Scope, other) && strings.Contains(value, "$("+name+")") {

@@ -24,7 +24,8 @@ func (c *controller) runJanitor(ctx context.Context) error {
 		}
 		c.claims.expire()
 		_, keyErr := snapshot.EnsureKey(ctx, c.cluster, c.Namespace, c.key)
-		if err := errors.Join(keyErr, c.reclaimOrphans(ctx), c.collectSnapshots(ctx), c.explainLegacyOrphans(ctx), c.freeStrayStates(ctx), c.dismissWorkflows(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(keyErr, c.reclaimOrphans(ctx), c.amendOrphans(ctx, contract.ObjectRef{}), c.followLeftStates(ctx), c.renewCopies(ctx),
+			c.collectSnapshots(ctx), c.collectUnsavedStates(ctx), c.explainLegacyOrphans(ctx), c.freeStrayStates(ctx), c.dismissWorkflows(ctx)); err != nil && ctx.Err() == nil {
 			c.log.Error(err, "The sweep is incomplete")
 		}
 	}

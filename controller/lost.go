@@ -43,6 +43,9 @@ func (q *queue) watchOwnSecrets() error {
 		owner, owned := snapshot.OwnerOf(secret)
 		return owner, owned && secret.GetNamespace() == c.Namespace
 	}
+	if err := q.on(metadataOf("Secret"), q.secretChanged); err != nil {
+		return err
+	}
 	return q.controller.Watch(ctrlsource.TypedKind[client.Object](q.cache, metadataOf("Secret"), handler.TypedFuncs[client.Object, contract.ObjectRef]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[client.Object], work workQueue) {
 			if owner, owned := ownerOf(e.Object); owned && slices.Contains(c.sightings.of(owner).lost, e.Object.GetName()) {

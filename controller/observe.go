@@ -20,8 +20,14 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// maxVariable is what Linux allows one environment variable, name included.
-const maxVariable = 128<<10 - 2
+const (
+	// maxVariable is what Linux allows one environment variable, name included.
+	maxVariable = 128<<10 - 2
+	// maxEnvironment is for all of them. Linux allows a quarter of the stack's limit, usually 2 MiB, and the rest is for the worker's own and the arguments.
+	maxEnvironment = 1792 << 10
+	// variableOverhead is the equals sign, the NUL and the pointer.
+	variableOverhead = 10
+)
 
 // observe gathers all that the object's workflow needs to know, and stores the snapshots.
 func (c *controller) observe(ctx context.Context, s *subject) (contract.Desired, error) {
@@ -100,7 +106,7 @@ func (c *controller) putter(ctx context.Context, owner contract.ObjectRef) namer
 	return func(doc snapshot.Document) (string, error) {
 		name, err := c.snapshots.Put(ctx, c.key, owner, doc)
 		if errors.Is(err, snapshot.ErrTooLarge) {
-			err = contract.Problemf(contract.ReasonSpecInvalid, "Cannot keep the %v.", err)
+			err = contract.Problemf(contract.ReasonSpecInvalid, "A run's %v.", err)
 		}
 		return name, err
 	}
@@ -156,7 +162,10 @@ func (c *controller) resolveSource(ctx context.Context, s *subject, reader *refs
 	if change.Content == "" {
 		change.Content = digestOfFiles(c.key, resolved.Files, s.spec.Source.Local)
 	}
-	change.Source, err = name(&snapshot.Source{Location: resolved.Location, Local: s.spec.Source.Local, TriggerPaths: s.spec.TriggerPaths, Keep: s.staged() && resolved.Location.Artifact != nil})
+	change.Source, err = name(&snapshot.Source{
+		Location: resolved.Location, Local: s.spec.Source.Local, TriggerPaths: s.spec.TriggerPaths,
+		Keep: s.staged() && resolved.Location.Artifact != nil, Plain: reader.Plain(),
+	})
 	return resolved, err
 }
 
@@ -171,8 +180,12 @@ func digestOfFiles(key snapshot.Key, files map[string][]byte, localDir string) s
 
 // checkEnv refuses variables that no process could be given, or that the kind forbids.
 func checkEnv(bindings []snapshot.Binding, check func(name string) error) error {
+	sizes := map[string]int{}
 	for _, b := range bindings {
 		for _, name := range slices.Sorted(maps.Keys(b.Values)) {
+			if b.Scope == "" {
+				sizes[name] = len(name) + len(b.Values[name]) + variableOverhead
+			}
 			var err error
 			switch value := b.Values[name]; {
 			case b.Scope != "": // It is no variable.
@@ -189,6 +202,14 @@ func checkEnv(bindings []snapshot.Binding, check func(name string) error) error 
 				return contract.Problemf(contract.ReasonSpecInvalid, "%s: the variable %q %v.", b.Field, name, err)
 			}
 		}
+	}
+	total := 0
+	for _, size := range sizes {
+		total += size
+	}
+	if total > maxEnvironment {
+		return contract.Problemf(contract.ReasonSpecInvalid,
+			"The %d environment variables are %d bytes together, and a process can be given at most %d. Pass the large values as files or as config.", len(sizes), total, maxEnvironment)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,7 +38,8 @@ func (c *controller) resolveDestroy(ctx context.Context, s *subject, desired *co
 		return err
 	}
 
-	desired.Change.Inputs, err = c.refreshInputs(ctx, s.ref, *deployed)
+	deletion.Vouched = s.annotation(holdfastv1.DestroyInputsAnnotation) == holdfastv1.CurrentInputs && setDuringDeletion(s, holdfastv1.DestroyInputsAnnotation)
+	desired.Change.Inputs, err = c.renewInputs(ctx, s.ref, *deployed, deletion.Vouched)
 	if refused(err) {
 		desired.Change.Inputs, err = deployed.Change.Inputs, nil
 	}
@@ -94,31 +94,6 @@ func (c *controller) usePresentRevision(ctx context.Context, s *subject, desired
 	return nil
 }
 
-// refreshInputs stores the deployed inputs with their references read again, so
-// that a destroy has rotated credentials, and the old ones if the Secret is gone.
-// It returns snapshot.ErrUnusable if they, or the files that were retained with them, are lost.
-func (c *controller) refreshInputs(ctx context.Context, owner contract.ObjectRef, deployed contract.Deployment) (name string, err error) {
-	if lost, err := c.cannotDestroy(ctx, deployed); err != nil || lost {
-		return "", cmp.Or(err, snapshot.ErrUnusable)
-	}
-	var inputs snapshot.Inputs
-	if err := c.snapshots.Get(ctx, owner, deployed.Change.Inputs, &inputs); err != nil {
-		return "", err
-	}
-	reader := refs.NewReader(c.cluster, owner.Namespace)
-	if inputs.Env, err = reader.Refresh(ctx, inputs.Env); err != nil {
-		return "", err
-	}
-	if inputs.Config, err = reader.Refresh(ctx, inputs.Config); err != nil {
-		return "", err
-	}
-	name, err = c.snapshots.Put(ctx, c.key, owner, &inputs)
-	if errors.Is(err, snapshot.ErrTooLarge) || checkEnv(inputs.Env, nil) != nil {
-		return deployed.Change.Inputs, nil //nolint:nilerr // The old values will have to do.
-	}
-	return name, err
-}
-
 // dependents lists what named the object when it last deployed, and still has
 // resources. One that the object itself depends on is left out, or neither could go.
 func (c *controller) dependents(ctx context.Context, s *subject) ([]contract.Dependent, error) {
@@ -141,8 +116,7 @@ func (c *controller) dependents(ctx context.Context, s *subject) ([]contract.Dep
 	for _, orphan := range orphans {
 		ofThisObject := !orphan.CreationTimestamp.Time.Before(s.object.GetCreationTimestamp().Time) && orphan.owner.UID != s.ref.UID
 		inCycle := slices.Contains(deployedPrerequisites(s), named(orphan.owner))
-		destroyed := destroyedAlready(contract.Reason(orphan.Spec.Reason))
-		if ofThisObject && !inCycle && !destroyed && slices.Contains(orphan.deployment.Prerequisites, named(s.ref)) {
+		if ofThisObject && !inCycle && !orphan.destroyedAlready() && slices.Contains(orphan.deployment.Prerequisites, named(s.ref)) {
 			dependents = append(dependents, contract.Dependent{Object: orphan.owner, OrphanRecord: orphan.Name})
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/leftstack"
 	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
@@ -101,6 +102,9 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 	if o.unreadable {
 		return refuse("spec.deployment is damaged, or was written by a later release of Holdfast."), nil
 	}
+	if o.deployment.NoDestroy {
+		return refuse("Refused: its object asked for its resources to be kept. To destroy them, create the object again with a destroy on deletion, and delete it."), nil
+	}
 	if obstacle, err := c.ledgerObstacle(ctx, o.owner); err != nil {
 		return contract.OrphanAdmission{}, err
 	} else if obstacle != nil {
@@ -114,11 +118,15 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 		return refuse("Refused: %s now owns the stack. Delete that object to destroy it, or forget this record.", owner), nil
 	}
 
-	inputs, err := c.refreshInputs(ctx, o.owner, o.deployment.Deployment)
+	vouched := record.Annotations[holdfastv1.DestroyInputsAnnotation] == holdfastv1.CurrentInputs
+	inputs, err := c.renewInputs(ctx, o.owner, o.deployment.Deployment, vouched)
 	if errors.Is(err, snapshot.ErrUnusable) {
 		return refuse("Nothing was retained with which to destroy the stack. Create the object again and delete it, or destroy the stack by hand and forget this record."), nil
 	} else if err != nil {
 		return contract.OrphanAdmission{}, err
+	}
+	if request.AsDeployed {
+		inputs = o.deployment.Change.Inputs
 	}
 	stateCopy, err := c.detachedCopy(ctx, o)
 	if err != nil {
@@ -133,15 +141,28 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 	if err != nil {
 		return contract.OrphanAdmission{}, err
 	}
-	var leftovers string
-	if o.deployment.StateBehind {
-		leftovers = "All that was in the state is destroyed, but the state had been restored from an older copy. Remove by hand what was created after that, then forget this record."
+	run := contract.RunRequest{
+		Object: o.owner, Operation: contract.ReadState, Target: o.deployment.Fetched, CurrentInputs: inputs, StateCopy: stateCopy, Timeout: contract.ReadTimeout, Orphaned: true,
+		Renewed: !vouched && inputs != o.deployment.Change.Inputs, StateExpected: o.deployment.Confirmed && resumed == "",
 	}
-	return contract.OrphanAdmission{Leftovers: leftovers, Pool: o.deployment.Pool, Run: contract.RunRequest{
-		Object: o.owner, Operation: contract.Destroy, Run: cmp.Or(resumed, ticket), Ticket: ticket, Cause: "finishing the destroy of an orphan",
-		Target: o.deployment.Fetched, CurrentInputs: inputs, StateExpected: o.deployment.Confirmed, ResourcesExpected: o.deployment.Populated && !tried && len(earlier) == 0,
-		Timeout: cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout),
-	}}, c.ledgers.Grant(ctx, o.owner, ledger.Permit{Ticket: ticket, StateCopy: stateCopy, Earlier: earlier})
+	live, err := c.list(ctx)
+	if err != nil {
+		return contract.OrphanAdmission{}, err
+	} else if len(request.Readings) == 0 {
+		reads, err := c.statesToRead(ctx, o, run, live)
+		return contract.OrphanAdmission{Read: reads}, err
+	} else if refusal, err := c.inUse(ctx, o, request.Readings, live); err != nil || refusal != "" {
+		return contract.OrphanAdmission{Refusal: refusal}, err
+	}
+
+	run.Operation, run.Run, run.Ticket, run.Cause = contract.Destroy, cmp.Or(resumed, ticket), ticket, "finishing the destroy of an orphan"
+	run.StateCopy, run.Timeout = "", cmp.Or(o.deployment.RunTimeout, kind.DefaultRunTimeout)
+	run.StateExpected, run.ResourcesExpected = o.deployment.Confirmed, o.deployment.Populated && !tried && len(earlier) == 0
+	admission := contract.OrphanAdmission{PooledRun: contract.PooledRun{Pool: o.deployment.Pool, Run: run}}
+	if o.deployment.StateBehind {
+		admission.Leftovers = "All that was in the state is destroyed, but the state had been restored from an older copy. Remove by hand what was created after that, then forget this record."
+	}
+	return admission, c.ledgers.Grant(ctx, o.owner, ledger.Permit{Ticket: ticket, StateCopy: stateCopy, Earlier: earlier})
 }
 
 // earlierDestroy says whether an attempt that the record knows nothing of may have removed resources. It names the record's last destroy, if that has succeeded
@@ -168,6 +189,16 @@ func (c *controller) concludeOrphan(ctx context.Context, conclusion contract.Orp
 	}
 	if conclusion.Remains == "" {
 		c.log.Info("Destroyed an orphan", "record", record.Name)
+		// A note of a later object is about what that one made since.
+		err := c.withNote(ctx, contract.Identity(record.Spec.Identity), func(ctx context.Context, note leftstack.Note, _ []byte) error {
+			if note.Follows != "" && note.Object.UID != record.Spec.Object.UID {
+				return nil
+			}
+			return c.dropLeftNote(ctx, note.Identity)
+		})
+		if err != nil {
+			return err
+		}
 		return client.IgnoreNotFound(c.cluster.Delete(ctx, &record))
 	}
 	if record.Status.HandledRequest == conclusion.Request {

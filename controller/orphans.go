@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,6 +18,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/internal/stored"
 )
 
@@ -62,27 +64,19 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 	if pool := c.poolOf(s); pool != noPool && left.Reason != contract.ReasonIdentityChanged {
 		left.Deployment.Pool = pool
 	}
-	deployment, err := json.Marshal(contract.OrphanDeployment{Deployment: left.Deployment, Format: contract.OrphanFormat, RunTimeout: s.spec.Policy.RunTimeout, StateBehind: left.StateBehind})
+	if left.Message += c.orphanShortfall(ctx, s.ref, left); left.InFlight {
+		left.Message = contract.Clip(left.Message, contract.MaxMessage-len(inFlightNotice)) + inFlightNotice
+	}
+	identity, record := left.Deployment.Identity, c.orphanRecord(s.ref, left, s.spec.Policy.RunTimeout)
+	var err error
 	if s.recordUnreadable {
-		deployment, err = unreadableDeployment(s)
+		record.Spec.Deployment.Raw, err = unreadableDeployment(s)
+	}
+	if err == nil {
+		record.Spec.StateCopy, err = c.keepState(ctx, s.ref, identity)
 	}
 	if err != nil {
 		return err
-	}
-	left.Message += c.orphanShortfall(ctx, s.ref, left)
-	identity := left.Deployment.Identity
-	if state, held := c.stateOf(s.ref, identity); held {
-		if _, err := c.copyState(ctx, state); err != nil {
-			return err
-		}
-	}
-	record := &holdfastv1.OrphanRecord{
-		ObjectMeta: c.orphanMeta(s.ref, identity),
-		Spec: holdfastv1.OrphanRecordSpec{
-			Object: holdfastv1.ObjectReference(s.ref), Identity: holdfastv1.Identity(identity), Revision: left.Deployment.Change.Revision,
-			Reason: string(left.Reason), Message: contract.Clip(left.Message, contract.MaxMessage), InterruptedCreates: interruptedCreates(left.Interrupted),
-			Deployment: apiextensionsv1.JSON{Raw: deployment},
-		},
 	}
 
 	where := fmt.Sprintf("See OrphanRecord %s/%s.", record.Namespace, record.Name)
@@ -98,6 +92,47 @@ func (c *controller) recordOrphan(ctx context.Context, s *subject, left contract
 	c.log.Info(message, "object", s.ref.String())
 	c.events.emit(s, contract.Event{Warning: true, Reason: contract.ReasonOrphaned, Message: message})
 	return nil
+}
+
+func (c *controller) orphanRecord(owner contract.ObjectRef, left contract.Orphan, runTimeout time.Duration) *holdfastv1.OrphanRecord {
+	deployment, _ := json.Marshal(contract.OrphanDeployment{ // Nothing in it can fail to encode.
+		Deployment: left.Deployment, Format: contract.OrphanFormat, RunTimeout: runTimeout, StateBehind: left.StateBehind, NoDestroy: left.NoDestroy, InFlight: left.InFlight,
+	})
+	return &holdfastv1.OrphanRecord{
+		ObjectMeta: c.orphanMeta(owner, left.Deployment.Identity),
+		Spec: holdfastv1.OrphanRecordSpec{
+			Object: holdfastv1.ObjectReference(owner), Identity: holdfastv1.Identity(left.Deployment.Identity), Revision: left.Deployment.Change.Revision,
+			Reason: string(left.Reason), Message: contract.Clip(left.Message, contract.MaxMessage), InterruptedCreates: interruptedCreates(left.Interrupted),
+			Deployment: apiextensionsv1.JSON{Raw: deployment},
+		},
+	}
+}
+
+// keepState copies a state that lies beside its owner, and names the newest that the operator has of the stack, if it has any.
+func (c *controller) keepState(ctx context.Context, owner contract.ObjectRef, stack contract.Identity) (name string, err error) {
+	if state, held := c.stateOf(owner, stack); held {
+		if exists, err := c.copyState(ctx, state); err != nil {
+			return "", err
+		} else if exists {
+			name = state.copy
+		}
+	}
+	unsaved, err := c.hasUnsaved(ctx, owner, stack)
+	if unsaved {
+		name = statecopy.UnsavedName(owner.Namespace, stack)
+	}
+	return name, err
+}
+
+// hasUnsaved reports whether a worker has kept a state that the stack's backend has yet to take.
+func (c *controller) hasUnsaved(ctx context.Context, owner contract.ObjectRef, stack contract.Identity) (bool, error) {
+	unsaved, err := c.copies().Get(ctx, statecopy.UnsavedName(owner.Namespace, stack))
+	return unsaved != nil && len(unsaved.State) > 0, err
+}
+
+// destroyedAlready is true of a record that is only for what no destroy removes.
+func (o orphan) destroyedAlready() bool {
+	return !o.deployment.NoDestroy && destroyedAlready(contract.Reason(o.Spec.Reason))
 }
 
 // beingUninstalled reports whether the record's CRD or namespace is going, in
@@ -146,6 +181,7 @@ func (c *controller) dropDestroyedOrphans(ctx context.Context, identity contract
 		return nil // Stacks that nobody has looked into can look alike.
 	}
 	orphans, err := c.orphans(ctx, c.cache)
+	err = errors.Join(err, c.dropLeftNote(ctx, identity))
 	for _, o := range orphans {
 		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 || o.deployment.StateBehind {
 			continue

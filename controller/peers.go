@@ -69,10 +69,18 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 				peer := contract.Peer{Object: other.ref, Identity: identity, Claim: claim}
 				if claim == contract.ClaimYields {
 					deployed := other.record.Deployed
-					peer.Unconfirmed, peer.Populated, peer.Interrupted = !deployed.Confirmed, deployed.Populated, other.record.Interrupted
+					peer.Unconfirmed, peer.Populated = !deployed.Confirmed, deployed.Populated
+					peer.Interrupted, peer.CutShort = other.record.Interrupted, other.record.CutShort
 				}
 				peers = append(peers, peer)
 			}
+		}
+	}
+	if wanted := s.record.Fetched; wanted != nil && !s.record.Owns(wanted.Identity) && !s.deleting() {
+		if former, err := c.formerOwner(ctx, c.cache, s, wanted.Identity); err != nil {
+			return nil, err
+		} else if former != nil {
+			peers = append(peers, contract.Peer{Object: *former, Identity: wanted.Identity, Claim: contract.ClaimLeft})
 		}
 	}
 	slices.SortFunc(peers, func(a, b contract.Peer) int {

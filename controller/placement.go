@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -110,9 +108,6 @@ func (c *controller) namespaceObstacle(ctx context.Context, s *subject) (*contra
 }
 
 func (c *controller) terminating(ctx context.Context, name string) (bool, error) {
-	namespace := metadataOf("Namespace")
-	if err := c.cluster.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
-		return false, fmt.Errorf("reading the namespace %s: %w", name, err)
-	}
-	return namespace.DeletionTimestamp != nil, nil
+	namespace, err := c.namespace(ctx, name)
+	return err == nil && (namespace == nil || namespace.DeletionTimestamp != nil), err
 }

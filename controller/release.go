@@ -24,7 +24,7 @@ func (c *controller) release(ctx context.Context, request contract.ReleaseReques
 				return contract.Verdict{}, err
 			}
 		}
-		if err := c.letGo(ctx, s, request.Orphan); err != nil {
+		if err := c.letGo(ctx, s, request.Record, request.Orphan); err != nil {
 			return contract.Verdict{}, err
 		}
 		// The object is going, so its last events are emitted without a write of its status.
@@ -36,8 +36,12 @@ func (c *controller) release(ctx context.Context, request contract.ReleaseReques
 
 // letGo is ordered so that a crash at any point loses nothing: first nothing more
 // can run, then what is left is on record, and only then does the object go.
-func (c *controller) letGo(ctx context.Context, s *subject, orphan *contract.Orphan) error {
-	if err := c.ledgers.Close(ctx, s.ref, orphan != nil); err != nil {
+func (c *controller) letGo(ctx context.Context, s *subject, record contract.Record, orphan *contract.Orphan) error {
+	if err := c.ledgers.Close(ctx, s.ref, orphan != nil && !orphan.NoDestroy); err != nil {
+		return err
+	}
+	orphan, err := c.orUnsaved(ctx, s, record, orphan)
+	if err != nil {
 		return err
 	}
 	if err := c.reclaimOrphan(ctx, s); err != nil {
@@ -45,6 +49,11 @@ func (c *controller) letGo(ctx context.Context, s *subject, orphan *contract.Orp
 	}
 	if orphan != nil {
 		if err := c.abandon(ctx, s, *orphan); err != nil {
+			return err
+		}
+	}
+	if d := record.Deployed; d != nil && d.MayHaveState() && (!record.Destroyed || record.Leftovers != "") || record.FoundResources() && !s.spec.Policy.Preview {
+		if err := c.noteLeft(ctx, s, record.Identity(), !s.spec.Policy.DestroyOnDelete); err != nil {
 			return err
 		}
 	}
@@ -61,6 +70,20 @@ func (c *controller) letGo(ctx context.Context, s *subject, orphan *contract.Orp
 	return nil
 }
 
+// orUnsaved returns the orphan, or where there is none, one for a state that the object's backend never took.
+func (c *controller) orUnsaved(ctx context.Context, s *subject, record contract.Record, orphan *contract.Orphan) (*contract.Orphan, error) {
+	if orphan != nil && !orphan.NoDestroy || record.Deployed == nil {
+		return orphan, nil
+	}
+	if unsaved, err := c.hasUnsaved(ctx, s.ref, record.Identity()); err != nil || !unsaved {
+		return orphan, err
+	}
+	return &contract.Orphan{
+		Reason: contract.ReasonStateUnsaved, Deployment: record.Deployed.WithoutSnapshots(), Interrupted: record.Interrupted, NoDestroy: true, InFlight: orphan != nil && orphan.InFlight,
+		Message: "Its backend did not take the state of its last apply. The next object of its namespace on that stack saves it, and `holdfast orphans state` prints it.",
+	}, nil
+}
+
 // heedForceFinalize acts on the annotation without the workflow, so that it works
 // while Temporal is down. It reports whether the object was released.
 func (c *controller) heedForceFinalize(ctx context.Context, s *subject) (released bool, err error) {
@@ -68,9 +91,9 @@ func (c *controller) heedForceFinalize(ctx context.Context, s *subject) (release
 		return true, ignoreGone(c.withLive(ctx, s.ref, func(s *subject) error {
 			const message = "It was released by the force-finalize annotation."
 			if s.recordUnreadable {
-				return c.letGo(ctx, s, unreadableOrphan(s, message))
+				return c.letGo(ctx, s, s.record, unreadableOrphan(s, message))
 			}
-			return c.letGo(ctx, s, s.record.Orphan(s.spec.Policy, c.snapshotsLost(ctx, s), contract.ReasonForceFinalized, message))
+			return c.letGo(ctx, s, s.record, s.record.Orphan(s.spec.Policy, c.snapshotsLost(ctx, s), contract.ReasonForceFinalized, message))
 		}))
 	}
 
@@ -103,12 +126,13 @@ func (c *controller) snapshotsLost(ctx context.Context, s *subject) bool {
 // began. One left in a manifest must not turn every later deletion into an orphan.
 func forceFinalized(s *subject) bool {
 	value := s.annotation(holdfastv1.ForceFinalizeAnnotation)
-	if !s.deleting() || value == "" || value == s.Lifecycle().IgnoredForceFinalize {
-		return false
-	}
-	// The controller may have been away when it was set. Its writer's last change tells.
-	return !slices.ContainsFunc(s.object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+holdfastv1.ForceFinalizeAnnotation+`"`)) &&
+	return value != "" && value != s.Lifecycle().IgnoredForceFinalize && setDuringDeletion(s, holdfastv1.ForceFinalizeAnnotation)
+}
+
+// setDuringDeletion goes by the last change of the annotation's writer, as the controller may have been away when it was set.
+func setDuringDeletion(s *subject, annotation string) bool {
+	return s.deleting() && !slices.ContainsFunc(s.object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+annotation+`"`)) &&
 			entry.Time.Before(s.object.GetDeletionTimestamp())
 	})
 }

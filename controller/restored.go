@@ -20,7 +20,7 @@ const veleroRestoreLabel = "velero.io/restore-name"
 // new UID. Its snapshots belong to the old one. So may its stack, which it must claim
 // anew, as the original may be alive beside it.
 func restored(old contract.Record) contract.Record {
-	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, Handled: old.Handled}
+	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, CutShort: old.CutShort, Handled: old.Handled}
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{
 			Fetched:   contract.Fetched{Identity: d.Identity, Runtime: d.Runtime},

@@ -86,7 +86,7 @@ func (c *controller) showRetention(ctx context.Context, s *subject, record contr
 // orphanShortfall is what an orphan record's message must add about the destroy that it can finish.
 func (c *controller) orphanShortfall(ctx context.Context, owner contract.ObjectRef, left contract.Orphan) string {
 	lack, _ := c.shortfallOf(ctx, owner, &left.Deployment) // A release must not wait for it.
-	if lack == nil || destroyedAlready(left.Reason) {
+	if lack == nil || left.NoDestroy || destroyedAlready(left.Reason) {
 		return ""
 	}
 	return " " + lack.describe(left.Deployment.Change.Revision) +

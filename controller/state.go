@@ -3,7 +3,6 @@ package controller
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +17,7 @@ import (
 
 	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 // stateFinalizer, with its owner's UID added, keeps a state from going with its namespace.
@@ -38,26 +37,31 @@ func (c *controller) stateOf(owner contract.ObjectRef, stack contract.Identity) 
 		return heldState{}, false
 	}
 	secret, held := locate(owner.Namespace, stack)
-	return heldState{StateSecret: secret, owner: owner, copy: stateCopyName(owner, stack)}, held
+	return heldState{StateSecret: secret, owner: owner, copy: statecopy.Name(owner, stack)}, held
 }
 
-func stateCopyName(owner contract.ObjectRef, stack contract.Identity) string {
-	return fmt.Sprintf("state-%.16x", sha256.Sum256([]byte(owner.UID+stack.Key())))
-}
-
-// original returns nil if the Secret is gone, or out of the controller's reach.
-func (c *controller) original(ctx context.Context, state heldState) (*corev1.Secret, error) {
-	return c.secretIfAny(ctx, state.owner.Namespace, state.Name)
-}
-
-func (c *controller) secretIfAny(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
-	var secret corev1.Secret
-	if err := c.cluster.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading the Secret %s/%s: %w", namespace, name, err)
+// original returns nil if the state is gone, or out of the controller's reach.
+func (c *controller) original(ctx context.Context, state heldState) (*statecopy.Original, error) {
+	original, err := statecopy.ReadOriginal(ctx, c.cluster, state.owner.Namespace, state.Name)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading the Secret %s/%s: %w", state.owner.Namespace, state.Name, err)
 	}
-	return &secret, nil
+	return original, nil
+}
+
+// cachedSecret returns nil for a Secret that the cache lacks.
+func (c *controller) cachedSecret(ctx context.Context, namespace, name string) *metav1.PartialObjectMetadata {
+	secret := metadataOf("Secret")
+	if c.cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret) != nil {
+		return nil
+	}
+	return secret
+}
+
+// inParts reports whether a state takes several Secrets. Only the first gets the finalizer,
+// as Terraform would go on reading a part that it had deleted, so such a state is copied too.
+func (c *controller) inParts(ctx context.Context, state heldState) bool {
+	return c.cachedSecret(ctx, state.owner.Namespace, statecopy.PartName(state.Name, 1)) != nil
 }
 
 // canHoldState is false where the controller's rights in a namespace go with that
@@ -70,19 +74,20 @@ func (c *controller) holdState(ctx context.Context, s *subject, stack contract.I
 	if !held {
 		return nil
 	}
-	if !c.canHoldState() {
-		_, err := c.copyState(ctx, state)
-		return err
+	if !c.canHoldState() || c.inParts(ctx, state) {
+		if _, err := c.copyState(ctx, state); err != nil || !c.canHoldState() {
+			return err
+		}
 	}
-	secret, err := c.original(ctx, state)
+	original, err := c.original(ctx, state)
 	switch finalizer := stateFinalizer + s.ref.UID; {
 	case err != nil:
-	case secret == nil && firstRun:
-		secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.ref.Namespace, Name: state.Name, Finalizers: []string{finalizer}}}
-		decorate(&secret.ObjectMeta, labels.Merge(state.Labels, s.spec.StateLabels), map[string]string{"encoding": "gzip"})
+	case original == nil && firstRun:
+		secret := statecopy.NewOriginal(s.ref.Namespace, state.Name, labels.Merge(state.Labels, s.spec.StateLabels)).Secret
+		secret.Finalizers = []string{finalizer}
 		err = c.cluster.Create(ctx, secret)
-	case secret != nil && secret.DeletionTimestamp == nil && controllerutil.AddFinalizer(secret, finalizer):
-		err = c.cluster.Update(ctx, secret)
+	case original != nil && original.Secret.DeletionTimestamp == nil && controllerutil.AddFinalizer(original.Secret, finalizer):
+		err = c.cluster.Update(ctx, original.Secret)
 	}
 	if refused(err) {
 		return nil // The run meets the same refusal, and reports it.
@@ -92,10 +97,15 @@ func (c *controller) holdState(ctx context.Context, s *subject, stack contract.I
 
 // trackState renews the copy after each run, where that stands in for the finalizer.
 func (c *controller) trackState(ctx context.Context, s *subject, record contract.Record) error {
-	if c.canHoldState() || record.Deployed == nil || lastRun(record).Name == lastRun(s.record).Name {
+	if record.Deployed == nil || lastRun(record).Name == lastRun(s.record).Name {
 		return nil
 	}
-	return c.holdState(ctx, s, record.Deployed.Identity, false)
+	state, held := c.stateOf(s.ref, record.Deployed.Identity)
+	if !held || c.canHoldState() && !c.inParts(ctx, state) {
+		return nil
+	}
+	_, err := c.copyState(ctx, state)
+	return err
 }
 
 // freeState lets a stack's state go, and gives it what a destroy has made of its copy.
@@ -104,25 +114,24 @@ func (c *controller) freeState(ctx context.Context, owner contract.ObjectRef, st
 	if !held {
 		return nil
 	}
-	secret, err := c.original(ctx, state)
-	if secret == nil {
+	original, err := c.original(ctx, state)
+	if original == nil {
 		return err
 	}
-	copied, err := c.secretIfAny(ctx, c.Namespace, state.copy)
+	copied, err := c.copies().Get(ctx, state.copy)
 	if err != nil {
 		return err
 	}
-	changed := controllerutil.RemoveFinalizer(secret, stateFinalizer+owner.UID)
-	if isCurrent(copied, secret, state) && !bytes.Equal(secret.Data[state.Key], copied.Data[ledger.StateField]) {
-		secret.Data[state.Key], changed = copied.Data[ledger.StateField], true
+	switch freed := controllerutil.RemoveFinalizer(original.Secret, stateFinalizer+owner.UID); {
+	case isCurrent(copied, original) && !bytes.Equal(original.State, copied.State) && original.Secret.DeletionTimestamp == nil:
+		err = original.Write(ctx, c.cluster, copied.State)
+	case freed:
+		err = c.cluster.Update(ctx, original.Secret)
 	}
-	if !changed {
+	if refused(err) {
 		return nil
 	}
-	if err := c.cluster.Update(ctx, secret); !refused(err) {
-		return client.IgnoreNotFound(err)
-	}
-	return nil
+	return client.IgnoreNotFound(err)
 }
 
 // freeStrayStates removes the finalizers of owners that went without a release.
@@ -148,10 +157,11 @@ func (c *controller) freeStrayStates(ctx context.Context) error {
 		if found.DeletionTimestamp == nil || !slices.ContainsFunc(found.Finalizers, stray) {
 			continue
 		}
-		secret, err := c.secretIfAny(ctx, found.Namespace, found.Name)
-		if secret != nil && secret.UID == found.UID {
+		var secret corev1.Secret
+		err := c.cluster.Get(ctx, client.ObjectKeyFromObject(&found), &secret)
+		if err == nil && secret.UID == found.UID {
 			secret.Finalizers = slices.DeleteFunc(secret.Finalizers, stray)
-			err = c.cluster.Update(ctx, secret)
+			err = c.cluster.Update(ctx, &secret)
 		}
 		errs = append(errs, client.IgnoreNotFound(err))
 	}

@@ -2,61 +2,79 @@ package controller
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 // The annotations by which a copy of a state says what it was made of.
 const (
-	originalUID    = "holdfast.dev/original-uid"
-	originalDigest = "holdfast.dev/original-digest"
+	originalUID     = "holdfast.dev/original-uid"
+	originalDigest  = "holdfast.dev/original-digest"
+	originalVersion = "holdfast.dev/original-version"
 )
 
-func digestOf(state []byte) string { return fmt.Sprintf("%x", sha256.Sum256(state)) }
+func (c *controller) copies() statecopy.Store {
+	return statecopy.Store{Client: c.cluster, Namespace: c.Namespace}
+}
 
-func isCopyOf(copied, original *corev1.Secret) bool {
-	return copied != nil && original != nil && copied.Annotations[originalUID] == string(original.UID)
+func isCopyOf(copied *statecopy.Copy, original *statecopy.Original) bool {
+	return copied != nil && original != nil && copied.Annotations[originalUID] == string(original.Secret.UID)
 }
 
 // isCurrent reports whether the original is as it was when the copy was made.
-func isCurrent(copied, original *corev1.Secret, state heldState) bool {
-	return isCopyOf(copied, original) && copied.Annotations[originalDigest] == digestOf(original.Data[state.Key])
+func isCurrent(copied *statecopy.Copy, original *statecopy.Original) bool {
+	return isCopyOf(copied, original) && copied.Annotations[originalDigest] == statecopy.Digest(original.State)
 }
 
-// copyState reports whether there now is a copy. One that a destroy has worked on is
-// replaced only if the original has been written since.
+// copyState reports whether there now is a copy. One that a destroy has worked on is replaced only if the
+// original has been written since, and none by an original that is damaged, or has lost a part with its namespace.
 func (c *controller) copyState(ctx context.Context, state heldState) (exists bool, err error) {
 	original, err := c.original(ctx, state)
 	if err != nil {
 		return false, err
 	}
-	copied, err := c.secretIfAny(ctx, c.Namespace, state.copy)
-	if err != nil || original == nil || len(original.Data[state.Key]) == 0 || isCurrent(copied, original, state) {
+	copied, err := c.copies().Get(ctx, state.copy)
+	if err != nil || original == nil || len(original.State) == 0 || isCurrent(copied, original) || copied != nil && !statecopy.Whole(original.State) {
 		return copied != nil, err
 	}
-	secret := &corev1.Secret{ObjectMeta: snapshot.OwnedBy(state.owner, c.Namespace, state.copy)}
-	_, err = controllerutil.CreateOrUpdate(ctx, c.cluster, secret, func() error {
-		secret.Data = map[string][]byte{ledger.StateField: original.Data[state.Key]}
-		decorate(&secret.ObjectMeta, nil, map[string]string{originalUID: string(original.UID), originalDigest: digestOf(original.Data[state.Key])})
-		return nil
+	meta := snapshot.OwnedBy(state.owner, c.Namespace, state.copy)
+	decorate(&meta, nil, map[string]string{
+		originalUID: string(original.Secret.UID), originalDigest: statecopy.Digest(original.State), originalVersion: original.Secret.ResourceVersion,
 	})
-	if beingUninstalled(err) {
+	if err := c.copies().Put(ctx, statecopy.Copy{ObjectMeta: meta, State: original.State}); beingUninstalled(err) {
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("copying the state of %s: %w", state.owner, err)
 	}
 	return true, nil
+}
+
+// renewCopies catches up with the states in several parts that were written outside a run, or before Holdfast copied such states.
+func (c *controller) renewCopies(ctx context.Context) error {
+	live, err := c.list(ctx, client.UnsafeDisableDeepCopy)
+	for _, s := range live {
+		state, held := c.stateOf(s.ref, s.record.Identity())
+		if !held || !s.record.Owns(s.record.Identity()) || !c.inParts(ctx, state) {
+			continue
+		}
+		original, copied := c.cachedSecret(ctx, s.ref.Namespace, state.Name), c.cachedSecret(ctx, c.Namespace, state.copy)
+		if original != nil && (copied == nil || copied.Annotations[originalVersion] != original.ResourceVersion) {
+			err = errors.Join(err, ignoreGone(c.withLive(ctx, s.ref, func(*subject) error {
+				_, err := c.copyState(ctx, state)
+				return err
+			})))
+		}
+	}
+	return err
 }
 
 // stateCopyFor names the copy that a deleted object's next attempt works on. It is empty
@@ -100,12 +118,12 @@ func (c *controller) detachedCopy(ctx context.Context, o orphan) (string, error)
 	if !held {
 		return "", nil
 	}
-	copied, err := c.secretIfAny(ctx, c.Namespace, state.copy)
+	copied, err := c.copies().Get(ctx, state.copy)
 	if copied == nil {
 		return "", err
 	}
 	original, err := c.original(ctx, state)
-	if err != nil || isCopyOf(copied, original) && original.DeletionTimestamp == nil {
+	if err != nil || isCopyOf(copied, original) && original.Secret.DeletionTimestamp == nil {
 		return "", err
 	}
 	return state.copy, nil

@@ -50,7 +50,7 @@ func (c *controller) store(ctx context.Context, s *subject, report contract.Repo
 	}
 	showChecks(s.Conditions(), record)
 	c.showRetention(ctx, s, record)
-	if err := errors.Join(c.showPlan(ctx, s, record), c.storePlan(ctx, s, record), c.showInventory(ctx, s, record, newOutputs), c.trackState(ctx, s, record)); err != nil {
+	if err := errors.Join(c.showPlan(ctx, s, record), c.storePlan(ctx, s, record), c.showInventory(ctx, s, record, newOutputs), c.trackState(ctx, s, record), c.heedTakeOver(ctx, record)); err != nil {
 		return err
 	}
 	s.ShowRecord(record)

@@ -16,13 +16,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/leftstack"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
-	// ownerIndex files the cached Secrets under their owners' UIDs, and ledgers under their stacks' labels too.
+	// ownerIndex files the cached Secrets under their owners' UIDs, and ledgers under their stacks' labels too. It files notes
+	// of left stacks, and orphan records, under the Secret whose state they keep.
 	ownerIndex = "holdfast.owner"
 	// storagePause lets the cache catch up, and a burst of changes end.
 	storagePause = time.Second
@@ -53,6 +56,9 @@ func ownerKeys(secret client.Object) []string {
 	if uid := secret.GetLabels()[snapshot.OwnerLabel]; uid != "" {
 		return append(ledger.StackLabels(secret), uid)
 	}
+	if note := leftstack.Of(secret); note != nil && note.Follows != "" {
+		return []string{followsKey(note.Object.Namespace, note.Follows)}
+	}
 	return nil
 }
 
@@ -64,6 +70,7 @@ func (c *controller) watchStorage(ctx context.Context, mgr manager.Manager) erro
 	}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, metadataOf("Secret"), ownerIndex, ownerKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &holdfastv1.OrphanRecord{}, ownerIndex, c.recordKeys),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return c.keepBudget(ctx, secrets) })),
 		mgr.Add(manager.RunnableFunc(c.collectSuperseded)),
 	)
@@ -155,7 +162,7 @@ func (c *controller) collectSuperseded(ctx context.Context) error {
 		if shutDown {
 			return nil
 		}
-		if err := c.collectOf(ctx, owner); err != nil && ctx.Err() == nil {
+		if err := errors.Join(c.amendOrphans(ctx, owner), c.collectOf(ctx, owner)); err != nil && ctx.Err() == nil {
 			c.log.Error(err, "Cannot collect a superseded source; the sweep will", "object", owner.String())
 		}
 		settled.Done(owner)

@@ -19,20 +19,20 @@ func (l *lifecycle) adopt(ctx workflow.Context) {
 	}
 
 	owned, yielder := l.Record.Owns(fetched.Identity), l.peer(fetched.Identity, contract.ClaimYields)
-	abandoned := l.deploy(fetched, false)
+	left, abandoned := l.deploy(fetched, false)
 	if owned {
 		return
 	}
 	if yielder != nil {
 		deployment := *l.Record.Deployed
 		deployment.Confirmed, deployment.Unproven, deployment.Populated = !yielder.Unconfirmed, yielder.Unconfirmed, yielder.Populated
-		l.Record.Deployed, l.Record.Interrupted = &deployment, yielder.Interrupted
+		l.Record.Deployed, l.Record.Interrupted, l.Record.CutShort = &deployment, yielder.Interrupted, yielder.CutShort
 	}
 	if !l.upToDate() {
 		// The request stores the generation, which the old status does not describe.
 		l.setStatus(step{status: l.busy(contract.ReasonFetching, "Taking the stack over.")}, workflow.Now(ctx))
 	}
-	if l.begin(ctx, before, contract.BeginRequest{Claim: fetched.Identity, Abandon: abandoned}) {
+	if l.begin(ctx, before, contract.BeginRequest{Claim: fetched.Identity, Leaves: left, Abandon: abandoned}) {
 		l.note(contract.ReasonAdopted, "Took over the stack %s.", fetched.Identity)
 	}
 }

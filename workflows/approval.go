@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -14,6 +15,8 @@ const maxOfferedID = 128
 func (m *memory) throughApproval(now time.Time, cause string) step {
 	plan := m.currentPlan()
 	switch {
+	case plan == nil && m.needsLeftResources():
+		return step{action: readLeft, status: m.busy(contract.ReasonReadingState, "Reading the state of "+m.Record.Deployed.Identity.String()+", to see whether it has moved.")}
 	case plan == nil:
 		return m.attempt(contract.Plan, *m.Record.Fetched, cause)
 	case plan.Approved:
@@ -23,8 +26,10 @@ func (m *memory) throughApproval(now time.Time, cause string) step {
 	}
 
 	message := fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(plan.Reviewed.Change.Revision), plan.Changes)
-	if needed, why := m.restoreApproval(); needed.Holds(plan.Changes) {
-		message += " " + why
+	for _, c := range m.cautions() {
+		if c.approval.Holds(plan.Changes) {
+			message += " " + c.why
+		}
 	}
 	held := waiting(contract.PhaseWaiting, contract.ReasonAwaitingApproval, message,
 		"Applies when that id is approved, with `holdfast approve` or the annotation holdfast.dev/approve.")
@@ -33,6 +38,34 @@ func (m *memory) throughApproval(now time.Time, cause string) step {
 		held = withCheck(held, checkDrift, m.driftDue(), now)
 	}
 	return held
+}
+
+// caution is a cause, beside the spec, for which plans wait.
+type caution struct {
+	approval contract.Approval
+	why      string
+}
+
+func (m *memory) cautions() []caution {
+	var restore, move, engine caution
+	restore.approval, restore.why = m.restoreApproval()
+	move.approval, move.why = m.moveApproval()
+	if engine.why = m.Record.ApprovalCause; engine.why != "" {
+		engine.approval = contract.ApproveDestructive
+	}
+	return []caution{restore, move, engine}
+}
+
+// strictness orders the approvals. Each holds all that those before it do.
+var strictness = []contract.Approval{"", contract.ApproveNone, contract.ApproveDestructive, contract.ApproveCreating, contract.ApproveAll}
+
+// approval says which plans wait for a person: the strictest of what the spec and the cautions ask for.
+func (m *memory) approval() contract.Approval {
+	strictest := slices.Index(strictness, m.Desired.Policy.Approval)
+	for _, c := range m.cautions() {
+		strictest = max(strictest, slices.Index(strictness, c.approval))
+	}
+	return strictness[strictest]
 }
 
 // currentPlan returns the plan, if it is that of what is wanted now.
@@ -52,12 +85,14 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 
 // concludePlan takes in a new plan. One with the id of the last keeps that one's
 // approval, and its files: those are what was reviewed.
-func (m *memory) concludePlan(planned contract.Planned) {
+func (m *memory) concludePlan(planned contract.Planned, moved bool) {
 	fetched, old := *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
 		Planned: planned, Reviewed: fetched, Covers: fetched.Change, Epoch: m.Record.Approvals,
-		Refresh: m.correcting(), Held: m.approval().Holds(planned.Changes),
+		Refresh: m.correcting(), Moved: moved,
 	}
+	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
+	plan.Held = m.approval().Holds(planned.Changes)
 	if planned.Source != "" {
 		plan.Reviewed.Change.Source = planned.Source
 	}
@@ -77,7 +112,7 @@ func (m *memory) concludePlan(planned contract.Planned) {
 
 	m.Record.Plan, m.Record.Current = &plan, nil
 	m.found(plan.Snapshots()...)
-	if s := m.Record.Setback; s != nil && s.Operation == contract.Plan {
+	if s := m.Record.Setback; s != nil && (s.Operation == contract.Plan || s.Reason == contract.ReasonNeedsApproval) {
 		m.Record.Setback = nil
 	}
 }

@@ -140,7 +140,7 @@ func (l *lifecycle) check(ctx workflow.Context, next step) {
 
 	for !pending.ended {
 		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
-		if ctx.Err() != nil || l.Desired.Gone {
+		if l.Desired.Gone {
 			return
 		}
 		l.takeStock(workflow.Now(ctx))

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,22 +15,19 @@ const (
 	maxHistoryMessage = 1024
 )
 
-// deploy records the change as deployed. If the object had deployed another stack,
-// it returns that one as an orphan.
-func (m *memory) deploy(fetched contract.Fetched, attempted bool) (abandoned *contract.Orphan) {
+// deploy records the change as deployed. If the object had deployed another stack, it returns
+// that one's identity, and that one as an orphan unless its state has moved.
+func (m *memory) deploy(fetched contract.Fetched, attempted bool) (left contract.Identity, abandoned *contract.Orphan) {
 	deployment := contract.Deployment{Fetched: fetched, Attempted: attempted, Prerequisites: m.prerequisites(), Pool: m.Desired.Policy.Pool}
-	if old := m.Record.Deployed; old != nil && old.Identity.Admits(fetched.Identity) {
+	old := m.Record.Deployed
+	if old != nil && !old.Identity.Admits(fetched.Identity) {
+		left, abandoned = old.Identity, m.leave(fetched.Identity)
+	}
+	if old != nil && abandoned == nil {
 		deployment.Confirmed, deployment.Populated, deployment.Unproven = old.Confirmed, old.Populated, old.InDoubt()
-	} else if old != nil {
-		abandoned = &contract.Orphan{
-			Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", fetched.Identity),
-			Deployment: *old, Interrupted: m.Record.Interrupted,
-		}
-		m.Record.Interrupted, m.Record.Outputs, m.Record.Settled, m.Record.Drift = nil, "", nil, nil
-		m.Record.Inventory = ""
 	}
 	m.Record.Deployed = &deployment
-	return abandoned
+	return left, abandoned
 }
 
 // confirm notes that the deployment's state exists.
@@ -46,22 +44,29 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	result = explain(result, current.Operation)
 	m.emit(result.Events...)
 	// A plan for another stack knows nothing of what the deployed one lacks.
-	if current.Operation.Locks() || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
+	if current.Operation.Locks() || current.Operation == contract.ReadState || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
 		m.survey(result.Survey)
 	}
 	if current.Fallback != nil && result.Untouched && result.Outcome != contract.Succeeded {
 		m.Record.Deployed = current.Fallback.Deployed
 	}
+	if m.Record.Found = m.foundIn(result.Survey); result.Reason == contract.ReasonNeedsApproval {
+		m.Record.ApprovalCause = result.Message
+	}
 	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.Touched || result.Outcome == contract.Succeeded) && !result.Stateless {
 		m.confirm()
+	}
+	if current.Operation.Locks() && (result.Touched || result.Outcome == contract.Succeeded) {
+		m.Record.Tool = cmp.Or(result.Tool, m.Record.Tool)
 	}
 	m.noteState(result, current.Operation, now)
 	m.notePlan(result, now)
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
 		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
+		m.Record.CutShort, m.Record.ApprovalCause = false, ""
 	}
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is asked for again.
-	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && result.Reason != contract.ReasonPlanChanged ||
+	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && !replans(result.Reason) ||
 		result.Reason == contract.ReasonWriteRefused && result.Untouched
 	if current.Operation == contract.Apply && !resumable {
 		m.Record.Plan = nil
@@ -69,7 +74,9 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 
 	switch {
 	case current.Operation == contract.Plan && result.Outcome == contract.Succeeded:
-		m.concludePlan(*result.Planned)
+		m.concludePlan(*result.Planned, m.showsMove(result))
+	case current.Operation == contract.ReadState:
+		m.Record.Current, m.Surveyed = nil, true
 	case current.Operation == contract.Resolve:
 		m.Record.Handled.Resolve = requests.Resolve
 		m.concludeResolve(result, now)
@@ -84,7 +91,10 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 			m.emit(eventOf(result, current.Operation, result.Outcome == contract.Blocked))
 		}
 		m.suffer(current.Change, current.Operation, result, now)
-		if result.Reason != contract.ReasonPlanChanged {
+		if result.Reason == contract.ReasonNeedsApproval {
+			m.Record.Current = nil
+			return
+		} else if result.Reason != contract.ReasonPlanChanged {
 			m.pause(result.Outcome)
 			return
 		}
@@ -92,6 +102,22 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 		result.Outcome = contract.Failed
 		m.endRun(result, now)
 	}
+}
+
+// replans is true of what blocks an apply until there is another plan.
+func replans(reason contract.Reason) bool {
+	return reason == contract.ReasonPlanChanged || reason == contract.ReasonNeedsApproval
+}
+
+// foundIn is the stack in which an object that has not deployed has seen resources, given a new survey.
+func (m *memory) foundIn(survey *contract.Survey) contract.Identity {
+	switch r := m.Record; {
+	case r.Deployed != nil && r.Deployed.Confirmed, survey != nil && !survey.Populated:
+		return contract.Identity{}
+	case survey != nil && r.Deployed == nil:
+		return r.Identity()
+	}
+	return m.Record.Found
 }
 
 func eventOf(result contract.Result, operation contract.Operation, warning bool) contract.Event {
@@ -105,6 +131,11 @@ func (m *memory) noteState(result contract.Result, operation contract.Operation,
 	}
 	if operation == contract.Apply && !result.Untouched && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
 		m.Record.LastCreation = now
+	}
+	if operation == contract.Apply && !result.Untouched && result.Outcome != contract.Succeeded {
+		stopped := result.Outcome != contract.Failed || result.TimedOut || result.Reason == contract.ReasonOutOfMemory
+		m.Record.CutShort = m.Record.CutShort || stopped
+		m.Record.Unsurveyed = m.Record.Unsurveyed || stopped && result.Survey == nil
 	}
 	deployment := *m.Record.Deployed
 	deployment.Populated = result.Survey != nil && result.Survey.Populated
@@ -153,11 +184,14 @@ func (m *memory) succeed(result contract.Result, now time.Time) {
 
 // concludeResolve gives a request one try, whose result its sender can read in the history.
 func (m *memory) concludeResolve(result contract.Result, now time.Time) {
+	if s := m.Record.Setback; s != nil && s.Reason == contract.ReasonInterruptedCreates && result.Survey != nil {
+		m.retryAt(now) // Also if some remain, so that the status names only those.
+	}
+	if !result.Untouched || result.Survey != nil {
+		m.Record.Plan = nil // It would create what has been imported.
+	}
 	if result.Outcome == contract.Succeeded {
 		m.note(contract.ReasonResolving, "Settled interrupted creates; %d remain.", len(m.Record.Interrupted))
-		if s := m.Record.Setback; s != nil && s.Reason == contract.ReasonInterruptedCreates {
-			m.retryAt(now)
-		}
 	} else {
 		m.warn(contract.ReasonResolving, "Could not settle interrupted creates: %s", result.Message)
 		result.Outcome = contract.Failed
@@ -205,7 +239,11 @@ func (m *memory) survey(found *contract.Survey) {
 		m.warn(contract.ReasonInterruptedCreates,
 			"These may exist in the cloud and not in the state: %s. Settle them with `holdfast resolve`.", contract.List(fresh))
 	}
-	m.Record.Interrupted = found.Interrupted
+	m.Record.Interrupted, m.Record.Unsurveyed = found.Interrupted, false
+	if found.Managed != "" {
+		m.Record.Managed = found.Managed
+		m.found(found.Managed)
+	}
 }
 
 // explain gives a result the reason and message that only the workflow knows.

@@ -19,6 +19,8 @@ const (
 	adopt
 	// run makes one attempt at the step's operation.
 	run
+	// readLeft reads the state of a stack that the object is about to leave.
+	readLeft
 	// checkDrift and checkHealth look at a stack that is up to date.
 	checkDrift
 	checkHealth
@@ -64,6 +66,8 @@ func (m *memory) decide(now time.Time) step {
 		return step{action: adopt}
 	case d.Policy.Suspend:
 		return m.suspended()
+	case m.resolveAsked() && d.Problem == nil && m.needsFetch() && !m.fetchFailed():
+		return m.fetching() // The spec may have been corrected so that the import can work.
 	case m.resolveAsked():
 		return m.resolving()
 	case d.Problem != nil:
@@ -76,6 +80,9 @@ func (m *memory) decide(now time.Time) step {
 
 	if owner := m.peer(r.Fetched.Identity, contract.ClaimOwns); owner != nil && !d.Policy.Preview && !m.Record.Owns(r.Fetched.Identity) {
 		return ownedBy(owner.Object, r.Fetched.Identity)
+	}
+	if former := m.peer(r.Fetched.Identity, contract.ClaimLeft); former != nil && !d.Policy.Preview && !m.Record.Owns(r.Fetched.Identity) {
+		return leftBy(former.Object, d.Object, r.Fetched.Identity)
 	}
 	if m.canAdopt() {
 		return step{action: adopt}
@@ -216,11 +223,17 @@ func (m *memory) fetching() step {
 	return step{action: fetch, status: m.busy(contract.ReasonFetching, "Fetching the source"+atRevision(d.Change.Revision)+".")}
 }
 
-// resolving settles interrupted creates. A first apply can be held by those that it
-// found in the state, and then nothing is deployed yet.
+func (m *memory) fetchFailed() bool {
+	s := m.setback()
+	return s != nil && s.Operation == ""
+}
+
+// resolving settles interrupted creates, with the present spec if that names the deployed stack, and else with the
+// deployed one. A first apply can be held by creates that it found in the state, and then nothing is deployed yet.
 func (m *memory) resolving() step {
-	target := m.Record.Fetched
-	if deployed := m.Record.Deployed; deployed != nil && (!m.lost(deployed.Snapshots()...) || !m.Record.FetchedDeployedStack()) {
+	target, deployed := m.Record.Fetched, m.Record.Deployed
+	present := m.Desired.Deletion == nil && !m.needsFetch()
+	if deployed != nil && (!m.Record.FetchedDeployedStack() || !present && !m.lost(deployed.Snapshots()...)) {
 		target = &deployed.Fetched
 	}
 	return m.attempt(contract.Resolve, *target, "asked to settle interrupted creates")
@@ -237,6 +250,8 @@ func (m *memory) attempt(operation contract.Operation, target contract.Fetched, 
 		reason, doing = contract.ReasonDestroying, "Destroying"
 	case contract.Resolve:
 		reason, doing = contract.ReasonResolving, "Repairing"
+	case contract.ReadState:
+		reason, doing = contract.ReasonReadingState, "Reading the state of"
 	case contract.Apply, contract.CheckDrift:
 	}
 	message := fmt.Sprintf("%s the stack%s: %s.", doing, atRevision(target.Change.Revision), cause)

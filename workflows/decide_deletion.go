@@ -24,6 +24,10 @@ func (m *memory) decideDeletion(now time.Time) step {
 		next := handingOver(*heir)
 		next.until = d.Deletion.Since.Add(handOverPatience)
 		return next
+	case !d.Policy.DestroyOnDelete && owner != nil:
+		return step{action: release}
+	case !d.Policy.DestroyOnDelete && m.canSurvey():
+		return m.attempt(contract.ReadState, r.Deployed.Fetched, "a run that was cut short may have left creates")
 	case !d.Policy.DestroyOnDelete || r.Deployed == nil || r.Destroyed:
 		return leave("", "")
 	case owner != nil:
@@ -38,6 +42,8 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return leave(contract.ReasonForceFinalized, "It was released by the force-finalize signal.")
 	case r.Setback != nil && r.Setback.Reason == contract.ReasonMayNeverHaveDeployed:
 		return leave(r.Setback.Reason, "In doubt, nothing is destroyed.")
+	case m.doubt() != "" && r.Setback != nil && r.Setback.Operation == contract.Destroy && r.Setback.Failures >= stallAfter:
+		return leave(contract.ReasonCredentialsChanged, m.doubt()+" The deployed ones were tried instead.")
 	}
 
 	next := m.towardsDestroy(now)
@@ -59,6 +65,12 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return leave(contract.ReasonFinalizeTimeout, "Its finalizeTimeout passed. "+next.status.Message)
 	}
 	return leave(contract.ReasonFinalizeTimeout, "Its finalizeTimeout passed.")
+}
+
+// canSurvey reports whether the state is worth one more read before the object goes without a destroy.
+func (m *memory) canSurvey() bool {
+	d, r := m.Desired, m.Record
+	return r.Unsurveyed && !m.Surveyed && r.Deployed != nil && !m.lost(r.Deployed.Snapshots()...) && !d.Policy.Suspend && !m.forced() && d.Deletion.Obstacle == nil
 }
 
 // orphan describes what a release would leave.
@@ -140,6 +152,8 @@ func (m *memory) triedDestroy(now time.Time) bool {
 	case destroying && s.Reason == contract.ReasonPredecessorRunning:
 		// A release would stop the earlier attempt, which is given the time of a run.
 		return now.Sub(current.StartedAt) > m.Desired.Policy.RunTimeout
+	case s.Reason == contract.ReasonCredentialsChanged:
+		return false // The deployed ones are yet to be tried.
 	case s.Outcome == contract.Interrupted, s.Reason == contract.ReasonNoWorker:
 		return s.Repeats >= stallAfter
 	}

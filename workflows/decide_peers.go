@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -27,6 +28,18 @@ func ownedBy(owner contract.ObjectRef, identity contract.Identity) step {
 	return waiting(contract.PhaseStalled, contract.ReasonOwnedByAnother,
 		fmt.Sprintf("The stack %s is owned by %s.", identity, owner),
 		"Goes on when that object is gone, or this one names another stack.", owner)
+}
+
+// leftBy is the wait of an object whose stack another namespace had.
+func leftBy(former, object contract.ObjectRef, identity contract.Identity) step {
+	whose := "another namespace"
+	if former.Namespace == object.Namespace {
+		whose = "an earlier namespace of that name. If its state went with the namespace, `holdfast orphans restore` gives it back"
+	}
+	return waiting(contract.PhaseStalled, contract.ReasonOwnedByAnother,
+		fmt.Sprintf("The stack %s was left in place by %s, of %s.", identity, former, whose),
+		fmt.Sprintf("Goes on when this object names another stack, or takes that one over with `kubectl annotate -n %s %s/%s holdfast.dev/take-over=%s`.",
+			object.Namespace, strings.ToLower(object.Kind), object.Name, former.Namespace))
 }
 
 // awaitPrerequisites returns the wait for prerequisites, if there is one.

@@ -199,7 +199,9 @@ func (c *fakeController) checkRelease(orphan *contract.Orphan) {
 		contract.ReasonRecordUnreadable:   c.obstacle != nil,
 		contract.ReasonForceFinalized:     h.forceSent,
 		contract.ReasonFinalizeTimeout:    !live.Deletion.Deadline.IsZero() && !h.now().Before(live.Deletion.Deadline) && h.engine == nil,
-		contract.ReasonInterruptedCreates: len(orphan.Interrupted) > 0,
+		contract.ReasonInterruptedCreates: len(orphan.Interrupted) > 0 || orphan.InFlight,
+		contract.ReasonNeverApplied:       c.record.Deployed == nil,
+		contract.ReasonCredentialsChanged: c.record.Renewal != nil,
 		contract.ReasonStateBehind:        c.stateInCluster,
 	}
 	assert.True(h.t, holds[orphan.Reason], "orphaned for a reason that does not hold: %s", orphan.Reason)

@@ -183,6 +183,10 @@ func (w *fakeWorker) fetch(c *call) {
 
 func (w *fakeWorker) run(c *call) {
 	request, r := inputOf[contract.RunRequest](c), w.nextReply(c.name)
+	if request.Operation == contract.ReadState && request.Ticket == "" {
+		w.finish(c, r.taking(cmp.Or(r.takes, time.Millisecond)), func(reply) {})
+		return
+	}
 	w.checkAttempt(request)
 	w.engine, w.h.ticket = c, ""
 	switch {
@@ -246,7 +250,7 @@ func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 		assert.True(h.t, deployed != nil && deployed.Identity.Admits(request.Target.Identity), "a destroy of a stack that was not deployed")
 	case contract.Preview, contract.Plan:
 		assert.False(h.t, h.deletionSeen, "a preview after the deletion was seen")
-	case contract.Resolve, contract.CheckDrift:
+	case contract.Resolve, contract.CheckDrift, contract.ReadState:
 	}
 }
 

@@ -35,7 +35,7 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
 		l.news = false
 		now := l.Desired
-		if ctx.Err() != nil || now.Gone || l.forced() || now.Generation != asked.Generation || now.Change != asked.Change {
+		if now.Gone || l.forced() || now.Generation != asked.Generation || now.Change != asked.Change {
 			return
 		}
 		if l.takeCancel() {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -98,8 +99,10 @@ func peers(all ...contract.Peer) func(*contract.Desired) {
 
 func suspend(d *contract.Desired) { d.Policy.Suspend = true }
 
+// stack takes a name, and after an "@" a backend other than the usual one.
 func stack(name string) contract.Identity {
-	return contract.Identity{Backend: "file:///state", Project: "project", Stack: name}
+	name, backend, _ := strings.Cut(name, "@")
+	return contract.Identity{Backend: "file:///state" + backend, Project: "project", Stack: name}
 }
 
 // observe signals the object after changes that leave its spec alone, such as a

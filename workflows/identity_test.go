@@ -78,7 +78,7 @@ func TestAnHeirTakesOverEvenIfItCannotRunYet(t *testing.T) {
 func TestAnEditedIdentityOrphansTheOldStack(t *testing.T) {
 	h := deployed(t)
 	h.edit(inputs("prod", 1))
-	h.advance(aRun)
+	h.advance(2 * aRun)
 	assert.False(t, h.runs(contract.Apply)[1].StateExpected)
 
 	h.remove()
@@ -93,7 +93,7 @@ func TestAStackThatWasReturnedToIsStillDestroyed(t *testing.T) {
 	h.always(applyActivity, failsEarly)
 	for _, name := range []string{"typo", "dev"} {
 		h.edit(inputs(name, 1))
-		h.advance(aRun)
+		h.advance(2 * aRun)
 	}
 	h.remove()
 	h.advance(aRun)

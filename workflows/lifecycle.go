@@ -31,7 +31,7 @@ type lifecycle struct {
 	reporter reporter
 	// news says that a signal has arrived since the last decision.
 	news bool
-	// worked says that an engine has run, so the history is worth starting afresh.
+	// worked says that an engine has run or Temporal's cancel has been used up, so the history is worth starting afresh.
 	worked bool
 }
 
@@ -39,14 +39,12 @@ type lifecycle struct {
 // controller starts it with at most a contract.Unheeded; only continuing as new passes a whole memory.
 func stackLifecycle(ctx workflow.Context, carried memory) error {
 	l := &lifecycle{memory: carried}
+	ctx = l.heedCancellation(ctx)
 	if err := l.open(ctx); err != nil {
 		return err
 	}
 
 	for l.drain(); !l.Desired.Gone; l.drain() {
-		if err := ctx.Err(); err != nil {
-			return err // Cancelled by hand. The controller starts another.
-		}
 		if l.shouldRenew(ctx) {
 			return l.renew(ctx)
 		}
@@ -63,6 +61,8 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 			l.adopt(ctx)
 		case run:
 			l.run(ctx, next)
+		case readLeft:
+			l.readLeft(ctx, next)
 		case checkDrift, checkHealth:
 			l.check(ctx, next)
 		case release:
@@ -80,6 +80,17 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor, Unheeded: contract.Unheeded{Revived: revived}})
 	}
 	return nil
+}
+
+// heedCancellation takes Temporal's own cancel command for the signal, and returns a context that outlives it.
+// A workflow's run can be cancelled only once, so another follows.
+func (l *lifecycle) heedCancellation(ctx workflow.Context) workflow.Context {
+	lasting, _ := workflow.NewDisconnectedContext(ctx)
+	workflow.Go(lasting, func(lasting workflow.Context) {
+		ctx.Done().Receive(lasting, nil)
+		l.CancelAsked, l.RetryAsked, l.news, l.worked = true, false, true, true
+	})
+	return lasting
 }
 
 // open starts listening and reporting, and waits to be told of an object.
@@ -117,7 +128,6 @@ func (l *lifecycle) showStep(ctx workflow.Context, next step) {
 }
 
 // rest blocks until done holds or the time comes. A zero time sets no timer.
-// The caller's loop sees a cancelled context.
 func (l *lifecycle) rest(ctx workflow.Context, until time.Time, why string, done func() bool) {
 	if until.IsZero() {
 		_ = workflow.Await(ctx, done)

@@ -187,13 +187,17 @@ func TestTheLongestRunTimeoutDoesNotOverflow(t *testing.T) {
 	assert.Positive(t, h.called(applyActivity)[0].options.StartToCloseTimeout)
 }
 
-func TestACancelledWorkflowEndsWithItsAttemptOnRecord(t *testing.T) {
+func TestTemporalsOwnCancelCancelsTheRun(t *testing.T) {
 	h := newHarness(t)
-	h.script(applyActivity, succeeds.taking(time.Hour))
+	h.always(applyActivity, succeeds.taking(time.Hour))
 	h.observe()
-	h.advance(time.Minute)
-	h.current.env.CancelWorkflow()
-	h.advance(moment)
-	assert.False(t, h.running())
-	assert.NotNil(t, h.record.Current, "the next workflow must know of the attempt")
+	for runs := 1; runs <= 2; runs++ {
+		h.advance(time.Minute)
+		h.current.env.CancelWorkflow()
+		h.advance(aRun)
+		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
+		require.Len(t, h.record.History, runs)
+		assert.Equal(t, contract.Cancelled, h.record.History[0].Outcome)
+		h.signal(contract.RetrySignal, nil)
+	}
 }

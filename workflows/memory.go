@@ -45,7 +45,10 @@ type memory struct {
 	// Warm is not in the record, as a move to another worker is worth no write.
 	Warm affinity `json:"warm,omitzero"`
 	// Refetch says that a failure has put what was fetched in doubt.
-	Refetch bool `json:"refetch,omitempty"`
+	Refetch bool        `json:"refetch,omitempty"`
+	Left    leftReading `json:"left,omitzero"`
+	// Surveyed says that a deleted object has had its one try at reading its state.
+	Surveyed bool `json:"surveyed,omitempty"`
 	// NeededSince is when the wait for prerequisites began.
 	NeededSince time.Time `json:"neededSince,omitzero"`
 	// Asked holds the runs already requested of stale prerequisites.

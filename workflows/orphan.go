@@ -26,13 +26,11 @@ func orphanDestroy(ctx workflow.Context, request contract.OrphanRequest) error {
 // destroyOrphan says why the record must stay, or nothing if all is destroyed.
 func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remains string, err error) {
 	var warm affinity
+	var doubt string
 	for attempt := 1; ; attempt++ {
-		var admission contract.OrphanAdmission
-		if err := askController(ctx, contract.AdmitOrphanActivity, "Check that nothing owns the stack", request).Get(ctx, &admission); err != nil {
-			return "", err
-		}
-		if admission.Refusal != "" {
-			return admission.Refusal, nil
+		admission, err := admit(ctx, request, &warm)
+		if err != nil || admission.Refusal != "" {
+			return doubt + admission.Refusal, err
 		}
 
 		result, err := dispatch(ctx, runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left"), &warm).await(ctx)
@@ -46,11 +44,39 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 				len(result.Survey.Interrupted), result.Survey.Interrupted[0].Resource), nil
 		case result.Outcome == contract.Succeeded:
 			return cmp.Or(result.Leftovers, admission.Leftovers), nil
-		case !passing || attempt == orphanAttempts:
-			return result.Message, nil
+		case result.Reason == contract.ReasonCredentialsChanged && !request.AsDeployed:
+			request.AsDeployed, doubt = true, result.Message+" If they are right, destroy with --current-inputs. With the deployed ones: "
+		case !passing || attempt >= orphanAttempts:
+			return doubt + result.Message, nil
 		}
 		if err := workflow.Sleep(ctx, backoff(firstResume, maxLockRecheck, attempt, request.Name)); err != nil {
 			return "", err
+		}
+	}
+}
+
+// admit asks the controller's leave, and reads the states that it needs to see first.
+func admit(ctx workflow.Context, request contract.OrphanRequest, warm *affinity) (contract.OrphanAdmission, error) {
+	for {
+		var admission contract.OrphanAdmission
+		err := askController(ctx, contract.AdmitOrphanActivity, "Check that no live object has its resources", request).Get(ctx, &admission)
+		if err != nil || len(admission.Read) == 0 {
+			return admission, err
+		}
+		for _, read := range admission.Read {
+			result, err := dispatch(ctx, runTask(read.Pool, read.Run, "Read the state of "+read.Run.Object.String()), warm).await(ctx)
+			if err != nil {
+				return admission, err
+			}
+			if result.Reason == contract.ReasonCredentialsChanged && !request.AsDeployed {
+				request.AsDeployed, request.Readings = true, nil
+				break
+			}
+			reading := contract.Reading{Object: read.Run.Object, Failure: result.Message}
+			if result.Outcome == contract.Succeeded && result.Survey != nil {
+				reading.Managed = result.Survey.Managed
+			}
+			request.Readings = append(request.Readings, reading)
 		}
 	}
 }

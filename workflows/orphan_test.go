@@ -17,18 +17,20 @@ func TestOrphanDestroy(t *testing.T) {
 		replies []reply
 		remains string
 	}{
-		"succeeds":           {"", []reply{succeeds}, ""},
-		"is refused":         {"A live object owns it.", nil, "A live object owns it."},
-		"fails":              {"", []reply{fails}, fails.Message},
-		"is resumed":         {"", []reply{isLost, isPreceded, succeeds}, ""},
-		"keeps being lost":   {"", slices.Repeat([]reply{isLost}, orphanAttempts), "stopped answering"},
-		"finds no worker":    {"", []reply{hasNoWorker}, "No worker"},
-		"may have left more": {"", []reply{succeeds.leaving("bucket")}, "bucket"},
+		"succeeds":                         {"", []reply{succeeds}, ""},
+		"is refused":                       {"A live object owns it.", nil, "A live object owns it."},
+		"fails":                            {"", []reply{fails}, fails.Message},
+		"is resumed":                       {"", []reply{isLost, isPreceded, succeeds}, ""},
+		"keeps being lost":                 {"", slices.Repeat([]reply{isLost}, orphanAttempts), "stopped answering"},
+		"finds no worker":                  {"", []reply{hasNoWorker}, "No worker"},
+		"doubts, and succeeds as deployed": {"", []reply{doubtsCredentials, succeeds}, ""},
+		"doubts, and fails as deployed":    {"", []reply{doubtsCredentials, fails}, "--current-inputs"},
+		"may have left more":               {"", []reply{succeeds.leaving("bucket")}, "bucket"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t)
 			serve(h.fakeController, contract.AdmitOrphanActivity, func(contract.OrphanRequest) contract.OrphanAdmission {
-				return contract.OrphanAdmission{Refusal: test.refusal, Run: contract.RunRequest{Operation: contract.Destroy}}
+				return contract.OrphanAdmission{Refusal: test.refusal, PooledRun: contract.PooledRun{Run: contract.RunRequest{Operation: contract.Destroy}}}
 			})
 			serve(h.fakeController, contract.ConcludeOrphanActivity, func(contract.OrphanConclusion) struct{} { return struct{}{} })
 			h.activities[destroyActivity] = func(c *call) { h.finish(c, h.nextReply(c.name).taking(runTime), func(reply) {}) }

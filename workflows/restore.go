@@ -97,14 +97,6 @@ func (m *memory) heedRestore() {
 	}
 }
 
-// approval says which plans wait for a person: those that the spec names, and those by which a restore could do harm.
-func (m *memory) approval() contract.Approval {
-	if needed, _ := m.restoreApproval(); needed != "" && m.Desired.Policy.Approval != contract.ApproveAll {
-		return needed
-	}
-	return m.Desired.Policy.Approval
-}
-
 // restoreApproval says which plans have to wait because of a restore, and why.
 func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 	r := m.Record

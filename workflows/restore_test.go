@@ -123,10 +123,11 @@ func TestABackupsStatusThatComesLateStillSaysWhatWasDeployed(t *testing.T) {
 func TestAMoveWhoseGrantWasLostIsNotTakenBack(t *testing.T) {
 	h := deployed(t)
 	h.edit(inputs("prod", 1))
-	h.advance(aRun)
-	h.latency, h.repeatCalls = 4*time.Second, true
+	h.advance(2 * aRun)
 	h.edit(inputs("dev", 1))
-	h.advance(fetchTime + 3*time.Second)
+	h.advance(aRun - 2*time.Second) // The plan is about to end.
+	h.latency, h.repeatCalls = 4*time.Second, true
+	h.advance(4 * time.Second)
 	require.False(t, h.orphaned(stack("dev")), "the first try has been granted")
 	h.edit(suspend)
 	h.advance(time.Minute)

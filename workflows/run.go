@@ -20,21 +20,24 @@ const (
 // run makes one attempt at an operation: ask leave, run it, take in the result.
 func (l *lifecycle) run(ctx workflow.Context, next step) {
 	before, asked, now := l.Record, l.Desired, workflow.Now(ctx)
-	knocking := l.setback() != nil && l.setback().Outcome == contract.Blocked && l.setback().Reason != contract.ReasonPlanChanged && len(l.Override) == 0
+	knocking := l.setback() != nil && l.setback().Outcome == contract.Blocked && !replans(l.setback().Reason) && len(l.Override) == 0
 	resumed := l.startRun(next, now)
 	request := l.runRequest(next)
 
 	gate := contract.BeginRequest{Ticket: request.Ticket}
-	if next.operation.Locks() {
+	if next.operation.Locks() || next.operation == contract.ReadState {
 		gate.Claim = next.target.Identity
 	}
 	if next.operation == contract.Apply {
 		l.spendApproval()
 		// A move to another stack is not taken back: it may be a return to one that was left, whose orphan record the grant drops.
-		if gate.Abandon = l.deploy(next.target, true); gate.Abandon == nil {
+		if gate.Leaves, gate.Abandon = l.deploy(next.target, true); gate.Abandon == nil && !gate.Leaves.Resolved() {
 			current := *l.Record.Current
 			current.Fallback = &contract.Fallback{Deployed: before.Deployed}
 			l.Record.Current = &current
+		} else if gate.Abandon == nil {
+			message := fmt.Sprintf("The state has moved from %s to %s, and nothing is left behind.", gate.Leaves, next.target.Identity)
+			gate.Events = append(gate.Events, contract.Event{Reason: contract.ReasonStateMoved, Message: message})
 		}
 	}
 	if !knocking {
@@ -42,7 +45,7 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	}
 	if !resumed {
 		message := fmt.Sprintf("Starting %s%s: %s.", next.operation, atRevision(next.target.Change.Revision), next.cause)
-		gate.Events = []contract.Event{{Reason: contract.ReasonRunStarted, Message: message}}
+		gate.Events = append(gate.Events, contract.Event{Reason: contract.ReasonRunStarted, Message: message})
 	}
 	if !l.begin(ctx, before, gate) {
 		return
@@ -56,6 +59,9 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	l.worked = true
 	if !ended {
 		return
+	}
+	if request.Renewed {
+		l.judgeRenewal(request.CurrentInputs, result)
 	}
 	l.concludeRun(result, asked.Requests, workflow.Now(ctx))
 }
@@ -103,27 +109,38 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Cause:                   next.cause,
 		Target:                  next.target,
 		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.Admits(next.target.Identity),
-		HoldOnInterruptedCreate: d.Policy.HoldOnInterruptedCreate,
+		HoldOnInterruptedCreate: m.holds(next.operation),
 		Override:                m.Override,
 		Timeout:                 d.Policy.RunTimeout,
 	}
 	request.ResourcesExpected = request.StateExpected && deployed.Populated
 	request.Unproven = next.operation == contract.Destroy && deployed.InDoubt()
 	request.Inherited = request.StateExpected && m.Record.SucceededRevision == ""
-	if d.Deletion != nil && d.Deletion.Basis == next.target.Change.Inputs {
-		request.CurrentInputs = d.Change.Inputs
+	if request.StateExpected {
+		request.Tool = m.Record.Tool
 	}
+	m.renewInputs(&request)
 	if next.operation == contract.Apply || next.operation == contract.Plan {
 		request.Refresh, request.Epoch = m.correcting(), m.Record.Approvals
+		request.CutShort = m.Record.CutShort
+	}
+	if next.operation == contract.Plan && m.leaving() && !m.lost(m.Record.Managed) {
+		request.Left = m.Record.Managed
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
-		request.PlanID, request.Epoch = plan.ID, plan.Epoch
-		request.Unreviewed = m.approval() == contract.ApproveDestructive && !plan.Held
+		request.PlanID, request.Epoch, request.Approved = plan.ID, plan.Epoch, plan.Approved
+		request.Unreviewed = !m.approval().Holds(contract.Counts{Create: 1}) && !plan.Held
 	}
 	if next.operation == contract.Resolve {
 		request.Resolutions = d.Requests.Resolutions
 	}
 	return request
+}
+
+// holds reports whether an operation must wait for the interrupted creates to be settled. A destroy makes nothing twice.
+func (m *memory) holds(operation contract.Operation) bool {
+	policy := m.Desired.Policy
+	return policy.HoldOnInterruptedCreate && operation == contract.Apply || policy.HoldDestroy && operation == contract.Destroy
 }
 
 // execute runs the activity to its end. A cancel asks the engine to stop and
@@ -142,7 +159,7 @@ func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, a
 	cancelled := false
 	for !pending.ended {
 		l.news = false
-		if ctx.Err() != nil || l.Desired.Gone || l.forced() {
+		if l.Desired.Gone || l.forced() {
 			return contract.Result{}, false
 		}
 		if l.takeCancel() {

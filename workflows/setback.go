@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -45,7 +46,7 @@ func (m *memory) backingOff(now time.Time) bool {
 		return false // New credentials for the source deserve a try at once.
 	case m.exhausted(s):
 		return true
-	case s.Reason == contract.ReasonInterruptedCreates && !m.Desired.Policy.HoldOnInterruptedCreate:
+	case s.Reason == contract.ReasonInterruptedCreates && !m.holds(s.Operation):
 		return false
 	}
 	return s.RetryAt.IsZero() || now.Before(m.retryTime(s))
@@ -92,12 +93,13 @@ func (m *memory) afterSetback() step {
 	case s.Outcome == contract.Cancelled:
 		next = "Runs again on retry, or when its inputs change."
 	case s.Reason == contract.ReasonInterruptedCreates:
-		next = "Goes on when `holdfast resolve` has imported or discarded each."
+		object := m.Desired.Object
+		next = fmt.Sprintf("Goes on when each is imported or discarded; `holdfast resolve -n %s %s/%s` shows how.", object.Namespace, strings.ToLower(object.Kind), object.Name)
 	case s.Reason == contract.ReasonNoWorker:
 		next = "Goes on as soon as one does."
 	case s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter:
 		next = "It keeps changing, so the program may have an input such as the time. " + next
-	case s.Reason == contract.ReasonPlanChanged:
+	case s.Reason == contract.ReasonPlanChanged, s.Reason == contract.ReasonNeedsApproval, s.Reason == contract.ReasonCredentialsChanged:
 	case s.Outcome == contract.Blocked:
 		next = "Keeps checking. If the holder is known to be dead, `holdfast unlock` overrides it."
 	case s.Failures > 1 && s.Outcome == contract.Failed:
@@ -143,6 +145,11 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 		lifted := last.Reason == contract.ReasonWriteRefused && s.Reason != contract.ReasonWriteRefused
 		if !lifted && (m.Desired.Policy.MaxFailures == 0 || last.Change.Generation == change.Generation) {
 			s.Failures = last.Failures
+		}
+		if s.Outcome != contract.Failed && operation == contract.Destroy {
+			if s.LastFailure = last.LastFailure; last.Outcome == contract.Failed {
+				s.LastFailure = last.Message
+			}
 		}
 		if last.Outcome == s.Outcome {
 			s.Repeats = last.Repeats + 1

@@ -41,7 +41,10 @@ type Engine interface {
 	// Destroy. It changes neither, and fails with OutOfSync if it finds that only another
 	// apply would make the stack that of its program.
 	Drift(ctx context.Context) ([]string, error)
-	// Recover settles the given interrupted creates and surveys those that remain.
+	// Survey reads the state, and changes nothing.
+	Survey(ctx context.Context) (Outcome, error)
+	// Recover settles the given interrupted creates, going on past any that it cannot, and surveys those that remain. Given
+	// none, it settles those that need nobody's word, and may leave the survey out unless Job.Hold is set.
 	Recover(ctx context.Context, resolutions []contract.Resolution) (Outcome, error)
 }
 
@@ -101,6 +104,16 @@ type Job struct {
 	OwnIdentity bool
 	// Refresh has a plan or an apply read the cloud first, whatever the options say.
 	Refresh bool
+	// CutShort says that an earlier apply may have changed resources without recording that.
+	CutShort bool
+	// Hold says that the run will stop at any interrupted create.
+	Hold bool
+	// Approved says that a person has approved the plan that an apply is of.
+	Approved bool
+	// Renewed says that the credentials may be another account's, so a destroy must fail with OtherAccount unless it finds every resource.
+	Renewed bool
+	// Tool is the Outcome.Tool of the run that last wrote the state, if that is known.
+	Tool string
 	// Identify asks for the fingerprint and text of a plan.
 	Identify bool
 
@@ -110,6 +123,10 @@ type Job struct {
 	Journal []contract.JournalEntry
 	// StateCopy, if set, is a file that holds the state and takes the backend's place.
 	StateCopy string
+	// Unsaved is a file for a state that the backend did not take. One that is there when the job begins is newer than the
+	// backend's. The engine saves it before it plans or changes anything, and then removes it. It is empty for a job that may not.
+	Unsaved string
+
 	// StopTimeout is how long resource operations get to finish after an interrupt.
 	StopTimeout time.Duration
 	Observer    Observer
@@ -124,6 +141,8 @@ type Stub struct {
 // Project is what Inspect finds.
 type Project struct {
 	Identity contract.Identity
+	// Formerly is the identity that an earlier release gave the same state, if that was another.
+	Formerly contract.Identity
 	// Backend is the full address, which may hold credentials.
 	Backend string
 	Runtime string
@@ -145,6 +164,12 @@ type Outcome struct {
 	// Outputs and Survey are set if the state could be read afterwards.
 	Outputs snapshot.Outputs
 	Survey  *contract.Survey
+	// Managed is set with the survey, where the state was read and the engine's states can be copied.
+	Managed *snapshot.Managed
+	// Importing, from Recover, says that the program itself imports all the interrupted creates.
+	Importing bool
+	// Tool names the CLI and its version, where an engine has several.
+	Tool string
 	// Inventory is set with the outputs, if the options ask for it.
 	Inventory snapshot.Inventory
 	// Stateless says that, whatever steps were taken, no state is known to exist.

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 const startAfresh = "If its resources are really gone, delete the object and force-finalize it: created again, it starts afresh."
@@ -30,3 +33,24 @@ func StateUnreadable(stack, cause string) error {
 // ErrUnproven refuses a destroy of resources that the object may not have made.
 var ErrUnproven = contract.Problemf(contract.ReasonMayNeverHaveDeployed,
 	"The stack has resources, but no run of this object is known to have reached one, so they may be someone else's.")
+
+// OtherAccount refuses a destroy whose renewed credentials do not find the named resources.
+func OtherAccount(missing []string) error {
+	return contract.Problemf(contract.ReasonCredentialsChanged,
+		"Its credentials have changed since it was deployed, and may be another account's: they do not find %s.", contract.List(missing))
+}
+
+// CloudIdentifier returns what the cloud knows a resource as. An id may be a mere name, which
+// resources of other accounts and clusters have too, so an ARN or a Kubernetes UID comes first.
+func CloudIdentifier(id string, attributes map[string]json.RawMessage) string {
+	var arn string
+	if json.Unmarshal(attributes["arn"], &arn) == nil && strings.HasPrefix(arn, "arn:") {
+		return arn
+	}
+	// Terraform has the metadata as a list of one block.
+	var metadata struct{ UID string }
+	if json.Unmarshal(bytes.Trim(attributes["metadata"], "[] \n"), &metadata) == nil && metadata.UID != "" && metadata.UID != mask.Placeholder {
+		return metadata.UID
+	}
+	return id
+}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +24,8 @@ type task struct {
 	lacking string
 	// surveyIsStale says that an operation has run since the result's survey was made.
 	surveyIsStale bool
+	// hadUnsaved says that the engine was given a state to save.
+	hadUnsaved bool
 }
 
 // execute does the job and says how it ended.
@@ -40,7 +41,7 @@ func execute(ctx context.Context, job *Job, engines map[string]engine.Factory, r
 		err = t.checkHealth(ctx)
 	default:
 		err = t.run(ctx)
-		t.collectStateCopy()
+		t.collectStates()
 	}
 	if outOfMemory := exhausted(); err != nil && outOfMemory != nil {
 		err = outOfMemory
@@ -63,16 +64,17 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if project.Identity != request.Target.Identity {
-		return contract.Problemf(contract.ReasonWorkspaceFailed, "This worker takes the stack to be %s, but it was found to be %s.", project.Identity, request.Target.Identity)
+	if project.Identity != request.Target.Identity && project.Formerly != request.Target.Identity {
+		reason := contract.ReasonWorkspaceFailed
+		if request.Renewed {
+			reason = contract.ReasonStateMissing
+		}
+		return contract.Problemf(reason, "This worker takes the stack to be %s, but it was found to be %s.", project.Identity, request.Target.Identity)
 	}
 
-	if request.HoldOnInterruptedCreate && (request.Operation == contract.Apply || request.Operation == contract.Destroy) {
-		if err := t.take(eng.Recover(ctx, nil)); err != nil {
+	if request.Operation == contract.Apply || request.Operation == contract.Destroy {
+		if err := t.recover(ctx, eng); err != nil {
 			return err
-		}
-		if found := t.result.Survey.Interrupted; len(found) > 0 {
-			return holding(found)
 		}
 	}
 	switch request.Operation {
@@ -89,6 +91,8 @@ func (t *task) run(ctx context.Context) error {
 		return t.take(eng.Plan(ctx))
 	case contract.Destroy:
 		return t.take(eng.Destroy(ctx))
+	case contract.ReadState:
+		return t.take(eng.Survey(ctx))
 	case contract.Resolve:
 		return t.resolve(ctx, eng)
 	}
@@ -98,7 +102,7 @@ func (t *task) run(ctx context.Context) error {
 func (t *task) take(outcome engine.Outcome, err error) error {
 	r := &t.result
 	r.Verb, r.Changes, r.Permalink, r.Stateless = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
-	r.Survey, t.surveyIsStale = cmp.Or(outcome.Survey, r.Survey), outcome.Survey == nil
+	t.takeSurvey(outcome)
 	r.Events, r.Leftovers = append(r.Events, outcome.Events...), outcome.Leftovers
 	concealOutputs(t.reporter.masker, outcome.Outputs)
 	if err == nil && (t.Run.Operation == contract.Apply || t.Run.Operation == contract.Preview) {
@@ -108,6 +112,13 @@ func (t *task) take(outcome engine.Outcome, err error) error {
 		t.describePlan(outcome)
 	}
 	return err
+}
+
+func (t *task) takeSurvey(outcome engine.Outcome) {
+	r := &t.result
+	if t.surveyIsStale = outcome.Survey == nil; !t.surveyIsStale {
+		r.Survey, r.Managed, r.Tool = outcome.Survey, outcome.Managed, outcome.Tool
+	}
 }
 
 // mayBreak reports whether a lock is a dead attempt's, or one that a person has said to break.
@@ -136,8 +147,11 @@ func (t *task) conclude(ctx context.Context, err error) {
 		for _, lock := range locked.Locks {
 			r.Locks = append(r.Locks, lock.ID)
 		}
-	case isProblem && (problem.Reason == contract.ReasonInterruptedCreates || problem.Reason == contract.ReasonPlanChanged):
+	case isProblem && (problem.Reason == contract.ReasonInterruptedCreates || problem.Reason == contract.ReasonPlanChanged || problem.Reason == contract.ReasonNeedsApproval):
 		r.Outcome, r.Reason, r.Message = contract.Blocked, problem.Reason, problem.Message
+	case isProblem && problem.Reason == contract.ReasonStateMissing && t.Run != nil && t.Run.Renewed:
+		r.Outcome, r.Reason = contract.Failed, contract.ReasonCredentialsChanged
+		r.Message = "Its credentials have changed since it was deployed, and do not lead to its state. " + problem.Message
 	case isProblem:
 		r.Outcome, r.Reason, r.Detail, r.Message = contract.Failed, problem.Reason, problem.Detail, problem.Message
 	default:
@@ -149,8 +163,8 @@ func (t *task) conclude(ctx context.Context, err error) {
 		// A long error must leave room for it.
 		r.Message = contract.Clip(t.reporter.masker.Clean(r.Message), maxMessage-maxLogLine) + "\n" + t.lacking
 	}
-	if r.Survey != nil {
-		r.Survey.Populated = r.Survey.Populated && (r.Untouched || !t.surveyIsStale)
+	if t.surveyIsStale && !r.Untouched && t.Run.Operation.Locks() {
+		r.Survey, r.Managed = nil, nil // It is from before whatever was done.
 	}
 	if r.Retained != nil {
 		r.Retained.Plain = t.plainOutputs()

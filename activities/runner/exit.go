@@ -24,7 +24,7 @@ const (
 var verbatim = map[reflect.Type][]string{
 	reflect.TypeFor[Message]():                    {"Journal", "Advance"},
 	reflect.TypeFor[Result]():                     {"WantedBackend", "Retained", "KeptSource"},
-	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Locks", "Fetched", "Planned"},
+	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Locks", "Fetched", "Planned"},
 	reflect.TypeFor[contract.Event]():             {"Detail"},
 	reflect.TypeFor[contract.InterruptedCreate](): {"Type"},
 	reflect.TypeFor[snapshot.Resource]():          {"Type"},

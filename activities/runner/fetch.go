@@ -42,6 +42,10 @@ func (t *task) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A destroy goes on with the identity that is on record.
+	if request.ForDestroy && project.Formerly.Resolved() && project.Formerly == *request.Known {
+		project.Identity = project.Formerly
+	}
 	if !t.Sandbox.reaches(project.Identity.Backend) {
 		t.result.WantedBackend = project.Identity.Backend
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "The sandbox lacks the backend %s.", project.Identity.Backend)

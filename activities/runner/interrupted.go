@@ -84,7 +84,7 @@ func (t *task) resolve(ctx context.Context, eng engine.Engine) error {
 	resolutions := slices.Clone(t.Run.Resolutions)
 	isMasked := func(r contract.Resolution) bool { return strings.Contains(r.Resource+r.ImportID, mask.Placeholder) }
 	if slices.ContainsFunc(resolutions, isMasked) {
-		if err := t.take(eng.Recover(ctx, nil)); err != nil {
+		if err := t.take(eng.Survey(ctx)); err != nil {
 			return err
 		}
 		for i, resolution := range resolutions {
@@ -96,6 +96,19 @@ func (t *task) resolve(ctx context.Context, eng engine.Engine) error {
 		}
 	}
 	return t.take(eng.Recover(ctx, resolutions))
+}
+
+// recover settles the interrupted creates that need nobody's word, and holds the run at any other if it is to.
+func (t *task) recover(ctx context.Context, eng engine.Engine) error {
+	// An import changes only the state, so the run has not reached a resource by it.
+	t.reporter.beginPlanning()
+	outcome, err := eng.Recover(ctx, nil)
+	t.reporter.untouch()
+	t.result.Events = append(t.result.Events, outcome.Events...)
+	if t.takeSurvey(outcome); err != nil || !t.Run.HoldOnInterruptedCreate || outcome.Importing || len(outcome.Survey.Interrupted) == 0 {
+		return err
+	}
+	return holding(outcome.Survey.Interrupted)
 }
 
 func holding(found []contract.InterruptedCreate) error {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,7 +87,9 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 		return nil
 	}
 	t.reporter.untouch()
-	t.result.Survey = cmp.Or(outcome.Survey, t.result.Survey)
+	if outcome.Survey != nil {
+		t.takeSurvey(outcome)
+	}
 	if err == nil && t.planID(outcome) != t.Run.PlanID {
 		return contract.Problemf(contract.ReasonPlanChanged, "The plan is no longer %s, so nothing was applied.", t.Run.PlanID)
 	}

@@ -34,6 +34,8 @@ type Job struct {
 	Journal []contract.JournalEntry `json:"journal,omitempty"`
 	// StateCopy, if set, is the state to use in place of the backend's, gzipped.
 	StateCopy []byte `json:"stateCopy,omitempty"`
+	// UnsavedState, if set, is one that the backend has yet to take, gzipped.
+	UnsavedState []byte `json:"unsavedState,omitempty"`
 
 	Settings Settings `json:"settings"`
 	// Paths are the run's folders, as it sees them.
@@ -163,6 +165,10 @@ type Result struct {
 	Retained     *snapshot.Retained `json:"retainedDocument,omitempty"`
 	OutputValues snapshot.Outputs   `json:"outputsDocument,omitzero"`
 	Resources    snapshot.Inventory `json:"inventoryDocument,omitempty"`
+	Managed      *snapshot.Managed  `json:"managedDocument,omitempty"`
+	// UnsavedState is one that the backend did not take in this run, and StateSaved says that it has taken the job's.
+	UnsavedState []byte `json:"unsavedState,omitempty"`
+	StateSaved   bool   `json:"stateSaved,omitempty"`
 	// StateCopy is the job's as the run has left it.
 	StateCopy  []byte             `json:"stateCopy,omitempty"`
 	PlanText   *snapshot.PlanText `json:"planDocument,omitempty"`

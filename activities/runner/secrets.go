@@ -12,14 +12,11 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// CredentialName matches the name of a variable that is likely to hold a credential.
-var CredentialName = mask.CredentialName
-
 var (
 	// plainVariables hold no secret, wherever they come from. The administrator can name more.
 	plainVariables = []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-		"AWS_ENDPOINT_URL*", "AWS_ROLE_ARN", "AWS_STS_REGIONAL_ENDPOINTS", "PULUMI_API", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "GOPROXY",
+		"AWS_ENDPOINT_URL*", "AWS_ROLE_ARN", "AWS_STS_REGIONAL_ENDPOINTS", "GCE_METADATA_HOST", "PULUMI_API", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "GOPROXY",
 	}
 	// systemVariables hold none either, unless a Secret sets them. Nor do those that match pathName and hold an absolute path.
 	systemVariables = []string{"USER", "HOSTNAME", "SHELL", "TERM", "LANG", "LC_*", "TZ", "KUBERNETES_SERVICE_*", "KUBERNETES_PORT*"}
@@ -71,7 +68,7 @@ func (j *Job) concealInputs(masker *mask.Masker) {
 func (j *Job) concealEnvironment(masker *mask.Masker) {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		suspect := j.BulkSecretEnv || slices.Contains(j.Settings.PassEnv, name) || CredentialName.MatchString(name)
+		suspect := j.BulkSecretEnv || slices.Contains(j.Settings.PassEnv, name) || mask.CredentialName.MatchString(name)
 		system := listed(name, systemVariables) || pathName.MatchString(name) && path.IsAbs(value)
 		if (slices.Contains(j.SecretEnv, name) || suspect && !system) && !listed(name, plainVariables, j.Settings.PlainEnv) {
 			masker.AddVariable(name, value)

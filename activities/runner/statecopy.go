@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -14,39 +16,58 @@ import (
 )
 
 func (t *task) stateCopyFile() string { return filepath.Join(t.Paths.Scratch(), "state") }
+func (t *task) unsavedFile() string   { return filepath.Join(t.Paths.Scratch(), "unsaved") }
 
-// layOutStateCopy gives the engine the job's state as a file, which is all that it
-// ever gets of the operator's namespace.
-func (t *task) layOutStateCopy(job *engine.Job) error {
-	if t.StateCopy == nil {
+// savesState is false of the operations that may be another object's, or that promise to change nothing.
+func (t *task) savesState() bool {
+	return t.Run.Operation.Locks() || t.Run.Operation == contract.Plan
+}
+
+// layOutStates gives the engine the job's states as files, which is all that it ever gets of the operator's namespace.
+func (t *task) layOutStates(job *engine.Job) error {
+	copied := t.StateCopy
+	if t.savesState() {
+		job.Unsaved = t.unsavedFile()
+		if err := t.unpackState(t.UnsavedState, job.Unsaved); err != nil {
+			return err
+		}
+		t.hadUnsaved = t.UnsavedState != nil
+	} else if t.Run.Operation == contract.ReadState && t.UnsavedState != nil {
+		copied = t.UnsavedState // It is the newer.
+	}
+	if copied != nil {
+		job.StateCopy = t.stateCopyFile()
+	}
+	return t.unpackState(copied, job.StateCopy)
+}
+
+func (t *task) unpackState(packed []byte, file string) error {
+	if packed == nil {
 		return nil
 	}
 	var state bytes.Buffer
-	zip, err := gzip.NewReader(bytes.NewReader(t.StateCopy))
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
 	if err == nil {
 		_, err = state.ReadFrom(io.LimitReader(zip, t.Settings.MaxSourceBytes))
 	}
 	if err != nil {
 		return contract.Problemf(contract.ReasonStateUnreadable, "The copy of the state is damaged: %v.", err)
 	}
-	job.StateCopy = t.stateCopyFile()
-	return os.WriteFile(job.StateCopy, state.Bytes(), 0o600)
+	return os.WriteFile(file, state.Bytes(), 0o600)
 }
 
-// collectStateCopy puts the state into the result. One that a killed engine left half
+// collectStates puts the states into the result. A copy that a killed engine left half
 // written is passed over, as the earlier one lists all that it would, and more.
-func (t *task) collectStateCopy() {
-	if t.StateCopy == nil {
+func (t *task) collectStates() {
+	if !t.savesState() {
 		return
 	}
-	state, err := os.ReadFile(t.stateCopyFile())
-	if err != nil || !json.Valid(state) {
-		return
+	if state, err := os.ReadFile(t.stateCopyFile()); err == nil && json.Valid(state) {
+		t.result.StateCopy = snapshot.Compress(state)
 	}
-	if packed := snapshot.Compress(state); len(packed) < maxStateCopy {
-		t.result.StateCopy = packed
+	unsaved, err := os.ReadFile(t.unsavedFile())
+	if packed := snapshot.Compress(unsaved); err == nil && !bytes.Equal(packed, t.UnsavedState) {
+		t.result.UnsavedState = packed
 	}
+	t.result.StateSaved = t.hadUnsaved && errors.Is(err, fs.ErrNotExist) && (t.StateCopy == nil || t.result.StateCopy != nil)
 }
-
-// maxStateCopy is what a Secret holds.
-const maxStateCopy = 1<<20 - 64

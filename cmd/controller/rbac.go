@@ -32,6 +32,6 @@ package main
 
 // Its own namespace: snapshots, ledgers, orphan records and leader election.
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create;update;delete,namespace=holdfast-system
-// +kubebuilder:rbac:groups=holdfast.dev,resources=orphanrecords,verbs=get;list;watch;create;delete,namespace=holdfast-system
+// +kubebuilder:rbac:groups=holdfast.dev,resources=orphanrecords,verbs=get;list;watch;create;update;delete,namespace=holdfast-system
 // +kubebuilder:rbac:groups=holdfast.dev,resources=orphanrecords/status,verbs=update,namespace=holdfast-system
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=holdfast-system

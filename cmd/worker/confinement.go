@@ -35,7 +35,6 @@ func confinementOf(o options, workDir *workdir.Dir) (activities.Confinement, err
 	} else if c.ImageHome != "" {
 		c.ImageHome = absolute([]string{c.ImageHome})[0]
 	}
-	c.MetadataNamespaces = strings.Split(os.Getenv("CLOUD_METADATA_NAMESPACES"), ",")
 	c.Read, c.Hide = absolute(c.Read), absolute(c.Hide)
 	return c, nil
 }

@@ -47,6 +47,7 @@ func parseFlags(args []string) options {
 	f.StringVar(&o.metricsAddr, "metrics-addr", ":8080", "Where to serve /metrics.")
 	f.StringSliceVar(&o.runner.PassEnv, "pass-env", nil, "Names of this process's variables that every engine gets.")
 	f.StringSliceVar(&o.runner.PlainEnv, "plain-env", nil, "Names of variables that hold no secret, and so are not masked; * stands for any text.")
+	f.StringSliceVar(&o.confinement.MetadataNamespaces, "cloud-metadata-namespaces", nil, "The namespaces whose runs may get credentials from a cloud's metadata service; * is all.")
 	f.StringSliceVar(&o.awsNamespaces, "aws-identity-namespaces", nil, "The namespaces whose CloudFormation stacks may use this worker's own AWS identity; * is all.")
 	f.StringVar(&o.runner.DefaultBackend, "default-backend", "", "The Pulumi backend of stacks that name none. {namespace} stands for the object's.")
 	f.DurationVar(&o.drainTimeout, "drain-timeout", 10*time.Minute, "How long runs may go on after SIGTERM, before they are stopped.")

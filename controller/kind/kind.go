@@ -39,6 +39,8 @@ type Kind struct {
 	ObsoleteFinalizers string
 	// OutputNamesOnly says that the status holds no output's value, and so has room for any.
 	OutputNamesOnly bool
+	// IsInput, if set, tells the settings of the environment that decide what is deployed from credentials.
+	IsInput func(scope, name string) bool
 	// StateSecret, if set, says which Secret holds a stack's state, where one in the namespace does.
 	StateSecret func(namespace string, stack contract.Identity) (StateSecret, bool)
 }
@@ -75,7 +77,7 @@ type Inventoried interface {
 
 // StateSecret is a Secret in which an engine keeps a stack's state, gzipped.
 type StateSecret struct {
-	Name, Key string
+	Name string
 	// Lease is its lock.
 	Lease string
 	// Labels are those by which the engine finds it.
@@ -112,8 +114,6 @@ type Spec struct {
 	Foreign string
 	// Rollout is set if the stack's changes wait for a rollout.
 	Rollout *holdfastv1.RolloutOptIn
-	// IsInput, if set, tells the settings of the environment that decide what is deployed from credentials.
-	IsInput func(scope, name string) bool
 	// StackName is equal for any two objects that may have one identity.
 	StackName string
 	// Likeness is equal for two that probably do: it covers what a rename leaves alone.

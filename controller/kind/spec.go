@@ -38,7 +38,8 @@ func NewSpec(shared holdfastv1.LifecycleSpec, undecoded holdfastv1.Undecoded) Sp
 	}
 	s.Inputs.Placement.Pod = shared.Isolation == holdfastv1.PodIsolation
 	s.Policy.HasTriggerPaths = len(shared.TriggerPaths) > 0
-	s.Policy.HoldOnInterruptedCreate = shared.OnInterruptedCreate == holdfastv1.HoldOnInterruptedCreates
+	s.Policy.HoldOnInterruptedCreate = shared.OnInterruptedCreate != holdfastv1.ReportInterruptedCreates
+	s.Policy.HoldDestroy = shared.OnInterruptedCreate == holdfastv1.HoldOnInterruptedCreates
 	if s.Policy.RunTimeout = s.Duration("spec.runTimeout", shared.RunTimeout, DefaultRunTimeout); s.Policy.RunTimeout == 0 {
 		s.Policy.RunTimeout = DefaultRunTimeout
 		s.Invalid("spec.runTimeout is zero, which would stop every run at once. Give it more time, or leave it out.")

@@ -47,7 +47,7 @@ type runnerPod struct {
 func (t *translator) translateRunner() {
 	placement := &t.Inputs.Placement
 	placement.ServiceAccount, placement.AccountOptional, placement.Container = cmp.Or(t.from.ServiceAccountName, defaultAccount), true, mainContainer
-	t.CheckEnv, t.IsInput = checkVariable, isInput
+	t.CheckEnv = checkVariable
 
 	template, pod := ptr.Deref(t.from.RunnerPodTemplate, terraformv1.RunnerPodTemplate{}), runnerPod{}
 	if template.Spec != nil {

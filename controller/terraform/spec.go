@@ -97,6 +97,7 @@ func (t *translator) translateOptions() {
 	if name := t.options.Workspace; name != url.PathEscape(name) || strings.HasPrefix(name, "-") {
 		t.Invalid("spec.workspace is %q. Give a name of letters, digits, dots, dashes and underscores.", name)
 	}
+	t.options.CLI, t.Policy.ProjectIsBackend = tofuopts.CLI(from.CLI), true
 	if from.Parallelism < 0 {
 		t.Invalid("spec.parallelism is %d. Give a positive number, or leave it out.", from.Parallelism)
 	}

@@ -51,6 +51,7 @@ func (a adapter) ShowRecord(record contract.Record) {
 		status.LastDriftDetectedAt = new(drift.LastTransitionTime)
 	}
 
+	status.CLI = record.Tool
 	a.showPlans(record)
 	a.showApply(record)
 	a.showChecks(record)

@@ -31,6 +31,7 @@ func Kind() kind.Kind {
 		Adapt:              func(object client.Object) kind.Object { return adapter{object.(*terraformv1.Terraform)} }, //nolint:forcetypeassert // It is from New.
 		EventReasons:       eventReasons,
 		OutputNamesOnly:    true,
+		IsInput:            isInput,
 		StateSecret:        stateSecret,
 	}
 }
@@ -48,7 +49,7 @@ func (a adapter) Conditions() *[]metav1.Condition { return &a.object.Status.Cond
 func stateSecret(namespace string, stack contract.Identity) (kind.StateSecret, bool) {
 	name := tofuopts.StateSecret(stack.Stack, stack.Project)
 	return kind.StateSecret{
-		Name: name, Key: "tfstate", Lease: "lock-" + name,
+		Name: name, Lease: "lock-" + name,
 		Labels: tofuopts.StateLabels(stack.Stack, stack.Project),
 	}, stack.Backend == tofuopts.InCluster+namespace && len(validation.IsDNS1123Subdomain(name)) == 0
 }

@@ -96,6 +96,8 @@ worker:
   defaultBackend: ""
   # Names of the worker's variables that every engine gets.
   passEnv: []
+  # Names of variables that hold no secret, and so are not masked; * stands for any text.
+  plainEnv: []
   # The namespaces whose CloudFormation stacks may use the worker's own AWS identity; "*" is all.
   awsIdentityNamespaces: []
   # The namespaces whose runs may get credentials from the cloud's metadata service; "*" is all. That is how a node's role,

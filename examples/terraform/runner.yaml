@@ -1,5 +1,5 @@
 # The identity of Terraform runs in a namespace. Its role is what the default backend needs:
-# the state is a Secret, and its lock a Lease.
+# the state is a Secret, and its lock a Lease. Terraform keeps a state of over 1 MiB in several Secrets, and deletes those that it no longer needs.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,7 +12,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, create, update]
+    verbs: [get, list, create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]

@@ -12,11 +12,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/internal/jsonshape"
@@ -83,14 +85,31 @@ func (a *app) kubeconfig() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(a.rules, &a.overrides)
 }
 
-func (a *app) connect() (dynamic.Interface, error) {
+func (a *app) restConfig() (*rest.Config, error) {
 	config, err := a.kubeconfig().ClientConfig()
 	if err != nil {
 		return nil, unusableKubeconfig(err)
 	}
 	config.QPS, config.Burst, config.WarningHandlerWithContext = 50, 100, rest.NoWarnings{}
 	config.Wrap(jsonshape.CutResponses)
+	return config, nil
+}
+
+func (a *app) connect() (dynamic.Interface, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
 	return dynamic.NewForConfig(config)
+}
+
+// secrets connects for the commands that read or write a state.
+func (a *app) secrets() (ctrlclient.Client, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	return ctrlclient.New(config, ctrlclient.Options{Log: logr.Discard()})
 }
 
 func (a *app) namespace() (string, error) {

@@ -30,11 +30,14 @@ func newOrphans(a *app) *cobra.Command {
 	}
 	destroy := &cobra.Command{Use: "destroy RECORD", Short: "Finish the destroy from what the record has retained"}
 	wait := waitFlag(destroy, runWait)
+	current := destroy.Flags().Bool("current-inputs", false, "read all of its Secrets and ConfigMaps again, and go ahead even if they lead to other resources")
 
-	cmd := lister("orphans", "List, destroy or forget resources that deleted stacks left behind")
+	cmd := lister("orphans", "List, destroy or forget resources that deleted stacks left behind, or get their state back")
 	cmd.AddCommand(
 		lister("list", "List the records; with -n, only those of that namespace's objects"),
-		a.onOrphan(destroy, func(ctx context.Context, record *orphan) error { return a.destroyOrphan(ctx, record, *wait) }),
+		a.onOrphan(destroy, func(ctx context.Context, record *orphan) error { return a.destroyOrphan(ctx, record, *current, *wait) }),
+		a.onOrphan(&cobra.Command{Use: "restore RECORD", Short: "Write the record's copy of a state back into its namespace"}, a.restoreState),
+		a.onOrphan(&cobra.Command{Use: "state RECORD", Short: "Print the record's copy of a state"}, a.printState),
 		a.onOrphan(&cobra.Command{Use: "forget RECORD", Short: "Delete the record, and leave the resources for good"}, a.forgetOrphan),
 	)
 	return cmd
@@ -121,12 +124,12 @@ func (a *app) onOrphan(cmd *cobra.Command, run func(context.Context, *orphan) er
 func describeOrphan(r *orphan) string {
 	text := fmt.Sprintf("%s left the stack %s. %s", contract.ObjectRef(r.Spec.Object), contract.Identity(r.Spec.Identity), r.Spec.Message)
 	for _, create := range r.Spec.InterruptedCreates {
-		text += "\nNot in the state, so no destroy removes it: " + create.Resource
+		text += "\nNot in the state, so no destroy removes it: " + describeCreate(create)
 	}
 	return text
 }
 
-func (a *app) destroyOrphan(ctx context.Context, record *orphan, wait time.Duration) error {
+func (a *app) destroyOrphan(ctx context.Context, record *orphan, currentInputs bool, wait time.Duration) error {
 	if err := a.confirm(ctx, describeOrphan(record)+"\nEvery resource in that stack will be destroyed."); err != nil {
 		return err
 	}
@@ -134,7 +137,11 @@ func (a *app) destroyOrphan(ctx context.Context, record *orphan, wait time.Durat
 	token := record.Annotations[holdfastv1.DestroyAnnotation]
 	if !destroying(record) {
 		token = a.token()
-		if err := a.patch(ctx, orphanResource, record, request{annotations: map[string]string{holdfastv1.DestroyAnnotation: token}}); err != nil {
+		annotations := map[string]string{holdfastv1.DestroyAnnotation: token, holdfastv1.DestroyInputsAnnotation: ""}
+		if currentInputs {
+			annotations[holdfastv1.DestroyInputsAnnotation] = holdfastv1.CurrentInputs
+		}
+		if err := a.patch(ctx, orphanResource, record, request{annotations: annotations}); err != nil {
 			return err
 		}
 	}
@@ -155,6 +162,9 @@ func (a *app) destroyOrphan(ctx context.Context, record *orphan, wait time.Durat
 
 func (a *app) forgetOrphan(ctx context.Context, record *orphan) error {
 	consequence := "\nIts resources stay in the cloud, and Holdfast drops all that it would need to destroy them."
+	if record.Spec.StateCopy != "" {
+		consequence += " That includes its copy of the state, which may be the only one."
+	}
 	if destroying(record) {
 		consequence += " A destroy is under way, and may be left half done."
 	}

@@ -106,6 +106,35 @@ func TestSuggestedCommandsAreQuoted(t *testing.T) {
 	assert.Contains(t, c.expect(0, "resolve", "app"), `--discard 'urn::a$b::c d' -n team`)
 }
 
+func cutShortInThreeStages(s *pulumiv1.Stack, _ *contract.Record) {
+	s.Status.InterruptedCreates = []holdfastv1.InterruptedCreate{
+		{Resource: "made", Progress: "Completed", ID: "vpc-1"}, {Resource: "begun", Progress: "Started"}, {Resource: "later", Progress: "Planned"}, {Resource: "last", Progress: "Planned"},
+	}
+}
+
+func TestResolveShowsWhichCreatesBegan(t *testing.T) {
+	listed := newCluster(t, stack("app", ready, cutShortInThreeStages)).expect(0, "resolve", "app")
+	assert.Contains(t, listed, "made (made, with the id vpc-1)")
+	assert.Contains(t, listed, "--import made=vpc-1")
+	assert.Contains(t, listed, "begun (begun)")
+	assert.Regexp(t, `(?s)not seen to begin.*later.*last.*--discard-planned`, listed)
+}
+
+func TestResolveDiscardsAllThatDidNotBegin(t *testing.T) {
+	c := newCluster(t, stack("app", ready, cutShortInThreeStages))
+	c.expect(0, "resolve", "app", "--discard-planned", "--import", "later=sg-2", "--timeout=0")
+	require.Len(t, c.writes(), 1)
+	assert.Contains(t, c.writes()[0], `\"import\":{\"later\":\"sg-2\"},\"discard\":[\"last\"]`)
+}
+
+func TestResolveAsksBeforeDiscardingWhatWasMade(t *testing.T) {
+	c := newCluster(t, stack("app", ready, cutShortInThreeStages))
+	assert.Contains(t, c.expect(1, "resolve", "app", "--discard", "made", "--timeout=0"), "give --yes")
+	assert.Empty(t, c.writes())
+	c.expect(0, "resolve", "app", "--discard", "begun", "--timeout=0")
+	c.expect(0, "resolve", "app", "--discard", "made", "--yes", "--timeout=0")
+}
+
 func orphanRecord(message string) *orphan {
 	return &orphan{
 		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "OrphanRecord"},

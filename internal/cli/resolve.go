@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,18 +24,19 @@ func newResolve(a *app) *cobra.Command {
 		Long: `An interrupted create may exist in the cloud without being in the state. Look in
 the cloud: import it if it is there, and discard it if it is not.
 
-With neither flag, list them. RESOURCE is the whole name as listed, or its last
+With no flag, list them. RESOURCE is the whole name as listed, or its last
 part if no other has the same.`,
 		Example: "  holdfast resolve app --import bucket=my-bucket-4f2a --discard queue",
 	}
 	cmd.Flags().StringArrayVar(&imports, "import", nil, "`RESOURCE=ID` of a cloud object to adopt; may be repeated")
 	cmd.Flags().StringArrayVar(&discards, "discard", nil, "`RESOURCE` that is not in the cloud; may be repeated")
+	planned := cmd.Flags().Bool("discard-planned", false, "discard every create that was not seen to begin, but those named by --import")
 	wait := waitFlag(cmd, runWait)
-	return a.withJSON(a.onObject(cmd, func(ctx context.Context, o *object, _ []string) error {
-		if len(imports)+len(discards) == 0 {
+	return a.withJSON(a.onObject(a.withYes(cmd), func(ctx context.Context, o *object, _ []string) error {
+		if len(imports)+len(discards) == 0 && !*planned {
 			return a.listInterrupted(o)
 		}
-		r, err := a.prepareResolve(o, imports, discards)
+		r, err := a.prepareResolve(ctx, o, imports, discards, *planned)
 		if err != nil {
 			return err
 		}
@@ -48,21 +50,71 @@ func (a *app) listInterrupted(o *object) error {
 		if len(creates) == 0 {
 			a.err.linef("%s has no interrupted creates.", shortName(o.ref))
 		}
+		var unseen []string
 		for _, create := range creates {
-			a.out.linef("%s", create.Resource)
-			a.out.linef("  If it is in the cloud:  %s", a.commandFor(o, "resolve", "--import", create.Resource+"=ID"))
+			if create.Progress == string(contract.CreatePlanned) {
+				unseen = append(unseen, create.Resource)
+				continue
+			}
+			a.out.linef("%s", describeCreate(create))
+			a.out.linef("  If it is in the cloud:  %s", a.commandFor(o, "resolve", "--import", create.Resource+"="+cmp.Or(create.ID, "ID")))
 			a.out.linef("  If it is not:           %s", a.commandFor(o, "resolve", "--discard", create.Resource))
 		}
+		if len(unseen) == 0 {
+			return
+		}
+		a.out.linef("These were not seen to begin. One may have, in the last moment before its worker was lost:")
+		for _, resource := range unseen {
+			a.out.linef("  %s", resource)
+		}
+		a.out.linef("  If none is in the cloud:  %s", a.commandFor(o, "resolve", "--discard-planned"))
 	})
 }
 
-func (a *app) prepareResolve(before *object, imports, discards []string) (request, error) {
+func describeCreate(create holdfastv1.InterruptedCreate) string {
+	switch {
+	case create.ID != "":
+		return create.Resource + " (made, with the id " + create.ID + ")"
+	case create.Progress == string(contract.CreateCompleted):
+		return create.Resource + " (made)"
+	case create.Progress == string(contract.CreatePlanned):
+		return create.Resource + " (not seen to begin)"
+	}
+	return create.Resource + " (begun)"
+}
+
+// confirmDiscards asks before dropping the only note of a resource that is known to have been made.
+func (a *app) confirmDiscards(ctx context.Context, o *object, discards []string) error {
+	var made []string
+	for _, create := range o.Status.InterruptedCreates {
+		if create.Progress == string(contract.CreateCompleted) && slices.ContainsFunc(discards, func(name string) bool { return mask.Plain(name) == create.Resource }) {
+			made = append(made, describeCreate(create))
+		}
+	}
+	if len(made) == 0 {
+		return nil
+	}
+	return a.confirm(ctx, "Unless they have been deleted by hand, these exist, and nothing will know of them any more: "+strings.Join(made, ", ")+".")
+}
+
+func (a *app) prepareResolve(ctx context.Context, before *object, imports, discards []string, discardPlanned bool) (request, error) {
 	if err := a.refuseSuspended(before); err != nil {
 		return request{}, err
 	}
 	asked, named, err := parseResolutions(interruptedResources(before), imports, discards)
 	if err != nil {
 		return request{}, fmt.Errorf("%w; `%s` lists them", err, a.commandFor(before, "resolve"))
+	}
+	for i, resource := range interruptedResources(before) {
+		if discardPlanned && before.Status.InterruptedCreates[i].Progress == string(contract.CreatePlanned) && !slices.Contains(named, resource) {
+			asked.Discard, named = append(asked.Discard, resource), append(named, resource)
+		}
+	}
+	if len(named) == 0 {
+		return request{}, fmt.Errorf("every interrupted create has begun; `%s` lists them", a.commandFor(before, "resolve"))
+	}
+	if err := a.confirmDiscards(ctx, before, asked.Discard); err != nil {
+		return request{}, err
 	}
 	asked.RequestedAt = a.token()
 	value, err := json.Marshal(asked)

@@ -159,8 +159,11 @@ type Policy struct {
 	// Preview runs previews in place of applies.
 	Preview         bool `json:"preview,omitempty"`
 	DestroyOnDelete bool `json:"destroyOnDelete,omitempty"`
-	// HoldOnInterruptedCreate stops until each interrupted create is settled.
+	// HoldOnInterruptedCreate stops applies until each interrupted create is settled, and HoldDestroy the destroy too.
 	HoldOnInterruptedCreate bool `json:"holdOnInterruptedCreate,omitempty"`
+	HoldDestroy             bool `json:"holdDestroy,omitempty"`
+	// ProjectIsBackend says that an identity's project is a setting of the backend, and no name of the program's.
+	ProjectIsBackend bool `json:"projectIsBackend,omitempty"`
 	// HasTriggerPaths says that a new revision may turn out to need no run.
 	HasTriggerPaths bool `json:"hasTriggerPaths,omitempty"`
 
@@ -193,6 +196,8 @@ const (
 	ApproveDestructive Approval = "destructive"
 	// ApproveCreating holds the plans that create something, and the destructive ones.
 	ApproveCreating Approval = "creating"
+	// ApproveNone holds no plan, but has one made before the apply.
+	ApproveNone Approval = "none"
 )
 
 // Holds reports whether a plan with these changes has to wait.
@@ -204,6 +209,7 @@ func (a Approval) Holds(changes Counts) bool {
 		return changes.Delete+changes.Replace+changes.Create > 0
 	case ApproveAll:
 		return changes != Counts{}
+	case ApproveNone:
 	}
 	return false
 }
@@ -225,6 +231,8 @@ type Deletion struct {
 	// FromSpec says that the destroy fetches and runs the desired change. With a Basis, that has the revision
 	// which a person named. Without, it is that of the present spec, with a source if one could be resolved.
 	FromSpec bool `json:"fromSpec,omitempty"`
+	// Vouched says that a person has asked for the present values of all that the deployed inputs refer to.
+	Vouched bool `json:"vouched,omitempty"`
 	// Obstacle is a fact of the cluster that rules out a destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`
 	// Dependents must be destroyed first.
@@ -260,8 +268,9 @@ type Peer struct {
 	Claim    Claim     `json:"claim"`
 	// Unconfirmed says that an owner does not know whether the stack has state.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Populated and Interrupted are what an owner that yields knows of its state.
+	// Populated, CutShort and Interrupted are what an owner that yields knows of its state.
 	Populated   bool                `json:"populated,omitempty"`
+	CutShort    bool                `json:"cutShort,omitempty"`
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
 	// Until is when the controller expects to give up on an unknown claim. It is zero during an outage.
 	Until time.Time `json:"until,omitzero"`
@@ -278,6 +287,8 @@ const (
 	ClaimOwns    Claim = "owns"
 	// ClaimYields is that of an owner that is being deleted and waits to hand over.
 	ClaimYields Claim = "yields"
+	// ClaimLeft is that of an object of another namespace, or of an earlier one of this name, that has left the stack in place.
+	ClaimLeft Claim = "left"
 )
 
 // Requests holds the values of the annotations through which people steer.

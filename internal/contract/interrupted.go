@@ -26,6 +26,8 @@ type JournalEntry struct {
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Replaces identifies what the state had under the same name before.
 	Replaces string `json:"replaces,omitempty"`
-	// Unsaved says that it is missing from the state because the backend refused the write, as it would the next.
+	// Vacant says that the state has had nothing under its name, and no apply has created that again. What comes to be there was imported.
+	Vacant bool `json:"vacant,omitempty"`
+	// Unsaved is in ledgers that release 0.1.0 wrote. Such an entry has an id, by which it is imported.
 	Unsaved bool `json:"unsaved,omitempty"`
 }

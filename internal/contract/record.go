@@ -72,8 +72,30 @@ type Record struct {
 	// Inventory names the snapshot of the resources that it left, if they were asked for.
 	Inventory   string              `json:"inventory,omitempty"`
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	// Managed names the snapshot that identifies the resources in the state, as it was last read.
+	Managed string `json:"managed,omitempty"`
+	// Tool names the CLI that last changed the stack, where its engine has several.
+	Tool string `json:"tool,omitempty"`
+	// Found is the stack in whose state the object saw resources before it had deployed.
+	Found Identity `json:"found,omitzero"`
+	// CutShort says that an apply was stopped in mid-work since the last that succeeded, so the cloud may be ahead of the state.
+	CutShort bool `json:"cutShort,omitempty"`
+	// Unsurveyed says that the state has not been read since an apply that may have reached a resource.
+	Unsurveyed bool `json:"unsurveyed,omitempty"`
+	// ApprovalCause says why an engine wants its next destructive plan approved, whatever the spec says.
+	ApprovalCause string `json:"approvalCause,omitempty"`
+	// Renewal is what a destroy has found out about credentials that differ from the deployed ones.
+	Renewal *Renewal `json:"renewal,omitempty"`
 	// Handled holds the requests that have acted.
 	Handled Requests `json:"handled,omitzero"`
+}
+
+// Renewal judges the deployed inputs with their credentials read again.
+type Renewal struct {
+	// Inputs names their snapshot.
+	Inputs string `json:"inputs"`
+	// Doubt says why they may lead to another account. It is empty once they are known not to.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // RecordVersion identifies the copy of a record that a status holds. It is zero if there is none.
@@ -186,6 +208,8 @@ type PendingPlan struct {
 	Covers Change `json:"covers"`
 	// Epoch is the count of approvals that the id was made with.
 	Epoch int64 `json:"epoch,omitempty"`
+	// Moved says that the plan is for another stack than the deployed one, whose resources are all in this one's state.
+	Moved bool `json:"moved,omitempty"`
 	// Refresh says that the plan corrects drift.
 	Refresh bool `json:"refresh,omitempty"`
 	// Held says that it needs an approval, Approved that it has one, and Begun that
@@ -274,6 +298,8 @@ type Setback struct {
 	Reason    Reason    `json:"reason"`
 	Message   string    `json:"message,omitempty"`
 	Detail    string    `json:"detail,omitempty"`
+	// LastFailure is the message of an earlier attempt that failed, if this one ended in some other way.
+	LastFailure string `json:"lastFailure,omitempty"`
 	// Locks identifies what blocked the attempt, for an unlock to override.
 	Locks []string `json:"locks,omitempty"`
 
@@ -313,7 +339,7 @@ func (r *Record) InheritSuccess(change Change, at time.Time) {
 
 // Snapshots lists the snapshots that the record names. Some names may be empty.
 func (r Record) Snapshots() []string {
-	names := []string{r.Outputs, r.Inventory}
+	names := []string{r.Outputs, r.Inventory, r.Managed}
 	if r.LastPlan != nil {
 		names = append(names, r.LastPlan.Text)
 	}

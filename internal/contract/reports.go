@@ -24,6 +24,8 @@ type BeginRequest struct {
 	Claim Identity `json:"claim,omitzero"`
 	// Abandon is what the object deployed under an earlier identity.
 	Abandon *Orphan `json:"abandon,omitempty"`
+	// Leaves is that earlier identity. It is set without Abandon if the state has moved.
+	Leaves Identity `json:"leaves,omitzero"`
 }
 
 // ReleaseRequest asks the controller to let a deleted object go.
@@ -53,6 +55,8 @@ type Verdict struct {
 	Refusal *Problem `json:"refusal,omitempty"`
 	// Owner is the object that owns the claimed stack.
 	Owner *ObjectRef `json:"owner,omitempty"`
+	// OwnerLeft says that it has left the stack, as in ClaimLeft.
+	OwnerLeft bool `json:"ownerLeft,omitempty"`
 	// Obstacle rules out the run. During a deletion, it rules out the destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`
 }
@@ -70,14 +74,33 @@ type OrphanRequest struct {
 	Name string `json:"name"`
 	// Request is the value of its destroy annotation.
 	Request string `json:"request"`
+	// Readings answers the Read of an earlier admission.
+	Readings []Reading `json:"readings,omitempty"`
+	// AsDeployed asks for the deployed credentials, as the renewed ones did not find the resources.
+	AsDeployed bool `json:"asDeployed,omitempty"`
+}
+
+// Reading is the result of a ReadState.
+type Reading struct {
+	Object ObjectRef `json:"object"`
+	// Managed is the survey's. Failure says why there is no survey.
+	Managed string `json:"managed,omitempty"`
+	Failure string `json:"failure,omitempty"`
+}
+
+// PooledRun is a run, with the pool that it goes to.
+type PooledRun struct {
+	Pool string     `json:"pool,omitempty"`
+	Run  RunRequest `json:"run,omitzero"`
 }
 
 // OrphanAdmission answers the AdmitOrphan activity.
 type OrphanAdmission struct {
 	// Refusal says why nothing may be destroyed. It is empty if Run may start.
-	Refusal string     `json:"refusal,omitempty"`
-	Run     RunRequest `json:"run,omitzero"`
-	Pool    string     `json:"pool,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+	// Read, if set, lists the states to read before asking again: the record's own, and then those of live objects.
+	Read []PooledRun `json:"read,omitempty"`
+	PooledRun
 	// Leftovers tells of what no destroy removes, for which the record must stay.
 	Leftovers string `json:"leftovers,omitempty"`
 }

@@ -22,10 +22,15 @@ const (
 	CheckDrift Operation = "checkDrift"
 	// Resolve imports or discards interrupted creates.
 	Resolve Operation = "resolve"
+	// ReadState surveys the state, and changes nothing. With a ticket it waits for earlier attempts to end, and lists their interrupted creates.
+	ReadState Operation = "readState"
 )
 
+// ReadTimeout bounds a ReadState that has no ticket.
+const ReadTimeout = 10 * time.Minute
+
 // Operations lists them all.
-var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, Resolve}
+var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, Resolve, ReadState}
 
 // Locks reports whether the operation changes the state, and so takes its lock.
 func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Resolve }
@@ -80,6 +85,15 @@ type RunRequest struct {
 	Target Fetched `json:"target"`
 	// CurrentInputs, if set, are the target's inputs with their values read again.
 	CurrentInputs string `json:"currentInputs,omitempty"`
+	// Renewed says that those differ from the deployed ones, and may lead to another account. A destroy then
+	// fails with ReasonCredentialsChanged unless it finds every resource of the state.
+	Renewed bool `json:"renewed,omitempty"`
+	// Orphaned says that the run is for an orphan record.
+	Orphaned bool `json:"orphaned,omitempty"`
+	// StateCopy, for an operation with no ticket, names the copy to read in place of the backend's state.
+	StateCopy string `json:"stateCopy,omitempty"`
+	// Left, if set, names the Managed snapshot of the stack that the object is leaving for this one.
+	Left string `json:"left,omitempty"`
 	// StateExpected makes missing state an error rather than a fresh start.
 	StateExpected bool `json:"stateExpected,omitempty"`
 	// ResourcesExpected makes a state with no resource in it an error too.
@@ -92,10 +106,16 @@ type RunRequest struct {
 
 	// Refresh reads the cloud first, whatever the options say.
 	Refresh bool `json:"refresh,omitempty"`
+	// CutShort says that an earlier apply may have changed resources without recording that, so they are read first.
+	CutShort bool `json:"cutShort,omitempty"`
+	// Tool is the record's, if this is the deployed stack.
+	Tool string `json:"tool,omitempty"`
 	// Epoch goes into a plan's id.
 	Epoch int64 `json:"epoch,omitempty"`
 	// PlanID, if set, is the only plan that an apply may carry out.
 	PlanID string `json:"planID,omitempty"`
+	// Approved says that a person has approved that plan.
+	Approved bool `json:"approved,omitempty"`
 	// Unreviewed says that the plan needed no approval, as it destroys nothing. The apply may
 	// then go on with a further plan, as long as that destroys nothing either.
 	Unreviewed bool `json:"unreviewed,omitempty"`
@@ -142,10 +162,14 @@ type Result struct {
 	// Worker, if set, identifies the worker that now has the stack's cache, for WorkerQueue.
 	Worker string `json:"worker,omitempty"`
 
+	// Tool names the CLI that ran, where an engine has several.
+	Tool string `json:"tool,omitempty"`
 	// Untouched says that the attempt is known to have reached no resource.
 	Untouched bool `json:"untouched,omitempty"`
 	// Touched says that it is known to have reached one.
 	Touched bool `json:"touched,omitempty"`
+	// TimedOut says that an attempt which failed was stopped at its time limit.
+	TimedOut bool `json:"timedOut,omitempty"`
 	// Stateless says that, even so, it is not known to have left any state.
 	Stateless bool `json:"stateless,omitempty"`
 	// Survey is set if the attempt got as far as reading the state afterwards.
@@ -180,6 +204,10 @@ type Survey struct {
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
 	// Populated says that the state holds a resource.
 	Populated bool `json:"populated,omitempty"`
+	// Managed names the snapshot that identifies those resources, if the engine can tell.
+	Managed string `json:"managed,omitempty"`
+	// Moved says that they include all those of the request's Left.
+	Moved bool `json:"moved,omitempty"`
 }
 
 // Counts says how many resources a run changes, by the kind of change.

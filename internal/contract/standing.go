@@ -45,5 +45,8 @@ func (r Record) Owns(stack Identity) bool {
 // InDoubt reports whether the deployment rests only on attempts that are not known to have reached a resource.
 func (d Deployment) InDoubt() bool { return !d.Confirmed && (d.Attempted || d.Unproven) }
 
+// MayHaveState is false of a deployment that is known to have reached nothing.
+func (d Deployment) MayHaveState() bool { return d.Confirmed || d.InDoubt() }
+
 // StateIsBehind reports whether resources may have been created that the state has since forgotten.
 func (r Record) StateIsBehind() bool { return r.Restore != nil && r.Restore.StateBehind }

@@ -61,6 +61,10 @@ const (
 	ReasonPreviewFailed     Reason = "PreviewFailed"
 	ReasonCancelled         Reason = "Cancelled"
 	ReasonInterrupted       Reason = "Interrupted"
+	ReasonReadingState      Reason = "ReadingState"
+	// ReasonCredentialsChanged is also an Orphan's.
+	ReasonCredentialsChanged Reason = "CredentialsChanged"
+	ReasonNeedsApproval      Reason = "NeedsApproval"
 
 	ReasonLocked             Reason = "StackLocked"
 	ReasonPredecessorRunning Reason = "EarlierAttemptRunning"
@@ -101,6 +105,9 @@ const (
 	ReasonOutsideTargets       Reason = "OutsideTargets"
 	ReasonMayNeverHaveDeployed Reason = "MayNeverHaveDeployed"
 	ReasonStateBehind          Reason = "StateBehind"
+	ReasonNeverApplied         Reason = "NeverApplied"
+	ReasonStateKept            Reason = "StateKept"
+	ReasonStateUnsaved         Reason = "StateUnsaved"
 )
 
 // Reasons that only an Event has.
@@ -111,6 +118,7 @@ const (
 	ReasonDestroyed       Reason = "Destroyed"
 	ReasonRestored        Reason = "Restored"
 	ReasonAdopted         Reason = "Adopted"
+	ReasonStateMoved      Reason = "StateMoved"
 	ReasonOrphaned        Reason = "ResourcesOrphaned"
 	ReasonRequestIgnored  Reason = "RequestIgnored"
 	ReasonFieldIgnored    Reason = "FieldIgnored"

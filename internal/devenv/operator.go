@@ -138,6 +138,7 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 		"--sandbox-read=" + tools,
 		"--allow-file-root=" + os.TempDir(),
 		"--pass-env=" + strings.Join(namesOf(engineEnv), ","),
+		"--plain-env=LOCALCLOUD_ENDPOINT",
 	}, e.opts.WorkerArgs, args)
 	s.env = slices.Concat(s.env, engineEnv, e.opts.WorkerEnv, env)
 	s.grace = workerGrace

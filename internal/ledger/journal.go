@@ -10,9 +10,6 @@ import (
 // maxJournalBytes leaves room, within a Secret, for the attempts and another stack's journal.
 const maxJournalBytes = 384 << 10
 
-// StateField is the key under which the Secret that StateCopy names has the state, gzipped.
-const StateField = "state.gz"
-
 // SetJournal replaces a stack's journal. Of one that is too long, it keeps the
 // entries that are most likely to be in the cloud and not in the state.
 func (l *Ledger) SetJournal(stack contract.Identity, entries []contract.JournalEntry) {

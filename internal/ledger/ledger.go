@@ -114,6 +114,21 @@ func (l *Ledger) Attempt(ticket string) *Attempt {
 	return &l.Attempts[i]
 }
 
+// Survey returns what the last attempt on the stack found in its state. known is false while an attempt may still be running, or
+// if it may have reached a resource and did not read the state afterwards. The survey is nil if there was nothing new to find.
+func (l *Ledger) Survey(stack contract.Identity) (survey *contract.Survey, known bool) {
+	for _, attempt := range slices.Backward(l.Attempts) {
+		switch r := attempt.Result; {
+		case attempt.Stack != stack.Key():
+		case r != nil && r.Survey != nil:
+			return r.Survey, true
+		case !attempt.Untouched && !attempt.Orderly:
+			return nil, false
+		}
+	}
+	return nil, true
+}
+
 // Prune keeps, of attempts that have all ended, only what tells their locks from
 // others'. If they are too many, those least likely to have left one go first, so
 // that hours of retries against a backend that is away do not crowd out a crash.

@@ -98,7 +98,7 @@ func (s *Store) Put(ctx context.Context, key Key, owner contract.ObjectRef, doc 
 	}
 	switch {
 	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrOverBudget):
-		return "", fmt.Errorf("%s %w", doc.role(), err)
+		return "", fmt.Errorf("%s snapshot is %w", doc.role(), err)
 	case err != nil:
 		return "", fmt.Errorf("storing snapshot %s: %w", name, err)
 	}

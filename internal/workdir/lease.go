@@ -51,6 +51,15 @@ func (d *Dir) Sandbox(ctx context.Context, object contract.ObjectRef) (*Lease, e
 	if err != nil {
 		return nil, fmt.Errorf("reading the namespace: %w", err)
 	}
+	return d.sandboxIn(ctx, object, uid)
+}
+
+// OrphanSandbox is Sandbox for an object that has gone, whose namespace's name may be another tenant's by now.
+func (d *Dir) OrphanSandbox(ctx context.Context, object contract.ObjectRef) (*Lease, error) {
+	return d.sandboxIn(ctx, object, "")
+}
+
+func (d *Dir) sandboxIn(ctx context.Context, object contract.ObjectRef, uid string) (*Lease, error) {
 	cache := filepath.Join(d.caches(), object.Namespace+"_"+uid)
 	if uid == "" {
 		cache += "gone-" + object.UID

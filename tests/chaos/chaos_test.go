@@ -47,16 +47,19 @@ type trial struct {
 	t   *testing.T
 	aws *harness.Moto
 	s3  string
-	// reported holds the thing of each interrupted create in a status or an orphan record.
-	reported                     []string
-	approved                     []string
+	// reported holds the thing of each interrupted create in an orphan record.
+	reported []string
+	approved []string
+	// settledAt holds when each object's creates were last settled, and settled counts those requests.
+	settledAt                    map[string]time.Time
+	settled                      int
 	killed, killedBusy, restored int
 }
 
 func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %d stacks, %d kills", *seed, *stacks, *kills)
 	c := &trial{World: harness.Isolated(t, devenv.Options{ControllerArgs: []string{"--sweep-interval=3s", "--snapshot-grace=5s"}}), plan: newPlan(*seed, *stacks, *kills), t: t}
-	c.aws = harness.StartMoto(t)
+	c.aws, c.settledAt = harness.StartMoto(t), map[string]time.Time{}
 	c.s3 = c.aws.Bucket("state")
 	for _, op := range []localcloud.Op{localcloud.Create, localcloud.Update, localcloud.Delete} {
 		c.Cloud.Delay(op, "", writeTime)
@@ -72,12 +75,14 @@ func TestChaos(t *testing.T) {
 			c.kill(v)
 		}
 		putBack()
+		c.settleHeld()
+		require.NoError(t, c.Audit())
 	}
 	calm := time.Now()
 	c.converge()
 	t.Logf("%d kills in %s, %d of them with runners at work, and %d restores; converged %s after the last",
 		c.killed, calm.Sub(began).Round(time.Second), c.killedBusy, c.restored, time.Since(calm).Round(time.Second))
-	c.t.Logf("%d plans waited for approval", len(c.approved))
+	c.t.Logf("%d plans waited for approval, and %d requests settled interrupted creates", len(c.approved), c.settled)
 	c.audit()
 }
 
@@ -155,16 +160,17 @@ func (c *trial) converge() {
 	for _, s := range c.live {
 		status := c.AwaitStatus(object(s.name), "to be ready at "+s.value(), func(status harness.Status) bool {
 			c.approve(s, status)
+			c.settle(object(s.name), status)
 			revision := fmt.Sprint(s.version)
 			if s.isTerraform() {
 				revision = harness.RevisionOf(map[string]string{"main.tf": s.things().Module()})
 			}
 			return status.Ready() && len(status.History) > 0 && status.History[0].Revision == revision
 		})
-		c.note(status.InterruptedCreates)
+		assert.Empty(c.t, status.InterruptedCreates)
 		for _, run := range status.History {
 			// What a kill leaves of a plan is planned again, which ends that plan's run.
-			assert.True(c.t, run.Outcome == "succeeded" || strings.HasPrefix(run.Message, "The plan is no longer"), "a kill is no failure of %s: %s", s.name, run.Message)
+			assert.True(c.t, run.Outcome == "succeeded" || run.Operation == "resolve" || strings.HasPrefix(run.Message, "The plan is no longer"), "a kill is no failure of %s: %s", s.name, run.Message)
 		}
 	}
 	for _, s := range c.removed {
@@ -178,6 +184,23 @@ func (c *trial) approve(s stack, status harness.Status) {
 	if plan := status.Plan; plan != nil && plan.Pending != "" && !slices.Contains(c.approved, plan.Pending) {
 		c.approved = append(c.approved, plan.Pending)
 		c.Annotate(object(s.name), holdfastv1.ApproveAnnotation, plan.Pending)
+	}
+}
+
+// settle stands in for the person that an interrupted create waits for. A kill may lose a request's one try, so it is made again after a while.
+func (c *trial) settle(name string, status harness.Status) {
+	if status.Held() && time.Since(c.settledAt[name]) > 10*time.Second {
+		c.settledAt[name], c.settled = time.Now(), c.settled+1
+		c.Settle(name, status.InterruptedCreates)
+	}
+}
+
+func (c *trial) settleHeld() {
+	for _, live := range c.Objects() {
+		var stored struct{ Status harness.Status }
+		if json.Unmarshal(harness.JSON(live.Object).Raw, &stored) == nil && live.GetDeletionTimestamp() == nil {
+			c.settle(object(live.GetName()), stored.Status)
+		}
 	}
 }
 

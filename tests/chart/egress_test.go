@@ -74,8 +74,8 @@ func TestWorkersReachAllButTheCloudsMetadata(t *testing.T) {
 	}
 	all := slices.Concat(metadata, essential)
 	assert.Equal(t, all, reached(t, manifests, "holdfast-worker-node", all))
-	assert.Contains(t, objects[appsv1.Deployment](t, manifests, "Deployment")["holdfast-worker-node"].Spec.Template.Spec.Containers[0].Env,
-		corev1.EnvVar{Name: "CLOUD_METADATA_NAMESPACES", Value: "b"})
+	assert.Contains(t, objects[appsv1.Deployment](t, manifests, "Deployment")["holdfast-worker-node"].Spec.Template.Spec.Containers[0].Args,
+		"--cloud-metadata-namespaces=b")
 }
 
 func TestOwnEgressRulesLoseOnlyTheCloudsMetadata(t *testing.T) {

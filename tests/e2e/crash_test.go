@@ -230,7 +230,7 @@ func TestInterruptedCreates(t *testing.T) {
 	}
 
 	t.Run("are reported, and outlive the destroy", func(t *testing.T) {
-		w := interrupt(t, "", things{"bucket": "a"})
+		w := interrupt(t, holdfastv1.ReportInterruptedCreates, things{"bucket": "a"})
 		listed := []holdfastv1.InterruptedCreate{{Resource: urn("bucket"), Type: harness.ThingType}}
 		assert.Equal(t, listed, w.AwaitReady("app").InterruptedCreates)
 		assert.Equal(t, corev1.EventTypeWarning, w.AwaitEvent("app", "InterruptedCreates", urn("bucket")).Type)
@@ -241,7 +241,7 @@ func TestInterruptedCreates(t *testing.T) {
 		assert.Equal(t, []string{"bucket"}, w.Names())
 	})
 	t.Run("hold the stack until each is settled", func(t *testing.T) {
-		w := interrupt(t, holdfastv1.HoldOnInterruptedCreates, things{"kept": "a", "dropped": "b"})
+		w := interrupt(t, "", things{"kept": "a", "dropped": "b"})
 		assert.Equal(t, "Stalled", w.AwaitReason("app", "InterruptedCreates", urn("kept"), urn("dropped")).Type)
 		require.True(t, w.Cloud.Remove("dropped"))
 
@@ -265,7 +265,7 @@ func TestAProjectThatAlwaysRefreshesKeepsItsInterruptedCreates(t *testing.T) {
 		repo.Commit("main", map[string]string{"Pulumi.yaml": `{"options": {"refresh": "always"}, ` + things{"bucket": value}.ProjectFile("app")[1:]})
 	}
 	commit("a")
-	w.Stack("app", fromGit(repo.HTTPURL(), "main"))
+	w.Stack("app", fromGit(repo.HTTPURL(), "main"), func(s *spec) { s.OnInterruptedCreate = holdfastv1.ReportInterruptedCreates })
 	require.NoError(t, w.RunnerAt(gate, "app").KillSession())
 	w.Cloud.Heal()
 	assert.Len(t, w.AwaitReady("app").InterruptedCreates, 1)

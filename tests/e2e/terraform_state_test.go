@@ -30,7 +30,7 @@ func TestTerraformKilledCreateIsListedAndImported(t *testing.T) {
 	for _, backend := range []string{"kubernetes", "s3"} {
 		t.Run(backend, func(t *testing.T) {
 			w := harness.Shared(t)
-			edits := []func(*tfSpec){func(s *tfSpec) { s.OnInterruptedCreate = holdfastv1.HoldOnInterruptedCreates }}
+			var edits []func(*tfSpec)
 			if backend == "s3" {
 				aws := harness.StartMoto(t)
 				aws.Bucket("state")
@@ -48,13 +48,8 @@ func TestTerraformKilledCreateIsListedAndImported(t *testing.T) {
 			made := w.Cloud.Things()
 			listed := w.GetTerraform("app").Status.InterruptedCreates
 			assert.Contains(t, listed, holdfastv1.InterruptedCreate{Resource: "localcloud_thing.b", Type: "localcloud_thing", Progress: "Started"})
-			// The CLI saves its state now and then, so it may not have lost the first.
+			assert.Len(t, listed, 1, "the first, if the CLI had not saved it, has been imported")
 			imports := map[string]string{"localcloud_thing.b": made[1].ID}
-			if len(listed) > 1 {
-				assert.Contains(t, listed, holdfastv1.InterruptedCreate{Resource: "localcloud_thing.a", Type: "localcloud_thing", Progress: "Completed", ID: made[0].ID})
-				imports["localcloud_thing.a"] = made[0].ID
-			}
-			assert.Len(t, listed, len(imports))
 
 			w.Annotate(tfApp, holdfastv1.ResolveAnnotation, string(harness.JSON(holdfastv1.ResolveRequest{Import: imports}).Raw))
 			assert.Empty(t, w.AwaitReady(tfApp).InterruptedCreates)
@@ -280,22 +275,10 @@ func TestTerraformStateThatACancelledApplyCouldNotSaveIsRescued(t *testing.T) {
 	assert.Contains(t, string(backend.state), "unsaved")
 }
 
-func TestTerraformUnsavedStateIsNotAppliedAgain(t *testing.T) {
+func TestWhatATerraformsTargetsLeaveIsOnRecord(t *testing.T) {
 	w := harness.Shared(t)
-	backend := &stateServer{refusing: true}
-	w.Terraform("app", things{"a": "1", "b": "1"}.Module(), backend.asBackend(t))
-	w.AwaitReason(tfApp, "TFExecApplyFailed", "could not save its state")
-	assert.Equal(t, []string{"a", "b"}, w.Names())
-
-	backend.refuse(false)
-	imports := map[string]string{}
-	for _, create := range w.GetTerraform("app").Status.InterruptedCreates {
-		imports[create.Resource] = create.ID
-	}
-	w.Annotate(tfApp, holdfastv1.ResolveAnnotation, string(harness.JSON(holdfastv1.ResolveRequest{Import: imports}).Raw))
+	w.Terraform("app", things{"a": "1", "b": "1"}.Module())
 	w.AwaitReady(tfApp)
-
-	// What a destroy with targets leaves is on record.
 	w.EditTerraform("app", func(s *tfSpec) { s.Targets = []string{"localcloud_thing.a"} })
 	w.AwaitReady(tfApp)
 	w.Run("kubectl", "delete", tfApp)

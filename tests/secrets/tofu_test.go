@@ -88,8 +88,8 @@ func TestInterruptedCreatesThatMaskAlikeAreSettledApart(t *testing.T) {
 variable "a" {}
 variable "b" {}
 resource "terraform_data" "user" { for_each = toset([var.a, var.b]) }`)
-	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"a": "alice-7f3a9", "b": "bob-91bd4"})}
-	for _, key := range []string{"bob-91bd4", "alice-7f3a9"} {
+	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"a": "alice-7f3a9", "b": "bob's $x `y` (z); 91bd4"})}
+	for _, key := range []string{"bob's $x `y` (z); 91bd4", "alice-7f3a9"} {
 		create := contract.InterruptedCreate{Resource: `terraform_data.user["` + key + `"]`, Type: "terraform_data", Progress: contract.CreateCompleted, ID: "users/" + key}
 		s.job.Journal = append(s.job.Journal, contract.JournalEntry{InterruptedCreate: create})
 	}
@@ -98,8 +98,9 @@ resource "terraform_data" "user" { for_each = toset([var.a, var.b]) }`)
 	bob, alice := h.Survey.Interrupted[0], h.Survey.Interrupted[1]
 	require.Equal(t, `terraform_data.user["[secret]"]#2/2`, bob.Resource)
 
+	commands := s.recordCommands("tofu")
 	h = s.succeed(contract.Resolve, contract.Resolution{Resource: bob.Resource, ImportID: bob.ID})
-	assert.NotRegexp(t, "7f3a9|91bd4", h.open)
+	assert.NotRegexp(t, "7f3a9|91bd4", h.open+commands())
 	require.Len(t, s.job.Journal, 1)
 	assert.Contains(t, s.job.Journal[0].Resource, "alice-7f3a9")
 	assert.Contains(t, s.run(contract.Resolve, contract.Resolution{Resource: bob.Resource}).Message, "not an interrupted create")

@@ -2,14 +2,11 @@ package walk
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/tests/harness"
-	"holdfast.dev/holdfast/tests/localcloud"
 )
 
 // settle does what Holdfast asks of a person until the stack is at rest, and fails the test if anything is wrong then.
@@ -31,15 +28,12 @@ func (tm *team) atRest() bool {
 		return true
 	}
 	status := tm.AwaitStatus(tm.object(), "to have a status", func(harness.Status) bool { return true })
-	says := func(words string) bool {
-		return slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool { return strings.Contains(c.Reason+c.Message, words) })
-	}
 	switch {
 	case tm.suspended || status.Ready():
 		return true
-	case len(status.InterruptedCreates) > 0 && says("InterruptedCreates"):
+	case status.Held():
 		tm.resolve(status.InterruptedCreates)
-	case says("The run was cancelled"):
+	case status.Says("The run was cancelled"):
 		tm.Signal(tm.object(), "retry")
 	}
 	return false
@@ -49,22 +43,13 @@ func (tm *team) atRest() bool {
 func (tm *team) resolve(creates []holdfastv1.InterruptedCreate) {
 	args := []string{"resolve", tm.object()}
 	for _, create := range creates {
-		if thing, found := tm.lookFor(create); found {
+		if thing, found := tm.LookFor(create); found {
 			args = append(args, "--import", create.Resource+"="+thing.ID)
 		} else {
 			args = append(args, "--discard", create.Resource)
 		}
 	}
 	tm.Run("holdfast", args...)
-}
-
-func (tm *team) lookFor(create holdfastv1.InterruptedCreate) (localcloud.Thing, bool) {
-	for _, thing := range tm.Cloud.Things() {
-		if strings.HasSuffix(create.Resource, thing.Name) {
-			return thing, true
-		}
-	}
-	return localcloud.Thing{}, false
 }
 
 // finishRecords destroys what each record names. What the record says that no destroy removes, it removes by hand.
@@ -77,7 +62,7 @@ func (tm *team) finishRecords() {
 		}
 		for _, kept := range tm.Orphans() {
 			for _, create := range kept.Spec.InterruptedCreates {
-				if thing, found := tm.lookFor(create); found && !tm.exists {
+				if thing, found := tm.LookFor(create); found && !tm.exists {
 					tm.Cloud.Remove(thing.Name)
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -106,6 +107,9 @@ func (e *Engine) carryOut(ctx context.Context) error {
 		return cmp.Or[error](e.continueRollback(ctx), contract.Problemf(contract.ReasonPlanChanged, "The rollback is complete, so the update can be planned."))
 	}
 	if e.planned.recreate {
+		if err := e.mayRecreate(ctx); err != nil {
+			return err
+		}
 		e.note(true, "The stack is %s; deleting it, to create it anew.", e.stack.StackStatus)
 		if err := e.deleteStack(ctx, toRecreate); err != nil {
 			return err
@@ -129,12 +133,33 @@ func (e *Engine) carryOut(ctx context.Context) error {
 	// Once it is asked for, a stop must not leave it unknown whether it began.
 	starting, cancel := engine.Lingering(ctx)
 	defer cancel()
-	if _, err := e.api.ExecuteChangeSet(starting, &cfn.ExecuteChangeSetInput{ChangeSetName: &p.changeSet, DisableRollback: new(false), ClientRequestToken: newToken()}); err != nil {
+	if _, err := e.api.ExecuteChangeSet(starting, &cfn.ExecuteChangeSetInput{
+		ChangeSetName: &p.changeSet, DisableRollback: new(false), ClientRequestToken: newToken(),
+		RetainExceptOnCreate: new(true), // Otherwise each retry of a failing create would leave another retained resource.
+	}); err != nil {
 		return failed(cfnopts.ChangeSetFailed, "Cannot execute the change set", err)
 	}
 	p.done, e.unexecuted, e.stack = true, "", &cfntypes.Stack{StackId: &p.stackID}
 	e.note(false, "Started to execute the change set.")
 	return e.follow(ctx)
+}
+
+// mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may hold data.
+func (e *Engine) mayRecreate(ctx context.Context) error {
+	if e.job.Approved || e.stack.StackStatus != cfntypes.StackStatusDeleteFailed {
+		return nil // The other statuses that call for a recreation follow only a first create.
+	}
+	complete := func(event cfntypes.StackEvent) bool {
+		return ofStack(event) && slices.Contains([]cfntypes.ResourceStatus{
+			cfntypes.ResourceStatusCreateComplete, cfntypes.ResourceStatusUpdateComplete, cfntypes.ResourceStatusImportComplete,
+		}, event.ResourceStatus)
+	}
+	events, err := e.eventsSince(ctx, aws.ToString(e.stack.StackId), "", complete)
+	if err != nil || !slices.ContainsFunc(events, complete) {
+		return failed(cfnopts.CallFailed, "Cannot read the stack's events", err)
+	}
+	return contract.Problemf(contract.ReasonNeedsApproval,
+		"The stack was complete once, and is now %s. The only way on is to delete what is left of it, with any data, and create it anew.", e.stack.StackStatus)
 }
 
 // follow sees the planned change set's execution through.

@@ -107,6 +107,11 @@ func (e *Engine) outputs() snapshot.Outputs {
 	return outputs
 }
 
+// Survey implements engine.Engine. AWS keeps a resource in one stack only, so there are no states to compare.
+func (e *Engine) Survey(context.Context) (engine.Outcome, error) {
+	return engine.Outcome{Survey: &contract.Survey{Populated: e.job.ResourcesExpected}}, nil
+}
+
 // Recover implements engine.Engine. AWS records every create, so none is ever interrupted.
 func (e *Engine) Recover(_ context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	if len(resolutions) > 0 {

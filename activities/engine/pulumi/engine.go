@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	"holdfast.dev/holdfast/activities/engine"
@@ -37,6 +39,10 @@ type Engine struct {
 	isConfigured, isReady bool
 	// sawResources says that the state has been found to hold a resource.
 	sawResources bool
+	// peeked is set by peek.
+	peeked *state
+	// repairs says that the refresh is there to find what an earlier operation did and never recorded.
+	repairs bool
 	// planFile, once set, holds the only plan that an update may carry out.
 	planFile string
 	// withheld is output that waits for Close. hasUnreadSecrets says that the state has not been read since an error.
@@ -111,6 +117,9 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	if err == nil {
 		err = e.prepare(ctx, e.options.RunProgram)
 	}
+	if err == nil && e.job.Renewed {
+		err = e.lacking(e.requireSameAccount(ctx))
+	}
 	if err == nil {
 		err = e.lacking(e.survey(ctx, &outcome, e.operate(ctx, &outcome, e.destroy)))
 	}
@@ -122,6 +131,16 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 		err = e.withStack(ctx, e.options.Stack, func() error { return e.stack.Workspace().RemoveStack(ctx, e.stack.Name()) })
 	}
 	return outcome, err
+}
+
+// requireSameAccount fails unless a refresh would find every resource.
+func (e *Engine) requireSameAccount(ctx context.Context) error {
+	e.job.Observer.Stage("Looking for the resources with the new credentials")
+	s, err := e.previewRefresh(ctx, nil)
+	if err == nil && len(s.missing) > 0 {
+		return engine.OtherAccount(s.missing)
+	}
+	return err
 }
 
 // Drift implements engine.Engine.
@@ -148,7 +167,12 @@ func (e *Engine) ready(ctx context.Context) error {
 	if err := e.requireResources(ctx); err != nil {
 		return err
 	}
-	if err := e.prepare(ctx, true); err != nil || !e.options.ExpectNoRefreshChanges || e.job.Refresh {
+	// A state that an earlier object or another operator left has no one to tell of an interruption but its pending operations.
+	e.repairs = e.job.CutShort || e.peeked != nil && slices.ContainsFunc(e.peeked.Pending, func(op pendingOperation) bool {
+		return op.Type == apitype.OperationTypeUpdating || op.Type == apitype.OperationTypeDeleting
+	})
+	e.options.Refresh = e.options.Refresh || e.repairs
+	if err := e.prepare(ctx, true); err != nil || !e.options.ExpectNoRefreshChanges || e.job.Refresh || e.repairs {
 		return err
 	}
 	drifted, err := e.drift(ctx)

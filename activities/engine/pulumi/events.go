@@ -34,7 +34,10 @@ type stream struct {
 	// refreshing holds the resources that are being read, and drifted those found changed.
 	refreshing map[string]bool
 	drifted    []string
-	replaced   map[string]bool
+	// missing holds those of them that are not there at all, and kept the resources that an update leaves, by URN.
+	missing  []string
+	kept     map[string]stateResource
+	replaced map[string]bool
 	// planned holds the steps that change something.
 	planned []plannedStep
 	failure failure.Operation
@@ -50,6 +53,7 @@ type stream struct {
 
 func newStream(observer engine.Observer) *stream {
 	s := &stream{events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}), observer: observer, echo: io.Discard, refreshing: map[string]bool{}, replaced: map[string]bool{}}
+	s.kept = map[string]stateResource{}
 	go func() {
 		defer close(s.done)
 		for {
@@ -129,6 +133,7 @@ func (s *stream) step(step apitype.StepEventMetadata, done bool) {
 func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 	s.step(step, false)
 	s.populated = s.populated || keeps(step)
+	s.noteKept(step, false)
 	switch {
 	case step.Op == apitype.OpRefresh:
 		s.refreshing[step.URN], s.pending = true, true // A refresh keeps quiet about them.
@@ -149,10 +154,12 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	switch {
 	case s.refreshing[step.URN]:
 		delete(s.refreshing, step.URN)
+		s.noteMissing(step)
 		if inCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
 			s.drifted = append(s.drifted, shortName(step.URN))
 		}
 	case !planning:
+		s.noteKept(step, true)
 		s.count(step)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/blang/semver"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/debug"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
@@ -70,12 +71,25 @@ func (e *Engine) follow(ctx context.Context, op operation, stdout func(log io.Wr
 // drift lists the resources that differ from the state. It writes nothing.
 func (e *Engine) drift(ctx context.Context) ([]string, error) {
 	e.job.Observer.Stage("Looking for drift")
-	s, err := e.watch(ctx, func(ctx context.Context, to sinks) error {
-		_, err := e.stack.PreviewRefresh(ctx, e.refreshOptions(to, e.options.Targets))
-		return err
-	}, io.Discard)
+	s, err := e.previewRefresh(ctx, e.options.Targets)
 	e.sawResources = e.sawResources || s.populated
 	return s.drifted, err
+}
+
+func (e *Engine) previewRefresh(ctx context.Context, targets []string) (*stream, error) {
+	return e.watch(ctx, func(ctx context.Context, to sinks) error {
+		_, err := e.stack.PreviewRefresh(ctx, e.refreshOptions(to, targets))
+		return err
+	}, io.Discard)
+}
+
+// refreshRunsProgram has a refresh that the spec did not ask for use the providers' present settings. Those in the
+// state may hold credentials that have expired, and then no update could ever replace them.
+func (e *Engine) refreshRunsProgram() *bool {
+	if e.repairs && e.cli.version.GTE(semver.Version{Major: 3, Minor: 180}) {
+		return new(true)
+	}
+	return nil
 }
 
 func (e *Engine) message() string { return cmp.Or(e.options.Message, e.job.Cause) }
@@ -96,7 +110,7 @@ func (p preset[T]) ApplyOption(into *T) { *into = p.options }
 func (e *Engine) up(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Up(ctx, preset[optup.Options]{optup.Options{
-		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, ExpectNoChanges: o.ExpectNoChanges, ContinueOnError: o.ContinueOnError,
+		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges, ContinueOnError: o.ContinueOnError,
 		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, SuppressOutputs: true, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
@@ -106,7 +120,7 @@ func (e *Engine) up(ctx context.Context, to sinks) error {
 func (e *Engine) preview(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
-		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, ExpectNoChanges: o.ExpectNoChanges,
+		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges,
 		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: e.job.Identify, SuppressOutputs: !e.job.Identify, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})

@@ -54,6 +54,13 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 		return outcome, err
 	}
 
+	// What is in a state that the object has not deployed to decides whether it has moved there, and whether it may go silently.
+	if !e.job.StateExpected {
+		found, err := e.Survey(ctx)
+		if outcome.Survey, outcome.Managed = found.Survey, found.Managed; err != nil {
+			return outcome, err
+		}
+	}
 	preview := e.preview
 	switch e.options.Verb {
 	case pulumiopts.Refresh:

@@ -27,25 +27,20 @@ import (
 // state as a pending operation, through any number of later runs.
 func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Refresh}
-	if err := e.open(ctx); err != nil {
+	if len(resolutions) == 0 && !e.job.Hold {
+		return outcome, nil // All need somebody's word, as the state has no id for any.
+	}
+	found, err := e.Survey(ctx)
+	if err != nil {
 		return outcome, err
 	}
-	e.job.Observer.Stage("Looking for interrupted creates")
-	s, err := e.export(ctx)
-	switch {
-	case errors.Is(err, errNoStack) && e.job.StateExpected:
-		return outcome, engine.StateGone(e.describeStack())
-	case err != nil && !errors.Is(err, errNoStack):
-		return outcome, preparing("Cannot read the state", err)
-	}
+	s, _ := e.peek(ctx) // It has just been read, or there is none.
 	if err := e.vet(s); err != nil {
 		return outcome, err
 	}
-	if len(s.survey().Interrupted) == 0 {
-		outcome.Survey = s.survey()
-		return outcome, nil
+	if len(found.Survey.Interrupted) == 0 {
+		return found, nil
 	}
-
 	if err := e.prepare(ctx, false); err != nil {
 		return outcome, err
 	}
@@ -54,13 +49,7 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 		err := e.survey(ctx, &outcome, e.touch(ctx, s))
 		return outcome, e.lacking(err)
 	}
-	for _, resolution := range resolutions {
-		if err = e.settle(ctx, resolution); err != nil {
-			err = fmt.Errorf("%s: %w", resolution.Resource, err)
-			break
-		}
-	}
-	err = e.survey(ctx, &outcome, err)
+	err = e.survey(ctx, &outcome, engine.SettleAll(ctx, resolutions, e.settle))
 	return outcome, e.lacking(err)
 }
 

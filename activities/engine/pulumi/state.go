@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -67,7 +68,7 @@ func (e *Engine) survey(ctx context.Context, outcome *engine.Outcome, operationE
 	defer cancel()
 	s, err := e.export(reading)
 	if err == nil {
-		outcome.Survey = s.survey()
+		s.describe(outcome)
 		outcome.Outputs, err = s.outputs()
 	}
 	if operationErr == nil && err != nil {
@@ -92,12 +93,17 @@ func (s *stream) survey(outcome *engine.Outcome) {
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
 	}
 	outcome.Survey, outcome.Outputs = &contract.Survey{Populated: s.populated}, outputs
+	outcome.Managed = managedBy(slices.Collect(maps.Values(s.kept)))
+}
+
+func (s state) describe(outcome *engine.Outcome) {
+	outcome.Survey, outcome.Managed = s.survey(), managedBy(s.Resources)
 }
 
 func (s state) survey() *contract.Survey {
 	found := contract.Survey{Populated: s.populated()}
 	for _, pending := range s.Pending {
-		if pending.Type == apitype.OperationTypeCreating {
+		if pending.Type == apitype.OperationTypeCreating && !stateOnly(pending.Resource.Type) {
 			found.Interrupted = append(found.Interrupted, contract.InterruptedCreate{Resource: string(pending.Resource.URN), Type: pending.Resource.Type})
 		}
 	}

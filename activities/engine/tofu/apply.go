@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine"
@@ -23,17 +21,28 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		e.job.Observer.Stage("Reading the state")
 		reading, cancel := engine.Lingering(ctx)
 		defer cancel()
-		e.rescueState(reading)
-		after, readErr := e.pull(reading)
+		var after state
+		unsavedErr := cmp.Or(e.keepErrored(), e.saveUnsaved(reading))
+		readErr := unsavedErr
+		if unsavedErr == nil {
+			after, readErr = e.pull(reading)
+		}
 		if readErr != nil {
-			outcome.Stateless, outcome.Survey.Populated = true, false // The survey is from before the apply.
+			e.journal.end(err == nil)
+			outcome.Stateless, outcome.Managed = true, nil
+			outcome.Survey = &contract.Survey{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
+			if unsavedErr != nil {
+				return engine.Failed(tofuopts.ApplyFailed, "The apply could not save its state. That is kept, and will be saved before anything else runs. %v", err)
+			}
 			return cmp.Or(err, failed(tofuopts.OutputFailed, "The apply succeeded, but its state cannot be read", readErr))
 		}
 		e.state = after
 		e.concealApplied(saved, after)
-		e.journal.check(after, err == nil)
+		e.journal.end(err == nil)
+		e.journal.check(after)
 	}
-	outcome.Survey, outcome.Stateless = e.survey(), e.state.blank()
+	e.survey(outcome)
+	outcome.Stateless = e.state.blank()
 	e.describeState(outcome)
 	return err
 }
@@ -47,14 +56,6 @@ func (e *Engine) applyFile(ctx context.Context, saved *plan) error {
 	}
 	hear := func(m message) { e.hearStep(m, ctx.Err() != nil) }
 	return failed(tofuopts.ApplyFailed, "", e.locking(ctx, hear, append(args, saved.file)...))
-}
-
-// rescueState stores a state that the apply could not. If that fails too, the journal is all that knows of its creates.
-func (e *Engine) rescueState(ctx context.Context) {
-	const errored = "errored.tfstate"
-	if _, err := os.Stat(filepath.Join(e.job.Dir, errored)); err == nil && e.locking(ctx, nil, "state", "push", errored) != nil {
-		e.journal.markUnsaved()
-	}
 }
 
 // hearStep follows an apply's work on resources.

@@ -18,7 +18,6 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
@@ -35,20 +34,17 @@ type cli struct {
 	withheld io.Writer
 }
 
-func newCLI(job *engine.Job, env map[string]string) (*cli, error) {
-	var providers string
-	path, err := exec.LookPath("tofu")
-	if err == nil {
-		// Only OpenTofu locks the cache, which runs share.
-		cache := filepath.Join(job.Cache, "tofu-providers")
-		if env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
-			env["TF_PLUGIN_CACHE_DIR"], env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = cache, "true"
-			providers = cache
-		}
-	} else if path, err = exec.LookPath("terraform"); err != nil {
-		return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.NoExecutable, "The run's image has neither tofu nor terraform on its PATH.")
+func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, error) {
+	path, err := findCLI(wanted)
+	if err != nil {
+		return nil, err
 	}
-
+	// Only OpenTofu locks the cache, which runs share.
+	var providers string
+	if cache := filepath.Join(job.Cache, "tofu-providers"); filepath.Base(path) == "tofu" && env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
+		env["TF_PLUGIN_CACHE_DIR"], env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = cache, "true"
+		providers = cache
+	}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "TF_CLI_ARGS") || name == "TF_WORKSPACE" || name == "TF_DATA_DIR"
@@ -111,6 +107,9 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 	var stderr engine.Tail
 	cmd := exec.Command(c.path, args...) // Job.Command stops it.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.job.Dir, engine.Environ(c.env), stdout, io.MultiWriter(stderrLog, &stderr)
+	if args[0] == "import" { // An address or an id may hold a secret.
+		cmd.Args, cmd.Env = cmd.Args[:2], append(cmd.Env, "TF_CLI_ARGS_import="+shellWords(args[1:]))
+	}
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
 	printed := cmp.Or(strings.Join(diagnostics, "\n"), stderr.String())
@@ -118,6 +117,14 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 		c.job.Observer.LockInDoubt()
 	}
 	return classify(err, printed)
+}
+
+func shellWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
 }
 
 // withholdErrors keeps errors from the log until its result is called. They may repeat

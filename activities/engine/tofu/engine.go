@@ -28,8 +28,14 @@ type Engine struct {
 	// ownersLabels replace the backend's for an object that applies nothing. They are set by labelState.
 	ownersLabels map[string]cty.Value
 
-	// cli, state and journal are set by open.
+	// stateFile, if set, stands in for the backend.
+	stateFile string
+	// storedVersion is that of the CLI which wrote the state, if secretHoldsState could tell.
+	storedVersion string
+
+	// These are set by open.
 	cli     *cli
+	tool    tool
 	state   state
 	journal *journal
 	// saved is the plan that the next apply carries out.
@@ -38,7 +44,7 @@ type Engine struct {
 
 // New works out the job's variables and backend. It writes nothing.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &Engine{job: job, masker: job.Observer.Masker()}
+	e := &Engine{job: job, masker: job.Observer.Masker(), stateFile: job.StateCopy}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
@@ -62,7 +68,11 @@ func New(job *engine.Job) (engine.Engine, error) {
 // Inspect implements engine.Engine. A destroy needs the module for its providers' settings.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 	identity, err := e.backend.identity(e.options, e.job.Environment())
-	return engine.Project{Identity: identity, Backend: identity.Backend, Needs: e.needs()}, err
+	project := engine.Project{Identity: e.hideAddress(identity), Needs: e.needs()}
+	if project.Backend = project.Identity.Backend; project.Identity != identity {
+		project.Formerly = identity
+	}
+	return project, err
 }
 
 // Probe implements engine.Engine.
@@ -80,7 +90,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 		return nil
 	}
 	// Initializing, or making the workspace, would put an empty state in the place of a lost one.
-	createWorkspace = createWorkspace && !e.job.StateExpected
+	createWorkspace = (createWorkspace || e.hasUnsaved()) && !e.job.StateExpected
 	if e.backend.inCluster(e.job.Environment()) && e.job.StateCopy == "" {
 		held, err := e.secretHoldsState(ctx)
 		if err != nil {
@@ -93,6 +103,9 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 		return e.unreadable(err)
 	}
 	selected, err := e.selectWorkspace(ctx, createWorkspace)
+	if err == nil && selected {
+		err = e.saveUnsaved(ctx)
+	}
 	if err == nil && selected {
 		e.state, err = e.pull(ctx)
 	}
@@ -110,12 +123,21 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 
 func (e *Engine) describeStack() string {
 	identity, _ := e.backend.identity(e.options, e.job.Environment()) // Inspect has reported any error.
-	return identity.String()
+	return e.hideAddress(identity).String()
 }
 
 // survey tells of the state as it was last read.
-func (e *Engine) survey() *contract.Survey {
-	return &contract.Survey{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
+func (e *Engine) survey(outcome *engine.Outcome) {
+	outcome.Survey = &contract.Survey{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
+	outcome.Managed, outcome.Tool = e.state.managed(), e.tool.String()
+}
+
+// Survey implements engine.Engine.
+func (e *Engine) Survey(ctx context.Context) (outcome engine.Outcome, err error) {
+	if err = e.open(ctx, false); err == nil {
+		e.survey(&outcome)
+	}
+	return outcome, err
 }
 
 // Plan implements engine.Engine.
@@ -133,10 +155,12 @@ func (e *Engine) prepare(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, true); err != nil {
 		return engine.Outcome{}, err
 	}
-	outcome := engine.Outcome{Survey: e.survey()}
-	if unsaved := e.journal.unsaved(); unsaved != nil {
-		return outcome, engine.Failed(tofuopts.ApplyFailed,
-			"An apply created these and could not save its state, so another would create them again: %s. Repair the backend, then import them with `holdfast resolve`.", contract.List(unsaved))
+	var outcome engine.Outcome
+	if e.survey(&outcome); e.options.Mode == "" {
+		if err := e.requireSameCLI(); err != nil {
+			outcome.Tool = ""
+			return outcome, err
+		}
 	}
 	if e.saved == nil {
 		// An object that applies nothing may share its state with the owner, and stays out of its way.
@@ -169,7 +193,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, false); err != nil {
 		return outcome, err
 	}
-	if outcome.Survey = e.survey(); e.state.blank() {
+	if e.survey(&outcome); e.state.blank() {
 		return outcome, nil
 	}
 	if e.job.Unproven && e.state.populated() {
@@ -178,6 +202,9 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	made, err := e.plan(ctx, true, true)
 	if err != nil {
 		return outcome, err
+	}
+	if missing := made.missing(e.state); e.job.Renewed && len(missing) > 0 {
+		return outcome, engine.OtherAccount(missing)
 	}
 	outcome.Changes = made.counts()
 	if err := e.apply(ctx, made, &outcome); err != nil {

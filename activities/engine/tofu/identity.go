@@ -2,6 +2,9 @@ package tofu
 
 import (
 	"cmp"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -73,6 +76,20 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 	}
 	identity.Backend = b.kind + "://" + strings.Join(parts, "/")
 	return identity, nil
+}
+
+// hideAddress replaces the path and query of an HTTP backend by their digest, if they come from a Secret, as either may hold
+// a token. The digest has no key, so that an identity outlasts the loss of one, and is slow to make, so that it is slow to guess.
+func (e *Engine) hideAddress(identity contract.Identity) contract.Identity {
+	address := cmp.Or(e.backend.settings["address"], e.job.Environment()["TF_HTTP_ADDRESS"])
+	host, rest, _ := strings.Cut(strings.NewReplacer("http://", "", "?", "/?").Replace(identity.Backend), "/")
+	if e.backend.kind != "http" || rest == "" || e.masker.Clean(address) == address {
+		return identity
+	}
+	const iterations, size = 50_000, 8
+	digest, _ := pbkdf2.Key(sha256.New, rest, []byte(host), iterations, size) // It fails only on a size that is out of range.
+	identity.Backend = fmt.Sprintf("http://%s/%x", host, digest)
+	return identity
 }
 
 var accessParameter = regexp.MustCompile(`(?i)token|pass|secret|sig|auth|key|user|ssl|timeout`)

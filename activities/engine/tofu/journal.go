@@ -17,8 +17,8 @@ type journal struct {
 // openJournal checks what earlier attempts left against the state.
 func openJournal(job *engine.Job, current state) *journal {
 	j := &journal{observer: job.Observer, entries: slices.Clone(job.Journal)}
-	if slices.ContainsFunc(j.entries, func(e contract.JournalEntry) bool { return e.Unchecked }) {
-		j.dropRecorded(current)
+	if len(j.entries) > 0 {
+		j.check(current)
 	}
 	return j
 }
@@ -26,6 +26,11 @@ func openJournal(job *engine.Job, current state) *journal {
 // expect notes the creates of a plan before its apply starts.
 func (j *journal) expect(creates []contract.InterruptedCreate, before state) {
 	existing := before.instances()
+	for i, earlier := range j.entries {
+		if slices.ContainsFunc(creates, func(create contract.InterruptedCreate) bool { return create.Resource == earlier.Resource }) {
+			j.entries[i].Vacant = false // What comes to have its address is a second one.
+		}
+	}
 	for _, create := range creates {
 		entry := contract.JournalEntry{InterruptedCreate: create, Unchecked: true}
 		if old, replaced := existing[create.Resource]; replaced {
@@ -45,41 +50,38 @@ func (j *journal) advance(address string, progress contract.CreateProgress, id s
 	}
 }
 
-// check follows an apply whose output was heard to its end, so a create that is not known to have started never did.
-func (j *journal) check(after state, succeeded bool) {
+// end follows an apply whose output was heard to its end, so a create that is not known to have started never did.
+func (j *journal) end(succeeded bool) {
 	j.entries = slices.DeleteFunc(j.entries, func(e contract.JournalEntry) bool {
 		return e.Unchecked && (succeeded || e.Progress == contract.CreatePlanned)
 	})
-	j.dropRecorded(after)
+	j.observer.Journal(j.entries)
 }
 
-// dropRecorded drops the unchecked creates that the state has. The rest stay until someone settles them.
-func (j *journal) dropRecorded(current state) {
+// check drops the creates that the state has, and those of resources that exist nowhere else. The rest stay until they are settled.
+func (j *journal) check(current state) {
 	existing := current.instances()
 	j.entries = slices.DeleteFunc(j.entries, func(e contract.JournalEntry) bool {
 		found, exists := existing[e.Resource]
-		return e.Unchecked && exists && (found.digest() != e.Replaces || e.ID != "" && e.ID == found.id())
+		sameID := e.ID != "" && e.ID == found.id()
+		return stateOnly(e.Type) || exists && (sameID || e.Unchecked && found.digest() != e.Replaces || e.Vacant && e.ID == "")
 	})
 	for i := range j.entries {
-		j.entries[i].Unchecked, j.entries[i].Replaces = false, ""
+		entry := &j.entries[i]
+		_, exists := existing[entry.Resource]
+		entry.Vacant, entry.Unchecked, entry.Replaces, entry.Unsaved = !exists, false, "", false
 	}
 	j.observer.Journal(j.entries)
 }
 
-func (j *journal) markUnsaved() {
-	for i, entry := range j.entries {
-		j.entries[i].Unsaved = entry.Unsaved || entry.Unchecked && entry.Progress == contract.CreateCompleted
-	}
-	j.observer.Journal(j.entries)
-}
-
-func (j *journal) unsaved() (addresses []string) {
+// unrecorded lists the creates without a look at the state. With kept, those that were completed are in the state that was kept.
+func (j *journal) unrecorded(kept bool) (creates []contract.InterruptedCreate) {
 	for _, entry := range j.entries {
-		if entry.Unsaved {
-			addresses = append(addresses, entry.Resource)
+		if !kept || !entry.Unchecked || entry.Progress != contract.CreateCompleted {
+			creates = append(creates, entry.InterruptedCreate)
 		}
 	}
-	return addresses
+	return creates
 }
 
 func (j *journal) has(address string) bool {
@@ -96,9 +98,4 @@ func (j *journal) settle(address, id string) {
 	j.observer.Journal(j.entries)
 }
 
-func (j *journal) interrupted() (creates []contract.InterruptedCreate) {
-	for _, entry := range j.entries {
-		creates = append(creates, entry.InterruptedCreate)
-	}
-	return creates
-}
+func (j *journal) interrupted() []contract.InterruptedCreate { return j.unrecorded(false) }

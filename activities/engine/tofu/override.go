@@ -62,17 +62,17 @@ func setText(body *hclwrite.Body, values map[string]string) {
 
 // backendOverride is the file that takes the place of the module's backend, if any does.
 func (e *Engine) backendOverride() []byte {
-	if e.job.StateCopy == "" {
+	if e.stateFile == "" {
 		return e.specBackend()
 	}
 	return terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
-		setText(body, map[string]string{"path": e.job.StateCopy, "workspace_dir": e.copyWorkspaces()})
+		setText(body, map[string]string{"path": e.stateFile, "workspace_dir": e.copyWorkspaces()})
 	})
 }
 
 // backendConfig is the file for init's -backend-config, which keeps credentials off the command line.
 func (e *Engine) backendConfig(env map[string]string) []byte {
-	if e.job.StateCopy != "" {
+	if e.stateFile != "" {
 		return nil
 	}
 	settings := e.job.ConnectionSettings(tofuopts.BackendSetting)

@@ -118,7 +118,7 @@ func actionOf(change *tfjson.Change) string {
 
 func (p *plan) creates() (creates []contract.InterruptedCreate) {
 	for _, r := range p.resources {
-		if slices.Contains(r.Change.Actions, tfjson.ActionCreate) {
+		if slices.Contains(r.Change.Actions, tfjson.ActionCreate) && !stateOnly(r.Type) {
 			creates = append(creates, contract.InterruptedCreate{Resource: r.Address, Type: r.Type, Progress: contract.CreatePlanned})
 		}
 	}

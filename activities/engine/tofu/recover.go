@@ -2,7 +2,12 @@ package tofu
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -10,41 +15,84 @@ import (
 
 // Recover implements engine.Engine.
 func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
-	outcome := engine.Outcome{Verb: "import", Survey: &contract.Survey{Populated: e.job.ResourcesExpected}}
+	outcome := engine.Outcome{Verb: "import"}
 	if len(e.job.Journal) == 0 && len(resolutions) == 0 {
+		outcome.Survey = &contract.Survey{Populated: e.job.ResourcesExpected}
 		return outcome, nil
 	}
-	err := e.open(ctx, true)
-	if err != nil {
-		return engine.Outcome{}, err
+	if err := e.open(ctx, true); err != nil {
+		return outcome, err
 	}
-	imported := false
-	for _, resolution := range resolutions {
-		if err = e.settle(ctx, resolution); err != nil {
-			break
-		}
-		imported = imported || resolution.ImportID != ""
+	var err error
+	switch {
+	case len(e.journal.entries) == 0 && len(resolutions) == 0:
+	case e.requireSameCLI() != nil:
+		return outcome, e.requireSameCLI()
+	case len(resolutions) > 0:
+		err = engine.SettleAll(ctx, resolutions, e.settle)
+	default:
+		err = e.importKnown(ctx, &outcome)
+		outcome.Importing = err == nil && e.job.Hold && e.moduleImportsAll(ctx)
 	}
-	outcome.Survey = e.survey()
-	outcome.Survey.Populated = outcome.Survey.Populated || imported
+	e.survey(&outcome)
 	return outcome, err
+}
+
+// importKnown imports each create whose id is known and whose address is free. One that cannot be imported waits for a person.
+func (e *Engine) importKnown(ctx context.Context, outcome *engine.Outcome) error {
+	for _, create := range e.journal.interrupted() {
+		if _, taken := e.state.instances()[create.Resource]; create.ID == "" || taken {
+			continue
+		}
+		event := contract.Event{Reason: contract.ReasonResolving, Message: fmt.Sprintf("Imported %s, whose create was cut short, as %q.", create.Resource, create.ID)}
+		if err := e.settle(ctx, contract.Resolution{Resource: create.Resource, ImportID: create.ID}); engine.Classified(err) {
+			return err
+		} else if err != nil {
+			event.Warning, event.Message = true, fmt.Sprintf("%s was made, but Holdfast %v", create.Resource, err)
+		}
+		outcome.Events = append(outcome.Events, event)
+	}
+	return nil
+}
+
+// moduleImportsAll reports whether the module has an import block for every interrupted create.
+func (e *Engine) moduleImportsAll(ctx context.Context) bool {
+	files, _ := e.moduleFiles() // Finding the backend has reported any error.
+	hasImports := slices.ContainsFunc(files, func(file moduleFile) bool {
+		parsed, _ := file.parse()
+		return len(blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "import"})) > 0
+	})
+	if len(e.journal.entries) == 0 || !hasImports {
+		return false
+	}
+	if _, err := e.prepare(ctx); err != nil {
+		return false
+	}
+	return !slices.ContainsFunc(e.journal.interrupted(), func(create contract.InterruptedCreate) bool {
+		return !slices.ContainsFunc(e.saved.resources, func(r *tfjson.ResourceChange) bool { return r.Address == create.Resource && r.Change.Importing != nil })
+	})
 }
 
 // settle imports or discards one interrupted create. Its entry goes last, so a failure loses nothing.
 func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) error {
 	address, id := resolution.Resource, resolution.ImportID
 	if !e.journal.has(address) {
-		return fmt.Errorf("%s: it is not an interrupted create", address)
+		return errors.New("it is not an interrupted create")
 	}
 	switch existing, managed := e.state.instances()[address]; {
 	case id == "", managed && existing.id() == id:
 	case managed:
-		return fmt.Errorf("%s: the stack already manages it as %q; delete the duplicate %q by hand and discard the create", address, existing.id(), id)
+		return fmt.Errorf("the stack already manages it as %q; delete the duplicate %q by hand and discard the create", existing.id(), id)
 	default:
 		e.job.Observer.Stage("Importing " + address)
 		if err := e.locking(ctx, nil, "import", "-no-color", "-input=false", e.lockTimeout(), "--", address, id); err != nil {
-			return fmt.Errorf("%s: cannot import %q: %w", address, id, err)
+			return fmt.Errorf("cannot import %q: %w", id, err)
 		}
+		imported, err := e.pull(ctx)
+		if err != nil {
+			return err
+		}
+		e.state = imported
 	}
 	e.journal.settle(address, id)
 	return nil

@@ -21,8 +21,10 @@ import (
 
 // state is the part of a state file that the engine reads.
 type state struct {
-	Serial  int64 `json:"serial"`
-	Outputs map[string]struct {
+	Serial int64 `json:"serial"`
+	// EncryptedData is all that an encrypted file has.
+	EncryptedData string `json:"encrypted_data"`
+	Outputs       map[string]struct {
 		Value     json.RawMessage `json:"value"`
 		Type      json.RawMessage `json:"type"`
 		Sensitive bool            `json:"sensitive"`
@@ -32,11 +34,15 @@ type state struct {
 		Mode      string     `json:"mode"`
 		Type      string     `json:"type"`
 		Name      string     `json:"name"`
+		Provider  string     `json:"provider"`
 		Instances []instance `json:"instances"`
 	} `json:"resources"`
 }
 
 type instance struct {
+	// resourceType is set by state.instances.
+	resourceType string
+
 	Index      json.RawMessage            `json:"index_key"`
 	Deposed    string                     `json:"deposed"`
 	Attributes map[string]json.RawMessage `json:"attributes"`
@@ -94,6 +100,7 @@ func (s state) instances() map[string]instance {
 				address += "[" + string(i.Index) + "]"
 			}
 			if resource.Mode == "managed" && i.Deposed == "" {
+				i.resourceType = resource.Type
 				all[address] = i
 			}
 		}

@@ -1,12 +1,16 @@
 package tofu
 
 import (
+	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -150,8 +154,20 @@ func (e *Engine) secretHoldsState(ctx context.Context) (bool, error) {
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	return err == nil && len(secret.Data["tfstate"]) > 0, s.explain("Cannot read the state", err)
+	if err != nil {
+		return false, s.explain("Cannot read the state", err)
+	}
+	// The version is the second field, so the first part of a large state has it.
+	if zip, err := gzip.NewReader(bytes.NewReader(secret.Data["tfstate"])); err == nil {
+		start, _ := io.ReadAll(io.LimitReader(zip, 256))
+		if found := writerVersion.FindSubmatch(start); found != nil {
+			e.storedVersion = string(found[1])
+		}
+	}
+	return len(secret.Data["tfstate"]) > 0, nil
 }
+
+var writerVersion = regexp.MustCompile(`"terraform_version":\s*"([^"]+)"`)
 
 // labelState gives the state's Secret, and the further parts of a large one, the labels that the
 // backend is set to. Terraform reads a state by its labels and writes it by its name, so its init

@@ -18,24 +18,31 @@ import (
 func (e *Engine) initialize(ctx context.Context) (err error) {
 	e.job.Observer.Stage("Initializing the module")
 	env := e.job.Environment()
-	if override := e.backendOverride(); override != nil {
-		e.files[overrideFile] = override
-	}
 	if err := e.layOut(env); err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the run's files: %v.", err)
 	}
-	if e.cli, err = newCLI(e.job, env); err != nil {
+	if e.cli, err = newCLI(e.job, e.options.CLI, env); err != nil {
+		return err
+	}
+	if e.tool, err = e.cli.identify(ctx); err != nil {
 		return err
 	}
 	// OpenTofu needs the labels only to list workspaces, which is not worth a second way into another cluster.
-	if e.backend.kind == "kubernetes" && e.job.StateCopy == "" && (e.backend.inCluster(env) || filepath.Base(e.cli.path) == "terraform") {
+	if e.backend.kind == "kubernetes" && e.stateFile == "" && (e.backend.inCluster(env) || e.tool.name == tofuopts.Terraform) {
 		if err := e.labelState(ctx); err != nil {
 			return err
 		}
 	}
+	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade))
+}
 
-	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), fmt.Sprint("-upgrade=", e.options.Upgrade)}
-	if config := e.backendConfig(env); len(config) > 0 {
+// connect runs init for the module's backend, or for the file that stands in for it.
+func (e *Engine) connect(ctx context.Context, flag string) error {
+	if err := writeWithin(e.job.Dir, map[string][]byte{overrideFile: e.backendOverride()}); err != nil {
+		return err
+	}
+	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), flag}
+	if config := e.backendConfig(e.job.Environment()); len(config) > 0 {
 		settings := filepath.Join(e.job.Scratch, "holdfast.tfbackend")
 		if err := os.WriteFile(settings, config, 0o600); err != nil {
 			return err
@@ -43,6 +50,26 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 		args = append(args, "-backend-config="+settings)
 	}
 	return failed(tofuopts.InitFailed, "", installing(ctx, e.cli.providers, func() error { return e.locking(ctx, nil, args...) }))
+}
+
+// switchState has an initialized module use a file as its state, or with no file its backend again.
+func (e *Engine) switchState(ctx context.Context, file string) error {
+	if e.stateFile = file; file != "" {
+		if err := e.linkWorkspace(); err != nil {
+			return err
+		}
+	}
+	return e.connect(ctx, "-reconfigure")
+}
+
+// linkWorkspace puts the file that stands in for the backend where a workspace's state would be. A module may
+// name its resources or accounts by terraform.workspace, so the default one will not do.
+func (e *Engine) linkWorkspace() error {
+	link := filepath.Join(e.copyWorkspaces(), e.options.Workspace, "terraform.tfstate")
+	if e.options.Workspace == tofuopts.DefaultWorkspace {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link), os.Symlink(e.stateFile, link))
 }
 
 func (e *Engine) layOut(env map[string]string) error {
@@ -62,7 +89,7 @@ func (e *Engine) layOut(env map[string]string) error {
 	errs := []error{
 		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "terraform.tfstate")),
 		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "environment")),
-		os.RemoveAll(filepath.Join(e.job.Dir, "errored.tfstate")),
+		os.RemoveAll(filepath.Join(e.job.Dir, erroredState)),
 		writeWithin(e.job.Dir, e.files),
 	}
 	if len(home) > 0 {
@@ -77,10 +104,8 @@ func (e *Engine) selectWorkspace(ctx context.Context, create bool) (selected boo
 	switch {
 	case name == tofuopts.DefaultWorkspace:
 		return true, nil
-	case e.job.StateCopy != "":
-		// A module may name its resources or accounts by terraform.workspace, so the copy goes there.
-		dir := filepath.Join(e.copyWorkspaces(), name)
-		err = errors.Join(os.MkdirAll(dir, 0o700), os.Symlink(e.job.StateCopy, filepath.Join(dir, "terraform.tfstate")))
+	case e.stateFile != "":
+		err = e.linkWorkspace()
 	}
 	if err == nil {
 		err = e.locking(ctx, nil, "workspace", "select", "-no-color", name)

@@ -18,11 +18,17 @@ const (
 	// DestroyRevisionAnnotation lets the destroy of an object whose deployed source is
 	// not wholly retained use the source's present revision, which it must name.
 	DestroyRevisionAnnotation = "holdfast.dev/destroy-revision"
+	// DestroyInputsAnnotation, with the value CurrentInputs, has a destroy read all of its Secrets and ConfigMaps again, and
+	// go ahead whatever it finds with them. It is for an object whose deletion has begun, or an OrphanRecord.
+	DestroyInputsAnnotation = "holdfast.dev/destroy-inputs"
 	// TakeOverAnnotation lets an object take a stack that another namespace had, which it must name.
 	TakeOverAnnotation = "holdfast.dev/take-over"
 	// DestroyAnnotation, on an OrphanRecord, finishes the destroy.
 	DestroyAnnotation = "holdfast.dev/destroy"
 )
+
+// CurrentInputs is the value of DestroyInputsAnnotation.
+const CurrentInputs = "current"
 
 // WriteRefusedAnnotation is set by the controller, and says why it cannot write the object's status.
 const WriteRefusedAnnotation = "holdfast.dev/write-refused"

@@ -90,8 +90,9 @@ type LifecycleSpec struct {
 	// +optional
 	TriggerPaths []string `json:"triggerPaths,omitempty"`
 
-	// OnInterruptedCreate is Report (the default) to list interrupted creates in
-	// the status and go on, or Hold to stop until each is settled.
+	// OnInterruptedCreate is Hold (the default) to apply nothing until each interrupted
+	// create is settled, or Report to list them in the status and go on, which may make
+	// duplicates. Where Hold is written out, the destroy waits too.
 	// +optional
 	OnInterruptedCreate InterruptedCreatePolicy `json:"onInterruptedCreate,omitempty"`
 

@@ -45,6 +45,9 @@ type OrphanRecordSpec struct {
 	// InterruptedCreates are not in the state, so no destroy removes them.
 	// +optional
 	InterruptedCreates []InterruptedCreate `json:"interruptedCreates,omitempty"`
+	// StateCopy names the Secret, beside the record, in which a copy of the state begins.
+	// +optional
+	StateCopy string `json:"stateCopy,omitempty"`
 	// Deployment is the operator's own record of what to destroy. Its content is not an API.
 	Deployment apiextensionsv1.JSON `json:"deployment"`
 }

@@ -28,6 +28,8 @@ type TerraformStatus struct {
 
 	// AvailableOutputs are the names of the outputs, sorted.
 	AvailableOutputs []string `json:"availableOutputs,omitempty"`
+	// CLI names the program, with its version, that last applied the module.
+	CLI string `json:"cli,omitempty"`
 	// Inventory lists the resources, if spec.enableInventory is set.
 	Inventory *Inventory `json:"inventory,omitempty"`
 	Lock      LockStatus `json:"lock,omitzero,omitempty"`

@@ -83,6 +83,12 @@ type TerraformSpec struct {
 	// +kubebuilder:default=false
 	DisableDriftDetection bool `json:"disableDriftDetection,omitempty"`
 
+	// CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
+	// default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+	// +kubebuilder:validation:Enum=OpenTofu;Terraform
+	// +optional
+	CLI string `json:"cli,omitempty"`
+
 	// Workspace is created if the backend lacks it.
 	// +kubebuilder:default=default
 	Workspace string `json:"workspace,omitempty"`

@@ -104,10 +104,6 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: CONTAINER_NAME
               value: {{ .component }}
-            {{- with $values.cloudMetadataNamespaces }}
-            - name: CLOUD_METADATA_NAMESPACES
-              value: {{ join "," . | quote }}
-            {{- end }}
             {{- end }}
             {{- include "holdfast.temporalEnv" $root | nindent 12 }}
             {{- with $values.env }}

@@ -13,6 +13,8 @@
     "default-backend" $pool.defaultBackend
     "allow-file-root" (join "," $pool.allowFileRoots)
     "pass-env" (join "," $pool.passEnv)
+    "plain-env" (join "," $pool.plainEnv)
+    "cloud-metadata-namespaces" (join "," $pool.cloudMetadataNamespaces)
     "aws-identity-namespaces" (join "," $pool.awsIdentityNamespaces)
     "sandbox-read" (join "," $pool.sandboxRead) -}}
   {{- range $flag, $value := $optional -}}

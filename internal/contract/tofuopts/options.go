@@ -68,12 +68,23 @@ const (
 	DriftOnly Mode = "drift"
 )
 
+// CLI is one of the two programs that run a module.
+type CLI string
+
+// The CLIs.
+const (
+	OpenTofu  CLI = "OpenTofu"
+	Terraform CLI = "Terraform"
+)
+
 // Options are the engine's settings.
 type Options struct {
 	// Namespace is the object's.
 	Namespace string `json:"namespace"`
 	Workspace string `json:"workspace"`
-	Mode      Mode   `json:"mode,omitempty"`
+	// CLI, if set, is the one to run, and may convert the other's state.
+	CLI  CLI  `json:"cli,omitempty"`
+	Mode Mode `json:"mode,omitempty"`
 
 	// With none of these three, the module's own backend applies.
 	Kubernetes    *Kubernetes `json:"kubernetes,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (s secrets) shownTo(tenants []Tenant) (errs []error) {
 	places := append(slices.Clip(s.places), place{"a command line", seenCommandLines()})
 	for _, tenant := range tenants {
 		for _, call := range tenant.AWS.Calls("") {
-			places = append(places, place{"a call of " + call.Get("Action"), call.Encode()})
+			places = append(places, place{"a call of " + call.Get("Action"), unneeded(call).Encode()})
 		}
 	}
 	for _, secret := range s.marked {
@@ -74,6 +75,17 @@ func (s secrets) shownTo(tenants []Tenant) (errs []error) {
 		}
 	}
 	return errs
+}
+
+// unneeded leaves out of a call the values of the parameters that its template declares.
+func unneeded(call url.Values) url.Values {
+	rest := maps.Clone(call)
+	for field := range call {
+		if member, isKey := strings.CutSuffix(field, ".ParameterKey"); isKey && strings.Contains(call.Get("TemplateBody"), call.Get(field)) {
+			rest.Del(member + ".ParameterValue")
+		}
+	}
+	return rest
 }
 
 // formsOf spells a secret as it is, as JSON and a URL escape it, and as base64 has it at each of the three offsets.

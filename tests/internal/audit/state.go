@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/internal/ledger"
-	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
@@ -61,6 +61,12 @@ func (a *Auditor) stateOf(ctx context.Context, p party) (state, error) {
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return state{}, err
+	}
+	// The operator keeps what the backend did not take, for as long as a live object or a record names the stack.
+	if p.kind == "Terraform" && !p.gone {
+		if unsaved, err := a.readCopy(ctx, statecopy.UnsavedName(p.namespace, contract.Identity(p.identity))); err != nil || len(unsaved) > 0 {
+			return parseState(unsaved), err
+		}
 	}
 	return parseState(stored), nil
 }
@@ -136,12 +142,15 @@ func (a *Auditor) readSecret(ctx context.Context, namespace string, p party) ([]
 	if len(stored) > 0 || !p.isRecord && (!p.deleting || p.gone) {
 		return stored, nil
 	}
-	var kept corev1.SecretList
-	err := a.cluster.List(ctx, &kept, client.InNamespace(a.operator), client.MatchingLabels{snapshot.OwnerLabel: p.owner})
-	for _, secret := range kept.Items {
-		stored = append(stored, secret.Data[ledger.StateField]...)
+	return a.readCopy(ctx, statecopy.Name(contract.ObjectRef{UID: p.owner}, contract.Identity(p.identity)))
+}
+
+func (a *Auditor) readCopy(ctx context.Context, name string) ([]byte, error) {
+	copied, err := statecopy.Store{Client: a.cluster, Namespace: a.operator}.Get(ctx, name)
+	if copied == nil {
+		return nil, err
 	}
-	return stored, err
+	return copied.State, nil
 }
 
 // parseState reads a state of Terraform's or a checkpoint of Pulumi's, gzipped or not.

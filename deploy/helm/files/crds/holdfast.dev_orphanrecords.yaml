@@ -134,6 +134,10 @@ spec:
               revision:
                 description: Revision is the source revision that was last deployed.
                 type: string
+              stateCopy:
+                description: StateCopy names the Secret, beside the record, in which
+                  a copy of the state begins.
+                type: string
             required:
             - deployment
             - identity

@@ -131,6 +131,14 @@ spec:
               breakTheGlass:
                 description: BreakTheGlass is not supported, and stalls the object.
                 type: boolean
+              cli:
+                description: |-
+                  CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
+                  default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+                enum:
+                - OpenTofu
+                - Terraform
+                type: string
               cliConfigSecretRef:
                 description: CliConfigSecretRef names a Secret whose one key, ending
                   in .tfrc, is the CLI's configuration.
@@ -332,8 +340,9 @@ spec:
                 type: string
               onInterruptedCreate:
                 description: |-
-                  OnInterruptedCreate is Report (the default) to list interrupted creates in
-                  the status and go on, or Hold to stop until each is settled.
+                  OnInterruptedCreate is Hold (the default) to apply nothing until each interrupted
+                  create is settled, or Report to list them in the status and go on, which may make
+                  duplicates. Where Hold is written out, the destroy waits too.
                 enum:
                 - Report
                 - Hold
@@ -800,6 +809,10 @@ spec:
                 items:
                   type: string
                 type: array
+              cli:
+                description: CLI names the program, with its version, that last applied
+                  the module.
+                type: string
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -1237,6 +1250,14 @@ spec:
               breakTheGlass:
                 description: BreakTheGlass is not supported, and stalls the object.
                 type: boolean
+              cli:
+                description: |-
+                  CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
+                  default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+                enum:
+                - OpenTofu
+                - Terraform
+                type: string
               cliConfigSecretRef:
                 description: CliConfigSecretRef names a Secret whose one key, ending
                   in .tfrc, is the CLI's configuration.
@@ -1438,8 +1459,9 @@ spec:
                 type: string
               onInterruptedCreate:
                 description: |-
-                  OnInterruptedCreate is Report (the default) to list interrupted creates in
-                  the status and go on, or Hold to stop until each is settled.
+                  OnInterruptedCreate is Hold (the default) to apply nothing until each interrupted
+                  create is settled, or Report to list them in the status and go on, which may make
+                  duplicates. Where Hold is written out, the destroy waits too.
                 enum:
                 - Report
                 - Hold
@@ -1906,6 +1928,10 @@ spec:
                 items:
                   type: string
                 type: array
+              cli:
+                description: CLI names the program, with its version, that last applied
+                  the module.
+                type: string
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current

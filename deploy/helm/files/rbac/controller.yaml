@@ -169,6 +169,7 @@ rules:
   - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - holdfast.dev

@@ -1,0 +1,68 @@
+package pulumi
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// stateOnly is true of the types whose resources exist nowhere but in the state, so that making one again doubles nothing.
+func stateOnly(resourceType string) bool {
+	provider, _, _ := strings.Cut(resourceType, ":")
+	return slices.Contains([]string{"pulumi", "random", "tls", "time"}, provider)
+}
+
+func managedBy(resources []stateResource) *snapshot.Managed {
+	var cloud, others []string
+	for _, r := range resources {
+		switch {
+		case !inCloud(r.Type) || r.External || r.ID == "": // A component has no id.
+		case stateOnly(r.Type):
+			others = append(others, r.URN.Name()+" "+string(r.ID))
+		default:
+			cloud = append(cloud, r.identifier())
+		}
+	}
+	return snapshot.NewManaged(cloud, others)
+}
+
+func (r stateResource) identifier() string { return engine.CloudIdentifier(string(r.ID), r.Outputs) }
+
+// resourceOf makes of an event's resource as much as identifies it.
+func resourceOf(seen *apitype.StepEventStateMetadata) stateResource {
+	r := stateResource{URN: resource.URN(seen.URN), Type: seen.Type, ID: resource.ID(seen.ID), External: seen.External, Outputs: map[string]json.RawMessage{}}
+	for _, name := range []string{"arn", "metadata"} {
+		r.Outputs[name], _ = json.Marshal(seen.Outputs[name]) // It was decoded from JSON.
+	}
+	return r
+}
+
+// noteKept keeps track of the resources that an update leaves in the state. Until a step has ended, only its old resource has outputs.
+func (s *stream) noteKept(step apitype.StepEventMetadata, ended bool) {
+	seen := step.Old
+	if ended && step.Op != apitype.OpSame {
+		seen = cmp.Or(step.New, step.Old)
+	}
+	if step.Op != apitype.OpReplace && (keeps(step) || ended && (step.Op == apitype.OpCreateReplacement || step.Op == apitype.OpImportReplacement)) && seen != nil {
+		kept := resourceOf(seen)
+		kept.URN = resource.URN(step.URN) // The old one may have had an alias.
+		s.kept[step.URN] = kept
+	}
+}
+
+// noteMissing takes in a refresh that found nothing, or another resource under the same name.
+func (s *stream) noteMissing(step apitype.StepEventMetadata) {
+	if !inCloud(step.Type) || stateOnly(step.Type) || step.Old == nil || step.Old.External {
+		return
+	}
+	if step.Op == apitype.OpDelete || step.New != nil && resourceOf(step.New).identifier() != resourceOf(step.Old).identifier() {
+		s.missing = append(s.missing, shortName(step.URN))
+	}
+}

@@ -1,0 +1,69 @@
+package tofu
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// generated is true of the types that only make up a value, or a file that goes with the run. Unrelated stacks may have equal ones.
+func generated(resourceType string) bool {
+	provider, _, _ := strings.Cut(resourceType, "_")
+	return slices.Contains([]string{"random", "tls", "time", "local", "archive"}, provider)
+}
+
+// stateOnly is true of the types whose resources exist nowhere but in the state, so that making one again doubles nothing.
+func stateOnly(resourceType string) bool {
+	return generated(resourceType) || resourceType == "terraform_data" || resourceType == "null_resource"
+}
+
+func (i instance) identifier() string { return engine.CloudIdentifier(i.id(), i.Attributes) }
+
+func (s state) managed() *snapshot.Managed {
+	var cloud, others []string
+	for _, resource := range s.Resources {
+		for _, i := range resource.Instances {
+			switch {
+			case resource.Mode != "managed":
+			case generated(resource.Type) || i.identifier() == "":
+				values, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
+				others = append(others, string(values))
+			default:
+				cloud = append(cloud, i.identifier())
+			}
+		}
+	}
+	return snapshot.NewManaged(cloud, others)
+}
+
+// missing names the state's resources that the plan's refresh did not find, or found others in the place of.
+func (p *plan) missing(before state) (addresses []string) {
+	found := map[string]bool{}
+	var walk func(*tfjson.StateModule)
+	walk = func(module *tfjson.StateModule) {
+		for _, r := range module.Resources {
+			var refreshed instance
+			values, _ := json.Marshal(r.AttributeValues) // They were decoded from JSON.
+			_ = json.Unmarshal(values, &refreshed.Attributes)
+			found[refreshed.identifier()] = true
+		}
+		for _, child := range module.ChildModules {
+			walk(child)
+		}
+	}
+	if prior := p.whole.PriorState; prior != nil && prior.Values != nil && prior.Values.RootModule != nil {
+		walk(prior.Values.RootModule)
+	}
+	for address, i := range before.instances() {
+		if !generated(i.resourceType) && !found[i.identifier()] {
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return addresses
+}

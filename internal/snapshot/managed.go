@@ -1,0 +1,52 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+)
+
+// Managed identifies the resources in a state, so that two states can be compared with neither at hand.
+// Each list holds sorted digests, as an id may be long or secret.
+type Managed struct {
+	// Cloud has those that exist outside the state, by what the cloud knows them as.
+	Cloud []uint64 `json:"cloud,omitempty"`
+	// StateOnly has the others, such as generated passwords. Unrelated stacks may have equal ones.
+	StateOnly []uint64 `json:"stateOnly,omitempty"`
+}
+
+func (*Managed) role() string { return "managed" }
+
+// NewManaged takes what identifies each resource.
+func NewManaged(cloud, stateOnly []string) *Managed {
+	return &Managed{Cloud: digests(cloud), StateOnly: digests(stateOnly)}
+}
+
+func digests(identifiers []string) (all []uint64) {
+	for _, identifier := range identifiers {
+		sum := sha256.Sum256([]byte(identifier))
+		all = append(all, binary.BigEndian.Uint64(sum[:]))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Shared counts the cloud's resources that both have.
+func (m Managed) Shared(other Managed) int { return common(m.Cloud, other.Cloud) }
+
+// HasAll reports whether it has every resource of the other.
+func (m Managed) HasAll(other Managed) bool {
+	return m.Shared(other) == len(other.Cloud) && common(m.StateOnly, other.StateOnly) == len(other.StateOnly)
+}
+
+// Empty reports whether it has no resource.
+func (m Managed) Empty() bool { return len(m.Cloud)+len(m.StateOnly) == 0 }
+
+func common(a, b []uint64) (n int) {
+	for _, digest := range a {
+		if _, found := slices.BinarySearch(b, digest); found {
+			n++
+		}
+	}
+	return n
+}

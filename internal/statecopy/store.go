@@ -1,0 +1,135 @@
+// Package statecopy keeps Terraform states in Secrets: the operator's copies (Store), and the originals
+// that the Kubernetes backend writes (Original). A state here is always gzipped, and may be of any size.
+package statecopy
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+const (
+	// Field is the key under which each of a copy's Secrets has its part.
+	Field = "state.gz"
+	// partsAnnotation names the Secrets that follow a copy's first.
+	partsAnnotation = "holdfast.dev/further-parts"
+	// UnsavedLabel marks the Secrets of a state that its backend did not take.
+	UnsavedLabel = "holdfast.dev/unsaved-state"
+)
+
+// Name is that of the copy of an owner's state.
+func Name(owner contract.ObjectRef, stack contract.Identity) string {
+	return fmt.Sprintf("state-%.16x", sha256.Sum256([]byte(owner.UID+stack.Key())))
+}
+
+// UnsavedName is that of a state which its backend did not take. It belongs to the namespace, so that a renamed object saves it.
+func UnsavedName(namespace string, stack contract.Identity) string {
+	return fmt.Sprintf("unsaved-%.16x", sha256.Sum256([]byte(namespace+" "+stack.Key())))
+}
+
+// Digest identifies a state's content.
+func Digest(state []byte) string { return fmt.Sprintf("%x", sha256.Sum256(state)) }
+
+// Copy is a state, with the name, labels and annotations of its first Secret.
+type Copy struct {
+	metav1.ObjectMeta
+	State []byte
+}
+
+// Store reads and writes copies in one namespace.
+type Store struct {
+	// Client must not read Secrets from a cache.
+	Client    client.Client
+	Namespace string
+}
+
+// Get returns nil if there is no such copy.
+func (s Store) Get(ctx context.Context, name string) (*Copy, error) {
+	var first corev1.Secret
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &first); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	copied := &Copy{ObjectMeta: first.ObjectMeta, State: first.Data[Field]}
+	for _, name := range furtherParts(&first) {
+		var part corev1.Secret
+		// Without a part the state is cut, which whoever unpacks it reports.
+		if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &part); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		copied.State = append(copied.State, part.Data[Field]...)
+	}
+	return copied, nil
+}
+
+// Put replaces a copy's state, and adds to its labels and annotations. The further parts are named by
+// their content and written first, so a copy is at every moment either the old one or the new.
+func (s Store) Put(ctx context.Context, copied Copy) error {
+	parts := split(copied.State)
+	var further []string
+	for _, data := range parts[1:] {
+		part := &corev1.Secret{ObjectMeta: s.meta(fmt.Sprintf("%s.%.16s", copied.Name, Digest(data))), Data: map[string][]byte{Field: data}}
+		part.Labels, part.Annotations, further = copied.Labels, copied.Annotations, append(further, part.Name)
+		if err := s.Client.Create(ctx, part); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
+	}
+	first := &corev1.Secret{ObjectMeta: s.meta(copied.Name)}
+	var replaced []string
+	if _, err := controllerutil.CreateOrUpdate(ctx, s.Client, first, func() error {
+		replaced, first.Data = furtherParts(first), map[string][]byte{Field: parts[0]}
+		first.Labels, first.Annotations = labels.Merge(first.Labels, copied.Labels), labels.Merge(first.Annotations, copied.Annotations)
+		first.Annotations[partsAnnotation] = strings.Join(further, " ")
+		return nil
+	}); err != nil {
+		return err
+	}
+	// A worker may delete nothing. What it leaves goes when the controller collects the copy.
+	if err := s.delete(ctx, slices.DeleteFunc(replaced, func(name string) bool { return slices.Contains(further, name) })); !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
+// Delete removes a copy, if there is one.
+func (s Store) Delete(ctx context.Context, name string) error {
+	var first corev1.Secret
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &first); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return s.delete(ctx, append(furtherParts(&first), name))
+}
+
+func (s Store) delete(ctx context.Context, names []string) (err error) {
+	for _, name := range names {
+		err = errors.Join(err, client.IgnoreNotFound(s.Client.Delete(ctx, &corev1.Secret{ObjectMeta: s.meta(name)})))
+	}
+	return err
+}
+
+func (s Store) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.Namespace, Name: name}
+}
+
+func furtherParts(first *corev1.Secret) []string {
+	return strings.Fields(first.Annotations[partsAnnotation])
+}
+
+// split cuts a state as Terraform does, into at least one part.
+func split(state []byte) [][]byte {
+	if len(state) == 0 {
+		return [][]byte{nil}
+	}
+	return slices.Collect(slices.Chunk(state, corev1.MaxSecretSize))
+}

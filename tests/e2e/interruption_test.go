@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/tests/harness"
+	"holdfast.dev/holdfast/tests/localcloud"
+)
+
+// Each stop here cuts short an operation that the cloud has carried out and is slow to report.
+func TestStopsThatCutAnOperationShort(t *testing.T) {
+	t.Parallel()
+	env := harness.Start(t, devenv.Options{WorkerArgs: []string{"--stop-timeout=1s"}})
+
+	t.Run("a revert after Temporal's own cancel restores the cloud", func(t *testing.T) {
+		w := env.World(t)
+		good := things{"database": "rows", "setting": "good"}
+		w.Deploy("app", good)
+		for _, bad := range []struct {
+			op      localcloud.Op
+			program things
+		}{{localcloud.Update, things{"database": "rows", "setting": "bad"}}, {localcloud.Delete, things{"setting": "good"}}} {
+			gate := w.Cloud.HoldAnswer(bad.op, "")
+			w.Program("app", bad.program)
+			w.AwaitGate(gate)
+			w.Run("temporal", "workflow", "cancel", "--workflow-id", w.WorkflowID("app"))
+			assert.Equal(t, "cancelled", w.AwaitStatus("app", "to be cancelled", func(s harness.Status) bool { return s.History[0].Outcome != "succeeded" }).History[0].Outcome)
+			gate.Release()
+			w.Program("app", good)
+			w.AwaitReady("app")
+			assert.Equal(t, map[string]any(good), w.Values())
+		}
+		w.Replay("app")
+	})
+
+	t.Run("a record of a force-finalize gains what the run left", func(t *testing.T) {
+		w := env.World(t)
+		gate := w.Cloud.Hold(localcloud.Create, "b")
+		w.Terraform("app", things{"a": "1", "b": "${a.value}"}.Module())
+		w.AwaitGate(gate)
+		w.DeleteNamespace()
+		w.AwaitStatus(tfApp, "to be deleted", func(harness.Status) bool { return w.Read(tfApp).GetDeletionTimestamp() != nil })
+		w.Annotate(tfApp, holdfastv1.ForceFinalizeAnnotation, "now")
+		w.Await("the record to list the create", func() error {
+			records := w.Orphans()
+			return harness.Unless(len(records) == 1 && len(records[0].Spec.InterruptedCreates) > 0, "%+v", records)
+		})
+		record := onlyRecord(t, w, "ForceFinalized")
+		assert.Contains(t, fmt.Sprint(record.Spec.InterruptedCreates), "localcloud_thing.b")
+		assert.NotContains(t, record.Spec.Message, "not known")
+	})
+}
+
+func killInCreateOf(t *testing.T, w *harness.World, thing string, start func()) {
+	gate := w.Cloud.Hold(localcloud.Create, thing)
+	start()
+	w.AwaitGate(gate)
+	w.AwaitLog("worker", w.Namespace, "localcloud_thing."+thing+": Creating")
+	require.NoError(t, w.RunnerOf(tfApp).KillSession())
+	gate.Release()
+}
+
+func TestOnlyACreateThatNeedsAPersonHoldsATerraform(t *testing.T) {
+	w := harness.Shared(t)
+	program := things{"a": "1", "b": "${a.value}", "c": "${b.value}"}.Module() + `resource "terraform_data" "note" {}` + "\n"
+	killInCreateOf(t, w, "b", func() { w.Terraform("app", program) })
+	stalled := w.AwaitReason(tfApp, "InterruptedCreates", "holdfast resolve -n "+w.Namespace+" terraform/app")
+	assert.Equal(t, []holdfastv1.InterruptedCreate{{Resource: "localcloud_thing.b", Type: "localcloud_thing", Progress: "Started"}},
+		w.GetTerraform("app").Status.InterruptedCreates, stalled.Message)
+
+	t.Log("An import block settles it as well as the command does.")
+	w.Source("app", map[string]string{"main.tf": program + fmt.Sprintf("import {\n to = localcloud_thing.b\n id = %q\n}\n", w.Cloud.Things()[1].ID)})
+	assert.Empty(t, w.AwaitReady(tfApp).InterruptedCreates)
+	assert.Equal(t, []string{"create a", "create b", "create c"}, w.Writes())
+}
+
+func TestUnsettledCreatesAreOnRecordThoughNoDestroyWasAskedFor(t *testing.T) {
+	w := harness.Shared(t)
+	killInCreateOf(t, w, "a", func() {
+		w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) { s.DestroyResourcesOnDeletion = false })
+	})
+	w.Delete(tfApp)
+	w.AwaitGone(tfApp)
+	assert.Len(t, onlyRecord(t, w, "InterruptedCreates").Spec.InterruptedCreates, 1)
+}
