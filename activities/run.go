@@ -52,7 +52,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 	} else if answer != nil {
 		return *answer, nil
 	}
-	job.Dead, job.Journal = turn.dead, turn.journal.current()
+	job.Dead, job.Journal, job.Expected = turn.dead, turn.journal.current(), a.loadManaged(ctx, request.Object, request.Expected)
 	job.Run.Unproven = request.Unproven && !turn.reached.Load()
 	if err := a.loadStates(ctx, &job, turn.stateCopy); err != nil {
 		return a.record(activityCtx, turn, runner.Result{Result: giveUp(err)})

@@ -70,17 +70,23 @@ func (a *Activities) putCopy(ctx context.Context, copied statecopy.Copy) error {
 	return a.persist(ctx, func() error { return writeRefusal("keep the state", a.copies().Put(ctx, copied)) })
 }
 
+// loadManaged returns nil if there is no name, or the snapshot is lost.
+func (a *Activities) loadManaged(ctx context.Context, owner contract.ObjectRef, name string) *snapshot.Managed {
+	var managed snapshot.Managed
+	if name == "" || a.persist(ctx, func() error { return writeRefusal("read a snapshot", a.Snapshots.Get(ctx, owner, name, &managed)) }) != nil {
+		return nil
+	}
+	return &managed
+}
+
 // storeManaged names, in the survey, the snapshot of what the state holds, and says whether that has all of the stack that is being left.
 // Without a snapshot, whoever compares states later reads this one again.
 func (a *Activities) storeManaged(ctx context.Context, request contract.RunRequest, ended runner.Result) error {
 	if ended.Survey == nil || ended.Managed == nil {
 		return nil
 	}
-	var left snapshot.Managed
-	if request.Left != "" && a.persist(ctx, func() error {
-		return writeRefusal("read a snapshot", a.Snapshots.Get(ctx, request.Object, request.Left, &left))
-	}) == nil {
-		ended.Survey.Moved = !left.Empty() && ended.Managed.HasAll(left)
+	if left := a.loadManaged(ctx, request.Object, request.Left); left != nil {
+		ended.Survey.Moved = !left.Empty() && ended.Managed.HasAll(*left)
 	}
 	var err error
 	ended.Survey.Managed, err = a.store(ctx, request.Object, ended.Managed)

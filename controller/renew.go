@@ -34,7 +34,7 @@ func (c *controller) renewInputs(ctx context.Context, owner contract.ObjectRef, 
 	}
 	if !all {
 		env = withCredentials(inputs.Env, env, func(scope, name string) bool {
-			return !feedsProgram(isInput, &inputs, scope, name) || credentialName.MatchString(name)
+			return !feedsProgram(isInput, &inputs, scope, name) || scope == "" && credentialName.MatchString(name)
 		})
 		config = withCredentials(inputs.Config, config, func(_, name string) bool { return credentialName.MatchString(name) })
 	}

@@ -51,7 +51,7 @@ func (m *memory) cautions() []caution {
 	restore.approval, restore.why = m.restoreApproval()
 	move.approval, move.why = m.moveApproval()
 	if engine.why = m.Record.ApprovalCause; engine.why != "" {
-		engine.approval = contract.ApproveDestructive
+		engine.approval = contract.ApproveCreating
 	}
 	return []caution{restore, move, engine}
 }

@@ -137,6 +137,9 @@ func (m *memory) noteState(result contract.Result, operation contract.Operation,
 		m.Record.CutShort = m.Record.CutShort || stopped
 		m.Record.Unsurveyed = m.Record.Unsurveyed || stopped && result.Survey == nil
 	}
+	if result.Touched && result.Survey != nil && result.Survey.Populated && result.Survey.Managed == "" {
+		m.Record.Managed = "" // The worker could not keep the new one.
+	}
 	deployment := *m.Record.Deployed
 	deployment.Populated = result.Survey != nil && result.Survey.Populated
 	m.Record.Deployed = &deployment

@@ -72,6 +72,9 @@ func (t *task) run(ctx context.Context) error {
 		return contract.Problemf(reason, "This worker takes the stack to be %s, but it was found to be %s.", project.Identity, request.Target.Identity)
 	}
 
+	if err := t.requireExpected(ctx, eng); err != nil {
+		return err
+	}
 	if request.Operation == contract.Apply || request.Operation == contract.Destroy {
 		if err := t.recover(ctx, eng); err != nil {
 			return err

@@ -96,6 +96,25 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 	return err
 }
 
+// requireExpected asks for an approval if the state has forgotten resources, which a plan would create a second time. The
+// engine itself refuses a state that has none left.
+func (t *task) requireExpected(ctx context.Context, eng engine.Engine) error {
+	if t.Expected == nil {
+		return nil
+	}
+	outcome, err := eng.Survey(ctx)
+	if err != nil || !outcome.Survey.Populated {
+		return err
+	}
+	forgotten := len(t.Expected.Cloud) - outcome.Managed.Shared(*t.Expected)
+	if forgotten == 0 {
+		return nil
+	}
+	t.takeSurvey(outcome)
+	return contract.Problemf(contract.ReasonNeedsApproval,
+		"Its state no longer has %d of the %d resources that its last run left, and they may still exist. Restore the state, or import them.", forgotten, len(t.Expected.Cloud))
+}
+
 // maxFurtherPlans ends an apply whose program never stops asking for more.
 const maxFurtherPlans = 20
 

@@ -34,6 +34,8 @@ type Job struct {
 	Journal []contract.JournalEntry `json:"journal,omitempty"`
 	// StateCopy, if set, is the state to use in place of the backend's, gzipped.
 	StateCopy []byte `json:"stateCopy,omitempty"`
+	// Expected is the request's.
+	Expected *snapshot.Managed `json:"expected,omitempty"`
 	// UnsavedState, if set, is one that the backend has yet to take, gzipped.
 	UnsavedState []byte `json:"unsavedState,omitempty"`
 

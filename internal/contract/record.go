@@ -82,7 +82,7 @@ type Record struct {
 	CutShort bool `json:"cutShort,omitempty"`
 	// Unsurveyed says that the state has not been read since an apply that may have reached a resource.
 	Unsurveyed bool `json:"unsurveyed,omitempty"`
-	// ApprovalCause says why an engine wants its next destructive plan approved, whatever the spec says.
+	// ApprovalCause says why a run has asked for the next plan that creates, replaces or deletes to be approved, whatever the spec says.
 	ApprovalCause string `json:"approvalCause,omitempty"`
 	// Renewal is what a destroy has found out about credentials that differ from the deployed ones.
 	Renewal *Renewal `json:"renewal,omitempty"`

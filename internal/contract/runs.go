@@ -94,6 +94,9 @@ type RunRequest struct {
 	StateCopy string `json:"stateCopy,omitempty"`
 	// Left, if set, names the Managed snapshot of the stack that the object is leaving for this one.
 	Left string `json:"left,omitempty"`
+	// Expected, if set, names the Managed snapshot of this very stack. A plan or an apply that finds some of those
+	// resources missing from the state is blocked with ReasonNeedsApproval.
+	Expected string `json:"expected,omitempty"`
 	// StateExpected makes missing state an error rather than a fresh start.
 	StateExpected bool `json:"stateExpected,omitempty"`
 	// ResourcesExpected makes a state with no resource in it an error too.

@@ -149,3 +149,25 @@ func TestAnObjectThatFoundResourcesDoesNotGoSilently(t *testing.T) {
 	w.Run("holdfast", "orphans", "destroy", "--yes", record.Name)
 	assert.Empty(t, w.Names())
 }
+
+func TestAStateThatHasForgottenAResourceWaitsForApproval(t *testing.T) {
+	w := harness.Shared(t)
+	w.Terraform("app", things{"a": "1"}.Module())
+	w.AwaitReady(tfApp)
+	older := w.SecretData(stateSecret)["tfstate"]
+	w.Revise(tfApp, things{"a": "1", "b": "1"})
+	w.AwaitValue(tfApp, "b", "1")
+	newer := w.SecretData(stateSecret)["tfstate"]
+	restore := func(state string) {
+		secret := &corev1.Secret{ObjectMeta: w.Meta(stateSecret)}
+		w.Put(secret, func() { secret.Data["tfstate"] = []byte(state) })
+	}
+
+	restore(older)
+	w.Revise(tfApp, things{"a": "2", "b": "1"})
+	w.AwaitReason(tfApp, "TerraformPlannedWithChanges", "no longer has 1 of the 2 resources")
+	restore(newer)
+	w.Annotate(tfApp, "reconcile.fluxcd.io/requestedAt", "now")
+	w.AwaitValue(tfApp, "a", "2")
+	assert.Equal(t, []string{"create a", "create b", "update a"}, w.Writes())
+}

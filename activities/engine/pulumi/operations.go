@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/blang/semver"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/debug"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
@@ -86,7 +85,7 @@ func (e *Engine) previewRefresh(ctx context.Context, targets []string) (*stream,
 // refreshRunsProgram has a refresh that the spec did not ask for use the providers' present settings. Those in the
 // state may hold credentials that have expired, and then no update could ever replace them.
 func (e *Engine) refreshRunsProgram() *bool {
-	if e.repairs && e.cli.version.GTE(semver.Version{Major: 3, Minor: 180}) {
+	if e.repairs {
 		return new(true)
 	}
 	return nil

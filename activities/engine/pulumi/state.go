@@ -1,13 +1,13 @@
 package pulumi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -83,11 +83,18 @@ func (s *stream) survey(outcome *engine.Outcome) {
 	if s.pending || s.outputs == nil {
 		return
 	}
+	altered := func(text string) bool {
+		return slices.ContainsFunc([]string{sig.Key, "[secret]", "[credential]"}, func(mark string) bool { return strings.Contains(text, mark) })
+	}
+	for _, kept := range s.kept {
+		if altered(string(kept.Outputs["arn"])) || altered(kept.identifier()) {
+			return
+		}
+	}
 	outputs := snapshot.Outputs{}
 	for name, value := range s.outputs {
 		encoded, err := json.Marshal(value)
-		altered := func(mark string) bool { return bytes.Contains(encoded, []byte(mark)) }
-		if err != nil || slices.ContainsFunc([]string{sig.Key, "[secret]", "[credential]"}, altered) {
+		if err != nil || altered(string(encoded)) {
 			return
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}

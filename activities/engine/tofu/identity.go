@@ -13,6 +13,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 // locatingSettings say where a state is, from the outside in, each with the variable that
@@ -83,7 +84,7 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 func (e *Engine) hideAddress(identity contract.Identity) contract.Identity {
 	address := cmp.Or(e.backend.settings["address"], e.job.Environment()["TF_HTTP_ADDRESS"])
 	host, rest, _ := strings.Cut(strings.NewReplacer("http://", "", "?", "/?").Replace(identity.Backend), "/")
-	if e.backend.kind != "http" || rest == "" || e.masker.Clean(address) == address {
+	if e.backend.kind != "http" || rest == "" || e.masker.Clean(address) != mask.Placeholder && e.masker.Clean(rest) == rest {
 		return identity
 	}
 	const iterations, size = 50_000, 8

@@ -139,7 +139,7 @@ func (a *Auditor) readSecret(ctx context.Context, namespace string, p party) ([]
 		}
 		stored = append(stored, secret.Data["tfstate"]...)
 	}
-	if len(stored) > 0 || !p.isRecord && (!p.deleting || p.gone) {
+	if statecopy.Whole(stored) || !p.isRecord && (!p.deleting || p.gone) {
 		return stored, nil
 	}
 	return a.readCopy(ctx, statecopy.Name(contract.ObjectRef{UID: p.owner}, contract.Identity(p.identity)))
