@@ -1,7 +1,9 @@
 package mask
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -47,6 +49,13 @@ func TestPartsAreHidden(t *testing.T) {
 		`{"auths": {"registry": {"auth": "YXBwOmh1bnRlcjIh"}}}`:   "hunter2!",
 		`{"pin_secret": 48151623}`:                                "48151623",
 		"keys = [\n  \"first-of-them\",\n  \"second-of-them\"\n]": "second-of-them",
+		"cache:6380,password=hunter2=,ssl=True":                   "hunter2=",
+		"grant_type=x&client_secret=hunter2&scope=y":              "hunter2",
+		"{password: hunter2, user: app}":                          "hunter2",
+		"db: {user: app, password: hunter2}":                      "hunter2",
+		"tokens:\n- first-of-them\n- second-of-them":              "second-of-them",
+		"amqp://a:first@one,amqp://b:second@two":                  "second",
+		"postgres://app:hunter2@db/app?options=me@corp":           "hunter2",
 	} {
 		assert.Equal(t, "is [secret].", New(secret).Clean("is "+part+"."), secret)
 	}
@@ -63,4 +72,19 @@ func TestOutputsLoseOnlyWhatLetsOneIn(t *testing.T) {
 	const all = `["postgres","shop-prod","assets-bucket","7f3a9-91bd4","open-sesame","pr0xy",{"generated":12345678901234567890},true,null]`
 	assert.JSONEq(t, `["postgres","shop-prod","assets-bucket","[secret]","[secret]","[secret]",{"[secret]":12345678901234567890},true,null]`, string(masker.HideOutput([]byte(all))))
 	assert.Equal(t, "[secret] [secret] [secret] proxy", masker.Clean("postgres shop-prod assets-bucket proxy"))
+}
+
+func TestOutputsKeepTheHostOfAConnectionString(t *testing.T) {
+	masker := New("AccountName=shopassets;AccountKey=7f3a91bd==;EndpointSuffix=core.windows.net",
+		"Server=shop.example.org;Initial Catalog=shop-orders;Password=hunter2",
+		"clusters:\n- cluster:\n    server: https://cluster.example.org:6443\nargs:\n- eu-west-1\n")
+	const plain = `["https://shopassets.blob.core.windows.net/","shop.example.org","shop-orders","https://cluster.example.org:6443","eu-west-1"]`
+	assert.JSONEq(t, plain, string(masker.HideOutput([]byte(plain))))
+	assert.JSONEq(t, `["[secret]","[secret]"]`, string(masker.HideOutput([]byte(`["7f3a91bd==","hunter2"]`))))
+}
+
+func TestEscapedQuotesTakeLinearTime(t *testing.T) {
+	began := time.Now()
+	New(strings.Repeat(`{\"a\": \"k=v;\"},`, 4000))
+	assert.Less(t, time.Since(began), 5*time.Second) // It takes a hundredth of that.
 }

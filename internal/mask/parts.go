@@ -22,8 +22,11 @@ const quoted = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
 
 var (
 	// assignment matches a value in a connection string, or a dotenv, INI, YAML or HCL file, with its name if it has one.
-	assignment = regexp.MustCompile(`(?m)(?:"?([\w.-]+)"?[ \t]*(?:=|:[ \t])[ \t]*(` + quoted + `|[^\s;"'\[{][^\s;]*))|(` + quoted + `)`)
-	address    = regexp.MustCompile(`://(?:([^\s:/@"']*)(?::([^\s"]*))?@)?([^\s"?]*)(?:\?([^\s"]*))?`)
+	// It also matches an escaped quote, as a search for the end of each would take quadratic time.
+	assignment = regexp.MustCompile(`(?m)(?:"?([\w.-]+)"?[ \t]*(?:=|:[ \t])[ \t]*(` + quoted + `|[^\s;"'\[{][^\s;]*))|` + quoted + `|\\[\\"']`)
+	// nextField matches what ends a value in a form, a list of options or YAML's braces, and is a part of one elsewhere.
+	nextField = regexp.MustCompile(`(?m)[,&][ \t]*([\w.-]+(?:=|:[ \t]))|}[ \t\r]*$`)
+	address   = regexp.MustCompile(`://(?:([^\s:/@"']*)(?::([^\s"]*))?@)?([^\s"?]*)(?:\?([^\s"]*))?`)
 	// login matches a password after a user or a scheme, as in a header or MySQL's address.
 	login = regexp.MustCompile(`^(?:(?i:bearer|basic|token) (\S+)|[\w.-]*:([^\s/]\S*)@\S+|[\w.@-]+:([^\s/:]{8,}))$`)
 )
@@ -78,6 +81,9 @@ func (l learner) whole(secret string, level secrecy) {
 	}
 	l.lines(secret, level)
 	l.assignments(secret, level)
+	if separated := nextField.ReplaceAllString(secret, ";$1"); separated != secret {
+		l.assignments(separated, level)
+	}
 	l.addresses(secret, level)
 }
 
@@ -85,9 +91,16 @@ func (l learner) lines(secret string, level secrecy) {
 	if !strings.Contains(secret, "\n") {
 		return
 	}
+	listsCredentials := false
 	for line := range strings.Lines(secret) {
+		line = strings.TrimSpace(line)
+		if item, is := strings.CutPrefix(line, "- "); !is || strings.HasSuffix(line, ":") || strings.Contains(item, ": ") {
+			listsCredentials = strings.HasSuffix(line, ":") && CredentialName.MatchString(line)
+		} else if listsCredentials {
+			l.part("", item, level)
+		}
 		// A public certificate has the same first line, and any YAML the same keys.
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "-----") && !strings.HasSuffix(line, ":") {
+		if !strings.HasPrefix(line, "-----") && !strings.HasSuffix(line, ":") {
 			l.index.add(line, level)
 			l.index.add(strings.ReplaceAll(line, " ", "+"), level)
 		}
@@ -102,6 +115,8 @@ func (l learner) assignments(secret string, level secrecy) {
 		name, from, to := "", at[0], at[1]
 		if at[2] >= 0 {
 			name, from = secret[at[2]:at[3]], at[4]
+		} else if secret[from] == '\\' {
+			continue
 		}
 		switch value := secret[from:to]; value[0] {
 		case '"', '\'':
@@ -123,12 +138,13 @@ func (l learner) assignments(secret string, level secrecy) {
 }
 
 func (l learner) addresses(secret string, level secrecy) {
+	// A password may hold a slash, so address takes all up to the last "@" for it. That may be a query's, or the next URL's.
+	for _, m := range urlPassword.FindAllStringSubmatch(secret, -1) {
+		l.password(m[0][len(m[1]) : len(m[0])-1])
+	}
 	for _, m := range address.FindAllStringSubmatch(secret, -1) {
-		user, password, path := m[1], m[2], strings.Split(m[3], "/")[1:]
-		l.whole(password, everywhere)
-		if decoded, err := url.PathUnescape(password); err == nil && decoded != password {
-			l.whole(decoded, everywhere)
-		}
+		user, path := m[1], strings.Split(m[3], "/")[1:]
+		l.password(m[2])
 		for _, piece := range append(path, user) {
 			if len(piece) >= minToken && strings.ContainsAny(piece, "0123456789") {
 				l.whole(piece, level)
@@ -138,5 +154,13 @@ func (l learner) addresses(secret string, level secrecy) {
 		for name := range query {
 			l.part(name, query.Get(name), level)
 		}
+	}
+}
+
+// password takes one as a URL has it.
+func (l learner) password(escaped string) {
+	l.whole(escaped, everywhere)
+	if decoded, err := url.PathUnescape(escaped); err == nil && decoded != escaped {
+		l.whole(decoded, everywhere)
 	}
 }
