@@ -12,6 +12,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/toolchain"
 )
 
 func TestPlainOutputsAreWholeAndHoldNoSecret(t *testing.T) {
@@ -86,4 +87,50 @@ func TestPulumiSettlesAnInterruptedCreateByItsMaskedName(t *testing.T) {
 	h := s.succeed(contract.Resolve, contract.Resolution{Resource: "urn:pulumi:dev::app::cloud:index:User::[secret], b"})
 	assert.Empty(t, h.Survey.Interrupted)
 	assert.NotContains(t, h.open+commands(), "91bd4")
+}
+
+// warnOf has the CLI's warnings repeat a text: it says in which folder of PATH it found the language host.
+func (s *stack) warnOf(text string) {
+	tools, err := toolchain.Ensure(s.t.Context(), s.t.Output(), toolchain.PulumiLanguageYAML)
+	require.NoError(s.t, err)
+	folder := filepath.Join(s.t.TempDir(), text)
+	require.NoError(s.t, os.MkdirAll(folder, 0o700))
+	require.NoError(s.t, os.Symlink(tools.Path(toolchain.PulumiLanguageYAML), filepath.Join(folder, "pulumi-language-yaml")))
+	s.env[0] = strings.Replace(s.env[0], "=", "="+folder+string(os.PathListSeparator), 1)
+}
+
+func TestPulumisWarningsHideTheStatesSecretsOldAndNew(t *testing.T) {
+	stash := func(name, value string) string {
+		return `resources: {` + name + `: {type: "pulumi:index:Stash", properties: {input: {fn::secret: ` + value + `}}}}`
+	}
+	s := pulumiStack(t, stash("first", "old-7f3a9"))
+	check := func(operation contract.Operation, want string) {
+		t.Helper()
+		h := s.succeed(operation)
+		assert.Regexp(t, want, strings.Join(h.log, "\n"))
+		assert.NotRegexp(t, "7f3a9|91bd4", h.open)
+	}
+	s.warnOf("old-7f3a9")
+	check(contract.Apply, `(?s)first created.*warning.*\[secret\]`)
+	check(contract.Plan, `warning.*\[secret\]`)
+
+	s.program(stash("second", "new-91bd4"))
+	s.warnOf("old-7f3a9/new-91bd4")
+	s.job.Inputs.Env = append(s.job.Inputs.Env, snapshot.Literal("", "PULUMI_DIY_BACKEND_GZIP", "true"))
+	check(contract.Apply, `\[secret\]/\[secret\]`)
+
+	// A compressed state, like a remote one, is not looked at before an object's first update.
+	s.program(stash("third", "other"))
+	s.warnOf("new-91bd4")
+	check(contract.Apply, `(?s)second deleted.*left out`)
+}
+
+func TestAStackWithNoSecretsIsNotReadForItsLog(t *testing.T) {
+	s := pulumiStack(t, `resources: {bucket: {type: "pulumi:index:Stash", properties: {input: a}}}`)
+	s.warnOf("harmless")
+	commands := s.recordCommands("pulumi")
+	for _, operation := range []contract.Operation{contract.Apply, contract.Plan, contract.Apply} {
+		assert.Contains(t, strings.Join(s.succeed(operation).log, "\n"), "harmless")
+	}
+	assert.NotContains(t, commands(), "export")
 }

@@ -28,9 +28,13 @@ type stream struct {
 	done   chan struct{}
 
 	observer engine.Observer
-	// echo is told of planned steps and of what the program prints. It is set before any event comes.
-	echo    io.Writer
-	changes contract.Counts
+	// echo is told of planned steps, and said of what the program prints. They are set before any event comes.
+	echo, said io.Writer
+	changes    contract.Counts
+	// began says that a step has.
+	began bool
+	// sawSecret says that the state holds a secret, or did. changedSecret says that one may have left it.
+	sawSecret, changedSecret bool
 	// refreshing holds the resources that are being read, and drifted those found changed.
 	refreshing map[string]bool
 	drifted    []string
@@ -53,7 +57,7 @@ type stream struct {
 
 func newStream(observer engine.Observer) *stream {
 	s := &stream{events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}), observer: observer, echo: io.Discard, refreshing: map[string]bool{}, replaced: map[string]bool{}}
-	s.kept = map[string]stateResource{}
+	s.kept, s.said = map[string]stateResource{}, io.Discard
 	go func() {
 		defer close(s.done)
 		for {
@@ -90,7 +94,7 @@ func (s *stream) finish(err error) error {
 
 func (s *stream) read(event apitype.EngineEvent) {
 	if d := event.DiagnosticEvent; d != nil && !d.Ephemeral && strings.HasPrefix(d.Severity, "info") { // The CLI has the others on stderr.
-		_, _ = fmt.Fprintln(s.echo, strings.TrimSuffix(colors.Never.Colorize(d.Prefix+d.Message), "\n"))
+		_, _ = fmt.Fprintln(s.said, strings.TrimSuffix(colors.Never.Colorize(d.Prefix+d.Message), "\n"))
 	}
 	switch {
 	case event.ResourcePreEvent != nil:
@@ -130,8 +134,16 @@ func (s *stream) step(step apitype.StepEventMetadata, done bool) {
 	}
 }
 
+func (s *stream) noteSecrets(step apitype.StepEventMetadata, planning bool) {
+	had := step.Old != nil && hasSecret(step.Old.Inputs, step.Old.Outputs)
+	s.sawSecret = s.sawSecret || had || !planning && step.New != nil && hasSecret(step.New.Inputs, step.New.Outputs)
+	s.changedSecret = s.changedSecret || had && !planning && step.Op != apitype.OpSame
+}
+
 func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
+	s.began = true
 	s.step(step, false)
+	s.noteSecrets(step, planning)
 	s.populated = s.populated || keeps(step)
 	s.noteKept(step, false)
 	switch {
@@ -147,6 +159,7 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 // end is where a refresh says what it found, in the guise of an update or a delete.
 func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	s.step(step, true)
+	s.noteSecrets(step, planning)
 	if step.Type == string(resource.RootStackType) && step.New != nil {
 		s.outputs = map[string]any{}
 		maps.Copy(s.outputs, step.New.Outputs)

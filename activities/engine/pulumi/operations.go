@@ -30,7 +30,11 @@ type operation func(ctx context.Context, to sinks) error
 func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operation) error {
 	e.job.Observer.Stage("Running pulumi " + outcome.Verb)
 	var printed engine.Head // The permalink is printed first.
+	knowsOldSecrets := outcome.Verb != pulumiopts.Preview && e.readOldSecrets(ctx)
 	s, err := e.watch(ctx, op, &printed)
+	if s.changedSecret && !knowsOldSecrets && e.withheld != "" {
+		e.withheld = leftOut
+	}
 	outcome.Changes = s.changes
 	// An update with a refresh does not warn of pending operations, and one with targets keeps old outputs.
 	refreshes := e.options.Refresh || e.project.Options != nil && e.project.Options.Refresh != ""
@@ -45,24 +49,24 @@ func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operat
 
 // watch runs an operation and returns what its events said. What it prints goes to the log too.
 func (e *Engine) watch(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
-	return e.follow(ctx, op, func(log io.Writer, _ *stream) io.Writer { return io.MultiWriter(log, printed) })
+	return e.follow(ctx, op, func(log *guardedLog, _ *stream) io.Writer { return io.MultiWriter(log, printed) })
 }
 
 // watchDiff is watch for an operation that prints values. The log gets only its steps and what the program says.
 func (e *Engine) watchDiff(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
-	return e.follow(ctx, op, func(log io.Writer, s *stream) io.Writer {
-		s.echo = log
+	return e.follow(ctx, op, func(log *guardedLog, s *stream) io.Writer {
+		s.echo, s.said, log.inMessages = log.log, log, true
 		return printed
 	})
 }
 
-func (e *Engine) follow(ctx context.Context, op operation, stdout func(log io.Writer, s *stream) io.Writer) (s *stream, err error) {
+func (e *Engine) follow(ctx context.Context, op operation, stdout func(log *guardedLog, s *stream) io.Writer) (s *stream, err error) {
 	err = e.withStack(ctx, e.options.Stack, func() error {
-		log, stderrLog := e.guardedLog(diagnosticsHeading), e.guardedLog(errorLine)
-		defer e.endLog(stderrLog)
-		defer e.endLog(log)
+		log, stderrLog := e.guardedLog(true), e.guardedLog(false)
 		s = newStream(e.job.Observer)
-		return s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
+		err := s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
+		e.endLogs(ctx, s, err, log, stderrLog)
+		return err
 	})
 	return s, err
 }

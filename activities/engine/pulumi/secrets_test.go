@@ -9,12 +9,28 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 )
 
-func TestOnlyErrorsWaitForTheStatesSecrets(t *testing.T) {
+func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
+	const (
+		step     = " +  command:local:Command seed creating (0s)"
+		messages = "Diagnostics:\n    a:b hunter2\n"
+	)
 	seen := &observer{}
 	e := &Engine{job: &engine.Job{Observer: seen}}
-	log := e.guardedLog(diagnosticsHeading)
-	_, _ = io.WriteString(log, "image building error: retrying\nbucket created\nDiagnostics:\n  its second line\n")
-	assert.Equal(t, []string{"bucket created"}, seen.log)
-	e.endLog(log)
-	assert.Equal(t, "image building error: retrying\nDiagnostics:\n  its second line\n\n", e.withheld)
+	log := e.guardedLog(true)
+	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+step+" hunter2 created\nhunter2\n"+messages)
+	assert.Equal(t, []string{"Updating (dev):", step}, seen.log)
+	e.endLogs(t.Context(), &stream{}, nil, log)
+	assert.Equal(t, step+" hunter2 created\nhunter2\n"+messages, e.withheld)
+	assert.False(t, e.hasUnreadSecrets)
+}
+
+func TestARefusalIsLoggedBeforeTheNextTry(t *testing.T) {
+	seen := &observer{}
+	e := &Engine{job: &engine.Job{Observer: seen}}
+	log := e.guardedLog(false)
+	_, _ = io.WriteString(log, "error: no stack named 'dev' found\n")
+	e.endLogs(t.Context(), &stream{}, errNoStack, log)
+	assert.Contains(t, seen.log, "error: no stack named 'dev' found")
+	assert.Empty(t, e.withheld)
+	assert.False(t, e.hasUnreadSecrets)
 }
