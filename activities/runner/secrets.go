@@ -66,9 +66,10 @@ func (j *Job) concealInputs(masker *mask.Masker) {
 
 // concealEnvironment tells it of those that come from the worker or the pod, and so from no snapshot.
 func (j *Job) concealEnvironment(masker *mask.Masker) {
+	anyMayBeSecret := !j.takeSecretCopies(masker) && j.BulkSecretEnv
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		suspect := j.BulkSecretEnv || slices.Contains(j.Settings.PassEnv, name) || mask.CredentialName.MatchString(name)
+		suspect := anyMayBeSecret || slices.Contains(j.Settings.PassEnv, name) || mask.CredentialName.MatchString(name)
 		system := listed(name, systemVariables) || pathName.MatchString(name) && path.IsAbs(value)
 		if (slices.Contains(j.SecretEnv, name) || suspect && !system) && !listed(name, plainVariables, j.Settings.PlainEnv) {
 			masker.AddVariable(name, value)
@@ -78,14 +79,32 @@ func (j *Job) concealEnvironment(masker *mask.Masker) {
 	}
 }
 
+// takeSecretCopies tells it of the variables that a pod has from whole Secrets, and drops their copies. It
+// reports whether the pod was given such copies, which it was not if only an admission webhook added the Secret.
+func (j *Job) takeSecretCopies(masker *mask.Masker) bool {
+	if os.Getenv(PodSecretCopies) == "" {
+		return false
+	}
+	_ = os.Unsetenv(PodSecretCopies) // It fails on no system that we run on.
+	for _, variable := range os.Environ() {
+		copied, value, _ := strings.Cut(variable, "=")
+		if name, is := strings.CutPrefix(copied, PodSecretPrefix); is {
+			if _ = os.Unsetenv(copied); !listed(name, plainVariables, j.Settings.PlainEnv) {
+				masker.AddVariable(name, value)
+			}
+		}
+	}
+	return true
+}
+
 // concealOutputs tells it of the parts of outputs that their engine does not show.
 func concealOutputs(masker *mask.Masker, outputs snapshot.Outputs) {
-	for _, output := range outputs {
+	for name, output := range outputs {
 		value, _ := engine.DecodeJSON(output.Value) // What is not JSON has no parts.
 		shown, _ := engine.DecodeJSON(output.Shown)
 		mask.Walk(shown, func(at mask.Path, node any) (any, bool) {
 			if node == mask.Placeholder {
-				masker.AddOutput(at.In(value))
+				masker.AddOutput(append(mask.Path{name}, at...).Name(), at.In(value))
 			}
 			return node, true
 		})

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,4 +32,18 @@ func TestEveryInterruptedCreateCanBeNamedAsItIsShown(t *testing.T) {
 		assert.NotContains(t, shown.Resource, "hunter2")
 		assert.Equal(t, creates[i].Resource, unmask(contract.Resolution{Resource: shown.Resource}, creates).Resource)
 	}
+}
+
+func TestOnlyASecretsOwnVariablesAreHiddenInAPod(t *testing.T) {
+	for name, value := range map[string]string{"GOTOOLCHAIN": "local", "SEED": "7f3a9", "HOLDFAST_FROM_SECRET_SEED": "7f3a9", "HOLDFAST_FROM_SECRET": "true"} {
+		t.Setenv(name, value)
+	}
+	hidden := func() string {
+		masker := mask.New()
+		(&Job{BulkSecretEnv: true}).concealEnvironment(masker)
+		return string(masker.HideOutput([]byte(`["local","7f3a9"]`)))
+	}
+	assert.JSONEq(t, `["local","[secret]"]`, hidden())
+	assert.Empty(t, os.Getenv("HOLDFAST_FROM_SECRET_SEED"), "an engine has no use for the copies")
+	assert.JSONEq(t, `["[secret]","[secret]"]`, hidden(), "with no copies, any variable may be the Secret's")
 }

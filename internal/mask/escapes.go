@@ -20,8 +20,10 @@ type escaping struct {
 	read func(text string) (decoded string, length int)
 }
 
+var backslashes = &escaping{starts: setOf(`\`), cost: 1, read: readBackslash}
+
 var escapings = []*escaping{
-	{starts: setOf(`\`), cost: 1, read: readBackslash},
+	backslashes,
 	{starts: setOf(`\$%`), signs: []string{"$${", "%%{"}, cost: layerCost, read: readHCL},
 	{starts: setOf(`%`), cost: layerCost, read: readPercent},
 	{starts: setOf(`&`), cost: layerCost, read: readEntity},

@@ -56,11 +56,25 @@ func (m *Masker) AddMarked(name string, value any) {
 	if CredentialName.MatchString(name) || name == "result" { // That of a generated password.
 		level = everywhere
 	}
-	m.learn(value, level)
+	m.learnMarked(name, value, level)
 }
 
-// AddOutput tells of a secret output, or the secret part of one, as decoded JSON.
-func (m *Masker) AddOutput(value any) { m.learn(value, everywhere) }
+// AddOutput tells of a secret output, or the secret part of one, as decoded JSON. An object
+// is often a whole resource, which is secret for one field's sake, so it is taken as a marked attribute.
+func (m *Masker) AddOutput(name string, value any) {
+	switch node := value.(type) {
+	case map[string]any:
+		m.AddMarked(name, node)
+	case []any:
+		for _, element := range node {
+			if text, isScalar := scalar(element); !isScalar || len(text) >= minPart || CredentialName.MatchString(name) {
+				m.AddOutput(name, element)
+			}
+		}
+	default:
+		m.learnMarked(name, node, everywhere)
+	}
+}
 
 // Hide replaces every secret in the text. Secrets that overlap are replaced as
 // one, so that no part of either shows.

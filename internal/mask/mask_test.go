@@ -88,3 +88,18 @@ func TestEscapedQuotesTakeLinearTime(t *testing.T) {
 	New(strings.Repeat(`{\"a\": \"k=v;\"},`, 4000))
 	assert.Less(t, time.Since(began), 5*time.Second) // It takes a hundredth of that.
 }
+
+func TestTheKeywordsOfASecretScriptAreNotHidden(t *testing.T) {
+	masker := New("for f in *; do\n  upload $f\ndone\nif x\nthen\n} else {\nelse\nhunter2\nswordfish\n")
+	assert.Equal(t, "done, then } else { [secret] [secret] [secret]", masker.Clean("done, then } else { hunter2 swordfish upload $f"))
+}
+
+func TestShortElementsOfMarkedCredentialsAreHidden(t *testing.T) {
+	masker := New()
+	masker.AddMarked("passwords", []any{"hunter2"})
+	masker.AddMarked("tokens", map[string]any{"alice": "7f3a9", "port": "5432"})
+	masker.AddMarked("db", map[string]any{"passwords": map[string]any{"bob": "91bd4"}, "size": "small"})
+	masker.AddMarked("sizes", []any{"large"})
+	assert.Equal(t, "[secret] [secret] [secret] 5432 small large", masker.Clean("hunter2 7f3a9 91bd4 5432 small large"))
+	assert.JSONEq(t, `["[secret]","[secret]","[secret]"]`, string(masker.HideOutput([]byte(`["hunter2","7f3a9","91bd4"]`))))
+}

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -37,11 +39,25 @@ type learner struct {
 	depth int
 }
 
-// learn takes a string, or any decoded JSON.
-func (m *Masker) learn(value any, level secrecy) {
+func (m *Masker) learn(secret string, level secrecy) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	learner{index: &m.known}.decoded(value, level)
+	learner{index: &m.known}.whole(secret, level)
+}
+
+// learnMarked takes decoded JSON. What lies within a list or a map that is named like a credential is one, unless its own name says otherwise.
+func (m *Masker) learnMarked(name string, value any, level secrecy) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l := learner{index: &m.known}
+	l.decoded(value, level)
+	Walk(value, func(path Path, node any) (any, bool) {
+		text, isScalar := scalar(node)
+		if isScalar && slices.ContainsFunc(append(Path{name}, path...), CredentialName.MatchString) && secrecyOf(path.Name(), text, everywhere) == everywhere {
+			l.whole(text, everywhere)
+		}
+		return node, true
+	})
 }
 
 func (l learner) decoded(value any, level secrecy) {
@@ -100,11 +116,17 @@ func (l learner) lines(secret string, level secrecy) {
 			l.part("", item, level)
 		}
 		// A public certificate has the same first line, and any YAML the same keys.
-		if !strings.HasPrefix(line, "-----") && !strings.HasSuffix(line, ":") {
+		if !strings.HasPrefix(line, "-----") && !strings.HasSuffix(line, ":") && !isKeyword(line) {
 			l.index.add(line, level)
 			l.index.add(strings.ReplaceAll(line, " ", "+"), level)
 		}
 	}
+}
+
+// isKeyword reports whether a line is a short word, such as any script has.
+func isKeyword(line string) bool {
+	word := strings.Trim(line, " \t;(){}")
+	return len(word) < minPart && !strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) })
 }
 
 func (l learner) assignments(secret string, level secrecy) {
@@ -122,7 +144,7 @@ func (l learner) assignments(secret string, level secrecy) {
 		case '"', '\'':
 			value = value[1 : len(value)-1]
 			l.part(name, value, level)
-			if unescaped := escapings[0].apply(value).text; unescaped != value {
+			if unescaped := backslashes.apply(value).text; unescaped != value {
 				l.part(name, unescaped, level)
 			}
 		default:

@@ -90,10 +90,11 @@ variable "b" {}
 resource "terraform_data" "user" { for_each = toset([var.a, var.b]) }`)
 	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"a": "alice-7f3a9", "b": "bob's $x `y` (z); 91bd4"})}
 	for _, key := range []string{"bob's $x `y` (z); 91bd4", "alice-7f3a9"} {
-		create := contract.InterruptedCreate{Resource: `terraform_data.user["` + key + `"]`, Type: "terraform_data", Progress: contract.CreateCompleted, ID: "users/" + key}
+		// A type that exists only in the state would be settled unaided.
+		create := contract.InterruptedCreate{Resource: `terraform_data.user["` + key + `"]`, Type: "cloud_user", Progress: contract.CreateCompleted, ID: "users/" + key}
 		s.job.Journal = append(s.job.Journal, contract.JournalEntry{InterruptedCreate: create})
 	}
-	h := s.succeed(contract.Resolve)
+	h := s.succeed(contract.ReadState) // A resolve would import both, as their ids are known.
 	assert.NotRegexp(t, "7f3a9|91bd4", h.open)
 	bob, alice := h.Survey.Interrupted[0], h.Survey.Interrupted[1]
 	require.Equal(t, `terraform_data.user["[secret]"]#2/2`, bob.Resource)
@@ -119,4 +120,19 @@ resource "terraform_data" "app" { input = { vpc = var.vpc, password = var.passwo
 	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"vpc": "vpc-0a1b2c", "password": "pw-7f3a9", "public": "true"})}
 	s.job.Source.Plain = []string{"vpc-0a1b2c"}
 	assert.Regexp(t, `force += true\s+\+ password += "\[secret\]"\s+\+ vpc += "vpc-0a1b2c"`, s.succeed(contract.Plan).PlanText.Text)
+}
+
+func TestASensitiveObjectLeavesPlainOutputsOfItsFieldsWhole(t *testing.T) {
+	s := tofuStack(t, `
+locals { db = { arn = "arn:aws:rds:db/orders", password = "pw-7f3a9" } }
+output "db" {
+  value     = local.db
+  sensitive = true
+}
+output "codes" {
+  value     = ["first-91bd4"]
+  sensitive = true
+}
+output "plain" { value = [local.db.arn, local.db.password, "first-91bd4"] }`)
+	assert.JSONEq(t, `["arn:aws:rds:db/orders","[secret]","[secret]"]`, string(s.succeed(contract.Apply).OutputValues["plain"].Shown))
 }
