@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -14,14 +17,17 @@ import (
 
 const (
 	maxActive = 8
+	// backlog counts messages, with a batch of the log as one. Chatter may fill maxQueued bytes.
 	backlog   = 4096
+	maxQueued = 16 << 20
 )
 
 // reporter is the engine.Observer that masks what it hears and writes it out. A
 // frozen worker reads nothing, so chatter is dropped rather than let it block an
 // engine that holds a lock.
 type reporter struct {
-	queue   chan Message
+	queue   chan []byte
+	queued  atomic.Int64
 	written chan error
 	masker  *mask.Masker
 
@@ -36,13 +42,13 @@ type reporter struct {
 }
 
 func newReporter(out io.Writer, job *Job) *reporter {
-	r := &reporter{queue: make(chan Message, backlog), written: make(chan error), masker: mask.New(), active: map[string]string{}}
+	r := &reporter{queue: make(chan []byte, backlog), written: make(chan error), masker: mask.New(), active: map[string]string{}}
 	job.concealInputs(r.masker)
 	go func() {
 		var err error
-		encoder := json.NewEncoder(out)
-		for message := range r.queue {
-			err = encoder.Encode(message)
+		for lines := range r.queue {
+			_, err = out.Write(lines)
+			r.queued.Add(-int64(len(lines)))
 		}
 		r.written <- err
 	}()
@@ -54,19 +60,33 @@ func (r *reporter) finish(result Result) error {
 	r.mu.Lock()
 	r.closed = true
 	r.mu.Unlock()
-	r.send(Message{Result: &result})
+	err := r.enqueue(Message{Result: &result})
 	close(r.queue)
-	return <-r.written
+	return errors.Join(err, <-r.written)
 }
 
-// send is the only way out of a runner.
 func (r *reporter) send(message Message) {
+	_ = r.enqueue(message) // Only a result has parts that may not encode.
+}
+
+// enqueue is the only way out of a runner.
+func (r *reporter) enqueue(message Message) error {
+	// Chatter leaves half the queue for what must not be dropped.
+	if isChatter := message.Log != "" || message.Progress != nil; isChatter && (len(r.queue) >= backlog/2 || r.queued.Load() >= maxQueued) {
+		return nil
+	}
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
 	for _, out := range outgoing(r.masker, message) {
-		// Chatter leaves half the queue for what must not be dropped.
-		if isChatter := out.Log != "" || out.Progress != nil; !isChatter || len(r.queue) < backlog/2 {
-			r.queue <- out
+		if err := encoder.Encode(out); err != nil {
+			return err
 		}
 	}
+	if lines.Len() > 0 {
+		r.queued.Add(int64(lines.Len()))
+		r.queue <- lines.Bytes()
+	}
+	return nil
 }
 
 // chat needs the lock held.
