@@ -26,7 +26,7 @@ func (c *controller) showPlan(ctx context.Context, s *subject, record contract.R
 		if shared.Plan = nil; old == nil || old.Pending == "" {
 			return nil
 		}
-		return errors.Join(c.deleteOwned(ctx, s, "Secret", name), c.deleteOwned(ctx, s, "ConfigMap", name))
+		return errors.Join(c.deletePlanSecret(ctx, s, name), c.deleteOwned(ctx, s, "ConfigMap", name))
 	}
 	if old != nil && old.Pending == plan.ID {
 		return nil
@@ -47,6 +47,18 @@ func (c *controller) showPlan(ctx context.Context, s *subject, record contract.R
 	return err
 }
 
+func (s *subject) writesOutputsTo(secret string) bool {
+	return s.spec.Outputs != nil && s.spec.Outputs.Name == secret
+}
+
+// deletePlanSecret spares the outputs' Secret, also while a spec that has a problem does not name it.
+func (c *controller) deletePlanSecret(ctx context.Context, s *subject, name string) error {
+	if s.writesOutputsTo(name) || s.Lifecycle().OutputsSecret == name {
+		return nil
+	}
+	return c.deleteOwned(ctx, s, "Secret", name)
+}
+
 // planRefusals are what keeps a plan from its two objects for good.
 type planRefusals struct{ configMap, secret error }
 
@@ -63,8 +75,8 @@ func (c *controller) writePlan(ctx context.Context, s *subject, name string, pla
 	case err != nil:
 	case stored != nil && !stored.JSON: // The spec asks for the values in a ConfigMap.
 		open = map[string]string{holdfastv1.PlanIDKey: plan.ID, holdfastv1.PlanKey: text.Text}
-		err = c.deleteOwned(ctx, s, "Secret", name)
-	case s.spec.Outputs != nil && s.spec.Outputs.Name == name:
+		err = c.deletePlanSecret(ctx, s, name)
+	case s.writesOutputsTo(name):
 		refusals.secret = errors.New("spec.writeOutputsToSecret has that name")
 	default:
 		secret := &corev1.Secret{ObjectMeta: named}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -94,4 +95,25 @@ func TestAPlanTakesNoSecretOfAnothers(t *testing.T) {
 	require.NoError(t, f.showPlan(t.Context(), f.live(ref), contract.Record{}))
 	_, values := f.shownPlan()
 	assert.Equal(t, "theirs", values)
+}
+
+func TestAPlanLeavesAnOutputsSecretOfItsName(t *testing.T) {
+	for _, readable := range []string{"none", "human"} {
+		f := newFixture(t)
+		ref := f.create("app")
+		s := f.live(ref)
+		spec := &s.object.(*terraformv1.Terraform).Spec
+		spec.StoreReadablePlan = readable
+		require.NoError(t, json.Unmarshal([]byte(`{"writeOutputsToSecret": {"name": "`+planName+`"}}`), spec))
+		require.NoError(t, f.cluster.Update(t.Context(), s.object))
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: planName}}
+		_, err := f.putOwned(t.Context(), s, secret, func() { secret.Data = map[string][]byte{"plan": []byte("an output")} })
+		require.NoError(t, err)
+
+		f.awaitApproval(ref, snapshot.PlanText{Text: planValues})
+		require.NoError(t, f.showPlan(t.Context(), f.live(ref), contract.Record{}))
+		open, values := f.shownPlan()
+		assert.Empty(t, open)
+		assert.Equal(t, "an output", values, readable)
+	}
 }
