@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -45,4 +46,33 @@ func TestStateIsKeptOnlyOnAVolumeThatLasts(t *testing.T) {
 			assert.Contains(t, output, "outlives", values)
 		}
 	}
+}
+
+func TestStateIsKeptOnlyWhereEveryRunFindsIt(t *testing.T) {
+	const hostPath, claim = `hostPath: {path: /state}`, `persistentVolumeClaim: {claimName: state}`
+	for _, test := range []struct {
+		replicas                int
+		volume, folder, refused string
+	}{
+		{1, hostPath, "/state", ""},
+		{2, hostPath, "/state", "hostPath"},
+		{2, claim, "/tmpfiles", ""},
+		{2, claim, "/tmp/state", "to itself"},
+		{2, claim, "/share/state", "to itself"},
+		{2, claim, "/dev/shm/state", "to itself"},
+		{2, claim, "/home/pulumi/state", "to itself"},
+		{2, claim, "/home/runner/state", "to itself"},
+		{2, claim, "/home", "to itself"},
+	} {
+		values := fmt.Sprintf(`worker: {replicas: %d, volumes: [{name: v, %s}], volumeMounts: [{name: v, mountPath: %s}], defaultBackend: "file://%[3]s"}`, test.replicas, test.volume, test.folder)
+		file := filepath.Join(t.TempDir(), "values.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(values), 0o600))
+		output, err := helm(t, "template", "holdfast", trial, "--set=crds.install=false", "--values="+file)
+		if test.refused == "" {
+			assert.NoError(t, err, "%s: %s", values, output)
+		} else if assert.Error(t, err, values) {
+			assert.Contains(t, output, test.refused, values)
+		}
+	}
+	render(t, "--set=crds.install=false", "--values=../cluster/testdata/values.yaml")
 }
