@@ -67,7 +67,7 @@ func (a *Activities) bound(ctx context.Context, limit time.Duration) (context.Co
 // launch starts the runner for a job whose snapshots are loaded.
 func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job *runner.Job, pulse *pulse) (*Child, error) {
 	placement := needs{Placement: job.Inputs.Placement, engine: job.Inputs.Engine, light: job.Inputs.Engine == cfnopts.Engine || job.Health != nil}
-	placement.orphaned = job.Run != nil && job.Run.Orphaned
+	placement.orphaned = job.Run != nil && job.Run.ForRecord
 	// That engine alone runs nothing of a tenant's.
 	job.OwnIdentity = job.Inputs.Engine == cfnopts.Engine && job.Health == nil && listsNamespace(a.Launcher.OwnIdentityNamespaces, object)
 	placement.metadata = job.OwnIdentity || listsNamespace(a.Launcher.Confinement.MetadataNamespaces, object)

@@ -41,13 +41,13 @@ func (c *claims) lock(identity contract.Identity) (unlock func()) {
 func (c *claims) note(identity contract.Identity, by contract.ObjectRef) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.taken[identity] = claim{by, time.Now()}
+	c.taken[identity.Normal()] = claim{by, time.Now()}
 }
 
 func (c *claims) recent(identity contract.Identity) []contract.ObjectRef {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if last, found := c.taken[identity]; found {
+	if last, found := c.taken[identity.Normal()]; found {
 		return []contract.ObjectRef{last.by}
 	}
 	return nil

@@ -35,7 +35,7 @@ func dependentKey(ref contract.ObjectRef) string { return "depends " + ref.Strin
 func frozenKey(run contract.ObjectRef) string { return "frozen " + run.String() }
 
 // identityKey finds those that own or want a stack.
-func identityKey(i contract.Identity) string { return "stack " + i.Key() }
+func identityKey(i contract.Identity) string { return "stack " + i.Normal().Key() }
 
 // undeterminedKey finds the new objects that may name the same stack as s, and
 // leavingKey the deleted ones.

@@ -33,6 +33,10 @@ func (c *controller) noteLeft(ctx context.Context, s *subject, stack contract.Id
 	if owner, err := c.owner(ctx, stack, s.ref, false); err != nil || owner != nil {
 		return err
 	}
+	// An object that never took the stack has nothing to add to the note of one that had it.
+	if earlier, err := c.copies().Get(ctx, leftstack.Name(stack)); err != nil || earlier != nil && !s.record.Owns(stack) {
+		return err
+	}
 	namespace, err := c.namespace(ctx, s.ref.Namespace)
 	if namespace == nil {
 		return err
@@ -110,7 +114,7 @@ func (c *controller) formerOwner(ctx context.Context, from client.Reader, s *sub
 	}
 	orphans, err := c.orphans(ctx, c.cache)
 	for _, o := range orphans {
-		if contract.Identity(o.Spec.Identity) == stack && o.owner.Namespace != s.ref.Namespace && !o.destroyedAlready() {
+		if stack.Same(contract.Identity(o.Spec.Identity)) && o.owner.Namespace != s.ref.Namespace && !o.destroyedAlready() {
 			return unlessAllowed(o.owner), nil
 		}
 	}

@@ -49,9 +49,9 @@ func (c *controller) amendOrphan(ctx context.Context, o orphan) error {
 	// Only the doubt called for a record of an object that asked for no destroy.
 	unsaved := o.Spec.StateCopy == statecopy.UnsavedName(o.owner.Namespace, o.deployment.Identity)
 	if o.deployment.NoDestroy && len(o.Spec.InterruptedCreates) == 0 && !unsaved {
-		if gone, err := c.detachedCopy(ctx, o); err != nil {
+		if terminating, err := c.terminating(ctx, o.owner.Namespace); err != nil {
 			return err
-		} else if gone == "" {
+		} else if !terminating || o.Spec.StateCopy == "" {
 			return client.IgnoreNotFound(c.cluster.Delete(ctx, &o.OrphanRecord, client.Preconditions{ResourceVersion: &o.ResourceVersion}))
 		}
 		o.Spec.Reason, o.Spec.Message = string(contract.ReasonStateKept), stateKeptMessage
@@ -71,6 +71,9 @@ func (c *controller) collectUnsavedStates(ctx context.Context) error {
 	var wanted []string
 	live, listErr := c.list(ctx, client.UnsafeDisableDeepCopy)
 	for _, s := range live {
+		if s.recordUnreadable {
+			return nil // Any may be its own.
+		}
 		wanted = append(wanted, statecopy.UnsavedName(s.ref.Namespace, s.record.Identity()))
 	}
 	orphans, err := c.orphans(ctx, c.cluster)

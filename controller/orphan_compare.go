@@ -13,7 +13,7 @@ import (
 // maxReadings bounds the live objects whose states one destroy of an orphan has read.
 const maxReadings = 20
 
-// statesToRead lists the runs that read the record's state, and those of its namespace's live objects that are not known
+// statesToRead lists the runs that read the record's state, its object's present one, and those of its namespace's objects that are not known
 // well enough: of one that release 0.1.0 deployed there is no record of what it manages until its next run.
 func (c *controller) statesToRead(ctx context.Context, o orphan, own contract.RunRequest, live []*subject) ([]contract.PooledRun, error) {
 	runs := []contract.PooledRun{{Pool: o.deployment.Pool, Run: own}}
@@ -25,7 +25,7 @@ func (c *controller) statesToRead(ctx context.Context, o orphan, own contract.Ru
 		lost, err := c.missing(ctx, []string{s.record.Managed})
 		if err != nil {
 			return nil, err
-		} else if s.record.Managed != "" && len(lost) == 0 && !s.record.Unsurveyed {
+		} else if s.ref != o.owner && s.record.Managed != "" && len(lost) == 0 && !s.record.ManagedStale {
 			continue
 		}
 		run := contract.PooledRun{Pool: c.poolOf(s), Run: contract.RunRequest{
@@ -52,14 +52,14 @@ func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Re
 
 	for _, s := range live {
 		// One that has only planned on this very stack has not taken it, and cannot while it is being destroyed.
-		if s.record.Deployed == nil && (s.spec.Policy.Preview || s.record.Identity() == o.deployment.Identity) {
+		if s.record.Deployed == nil && (s.spec.Policy.Preview || s.record.Identity().Same(o.deployment.Identity)) {
 			continue
 		}
 		name := s.record.Managed
 		if i := slices.IndexFunc(others, func(r contract.Reading) bool { return r.Object == s.ref }); i >= 0 && others[i].Managed != "" {
 			name = others[i].Managed
-		} else if i >= 0 && s.ref == o.owner && others[i].Failure != "" {
-			return fmt.Sprintf("Refused: the state of %s, which may have moved from this stack, cannot be read. %s", s.ref, others[i].Failure), nil
+		} else if i >= 0 && others[i].Failure != "" && !others[i].Missing {
+			return fmt.Sprintf("Refused: the state of %s, which may have the same resources, cannot be read. %s", s.ref, others[i].Failure), nil
 		}
 		if name == "" || len(left.Cloud) == 0 {
 			continue
@@ -68,11 +68,9 @@ func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Re
 		if err := c.snapshots.Get(ctx, s.ref, name, &managed); err != nil && !errors.Is(err, snapshot.ErrUnusable) {
 			return "", err
 		}
-		switch shared := managed.Shared(left); {
-		case shared == len(left.Cloud):
-			return fmt.Sprintf("Refused: %s manages all the resources in this state, so the state has moved and nothing is left. Forget this record.", s.ref), nil
-		case shared > 0:
-			return fmt.Sprintf("Refused: %s manages %d of the %d resources in this state. Remove those from the state and destroy again, or remove the rest by hand and forget this record.",
+		if shared := managed.Shared(left); shared > 0 {
+			return fmt.Sprintf("Refused: %s manages %d of the %d resources in this state, or others with the same ids. "+
+				"If the state has moved there, forget this record. Otherwise take those out of the state, deal with them by hand, and destroy again.",
 				s.ref, shared, len(left.Cloud)), nil
 		}
 	}

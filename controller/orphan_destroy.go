@@ -61,7 +61,7 @@ func (c *controller) reconcileOrphan(ctx context.Context, request reconcile.Requ
 func (c *controller) orphanBeingDestroyed(ctx context.Context, identity contract.Identity) (*contract.ObjectRef, error) {
 	orphans, err := c.orphans(ctx, c.cluster)
 	for _, o := range orphans {
-		if o.deployment.Identity == identity && o.destroyAsked() {
+		if o.deployment.Identity.Same(identity) && o.destroyAsked() {
 			return &contract.ObjectRef{Kind: "OrphanRecord", Namespace: o.Namespace, Name: o.Name}, nil
 		}
 	}
@@ -142,7 +142,7 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 		return contract.OrphanAdmission{}, err
 	}
 	run := contract.RunRequest{
-		Object: o.owner, Operation: contract.ReadState, Target: o.deployment.Fetched, CurrentInputs: inputs, StateCopy: stateCopy, Timeout: contract.ReadTimeout, Orphaned: true,
+		Object: o.owner, Operation: contract.ReadState, Target: o.deployment.Fetched, CurrentInputs: inputs, StateCopy: stateCopy, Timeout: contract.ReadTimeout, ForRecord: true,
 		Renewed: !vouched && inputs != o.deployment.Change.Inputs, StateExpected: o.deployment.Confirmed && resumed == "",
 	}
 	live, err := c.list(ctx)

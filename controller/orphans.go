@@ -183,7 +183,7 @@ func (c *controller) dropDestroyedOrphans(ctx context.Context, identity contract
 	orphans, err := c.orphans(ctx, c.cache)
 	err = errors.Join(err, c.dropLeftNote(ctx, identity))
 	for _, o := range orphans {
-		if o.unreadable || o.deployment.Identity != identity || len(o.Spec.InterruptedCreates) > 0 || o.deployment.StateBehind {
+		if o.unreadable || !o.deployment.Identity.Same(identity) || len(o.Spec.InterruptedCreates) > 0 || o.deployment.StateBehind {
 			continue
 		}
 		// A state that was made anew under the same name knew nothing of what the record's holds.

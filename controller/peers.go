@@ -28,7 +28,7 @@ func claimOn(s *subject, identity contract.Identity) (contract.Claim, bool) {
 	case r.Owns(identity):
 		return contract.ClaimOwns, true
 	}
-	return contract.ClaimWants, s.record.Fetched != nil && s.record.Fetched.Identity == identity && !s.deleting() && !s.spec.Policy.Preview
+	return contract.ClaimWants, s.record.Fetched != nil && s.record.Fetched.Identity.Same(identity) && !s.deleting() && !s.spec.Policy.Preview
 }
 
 // undetermined reports whether an object has yet to find out which stack it names.
@@ -76,11 +76,11 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 			}
 		}
 	}
-	if wanted := s.record.Fetched; wanted != nil && !s.record.Owns(wanted.Identity) && !s.deleting() {
-		if former, err := c.formerOwner(ctx, c.cache, s, wanted.Identity); err != nil {
+	for _, identity := range slices.DeleteFunc(identities(s), s.record.Owns) {
+		if former, err := c.formerOwner(ctx, c.cache, s, identity); err != nil {
 			return nil, err
 		} else if former != nil {
-			peers = append(peers, contract.Peer{Object: *former, Identity: wanted.Identity, Claim: contract.ClaimLeft})
+			peers = append(peers, contract.Peer{Object: *former, Identity: identity, Claim: contract.ClaimLeft})
 		}
 	}
 	slices.SortFunc(peers, func(a, b contract.Peer) int {

@@ -13,7 +13,7 @@ import (
 )
 
 // credentialName matches the names of a program's inputs that let it in, as opposed to those that say what or where to deploy.
-var credentialName = regexp.MustCompile(`(?i)token|pass|secret|cred|auth|cert|(api|access|private|client|account|app)[-_.]?key|kubeconfig`)
+var credentialName = regexp.MustCompile(`(?i)token|pass|secret|cred|auth|cert|(api|access|private|client|account|app)[-_.]?key|kubeconfig|username|client[-_.]?id`)
 
 // renewInputs stores the deployed inputs with their credentials read again, so that a destroy has rotated ones, and the old ones
 // if the Secret is gone. With all, every reference is read again. The name is the deployed one if nothing has changed.

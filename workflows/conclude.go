@@ -137,8 +137,8 @@ func (m *memory) noteState(result contract.Result, operation contract.Operation,
 		m.Record.CutShort = m.Record.CutShort || stopped
 		m.Record.Unsurveyed = m.Record.Unsurveyed || stopped && result.Survey == nil
 	}
-	if result.Touched && result.Survey != nil && result.Survey.Populated && result.Survey.Managed == "" {
-		m.Record.Managed = "" // The worker could not keep the new one.
+	if !result.Untouched && (result.Survey == nil || result.Survey.Managed == "") {
+		m.Record.ManagedStale = m.Record.Managed != ""
 	}
 	deployment := *m.Record.Deployed
 	deployment.Populated = result.Survey != nil && result.Survey.Populated
@@ -244,8 +244,18 @@ func (m *memory) survey(found *contract.Survey) {
 	}
 	m.Record.Interrupted, m.Record.Unsurveyed = found.Interrupted, false
 	if found.Managed != "" {
-		m.Record.Managed = found.Managed
-		m.found(found.Managed)
+		m.noteManaged(*found)
+	}
+}
+
+// noteManaged takes in a survey of the record's own stack that names what its state holds.
+func (m *memory) noteManaged(found contract.Survey) {
+	m.Record.Managed, m.Record.ManagedStale = found.Managed, false
+	m.found(found.Managed)
+	if deployed := m.Record.Deployed; deployed != nil && found.Populated && !deployed.Populated {
+		amended := *deployed
+		amended.Populated = true
+		m.Record.Deployed = &amended
 	}
 }
 

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -16,7 +17,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 	leave := func(reason contract.Reason, message string) step {
 		return step{action: release, orphan: m.orphan(reason, message)}
 	}
-	owner := m.peer(m.deployedStack(), contract.ClaimOwns)
+	owner := cmp.Or(m.peer(m.deployedStack(), contract.ClaimOwns), m.peer(m.deployedStack(), contract.ClaimLeft))
 
 	switch heir := m.heir(); {
 	case !d.Policy.DestroyOnDelete && r.Deployed != nil && heir != nil && owner == nil && !m.forced() && d.Deletion.Obstacle == nil && now.Before(d.Deletion.Since.Add(handOverPatience)):
@@ -31,7 +32,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 	case !d.Policy.DestroyOnDelete || r.Deployed == nil || r.Destroyed:
 		return leave("", "")
 	case owner != nil:
-		return step{action: release, cause: fmt.Sprintf("The stack %s is not destroyed: it now belongs to %s.", owner.Identity, owner.Object)}
+		return step{action: release, cause: fmt.Sprintf("The stack %s is not destroyed: it belongs to %s.", owner.Identity, owner.Object)}
 	case d.Deletion.Obstacle != nil:
 		return leave(d.Deletion.Obstacle.Reason, d.Deletion.Obstacle.Message)
 	case d.Policy.Suspend:
@@ -78,7 +79,11 @@ func (m *memory) orphan(reason contract.Reason, message string) *contract.Orphan
 	d, fetched := m.Desired, m.Record.Fetched
 	// Until a named revision is fetched, the last fetch may be of an edit that was never approved.
 	useFetched := d.Deletion.FromSpec && (d.Deletion.Basis == "" || fetched != nil && fetched.Change == d.Change)
-	return m.Record.Orphan(d.Policy, useFetched, reason, message)
+	orphan := m.Record.Orphan(d.Policy, useFetched, reason, message)
+	if orphan != nil && useFetched && d.Deletion.Basis != "" {
+		orphan.Deployment.Change.Inputs = d.Deletion.Basis // The fetch had the renewed ones.
+	}
+	return orphan
 }
 
 // deployedStack is the stack that a destroy would act on, as far as it is known.

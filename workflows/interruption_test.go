@@ -98,7 +98,7 @@ func TestADestroyFallsBackOnTheDeployedCredentials(t *testing.T) {
 	h.requireReleased()
 	runs := h.runs(contract.Destroy)
 	assert.True(t, runs[0].Renewed)
-	assert.Empty(t, runs[1].CurrentInputs)
+	assert.Equal(t, "dev/1", runs[1].CurrentInputs)
 }
 
 func TestADestroyThatNeitherCredentialsCanDoLeavesARecord(t *testing.T) {
@@ -118,7 +118,7 @@ func TestCredentialsThatHaveDeletedSomethingAreNotDoubtedAgain(t *testing.T) {
 	h.advance(time.Minute)
 	second := h.runs(contract.Destroy)[1]
 	assert.False(t, second.Renewed)
-	assert.NotEmpty(t, second.CurrentInputs)
+	assert.Equal(t, "dev/1 read again", second.CurrentInputs)
 }
 
 func TestAnEngineCanAskForAnApproval(t *testing.T) {

@@ -20,10 +20,10 @@ type leftReading struct {
 	Missing bool `json:"missing,omitempty"`
 }
 
-// leaving reports whether the spec names another stack than one that the object is known to have deployed.
+// leaving reports whether the spec names another stack than one that the object has, or may have, deployed to.
 func (m *memory) leaving() bool {
 	deployed := m.Record.Deployed
-	return deployed != nil && deployed.Confirmed && !deployed.Unclaimed && m.Record.Fetched != nil && !m.Record.FetchedDeployedStack()
+	return deployed != nil && deployed.MayHaveState() && !deployed.Unclaimed && m.Record.Fetched != nil && !m.Record.FetchedDeployedStack()
 }
 
 // moveApproval says which plans have to wait because the object is leaving its stack, and why.
@@ -34,9 +34,12 @@ func (m *memory) moveApproval() (needed contract.Approval, why string) {
 	}
 	old, wanted, plan := m.Record.Deployed.Identity, m.Record.Fetched.Identity, m.Record.Plan
 	sameBackend := !old.Resolved() || old.Backend == wanted.Backend && (old.Project == wanted.Project || !m.Desired.Policy.ProjectIsBackend)
-	empty := !m.Record.Deployed.Populated && m.Record.Managed != "" && !m.Record.Unsurveyed
-	if sameBackend || empty || plan != nil && plan.Moved {
+	switch {
+	case sameBackend, m.knowsManaged() && !m.Record.Deployed.Populated:
 		return contract.ApproveNone, ""
+	case plan != nil && plan.Moved:
+		// Another environment's state can have resources of the same names.
+		return contract.ApproveDestructive, fmt.Sprintf("Its state seems to have moved from %s to %s.", old, wanted)
 	}
 	return contract.ApproveCreating, fmt.Sprintf("It had deployed the stack %s, and the state of %s lacks resources of that one. "+
 		"If that is a slip, put the backend back. If the state is to move, copy it and ask for a run. Approve only to start afresh.", old, wanted)
@@ -45,7 +48,20 @@ func (m *memory) moveApproval() (needed contract.Approval, why string) {
 // needsLeftResources reports whether the state that is being left has to be read, as what is on record of it is missing or out of date.
 func (m *memory) needsLeftResources() bool {
 	r := m.Record
-	return m.leaving() && m.Left.For != r.Fetched.Identity && r.Deployed.Change.Inputs != "" && (r.Managed == "" || m.lost(r.Managed) || r.Unsurveyed)
+	return m.leaving() && m.Left.For != r.Fetched.Identity && r.Deployed.Change.Inputs != "" && !m.knowsManaged()
+}
+
+// knowsManaged reports whether the record's Managed is what the state holds now.
+func (m *memory) knowsManaged() bool {
+	return m.Record.Managed != "" && !m.Record.ManagedStale && !m.lost(m.Record.Managed)
+}
+
+// leftManaged names what the wanted stack's state must hold to count as moved. What is out of date will do only if that state is gone.
+func (m *memory) leftManaged() string {
+	if m.leaving() && (m.knowsManaged() || m.Left.Missing && !m.lost(m.Record.Managed)) {
+		return m.Record.Managed
+	}
+	return ""
 }
 
 // readLeft reads the deployed state once. It may be out of reach, as after a move, and then the plan is compared with what is on record.
@@ -55,7 +71,7 @@ func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
 	defer drop()
 	asked, deployed := l.Desired, l.Record.Deployed
 	request := contract.RunRequest{
-		Object: asked.Object, Operation: contract.ReadState, Target: deployed.Fetched, StateExpected: true, Timeout: contract.ReadTimeout,
+		Object: asked.Object, Operation: contract.ReadState, Target: deployed.Fetched, StateExpected: deployed.Confirmed, Timeout: contract.ReadTimeout,
 	}
 	pending := dispatch(readCtx, runTask(asked.Policy.Pool, request, "Read the state that is being left"), &l.Warm)
 	for !pending.ended {
@@ -63,12 +79,13 @@ func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
 		if l.news = false; l.Desired.Gone || l.Desired.Generation != asked.Generation || l.Desired.Change != asked.Change {
 			return
 		}
+		if l.takeCancel() {
+			l.concludeFetch(asked.Change, contract.Result{Outcome: contract.Cancelled}, workflow.Now(ctx))
+			return
+		}
 	}
-	if result := pending.result; result.Outcome == contract.Succeeded && result.Survey != nil {
-		amended := *deployed
-		amended.Populated = result.Survey.Populated
-		l.Record.Deployed, l.Record.Managed = &amended, result.Survey.Managed
-		l.found(l.Record.Managed)
+	if result := pending.result; result.Outcome == contract.Succeeded && result.Survey != nil && result.Survey.Managed != "" {
+		l.noteManaged(*result.Survey)
 	}
 	l.Left = leftReading{For: l.Record.Fetched.Identity, Missing: pending.result.Reason == contract.ReasonStateMissing}
 }
@@ -93,6 +110,6 @@ func (m *memory) leave(wanted contract.Identity) *contract.Orphan {
 		Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", wanted), Deployment: old, Interrupted: r.Interrupted,
 	}
 	r.Interrupted, r.Outputs, r.Settled, r.Drift, r.Inventory, r.Managed = nil, "", nil, nil, "", ""
-	r.CutShort, r.Unsurveyed = false, false
+	r.CutShort, r.Unsurveyed, r.ManagedStale = false, false, false
 	return left
 }

@@ -105,3 +105,31 @@ func TestAnObjectThatOnlyFoundResourcesLeavesARecord(t *testing.T) {
 	h.requireReleased(contract.ReasonNeverApplied)
 	assert.Empty(t, h.runs(contract.Destroy))
 }
+
+func TestAStateThatWasNotSavedOrReadIsNotTakenForEmpty(t *testing.T) {
+	unsaved := fails
+	unsaved.Survey = &contract.Survey{}
+	for name, last := range map[string]reply{"not saved": unsaved, "not read": fails} {
+		t.Run(name, func(t *testing.T) {
+			h := deployedWithResources(t)
+			h.always(applyActivity, last)
+			h.edit(inputs("dev", 2))
+			h.advance(aRun)
+			h.changes = contract.Counts{Create: 2}
+			h.script(readActivity, failsEarly)
+			h.edit(inputs("dev@other", 2))
+			h.advance(2 * aRun)
+			h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+			assert.Empty(t, h.runs(contract.Plan)[0].Left, "what is on record lacks what that apply made")
+		})
+	}
+}
+
+func TestARestoredCopyOfAStackThatAnotherNamespaceLeftGoesWithoutADestroy(t *testing.T) {
+	h := deployed(t)
+	clear(h.cloud)
+	h.remove(peers(contract.Peer{Object: other, Identity: stack("dev"), Claim: contract.ClaimLeft}))
+	h.advance(aRun)
+	h.requireReleased()
+	assert.Empty(t, h.runs(contract.Destroy))
+}

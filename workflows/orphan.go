@@ -72,7 +72,7 @@ func admit(ctx workflow.Context, request contract.OrphanRequest, warm *affinity)
 				request.AsDeployed, request.Readings = true, nil
 				break
 			}
-			reading := contract.Reading{Object: read.Run.Object, Failure: result.Message}
+			reading := contract.Reading{Object: read.Run.Object, Failure: result.Message, Missing: result.Reason == contract.ReasonStateMissing}
 			if result.Outcome == contract.Succeeded && result.Survey != nil {
 				reading.Managed = result.Survey.Managed
 			}

@@ -8,10 +8,12 @@ import "holdfast.dev/holdfast/internal/contract"
 // renewInputs gives a run of a deleted object the inputs that it is to use.
 func (m *memory) renewInputs(request *contract.RunRequest) {
 	d := m.Desired
-	if d.Deletion == nil || d.Deletion.Basis != request.Target.Change.Inputs || m.doubt() != "" {
+	if d.Deletion == nil || d.Deletion.Basis == "" {
 		return
 	}
-	request.CurrentInputs = d.Change.Inputs
+	if request.CurrentInputs = d.Change.Inputs; m.doubt() != "" {
+		request.CurrentInputs = d.Deletion.Basis
+	}
 	request.Renewed = request.Operation == contract.Destroy && d.Change.Inputs != d.Deletion.Basis && !d.Deletion.Vouched && m.renewal() == nil
 }
 

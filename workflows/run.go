@@ -124,11 +124,11 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		request.Refresh, request.Epoch = m.correcting(), m.Record.Approvals
 		request.CutShort = m.Record.CutShort
 	}
-	if request.ResourcesExpected && !m.lost(m.Record.Managed) && (next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil) {
+	if request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" && (next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil) {
 		request.Expected = m.Record.Managed
 	}
-	if next.operation == contract.Plan && m.leaving() && !m.lost(m.Record.Managed) {
-		request.Left = m.Record.Managed
+	if next.operation == contract.Plan {
+		request.Left = m.leftManaged()
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		request.PlanID, request.Epoch, request.Approved = plan.ID, plan.Epoch, plan.Approved

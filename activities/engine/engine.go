@@ -44,7 +44,7 @@ type Engine interface {
 	// Survey reads the state, and changes nothing.
 	Survey(ctx context.Context) (Outcome, error)
 	// Recover settles the given interrupted creates, going on past any that it cannot, and surveys those that remain. Given
-	// none, it settles those that need nobody's word, and may leave the survey out unless Job.Hold is set.
+	// none, it settles those that need nobody's word, and leaves the survey out if it has had no need to read the state.
 	Recover(ctx context.Context, resolutions []contract.Resolution) (Outcome, error)
 }
 
@@ -141,8 +141,6 @@ type Stub struct {
 // Project is what Inspect finds.
 type Project struct {
 	Identity contract.Identity
-	// Formerly is the identity that an earlier release gave the same state, if that was another.
-	Formerly contract.Identity
 	// Backend is the full address, which may hold credentials.
 	Backend string
 	Runtime string

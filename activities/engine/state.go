@@ -42,7 +42,7 @@ func OtherAccount(missing []string) error {
 
 // CloudIdentifier returns what the cloud knows a resource as. An id may be a mere name, which
 // resources of other accounts and clusters have too, so an ARN or a Kubernetes UID comes first.
-func CloudIdentifier(id string, attributes map[string]json.RawMessage) string {
+func CloudIdentifier(resourceType, id string, attributes map[string]json.RawMessage) string {
 	var arn string
 	if json.Unmarshal(attributes["arn"], &arn) == nil && strings.HasPrefix(arn, "arn:") {
 		return arn
@@ -52,5 +52,5 @@ func CloudIdentifier(id string, attributes map[string]json.RawMessage) string {
 	if json.Unmarshal(bytes.Trim(attributes["metadata"], "[] \n"), &metadata) == nil && metadata.UID != "" && metadata.UID != mask.Placeholder {
 		return metadata.UID
 	}
-	return id
+	return resourceType + " " + id
 }

@@ -64,7 +64,7 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if project.Identity != request.Target.Identity && project.Formerly != request.Target.Identity {
+	if !project.Identity.Same(request.Target.Identity) {
 		reason := contract.ReasonWorkspaceFailed
 		if request.Renewed {
 			reason = contract.ReasonStateMissing

@@ -42,9 +42,9 @@ func (t *task) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A destroy goes on with the identity that is on record.
-	if request.ForDestroy && project.Formerly.Resolved() && project.Formerly == *request.Known {
-		project.Identity = project.Formerly
+	// An identity that is on record keeps its spelling, which names and plan ids are made of.
+	if request.Known != nil && project.Identity.Same(*request.Known) {
+		project.Identity = *request.Known
 	}
 	if !t.Sandbox.reaches(project.Identity.Backend) {
 		t.result.WantedBackend = project.Identity.Backend

@@ -105,7 +105,7 @@ func (t *task) recover(ctx context.Context, eng engine.Engine) error {
 	outcome, err := eng.Recover(ctx, nil)
 	t.reporter.untouch()
 	t.result.Events = append(t.result.Events, outcome.Events...)
-	if t.takeSurvey(outcome); err != nil || !t.Run.HoldOnInterruptedCreate || outcome.Importing || len(outcome.Survey.Interrupted) == 0 {
+	if t.takeSurvey(outcome); err != nil || !t.Run.HoldOnInterruptedCreate || outcome.Importing || outcome.Survey == nil || len(outcome.Survey.Interrupted) == 0 {
 		return err
 	}
 	return holding(outcome.Survey.Interrupted)

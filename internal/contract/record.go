@@ -2,6 +2,7 @@ package contract
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -76,6 +77,8 @@ type Record struct {
 	Managed string `json:"managed,omitempty"`
 	// Tool names the CLI that last changed the stack, where its engine has several.
 	Tool string `json:"tool,omitempty"`
+	// ManagedStale says that an attempt may have changed the state since.
+	ManagedStale bool `json:"managedStale,omitempty"`
 	// Found is the stack in whose state the object saw resources before it had deployed.
 	Found Identity `json:"found,omitzero"`
 	// CutShort says that an apply was stopped in mid-work since the last that succeeded, so the cloud may be ahead of the state.
@@ -140,10 +143,24 @@ func (i Identity) Resolved() bool { return i.Backend != "" }
 // Admits reports whether other can be the stack that i names, as far as i is known.
 func (i Identity) Admits(other Identity) bool {
 	if i.Resolved() {
-		return i == other
+		return i.Same(other)
 	}
 	return i.Project == "" || i.Project == other.Project
 }
+
+// Normal is the form in which identities are compared. It has a digest in place of an HTTP backend's path and
+// query, since an address from a Secret may have a token there, and is known only so.
+func (i Identity) Normal() Identity {
+	const scheme, mark = "http://", "sha256:"
+	address, isHTTP := strings.CutPrefix(i.Backend, scheme)
+	if host, rest, _ := strings.Cut(strings.Replace(address, "?", "/?", 1), "/"); isHTTP && rest != "" && !strings.HasPrefix(rest, mark) {
+		i.Backend = fmt.Sprintf("%s%s/%s%.8x", scheme, host, mark, sha256.Sum256([]byte(address)))
+	}
+	return i
+}
+
+// Same reports whether both name one state.
+func (i Identity) Same(other Identity) bool { return i == other || i.Normal() == other.Normal() }
 
 // Key is the identity in one string. It is stored, and hashed into names and plan ids, so it never changes.
 func (i Identity) Key() string { return i.Backend + " " + i.Project + " " + i.Stack }

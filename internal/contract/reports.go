@@ -86,6 +86,8 @@ type Reading struct {
 	// Managed is the survey's. Failure says why there is no survey.
 	Managed string `json:"managed,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// Missing says that the state is gone.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // PooledRun is a run, with the pool that it goes to.

@@ -88,8 +88,8 @@ type RunRequest struct {
 	// Renewed says that those differ from the deployed ones, and may lead to another account. A destroy then
 	// fails with ReasonCredentialsChanged unless it finds every resource of the state.
 	Renewed bool `json:"renewed,omitempty"`
-	// Orphaned says that the run is for an orphan record.
-	Orphaned bool `json:"orphaned,omitempty"`
+	// ForRecord says that the run is for an orphan record.
+	ForRecord bool `json:"forRecord,omitempty"`
 	// StateCopy, for an operation with no ticket, names the copy to read in place of the backend's state.
 	StateCopy string `json:"stateCopy,omitempty"`
 	// Left, if set, names the Managed snapshot of the stack that the object is leaving for this one.

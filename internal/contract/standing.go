@@ -39,7 +39,7 @@ func (r Record) AwaitsFirstFetch() bool {
 
 // Owns reports whether the object has claimed the stack, and may have deployed to it.
 func (r Record) Owns(stack Identity) bool {
-	return r.Deployed != nil && !r.Deployed.Unclaimed && r.Deployed.Identity == stack
+	return r.Deployed != nil && !r.Deployed.Unclaimed && r.Deployed.Identity.Same(stack)
 }
 
 // InDoubt reports whether the deployment rests only on attempts that are not known to have reached a resource.

@@ -43,7 +43,7 @@ type Ledger struct {
 	// Ticket is the one with which an attempt may start.
 	Ticket string `json:"ticket,omitempty"`
 	Closed bool   `json:"closed,omitempty"`
-	// ClosedAt is when its object was released, and Orphaned says that an orphan record was written for that.
+	// ClosedAt is when its object was released, and Orphaned says that an orphan record which can destroy was written for that.
 	ClosedAt time.Time `json:"closedAt,omitzero"`
 	Orphaned bool      `json:"orphaned,omitempty"`
 	// Earlier names the other objects whose ledgers the ticket's attempt must inherit from.
@@ -199,7 +199,7 @@ func (s *Store) Revoke(ctx context.Context, owner contract.ObjectRef, ticket str
 	})
 }
 
-// Close stops the attempt in flight and admits no other. orphaned says that an orphan record follows.
+// Close stops the attempt in flight and admits no other. orphaned is as in a Ledger.
 func (s *Store) Close(ctx context.Context, owner contract.ObjectRef, orphaned bool) error {
 	return s.amend(ctx, owner, func(l *Ledger) {
 		l.close()

@@ -51,28 +51,30 @@ func ReadOriginal(ctx context.Context, from client.Reader, namespace, name strin
 	return o, nil
 }
 
-// Write gives the original another state, and stores its first Secret as it then is.
-func (o *Original) Write(ctx context.Context, to client.Client, state []byte) error {
-	parts, first := split(state), o.Secret
-	for i := 1; i < max(len(parts), len(split(o.State))); i++ {
-		part := NewOriginal(first.Namespace, PartName(first.Name, i), first.Labels).Secret
-		var err error
-		if i < len(parts) {
-			_, err = controllerutil.CreateOrUpdate(ctx, to, part, func() error {
-				part.Data = map[string][]byte{originalField: parts[i]}
-				return nil
-			})
-		} else {
-			err = client.IgnoreNotFound(to.Delete(ctx, part))
-		}
-		if err != nil {
-			return err
-		}
+// Write gives the original another state, and stores its first Secret as it then is. Surplus parts go last, so that a failure before that leaves the old state whole.
+func (o *Original) Write(ctx context.Context, to client.Client, state []byte) (err error) {
+	parts, had, first := split(state), len(split(o.State)), o.Secret
+	part := func(i int) *corev1.Secret {
+		return NewOriginal(first.Namespace, PartName(first.Name, i), first.Labels).Secret
+	}
+	for i := 1; i < len(parts) && err == nil; i++ {
+		further := part(i)
+		_, err = controllerutil.CreateOrUpdate(ctx, to, further, func() error {
+			further.Data = map[string][]byte{originalField: parts[i]}
+			return nil
+		})
+	}
+	if err != nil {
+		return err
 	}
 	if o.State, first.Data = state, map[string][]byte{originalField: parts[0]}; first.ResourceVersion == "" {
 		return to.Create(ctx, first)
 	}
-	return to.Update(ctx, first)
+	err = to.Update(ctx, first)
+	for i := len(parts); i < had && err == nil; i++ {
+		err = client.IgnoreNotFound(to.Delete(ctx, part(i)))
+	}
+	return err
 }
 
 // maxStateBytes bounds what a tenant's Secret can make the controller unpack.

@@ -36,7 +36,7 @@ func Name(owner contract.ObjectRef, stack contract.Identity) string {
 
 // UnsavedName is that of a state which its backend did not take. It belongs to the namespace, so that a renamed object saves it.
 func UnsavedName(namespace string, stack contract.Identity) string {
-	return fmt.Sprintf("unsaved-%.16x", sha256.Sum256([]byte(namespace+" "+stack.Key())))
+	return fmt.Sprintf("unsaved-%.16x", sha256.Sum256([]byte(namespace+" "+stack.Normal().Key())))
 }
 
 // Digest identifies a state's content.

@@ -73,7 +73,7 @@ func TestASlipInABackendsSecretDeploysNothingUnasked(t *testing.T) {
 		s.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: `backend "http" {}`}
 		s.BackendConfigsFrom = []terraformv1.BackendConfigsReference{{DataReference: terraformv1.DataReference{Kind: "Secret", Name: "backend"}}}
 	})
-	assert.Regexp(t, `^http://127\.0\.0\.1:\d+/[0-9a-f]{16}$`, w.AwaitReady(tfApp).Identity.Backend)
+	assert.Regexp(t, `^http://127\.0\.0\.1:\d+/sha256:[0-9a-f]{16}$`, w.AwaitReady(tfApp).Identity.Backend)
 
 	w.Secret("backend", serve("second-1a2b3c4d5e"))
 	plan := w.AwaitPlan(tfApp)

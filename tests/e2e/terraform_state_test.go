@@ -84,6 +84,7 @@ func TestTerraformBreaksNoLockOfAnother(t *testing.T) {
 	assert.Equal(t, terraformv1.LockStatus{LastApplied: "by-hand"}, w.GetTerraform("app").Status.Lock)
 	assert.NotContains(t, w.HistoryText(tfApp), "never-on-a-command-line")
 
+	w.ExcuseLoss()
 	aws.S3(http.MethodDelete, "state/app.tfstate", "")
 	w.Delete(tfApp)
 	w.AwaitReason(tfApp, "StateMissing")
@@ -131,6 +132,7 @@ func TestTerraformLostStateIsNeverStartedAfresh(t *testing.T) {
 	w := harness.Shared(t)
 	w.Terraform("app", things{"a": "1"}.Module())
 	w.AwaitReady(tfApp)
+	w.ExcuseLoss()
 	w.Run("kubectl", "patch", "secret", stateSecret, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	w.Run("kubectl", "delete", "secret", stateSecret)
 

@@ -117,7 +117,7 @@ func (e *Engine) Recover(_ context.Context, resolutions []contract.Resolution) (
 	if len(resolutions) > 0 {
 		return engine.Outcome{}, fmt.Errorf("%s: it is not an interrupted create", resolutions[0].Resource)
 	}
-	return engine.Outcome{Survey: &contract.Survey{}}, nil
+	return engine.Outcome{}, nil
 }
 
 // Close implements engine.Closer. What it cannot remove, the next job does.

@@ -33,7 +33,9 @@ func managedBy(resources []stateResource) *snapshot.Managed {
 	return snapshot.NewManaged(cloud, others)
 }
 
-func (r stateResource) identifier() string { return engine.CloudIdentifier(string(r.ID), r.Outputs) }
+func (r stateResource) identifier() string {
+	return engine.CloudIdentifier(r.Type, string(r.ID), r.Outputs)
+}
 
 // resourceOf makes of an event's resource as much as identifies it.
 func resourceOf(seen *apitype.StepEventStateMetadata) stateResource {

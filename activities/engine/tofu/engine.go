@@ -68,11 +68,8 @@ func New(job *engine.Job) (engine.Engine, error) {
 // Inspect implements engine.Engine. A destroy needs the module for its providers' settings.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 	identity, err := e.backend.identity(e.options, e.job.Environment())
-	project := engine.Project{Identity: e.hideAddress(identity), Needs: e.needs()}
-	if project.Backend = project.Identity.Backend; project.Identity != identity {
-		project.Formerly = identity
-	}
-	return project, err
+	identity = e.shown(identity)
+	return engine.Project{Identity: identity, Backend: identity.Backend, Needs: e.needs()}, err
 }
 
 // Probe implements engine.Engine.
@@ -123,7 +120,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 
 func (e *Engine) describeStack() string {
 	identity, _ := e.backend.identity(e.options, e.job.Environment()) // Inspect has reported any error.
-	return e.hideAddress(identity).String()
+	return e.shown(identity).String()
 }
 
 // survey tells of the state as it was last read.

@@ -61,6 +61,21 @@ func TestIdentityTellsStatesApartAndHoldsNoCredential(t *testing.T) {
 	}
 }
 
+func TestAnAddressIsHiddenJustIfItComesFromASecret(t *testing.T) {
+	const address = "https://host/projects/1234/state?code=abcdef123456"
+	inspect := func(block string, binding snapshot.Binding) engine.Project {
+		binding.Secret = true
+		project, err := newEngine(t, map[string]string{"main.tf": "terraform {\n" + block + "\n}"}, tofuopts.Options{}, binding).Inspect(t.Context())
+		require.NoError(t, err)
+		return project
+	}
+	literal := inspect(fmt.Sprintf(`backend "http" { address = %q }`, address), snapshot.Literal("", "PROJECT", "1234"))
+	secret := inspect(`backend "http" {}`, snapshot.Literal("", "TF_HTTP_ADDRESS", address))
+	assert.Equal(t, "http://host/projects/1234/state?code=abcdef123456", literal.Identity.Backend)
+	assert.Regexp(t, `^http://host/sha256:[0-9a-f]{16}$`, secret.Identity.Backend)
+	assert.True(t, literal.Identity.Same(secret.Identity))
+}
+
 func TestBackendFieldsAreNeverReadAsHCL(t *testing.T) {
 	const nasty = "a\"\n}\n${file(\"x\")}"
 	e := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{Cloud: &tofuopts.Cloud{Organization: nasty, Name: "w"}})

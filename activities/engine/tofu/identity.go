@@ -2,9 +2,6 @@ package tofu
 
 import (
 	"cmp"
-	"crypto/pbkdf2"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -13,7 +10,6 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
-	"holdfast.dev/holdfast/internal/mask"
 )
 
 // locatingSettings say where a state is, from the outside in, each with the variable that
@@ -79,17 +75,15 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 	return identity, nil
 }
 
-// hideAddress replaces the path and query of an HTTP backend by their digest, if they come from a Secret, as either may hold
-// a token. The digest has no key, so that an identity outlasts the loss of one, and is slow to make, so that it is slow to guess.
-func (e *Engine) hideAddress(identity contract.Identity) contract.Identity {
+// shown hides the path and query of an HTTP backend where they come from a Secret, as either may hold a token.
+func (e *Engine) shown(identity contract.Identity) contract.Identity {
+	const shortestToken = 8
 	address := cmp.Or(e.backend.settings["address"], e.job.Environment()["TF_HTTP_ADDRESS"])
-	host, rest, _ := strings.Cut(strings.NewReplacer("http://", "", "?", "/?").Replace(identity.Backend), "/")
-	if e.backend.kind != "http" || rest == "" || e.masker.Clean(address) != mask.Placeholder && e.masker.Clean(rest) == rest {
-		return identity
+	for _, secret := range e.job.Inputs.Secrets() {
+		if secret = strings.TrimSpace(secret); secret == address || len(secret) >= shortestToken && strings.Contains(address[strings.LastIndex(address, "@")+1:], secret) {
+			return identity.Normal()
+		}
 	}
-	const iterations, size = 50_000, 8
-	digest, _ := pbkdf2.Key(sha256.New, rest, []byte(host), iterations, size) // It fails only on a size that is out of range.
-	identity.Backend = fmt.Sprintf("http://%s/%x", host, digest)
 	return identity
 }
 

@@ -1,6 +1,7 @@
 package tofu
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -22,15 +23,18 @@ func stateOnly(resourceType string) bool {
 	return generated(resourceType) || resourceType == "terraform_data" || resourceType == "null_resource"
 }
 
-func (i instance) identifier() string { return engine.CloudIdentifier(i.id(), i.Attributes) }
+// identifier goes by all the attributes of a resource that has no id.
+func (i instance) identifier() string {
+	return engine.CloudIdentifier(i.resourceType, i.digest(), i.Attributes)
+}
 
 func (s state) managed() *snapshot.Managed {
 	var cloud, others []string
 	for _, resource := range s.Resources {
 		for _, i := range resource.Instances {
-			switch {
+			switch i.resourceType = resource.Type; {
 			case resource.Mode != "managed":
-			case generated(resource.Type) || i.identifier() == "":
+			case generated(resource.Type):
 				values, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
 				others = append(others, string(values))
 			default:
@@ -43,14 +47,16 @@ func (s state) managed() *snapshot.Managed {
 
 // missing names the state's resources that the plan's refresh did not find, or found others in the place of.
 func (p *plan) missing(before state) (addresses []string) {
-	found := map[string]bool{}
+	found := map[string]instance{}
 	var walk func(*tfjson.StateModule)
 	walk = func(module *tfjson.StateModule) {
 		for _, r := range module.Resources {
-			var refreshed instance
+			refreshed := instance{resourceType: r.Type}
 			values, _ := json.Marshal(r.AttributeValues) // They were decoded from JSON.
 			_ = json.Unmarshal(values, &refreshed.Attributes)
-			found[refreshed.identifier()] = true
+			if r.DeposedKey == "" {
+				found[r.Address] = refreshed
+			}
 		}
 		for _, child := range module.ChildModules {
 			walk(child)
@@ -59,8 +65,13 @@ func (p *plan) missing(before state) (addresses []string) {
 	if prior := p.whole.PriorState; prior != nil && prior.Values != nil && prior.Values.RootModule != nil {
 		walk(prior.Values.RootModule)
 	}
+	movedTo := map[string]string{}
+	for _, r := range p.whole.ResourceChanges {
+		movedTo[r.PreviousAddress] = r.Address
+	}
 	for address, i := range before.instances() {
-		if !generated(i.resourceType) && !found[i.identifier()] {
+		refreshed, exists := found[cmp.Or(movedTo[address], address)]
+		if !generated(i.resourceType) && (!exists || i.id() != "" && refreshed.identifier() != i.identifier()) {
 			addresses = append(addresses, address)
 		}
 	}

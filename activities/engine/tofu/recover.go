@@ -17,7 +17,6 @@ import (
 func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: "import"}
 	if len(e.job.Journal) == 0 && len(resolutions) == 0 {
-		outcome.Survey = &contract.Survey{Populated: e.job.ResourcesExpected}
 		return outcome, nil
 	}
 	if err := e.open(ctx, true); err != nil {
@@ -25,12 +24,12 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 	}
 	var err error
 	switch {
-	case len(e.journal.entries) == 0 && len(resolutions) == 0:
-	case e.requireSameCLI() != nil:
-		return outcome, e.requireSameCLI()
 	case len(resolutions) > 0:
-		err = engine.SettleAll(ctx, resolutions, e.settle)
-	default:
+		if err = e.requireSameCLI(); err == nil {
+			err = engine.SettleAll(ctx, resolutions, e.settle)
+		}
+	// An import writes the state, and with credentials that are in doubt may find another account's resource.
+	case e.requireSameCLI() == nil && !e.job.Renewed && !e.job.Unproven:
 		err = e.importKnown(ctx, &outcome)
 		outcome.Importing = err == nil && e.job.Hold && e.moduleImportsAll(ctx)
 	}

@@ -40,7 +40,7 @@ type Note struct {
 
 // Name is that of the Secret with a stack's note.
 func Name(stack contract.Identity) string {
-	return fmt.Sprintf("left-%.16x", sha256.Sum256([]byte(stack.Key())))
+	return fmt.Sprintf("left-%.16x", sha256.Sum256([]byte(stack.Normal().Key())))
 }
 
 // Of reads the note in a Secret's metadata. It is nil for any other Secret, and for a note that cannot be understood.
