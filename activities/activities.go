@@ -76,8 +76,8 @@ func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job 
 	}
 	child, err := a.Launcher.start(ctx, object, placement, pulse.stage)
 
-	// An account is often deleted along with its stack, whose destroy may well not need it.
-	destroying := job.Run != nil && job.Run.Operation == contract.Destroy || job.Fetch != nil && job.Fetch.ForDestroy
+	// An account is often deleted along with its stack, whose destroy, and the reading of its state before that, may well not need it.
+	destroying := job.Run != nil && (job.Run.Operation == contract.Destroy || job.Run.Operation == contract.ReadState) || job.Fetch != nil && job.Fetch.ForDestroy
 	if problem, ok := errors.AsType[*contract.Problem](err); ok && problem.Absent && destroying {
 		pulse.hear(runner.Message{Log: "The ServiceAccount " + placement.ServiceAccount + " cannot be had, so this run goes without it."})
 		placement.ServiceAccount = ""

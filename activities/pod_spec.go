@@ -74,7 +74,7 @@ func (l *Launcher) podFor(object contract.ObjectRef, job needs, account *corev1.
 		}
 		container.Env = append([]corev1.EnvVar{{Name: "PULUMI_ENV", Value: runner.PodEnvFile}}, container.Env...)
 	}
-	copySecretVariables(&pod.Spec, &pod.Spec.Containers[main])
+	copySecretVariables(&pod.Spec.Containers[main])
 	if !job.metadata {
 		closeMetadata(pod)
 	}
@@ -83,18 +83,26 @@ func (l *Launcher) podFor(object contract.ObjectRef, job needs, account *corev1.
 
 // copySecretVariables has the kubelet set the variables of each whole Secret again, under a prefix. That
 // tells the runner which they are, and which the image's own, though the worker may not read the Secret.
-func copySecretVariables(pod *corev1.PodSpec, main *corev1.Container) {
-	isSecret := func(from corev1.EnvFromSource) bool { return from.SecretRef != nil }
-	if !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return slices.ContainsFunc(c.EnvFrom, isSecret) }) {
-		return
-	}
+func copySecretVariables(main *corev1.Container) {
 	for _, from := range main.EnvFrom {
-		if isSecret(from) {
+		if from.SecretRef != nil {
 			from.Prefix = runner.PodSecretPrefix + from.Prefix
 			main.EnvFrom = append(main.EnvFrom, from)
 		}
 	}
-	main.Env = append(main.Env, corev1.EnvVar{Name: runner.PodSecretCopies, Value: "true"})
+}
+
+// lacksSecretCopies reports whether a container has a whole Secret's variables with no copy, as when an admission webhook added them.
+func lacksSecretCopies(container corev1.Container) bool {
+	uncopied := 0
+	for _, from := range container.EnvFrom {
+		if from.SecretRef != nil && strings.HasPrefix(from.Prefix, runner.PodSecretPrefix) {
+			uncopied--
+		} else if from.SecretRef != nil {
+			uncopied++
+		}
+	}
+	return uncopied > 0
 }
 
 // giveHome gives the run's container a home that its image's passwd file may not know, and a passwd file that does.

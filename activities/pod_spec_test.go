@@ -10,7 +10,5 @@ import (
 func TestAPodHasTheVariablesOfAWholeSecretTwice(t *testing.T) {
 	main := testPod(t, `{"spec": {"containers": [{"name": "pulumi", "envFrom": [{"prefix": "DB_", "secretRef": {"name": "all"}}, {"configMapRef": {"name": "plain"}}]}]}}`).Spec.Containers[0]
 	assert.Equal(t, []corev1.EnvFromSource{{Prefix: "HOLDFAST_FROM_SECRET_DB_", SecretRef: main.EnvFrom[0].SecretRef}}, main.EnvFrom[2:])
-	sign := corev1.EnvVar{Name: "HOLDFAST_FROM_SECRET", Value: "true"}
-	assert.Contains(t, main.Env, sign)
-	assert.NotContains(t, testPod(t, `{}`).Spec.Containers[0].Env, sign)
+	assert.False(t, lacksSecretCopies(main))
 }

@@ -71,7 +71,9 @@ func TestOnlyPodsThatNoWorkerWantsAreSwept(t *testing.T) {
 func TestRunnerIsToldWhichOfItsPodsVariablesAreSecret(t *testing.T) {
 	pod := testPod(t, `{"spec": {"containers": [{"name": "pulumi", "envFrom": [{"secretRef": {"name": "all"}}],
 		"env": [{"name": "REGION", "value": "north"}, {"name": "DSN", "valueFrom": {"secretKeyRef": {"name": "db", "key": "dsn"}}}]}]}}`)
-	job := runner.Job{Inputs: &snapshot.Inputs{}}
+	main := &pod.Spec.Containers[0]
+	main.EnvFrom = append(main.EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{}}) // A webhook adds it.
+	job := runner.Job{Inputs: &snapshot.Inputs{Placement: snapshot.Placement{Container: main.Name}}}
 	require.NoError(t, (&podSite{launcher: &Launcher{Settings: runner.Settings{DefaultBackend: "file:///state"}}, pod: pod}).furnish(&job))
 	assert.Equal(t, []string{"DSN"}, job.SecretEnv)
 	assert.True(t, job.BulkSecretEnv)

@@ -163,7 +163,7 @@ func (s *podSite) furnish(job *runner.Job) error {
 				job.SecretEnv = append(job.SecretEnv, variable.Name)
 			}
 		}
-		job.BulkSecretEnv = job.BulkSecretEnv || slices.ContainsFunc(container.EnvFrom, func(from corev1.EnvFromSource) bool { return from.SecretRef != nil })
+		job.BulkSecretEnv = job.BulkSecretEnv || container.Name == containerName(job.Inputs.Placement) && lacksSecretCopies(container)
 	}
 	// A folder of the worker's would here be one of the pod's, and vanish with it.
 	if job.Settings.DefaultBackend = forNamespace(job.Settings.DefaultBackend, contract.ObjectRef{Namespace: s.pod.Namespace}); strings.HasPrefix(job.Settings.DefaultBackend, "file:") {

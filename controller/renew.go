@@ -39,7 +39,7 @@ func (c *controller) renewInputs(ctx context.Context, owner contract.ObjectRef, 
 		config = withCredentials(inputs.Config, config, func(_, name string) bool { return credentialName.MatchString(name) })
 	}
 	if sameValues(env, inputs.Env) && sameValues(config, inputs.Config) || checkEnv(env, nil) != nil {
-		return deployed.Change.Inputs, nil
+		return deployed.Change.Inputs, nil //nolint:nilerr // New values that no run could take leave the old ones.
 	}
 	inputs.Env, inputs.Config = env, config
 	if name, err = c.snapshots.Put(ctx, c.key, owner, &inputs); errors.Is(err, snapshot.ErrTooLarge) {

@@ -18,7 +18,7 @@ func TestSurveyFromBeforeAKilledDestroyPromisesNoResources(t *testing.T) {
 		run := &task{Job: job, reporter: newReporter(io.Discard, job)}
 		require.NoError(t, run.take(engine.Outcome{Survey: &contract.Survey{Populated: true}}, nil))
 		run.conclude(t.Context(), run.take(engine.Outcome{}, err))
-		assert.Equal(t, populated, run.result.Survey.Populated, err)
+		assert.Equal(t, populated, run.result.Survey != nil && run.result.Survey.Populated, err)
 		require.NoError(t, run.reporter.finish(run.result))
 	}
 }

@@ -40,9 +40,8 @@ const (
 	// pods to the pod's user, and to the one that the variable PodUser may name.
 	PodPasswd = "holdfast/passwd"
 	PodUser   = "HOLDFAST_USER"
-	// The variable PodSecretCopies says that each which comes from a whole Secret has a copy, whose name starts with PodSecretPrefix.
-	PodSecretCopies = "HOLDFAST_FROM_SECRET"
-	PodSecretPrefix = PodSecretCopies + "_"
+	// PodSecretPrefix starts the name of the copy that a pod has of each variable from a whole Secret.
+	PodSecretPrefix = "HOLDFAST_FROM_SECRET_"
 	// podLock is held by the runner for as long as it lives, and holds its pid.
 	podLock = layout.Share + "/holdfast/runner.pid"
 

@@ -52,7 +52,7 @@ type Job struct {
 	// Env holds variables for the runner to add to its own, where those lack them.
 	Env map[string]string `json:"env,omitempty"`
 	// SecretEnv names the pod's variables that come from Secrets. BulkSecretEnv says
-	// that it also has a whole Secret's, whose names are not known.
+	// that it also has a whole Secret's with no copies, whose names are thus not known.
 	SecretEnv     []string  `json:"secretEnv,omitempty"`
 	BulkSecretEnv bool      `json:"bulkSecretEnv,omitempty"`
 	Identity      *Identity `json:"identity,omitempty"`

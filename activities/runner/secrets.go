@@ -66,10 +66,10 @@ func (j *Job) concealInputs(masker *mask.Masker) {
 
 // concealEnvironment tells it of those that come from the worker or the pod, and so from no snapshot.
 func (j *Job) concealEnvironment(masker *mask.Masker) {
-	anyMayBeSecret := !j.takeSecretCopies(masker) && j.BulkSecretEnv
+	j.takeSecretCopies(masker)
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		suspect := anyMayBeSecret || slices.Contains(j.Settings.PassEnv, name) || mask.CredentialName.MatchString(name)
+		suspect := j.BulkSecretEnv || slices.Contains(j.Settings.PassEnv, name) || mask.CredentialName.MatchString(name)
 		system := listed(name, systemVariables) || pathName.MatchString(name) && path.IsAbs(value)
 		if (slices.Contains(j.SecretEnv, name) || suspect && !system) && !listed(name, plainVariables, j.Settings.PlainEnv) {
 			masker.AddVariable(name, value)
@@ -79,22 +79,17 @@ func (j *Job) concealEnvironment(masker *mask.Masker) {
 	}
 }
 
-// takeSecretCopies tells it of the variables that a pod has from whole Secrets, and drops their copies. It
-// reports whether the pod was given such copies, which it was not if only an admission webhook added the Secret.
-func (j *Job) takeSecretCopies(masker *mask.Masker) bool {
-	if os.Getenv(PodSecretCopies) == "" {
-		return false
-	}
-	_ = os.Unsetenv(PodSecretCopies) // It fails on no system that we run on.
+// takeSecretCopies tells it of the variables that a pod has from whole Secrets, and drops their copies.
+func (j *Job) takeSecretCopies(masker *mask.Masker) {
 	for _, variable := range os.Environ() {
 		copied, value, _ := strings.Cut(variable, "=")
 		if name, is := strings.CutPrefix(copied, PodSecretPrefix); is {
-			if _ = os.Unsetenv(copied); !listed(name, plainVariables, j.Settings.PlainEnv) {
+			_ = os.Unsetenv(copied) // It fails on no system that we run on.
+			if !listed(name, plainVariables, j.Settings.PlainEnv) {
 				masker.AddVariable(name, value)
 			}
 		}
 	}
-	return true
 }
 
 // concealOutputs tells it of the parts of outputs that their engine does not show.

@@ -35,15 +35,15 @@ func TestEveryInterruptedCreateCanBeNamedAsItIsShown(t *testing.T) {
 }
 
 func TestOnlyASecretsOwnVariablesAreHiddenInAPod(t *testing.T) {
-	for name, value := range map[string]string{"GOTOOLCHAIN": "local", "SEED": "7f3a9", "HOLDFAST_FROM_SECRET_SEED": "7f3a9", "HOLDFAST_FROM_SECRET": "true"} {
+	for name, value := range map[string]string{"GOTOOLCHAIN": "local", "SEED": "7f3a9", "HOLDFAST_FROM_SECRET_SEED": "7f3a9"} {
 		t.Setenv(name, value)
 	}
-	hidden := func() string {
+	hidden := func(uncopied bool) string {
 		masker := mask.New()
-		(&Job{BulkSecretEnv: true}).concealEnvironment(masker)
+		(&Job{BulkSecretEnv: uncopied}).concealEnvironment(masker)
 		return string(masker.HideOutput([]byte(`["local","7f3a9"]`)))
 	}
-	assert.JSONEq(t, `["local","[secret]"]`, hidden())
+	assert.JSONEq(t, `["local","[secret]"]`, hidden(false))
 	assert.Empty(t, os.Getenv("HOLDFAST_FROM_SECRET_SEED"), "an engine has no use for the copies")
-	assert.JSONEq(t, `["[secret]","[secret]"]`, hidden(), "with no copies, any variable may be the Secret's")
+	assert.JSONEq(t, `["[secret]","[secret]"]`, hidden(true), "with no copies, any variable may be the Secret's")
 }

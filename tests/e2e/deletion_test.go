@@ -175,6 +175,7 @@ func TestDeletionsThatDestroyNothing(t *testing.T) {
 	require.NoError(t, w.Client.Delete(t.Context(), &record))
 	w.AwaitNoTrace("previewed")
 	assert.Equal(t, []string{"kept", "previewed", "stripped"}, w.Names())
+	w.ExcuseLoss() // Whoever removes a finalizer by hand asks for no record.
 }
 
 func TestDependentsInACycleDoNotWaitForEachOther(t *testing.T) {

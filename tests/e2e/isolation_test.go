@@ -260,9 +260,8 @@ func TestDestroyWhosePodCannotStartTakesNoOtherIdentity(t *testing.T) {
 
 func TestWorkerPoolsAndWatchedNamespaces(t *testing.T) {
 	t.Parallel()
-	env := harness.Start(t, devenv.Options{ControllerArgs: []string{"--watch-namespaces=default", "--pool=large=default"}})
-	unwatched, w := env.World(t), env.World(t)
-	w.Namespace = "default"
+	env := harness.Start(t, devenv.Options{ControllerArgs: []string{"--watch-namespaces=pooled", "--pool=large=pooled"}})
+	unwatched, w := env.World(t), env.WorldIn(t, "pooled")
 	unwatched.Stack("app")
 
 	w.Program("app", things{"bucket": "a"})
@@ -271,7 +270,7 @@ func TestWorkerPoolsAndWatchedNamespaces(t *testing.T) {
 	_, err := env.AddWorker(t.Context(), "--pool=large")
 	require.NoError(t, err)
 	w.AwaitReady("app")
-	w.AwaitLog("worker-2", "Run ended", "default/app")
+	w.AwaitLog("worker-2", "Run ended", "pooled/app")
 	assert.Empty(t, unwatched.Get("app").Finalizers)
 
 	// A mistyped pool must not send the destroy to the default one, which has another identity.
@@ -281,5 +280,5 @@ func TestWorkerPoolsAndWatchedNamespaces(t *testing.T) {
 	assert.Empty(t, w.Names())
 	log, err := os.ReadFile(w.LogPath("worker"))
 	require.NoError(t, err)
-	assert.NotContains(t, string(log), "default/app")
+	assert.NotContains(t, string(log), "pooled/app")
 }

@@ -48,4 +48,5 @@ program:
 	w.Delete("app")
 	w.AwaitGone("app")
 	assert.Equal(t, []string{"archive"}, w.Names())
+	w.ExcuseLoss() // The program asked to retain it.
 }

@@ -130,6 +130,7 @@ func testOlderEtcd(t *testing.T, w *harness.World) {
 	w.Delete("edited", "grown", "revived")
 	w.AwaitNoTrace("edited", "grown", "revived")
 	assert.Equal(t, []string{"table"}, w.Names())
+	w.ExcuseLoss() // The restore took it out of its state, and the record says so.
 	assert.Len(t, slices.DeleteFunc(w.Writes(), func(write string) bool { return write != "create database" }), 1)
 }
 

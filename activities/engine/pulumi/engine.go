@@ -45,7 +45,7 @@ type Engine struct {
 	repairs bool
 	// planFile, once set, holds the only plan that an update may carry out.
 	planFile string
-	// withheld is output that waits for Close. hasUnreadSecrets says that the state has not been read since an error.
+	// withheld is output that waits for Close. hasUnreadSecrets says that the state has not been read since output was withheld.
 	withheld         string
 	hasUnreadSecrets bool
 }

@@ -107,7 +107,13 @@ func documentProgram(text []byte) program {
 	return things
 }
 
+// maxModuleSize keeps from the parser those modules that tests nest deeply enough to overflow its stack.
+const maxModuleSize = 16 << 10
+
 func moduleProgram(text string) program {
+	if len(text) > maxModuleSize {
+		return nil
+	}
 	file, diagnostics := hclsyntax.ParseConfig([]byte(text), "main.tf", hcl.InitialPos)
 	if diagnostics.HasErrors() {
 		return nil
