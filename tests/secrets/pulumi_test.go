@@ -45,6 +45,8 @@ resources:
   user: {type: "pulumi:index:Stash", properties: {input: {fn::readFile: "/absent/pw-7f3a9/${password.output}"}}}`)
 	s.job.Inputs.Env = append(s.job.Inputs.Env, secret("", map[string]string{"LOGIN": `{"user": "app", "password": "pw-7f3a9"}`}))
 	h := s.run(contract.Apply)
+	assert.Contains(t, h.Message, "/absent/[secret]/[secret]")
+	assert.Equal(t, contract.Failed, h.Outcome, "the CLI exits with 0 after an error that came of a resource's output")
 	assert.Contains(t, strings.Join(h.log, "\n"), "/absent/[secret]/[secret]")
 	assert.NotRegexp(t, "7f3a9|55e01", h.open)
 

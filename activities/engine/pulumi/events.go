@@ -48,6 +48,8 @@ type stream struct {
 	// refused names the steps that the plan did not allow. hasFailed says that something else has gone wrong.
 	refused   []string
 	hasFailed bool
+	// programFailed says that an error was reported of the stack as a whole.
+	programFailed bool
 	// outputs are the stack's own, with secrets blanked. pending says that the state may have operations that were cut short.
 	outputs map[string]any
 	pending bool
@@ -90,6 +92,15 @@ func (s *stream) finish(err error) error {
 		s.failure.Failed("", err.Error())
 	}
 	return errors.New(cmp.Or(s.failure.Message(), err.Error()))
+}
+
+// programError returns what the program reported as an error. The CLI calls such a run failed, and yet exits
+// with 0 if the program did, as a YAML one does after an error in an expression that waited for an output.
+func (s *stream) programError() error {
+	if s.programFailed {
+		return errors.New(s.failure.Message())
+	}
+	return nil
 }
 
 func (s *stream) read(event apitype.EngineEvent) {
@@ -211,6 +222,7 @@ func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
 	} else if len(s.refused) == 0 {
 		s.hasFailed = true
 	}
+	s.programFailed = s.programFailed || subject == ""
 	s.failure.Failed(subject, message)
 }
 

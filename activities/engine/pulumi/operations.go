@@ -32,6 +32,9 @@ func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operat
 	var printed engine.Head // The permalink is printed first.
 	knowsOldSecrets := outcome.Verb != pulumiopts.Preview && e.readOldSecrets(ctx)
 	s, err := e.watch(ctx, op, &printed)
+	if err == nil && (outcome.Verb == pulumiopts.Up || outcome.Verb == pulumiopts.Preview) {
+		err = s.programError()
+	}
 	if s.changedSecret && !knowsOldSecrets && e.withheld != "" {
 		e.withheld = leftOut
 	}

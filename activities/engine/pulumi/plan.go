@@ -74,6 +74,9 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	e.job.Observer.Stage("Planning")
 	var text engine.Head
 	first, err := e.watchDiff(ctx, preview, &text)
+	if err == nil {
+		err = first.programError()
+	}
 	if err != nil {
 		return outcome, err
 	}
