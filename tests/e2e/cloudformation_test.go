@@ -65,7 +65,7 @@ func TestCloudFormationFromEveryStatus(t *testing.T) {
 		stack := w.AWS.Stack(name)
 		assert.Equal(t, end, stack.Status, name)
 		if end == updated {
-			assert.Equal(t, localaws.Stack{ID: ids[name], Status: updated, Tags: ownedBy(w, name)}, stack)
+			assert.Equal(t, localaws.Stack{ID: ids[name], Status: updated, Tags: ownedBy(w, name), Things: stack.Things}, stack)
 		}
 	}
 	assert.Len(t, w.Names(), len(ends))

@@ -177,7 +177,8 @@ sh -c 'sleep 600; :' `+mark+` >/dev/null 2>&1 &`, inPool)
 		w.Stack("elsewhere", func(s *spec) { s.Backend = "file://" + elsewhere })
 		w.AwaitReady("elsewhere")
 		assert.FileExists(t, filepath.Join(elsewhere, ".pulumi/stacks/elsewhere/dev.json"))
-		w.ExcuseLoss() // The folder goes with this subtest.
+		w.Delete("elsewhere") // The folder goes with this subtest.
+		w.AwaitGone("elsewhere")
 
 		repo := gitserver.Start(t).NewRepo("local")
 		repo.Commit("main", map[string]string{"Pulumi.yaml": things{"local": "a"}.ProjectFile("local")})
