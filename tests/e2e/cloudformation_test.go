@@ -211,6 +211,7 @@ func TestCloudFormationIntervalKeepsReadyAndRepairs(t *testing.T) {
 	w.AWS.Set("app", "DELETE_COMPLETE", nil)
 	w.AwaitReason(cfnApp, "StateMissing")
 	assert.Zero(t, w.AWS.Stack("app"))
+	w.ExcuseLoss() // The test has taken its stack away.
 }
 
 func TestCloudFormationBadInput(t *testing.T) {
@@ -260,6 +261,12 @@ func TestCloudFormationRenameAndInterruptedRecreation(t *testing.T) {
 	w.AwaitGate(gate)
 	require.NoError(t, w.RunnerOf(cfnApp).KillSession())
 	gate.Release()
+
+	t.Log("what remains is another plan")
+	rest := w.AwaitStatus(cfnApp, "to plan again", func(s harness.Status) bool {
+		return s.Plan != nil && s.Plan.Pending != "" && s.Plan.Pending != plan.Pending
+	})
+	w.Annotate(cfnApp, holdfastv1.ApproveAnnotation, rest.Plan.Pending)
 	w.AwaitValue(cfnApp, "a", "2")
 }
 

@@ -47,7 +47,8 @@ func TestInterruptedCreatesFollowTheirStack(t *testing.T) {
 	w.Delete(tfApp)
 	w.AwaitGone(tfApp)
 	assert.Empty(t, w.Names())
-	assert.Empty(t, w.Orphans())
+	require.Len(t, w.Orphans(), 1, "only the object that went with no successor left a record")
+	assert.Equal(t, "renamed", w.Orphans()[0].Spec.Object.Name)
 }
 
 func TestABrokenNeighbourHoldsUpNoDestroy(t *testing.T) {

@@ -159,7 +159,7 @@ func (e *Engine) mayRecreate(ctx context.Context) error {
 		return failed(cfnopts.CallFailed, "Cannot read the stack's events", err)
 	}
 	return contract.Problemf(contract.ReasonNeedsApproval,
-		"The stack was complete once, and is now %s. The only way on is to delete what is left of it, with any data, and create it anew.", e.stack.StackStatus)
+		"The stack was complete once, and was then found in %s. The only way on is to delete what is left of it, with any data, and create it anew.", e.stack.StackStatus)
 }
 
 // follow sees the planned change set's execution through.

@@ -76,6 +76,7 @@ var (
 		`(?: \([\d.]+s\))?(?: \[diff: [-+~\w,.]*\])?(?: +|$)`)
 	// frameLine matches the rest of what it says in its own words.
 	frameLine = regexp.MustCompile(`^(?:(?:Updating|Destroying|Refreshing|Previewing \w+) \(\S+\):?|View (?:Live|in Browser).*|@ [a-z ]+\.*|Resources:|Duration: \w+|` +
+		`\^C received; cancelling\.(?: If you would like to terminate immediately, press \^C again\.)?|` +
 		`[-+~=\s]*\d+ (?:changes?\. \d+ )?(?:unchanged|changes?|created|updated|deleted|replaced|imported|to [a-z]+))?\s*$`)
 )
 

@@ -12,13 +12,14 @@ import (
 func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 	const (
 		step     = " +  command:local:Command seed creating (0s)"
+		stopping = "^C received; cancelling. If you would like to terminate immediately, press ^C again."
 		messages = "Diagnostics:\n    a:b hunter2\n"
 	)
 	seen := &observer{}
 	e := &Engine{job: &engine.Job{Observer: seen}}
 	log := e.guardedLog(true)
-	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+step+" hunter2 created\nhunter2\n"+messages)
-	assert.Equal(t, []string{"Updating (dev):", step}, seen.log)
+	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages)
+	assert.Equal(t, []string{"Updating (dev):", step, stopping}, seen.log)
 	e.endLogs(t.Context(), &stream{}, nil, log)
 	assert.Equal(t, step+" hunter2 created\nhunter2\n"+messages, e.withheld)
 	assert.False(t, e.hasUnreadSecrets)
