@@ -29,6 +29,7 @@ func TestEmptiedStateStallsUntilItIsGivenUp(t *testing.T) {
 	w.AwaitReady(app)
 
 	require.NoError(t, os.WriteFile(filepath.Join(w.StateDir(w.Namespace), pulumiState), []byte("{}"), 0o600))
+	w.ExcuseLoss()
 	w.Revise(app, things{"a": "2"})
 	awaitStall(w, app, "StateMissing", "no resources")
 
