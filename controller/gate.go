@@ -39,6 +39,11 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 			return contract.Verdict{Obstacle: obstacle}, err
 		}
 	}
+	if run := request.Record.Current; s.deleting() && run != nil && run.Operation == contract.Destroy {
+		if obstacle, err := c.movedToAnother(ctx, s); err != nil || obstacle != nil {
+			return contract.Verdict{Obstacle: obstacle}, err
+		}
+	}
 	if request.Ticket != "" {
 		if obstacle, err := c.ledgerObstacle(ctx, s.ref); err != nil || obstacle != nil {
 			return contract.Verdict{Obstacle: obstacle}, err
@@ -61,7 +66,7 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 			return contract.Verdict{Owner: record}, err
 		}
 		if former, err := c.formerOwner(ctx, c.cluster, s, request.Claim); err != nil || former != nil {
-			return contract.Verdict{Owner: former, OwnerLeft: former != nil}, err
+			return contract.Verdict{Left: former}, err
 		}
 		c.claims.note(request.Claim, s.ref)
 	}

@@ -85,26 +85,28 @@ func (c *controller) heedTakeOver(ctx context.Context, record contract.Record) e
 }
 
 // formerOwner returns the object of another namespace that has left the stack in place, unless a person has said that this one may take it.
-func (c *controller) formerOwner(ctx context.Context, from client.Reader, s *subject, stack contract.Identity) (*contract.ObjectRef, error) {
-	unlessAllowed := func(former contract.ObjectRef) *contract.ObjectRef {
-		if s.annotation(holdfastv1.TakeOverAnnotation) == former.Namespace {
-			return nil
+// Nobody can while a record has its only state, as the object would create all a second time.
+func (c *controller) formerOwner(ctx context.Context, from client.Reader, s *subject, stack contract.Identity) (*contract.Peer, error) {
+	unlessAllowed := func(former contract.ObjectRef) (*contract.Peer, error) {
+		kept, err := c.keptState(ctx, s, stack)
+		if err != nil || kept == "" && s.annotation(holdfastv1.TakeOverAnnotation) == former.Namespace {
+			return nil, err
 		}
-		return &former
+		return &contract.Peer{Object: former, Identity: stack, Claim: contract.ClaimLeft, KeptState: kept}, nil
 	}
 	secret := metadataOf("Secret")
 	if err := from.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: leftstack.Name(stack)}, secret); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	if note := leftstack.Of(secret); note != nil && note.Object.Namespace != s.ref.Namespace {
-		return unlessAllowed(note.Object), nil
+		return unlessAllowed(note.Object)
 	} else if note != nil {
 		// An object that has come from a backup is in the namespace that it was in, though that has a new UID.
 		namespace, err := c.namespace(ctx, s.ref.Namespace)
 		if namespace == nil || namespace.UID == note.NamespaceUID || s.record.Restore != nil && note.Follows == "" && !c.stateIsAway(ctx, s, stack) {
 			return nil, err
 		}
-		return unlessAllowed(note.Object), nil
+		return unlessAllowed(note.Object)
 	}
 
 	// A record of release 0.1.0 has no note. One whose stack a neighbour has taken since no longer says whose that is.
@@ -115,10 +117,24 @@ func (c *controller) formerOwner(ctx context.Context, from client.Reader, s *sub
 	orphans, err := c.orphans(ctx, c.cache)
 	for _, o := range orphans {
 		if stack.Same(contract.Identity(o.Spec.Identity)) && o.owner.Namespace != s.ref.Namespace && !o.destroyedAlready() {
-			return unlessAllowed(o.owner), nil
+			return unlessAllowed(o.owner)
 		}
 	}
 	return nil, err
+}
+
+// keptState names the record that has the stack's state, if that has not been given back.
+func (c *controller) keptState(ctx context.Context, s *subject, stack contract.Identity) (record string, err error) {
+	if !c.stateIsAway(ctx, s, stack) {
+		return "", nil
+	}
+	orphans, err := c.orphans(ctx, c.cache)
+	for _, o := range orphans {
+		if o.Spec.Reason == string(contract.ReasonStateKept) && stack.Same(o.deployment.Identity) {
+			return o.Name, nil
+		}
+	}
+	return "", err
 }
 
 // stateIsAway reports whether the stack's state belongs in a Secret beside the object, and there is none.

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -52,7 +51,7 @@ func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Re
 
 	for _, s := range live {
 		// One that has only planned on this very stack has not taken it, and cannot while it is being destroyed.
-		if s.record.Deployed == nil && (s.spec.Policy.Preview || s.record.Identity().Same(o.deployment.Identity)) {
+		if s.record.Deployed == nil && s.record.Identity().Same(o.deployment.Identity) {
 			continue
 		}
 		name := s.record.Managed
@@ -61,11 +60,14 @@ func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Re
 		} else if i >= 0 && others[i].Failure != "" && !others[i].Missing {
 			return fmt.Sprintf("Refused: the state of %s, which may have the same resources, cannot be read. %s", s.ref, others[i].Failure), nil
 		}
-		if name == "" || len(left.Cloud) == 0 {
+		if len(left.Cloud) == 0 {
 			continue
 		}
-		var managed snapshot.Managed
-		if err := c.snapshots.Get(ctx, s.ref, name, &managed); err != nil && !errors.Is(err, snapshot.ErrUnusable) {
+		if name == "" && s.record.Deployed == nil && s.spec.Policy.Suspend && s.ref.Namespace == o.owner.Namespace && s.ref.Kind == o.owner.Kind {
+			return fmt.Sprintf("Refused: %s is suspended and has never read its state, which may have the same resources. Resume or delete it first.", s.ref), nil
+		}
+		managed, err := c.managed(ctx, s.ref, name)
+		if err != nil {
 			return "", err
 		}
 		if shared := managed.Shared(left); shared > 0 {

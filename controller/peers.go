@@ -80,7 +80,7 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 		if former, err := c.formerOwner(ctx, c.cache, s, identity); err != nil {
 			return nil, err
 		} else if former != nil {
-			peers = append(peers, contract.Peer{Object: *former, Identity: identity, Claim: contract.ClaimLeft})
+			peers = append(peers, *former)
 		}
 	}
 	slices.SortFunc(peers, func(a, b contract.Peer) int {

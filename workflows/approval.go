@@ -47,13 +47,16 @@ type caution struct {
 }
 
 func (m *memory) cautions() []caution {
-	var restore, move, engine caution
+	var restore, move, engine, imported caution
 	restore.approval, restore.why = m.restoreApproval()
 	move.approval, move.why = m.moveApproval()
 	if engine.why = m.Record.ApprovalCause; engine.why != "" {
 		engine.approval = contract.ApproveCreating
 	}
-	return []caution{restore, move, engine}
+	if m.Record.Imported {
+		imported = caution{contract.ApproveDestructive, "A resource was just imported. If that is what the plan replaces, its id may be another resource's."}
+	}
+	return []caution{restore, move, engine, imported}
 }
 
 // strictness orders the approvals. Each holds all that those before it do.

@@ -63,7 +63,7 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	m.notePlan(result, now)
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
 		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
-		m.Record.CutShort, m.Record.ApprovalCause = false, ""
+		m.Record.CutShort, m.Record.Imported, m.Record.ApprovalCause = false, false, ""
 	}
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is asked for again.
 	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && !replans(result.Reason) ||
@@ -79,6 +79,7 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 		m.Record.Current, m.Surveyed = nil, true
 	case current.Operation == contract.Resolve:
 		m.Record.Handled.Resolve = requests.Resolve
+		m.Record.Imported = m.Record.Imported || slices.ContainsFunc(requests.Resolutions, func(r contract.Resolution) bool { return r.ImportID != "" })
 		m.concludeResolve(result, now)
 	case result.Outcome == contract.Succeeded:
 		m.succeed(result, now)

@@ -82,7 +82,7 @@ func (m *memory) decide(now time.Time) step {
 		return ownedBy(owner.Object, r.Fetched.Identity)
 	}
 	if former := m.peer(r.Fetched.Identity, contract.ClaimLeft); former != nil && !d.Policy.Preview && !m.Record.Owns(r.Fetched.Identity) {
-		return leftBy(former.Object, d.Object, r.Fetched.Identity)
+		return leftBy(*former, d.Object)
 	}
 	if m.canAdopt() {
 		return step{action: adopt}

@@ -31,15 +31,18 @@ func ownedBy(owner contract.ObjectRef, identity contract.Identity) step {
 }
 
 // leftBy is the wait of an object whose stack another namespace had.
-func leftBy(former, object contract.ObjectRef, identity contract.Identity) step {
+func leftBy(former contract.Peer, object contract.ObjectRef) step {
 	whose := "another namespace"
-	if former.Namespace == object.Namespace {
-		whose = "an earlier namespace of that name. If its state went with the namespace, `holdfast orphans restore` gives it back"
+	if former.Object.Namespace == object.Namespace {
+		whose = "an earlier namespace of that name"
+	}
+	next := fmt.Sprintf("Goes on when this object names another stack, or takes that one over with `kubectl annotate -n %s %s/%s holdfast.dev/take-over=%s`.",
+		object.Namespace, strings.ToLower(object.Kind), object.Name, former.Object.Namespace)
+	if former.KeptState != "" {
+		next = fmt.Sprintf("Its state went with the namespace. Goes on when an administrator gives that back with `holdfast orphans restore %s`.", former.KeptState)
 	}
 	return waiting(contract.PhaseStalled, contract.ReasonOwnedByAnother,
-		fmt.Sprintf("The stack %s was left in place by %s, of %s.", identity, former, whose),
-		fmt.Sprintf("Goes on when this object names another stack, or takes that one over with `kubectl annotate -n %s %s/%s holdfast.dev/take-over=%s`.",
-			object.Namespace, strings.ToLower(object.Kind), object.Name, former.Namespace))
+		fmt.Sprintf("The stack %s was left in place by %s, of %s.", former.Identity, former.Object, whose), next)
 }
 
 // awaitPrerequisites returns the wait for prerequisites, if there is one.

@@ -100,8 +100,8 @@ func (l *lifecycle) refused(ctx workflow.Context, verdict contract.Verdict, clai
 	case verdict.Obstacle != nil && deletion != nil:
 		deletion.Obstacle = verdict.Obstacle
 		return
-	case verdict.OwnerLeft && !l.news:
-		l.show(ctx, leftBy(*verdict.Owner, l.Desired.Object, claim))
+	case verdict.Left != nil && !l.news:
+		l.show(ctx, leftBy(*verdict.Left, l.Desired.Object))
 	case verdict.Owner != nil && !l.news:
 		l.show(ctx, ownedBy(*verdict.Owner, claim))
 	}

@@ -112,6 +112,8 @@ type Job struct {
 	Approved bool
 	// Renewed says that the credentials may be another account's, so a destroy must fail with OtherAccount unless it finds every resource.
 	Renewed bool
+	// InputsChanged says that a destroy's inputs are not those that were deployed.
+	InputsChanged bool
 	// Tool is the Outcome.Tool of the run that last wrote the state, if that is known.
 	Tool string
 	// Identify asks for the fingerprint and text of a plan.

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -53,4 +54,9 @@ func CloudIdentifier(resourceType, id string, attributes map[string]json.RawMess
 		return metadata.UID
 	}
 	return resourceType + " " + id
+}
+
+// AlreadyManaged refuses the import of an id that the state has under another name.
+func AlreadyManaged(other string) error {
+	return fmt.Errorf("%s in this stack already has that id; look for the resource that the interrupted create made", other)
 }

@@ -272,6 +272,8 @@ type Peer struct {
 	Populated   bool                `json:"populated,omitempty"`
 	CutShort    bool                `json:"cutShort,omitempty"`
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	// KeptState, for one that has left the stack, names the orphan record that has the only state.
+	KeptState string `json:"keptState,omitempty"`
 	// Until is when the controller expects to give up on an unknown claim. It is zero during an outage.
 	Until time.Time `json:"until,omitzero"`
 }

@@ -87,6 +87,8 @@ type Record struct {
 	Unsurveyed bool `json:"unsurveyed,omitempty"`
 	// ApprovalCause says why a run has asked for the next plan that creates, replaces or deletes to be approved, whatever the spec says.
 	ApprovalCause string `json:"approvalCause,omitempty"`
+	// Imported says that a person has named a resource to import since the last apply that succeeded.
+	Imported bool `json:"imported,omitempty"`
 	// Renewal is what a destroy has found out about credentials that differ from the deployed ones.
 	Renewal *Renewal `json:"renewal,omitempty"`
 	// Handled holds the requests that have acted.

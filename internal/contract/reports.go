@@ -55,8 +55,8 @@ type Verdict struct {
 	Refusal *Problem `json:"refusal,omitempty"`
 	// Owner is the object that owns the claimed stack.
 	Owner *ObjectRef `json:"owner,omitempty"`
-	// OwnerLeft says that it has left the stack, as in ClaimLeft.
-	OwnerLeft bool `json:"ownerLeft,omitempty"`
+	// Left is the object that has left the stack in place, as in ClaimLeft.
+	Left *Peer `json:"left,omitempty"`
 	// Obstacle rules out the run. During a deletion, it rules out the destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`
 }

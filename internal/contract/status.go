@@ -105,6 +105,7 @@ const (
 	ReasonOutsideTargets       Reason = "OutsideTargets"
 	ReasonMayNeverHaveDeployed Reason = "MayNeverHaveDeployed"
 	ReasonStateBehind          Reason = "StateBehind"
+	ReasonManagedByAnother     Reason = "ManagedByAnother"
 	ReasonNeverApplied         Reason = "NeverApplied"
 	ReasonStateKept            Reason = "StateKept"
 	ReasonStateUnsaved         Reason = "StateUnsaved"

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/tests/harness"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -189,4 +190,23 @@ func TestDependentsInACycleDoNotWaitForEachOther(t *testing.T) {
 	w.Run("kubectl", "delete", "stack/hen", "stack/egg")
 	assert.Empty(t, w.Names())
 	assert.Empty(t, w.Orphans())
+}
+
+// Pulumi has a provider's config in the state, and only the program tells it of another.
+func TestADestroyUsesAProvidersRotatedConfig(t *testing.T) {
+	w := harness.Shared(t)
+	rotate := func(token string) {
+		w.Cloud.RequireToken(token)
+		w.Secret("cloud", map[string]string{"token": token})
+	}
+	rotate("the-first-token")
+	w.Deploy("app", things{"a": "1"}, func(s *spec) {
+		s.SecretsRef = map[string]pulumiv1.ResourceRef{"localcloud:token": harness.FromSecret("cloud", "token")}
+	})
+	w.Cloud.RequireToken("the-second-token")
+	w.Delete("app")
+	w.AwaitReason("app", "RetryingAfterFailure", "unauthorized")
+	rotate("the-second-token")
+	w.AwaitNoTrace("app")
+	assert.Empty(t, w.Names())
 }

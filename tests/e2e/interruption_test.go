@@ -89,3 +89,31 @@ func TestUnsettledCreatesAreOnRecordThoughNoDestroyWasAskedFor(t *testing.T) {
 	w.AwaitGone(tfApp)
 	assert.Len(t, onlyRecord(t, w, "InterruptedCreates").Spec.InterruptedCreates, 1)
 }
+
+func TestAnImportOfTheWrongIDDeletesNothing(t *testing.T) {
+	for app, address := range map[string]string{tfApp: "localcloud_thing.b", "stack/app": "b"} {
+		t.Run(app, func(t *testing.T) {
+			w := harness.Shared(t)
+			w.Declare(app, harness.Unit{Things: things{"a": "1"}})
+			w.AwaitReady(app)
+			own, anothers := w.Cloud.Things()[0], w.Cloud.Add("anothers", "rows")
+			gate := w.Cloud.Hold(localcloud.Create, "b")
+			w.Revise(app, things{"a": "1", "b": "1"})
+			if w.AwaitGate(gate); app == tfApp {
+				w.AwaitLog("worker", w.Namespace, "localcloud_thing.b: Creating")
+			}
+			require.NoError(t, w.RunnerOf(app).KillSession())
+			gate.Release()
+			w.AwaitReason(app, "InterruptedCreates")
+
+			said, err := w.Try("holdfast", "resolve", app, "--import", address+"="+own.ID)
+			require.Error(t, err)
+			assert.Contains(t, said, "already has that id")
+
+			w.Run("holdfast", "resolve", app, "--import", address+"="+anothers.ID)
+			assert.Equal(t, 1, w.AwaitPlan(app).Summary.Replace)
+			assert.Equal(t, []string{"a", "anothers", "b"}, w.Names())
+			w.ExcuseLoss() // The test has disowned the b that was made.
+		})
+	}
+}

@@ -39,6 +39,31 @@ func TestAMovedStateIsAMove(t *testing.T) {
 	assert.Equal(t, []string{"create database"}, w.Writes())
 }
 
+func TestAnObjectThatIsRenamedOntoACopyOfItsStateDestroysNothing(t *testing.T) {
+	w := harness.Shared(t)
+	first, second := filepath.Join(w.StateDir(w.Namespace), "first"), filepath.Join(w.StateDir(w.Namespace), "second")
+	require.NoError(t, os.MkdirAll(first, 0o700))
+	w.Deploy("app", things{"database": "rows"}, func(s *spec) { s.Backend = "file://" + first })
+	require.NoError(t, os.CopyFS(second, os.DirFS(first)))
+	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Preview = "app", "file://"+second, true })
+	w.AwaitRuns("renamed", 1)
+
+	w.Run("kubectl", "delete", "stack/app")
+	require.Equal(t, []string{"database"}, w.Names())
+	record := onlyRecord(t, w, "ManagedByAnother")
+	assert.Contains(t, record.Spec.Message, "/renamed")
+	said, _ := w.Try("holdfast", "orphans", "destroy", "--yes", record.Name)
+	assert.Contains(t, said, "/renamed manages 1 of the 1 resources")
+
+	t.Log("nor does its record, while a new object has yet to read its state")
+	w.Run("kubectl", "delete", "stack/renamed")
+	w.Stack("staged", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Suspend = "app", "file://"+second, true })
+	w.AwaitReason("staged", "Suspended")
+	said, _ = w.Try("holdfast", "orphans", "destroy", "--yes", record.Name)
+	assert.Contains(t, said, "/staged is suspended")
+	assert.Equal(t, []string{"database"}, w.Names())
+}
+
 func TestNoRecordDestroysWhatALiveObjectManages(t *testing.T) {
 	w := harness.Shared(t)
 	w.Terraform("app", things{"database": "rows", "cache": "keys"}.Module())
@@ -126,7 +151,8 @@ func TestAKeptStateOutlivesItsNamespaceAndIsGivenBack(t *testing.T) {
 
 			require.NoError(t, w.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: w.Meta(w.Namespace)}))
 			deploy()
-			w.AwaitReason(tfApp, "OwnedByAnother", "holdfast orphans restore")
+			w.Annotate(tfApp, holdfastv1.TakeOverAnnotation, w.Namespace) // It would find no state.
+			w.AwaitReason(tfApp, "OwnedByAnother", "holdfast orphans restore "+record.Name)
 			w.Run("holdfast", "orphans", "restore", "--yes", record.Name)
 			w.AwaitReady(tfApp)
 			assert.Equal(t, []string{"create database"}, w.Writes())

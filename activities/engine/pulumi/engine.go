@@ -115,13 +115,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 
 	err := e.requireResources(ctx)
 	if err == nil {
-		err = e.prepare(ctx, e.options.RunProgram)
-	}
-	if err == nil && e.job.Renewed {
-		err = e.lacking(e.requireSameAccount(ctx))
-	}
-	if err == nil {
-		err = e.lacking(e.survey(ctx, &outcome, e.operate(ctx, &outcome, e.destroy)))
+		err = e.destroyWithNewInputs(ctx, &outcome)
 	}
 	if errors.Is(err, errNoStack) && !e.job.StateExpected {
 		return outcome, nil
@@ -136,7 +130,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 // requireSameAccount fails unless a refresh would find every resource.
 func (e *Engine) requireSameAccount(ctx context.Context) error {
 	e.job.Observer.Stage("Looking for the resources with the new credentials")
-	s, err := e.previewRefresh(ctx, nil)
+	s, err := e.previewRefresh(ctx, nil, e.runProgram())
 	if err == nil && len(s.missing) > 0 {
 		return engine.OtherAccount(s.missing)
 	}

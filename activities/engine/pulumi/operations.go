@@ -77,14 +77,16 @@ func (e *Engine) follow(ctx context.Context, op operation, stdout func(log *guar
 // drift lists the resources that differ from the state. It writes nothing.
 func (e *Engine) drift(ctx context.Context) ([]string, error) {
 	e.job.Observer.Stage("Looking for drift")
-	s, err := e.previewRefresh(ctx, e.options.Targets)
+	s, err := e.previewRefresh(ctx, e.options.Targets, nil)
 	e.sawResources = e.sawResources || s.populated
 	return s.drifted, err
 }
 
-func (e *Engine) previewRefresh(ctx context.Context, targets []string) (*stream, error) {
+func (e *Engine) previewRefresh(ctx context.Context, targets []string, runProgram *bool) (*stream, error) {
 	return e.watch(ctx, func(ctx context.Context, to sinks) error {
-		_, err := e.stack.PreviewRefresh(ctx, e.refreshOptions(to, targets))
+		refresh := e.refreshOptions(to, targets)
+		refresh.options.RunProgram = runProgram
+		_, err := e.stack.PreviewRefresh(ctx, refresh)
 		return err
 	}, io.Discard)
 }

@@ -49,11 +49,6 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	if err := e.ready(ctx); err != nil {
 		return outcome, err
 	}
-	if !e.job.Identify {
-		err := e.operate(ctx, &outcome, e.preview)
-		return outcome, err
-	}
-
 	// What is in a state that the object has not deployed to decides whether it has moved there, and whether it may go silently.
 	if !e.job.StateExpected {
 		found, err := e.Survey(ctx)
@@ -61,6 +56,14 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 			return outcome, err
 		}
 	}
+	if !e.job.Identify {
+		if outcome.Survey != nil {
+			outcome.Survey.Interrupted = nil // They are those of the stack's owner, whose run may be in flight.
+		}
+		err := e.operate(ctx, &outcome, e.preview)
+		return outcome, err
+	}
+
 	preview := e.preview
 	switch e.options.Verb {
 	case pulumiopts.Refresh:

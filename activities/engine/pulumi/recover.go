@@ -92,6 +92,11 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 	case existing != nil:
 		return fmt.Errorf("the stack already manages it as %q; delete the duplicate %q by hand and discard the create", existing.ID, resolution.ImportID)
 	default:
+		if other := s.find(func(r stateResource) bool {
+			return r.Type == s.Pending[i].Resource.Type && string(r.ID) == resolution.ImportID && !r.External
+		}); other != nil {
+			return engine.AlreadyManaged(shortName(string(other.URN)))
+		}
 		if err := e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
 			return err
 		}

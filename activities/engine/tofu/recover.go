@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -83,6 +84,9 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 	case managed:
 		return fmt.Errorf("the stack already manages it as %q; delete the duplicate %q by hand and discard the create", existing.id(), id)
 	default:
+		if other := e.holderOf(address, id); other != "" {
+			return engine.AlreadyManaged(other)
+		}
 		e.job.Observer.Stage("Importing " + address)
 		if err := e.locking(ctx, nil, "import", "-no-color", "-input=false", e.lockTimeout(), "--", address, id); err != nil {
 			return fmt.Errorf("cannot import %q: %w", id, err)
@@ -95,4 +99,14 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 	}
 	e.journal.settle(address, id)
 	return nil
+}
+
+// holderOf returns the address under which the state has a resource of an interrupted create's type and of this id.
+func (e *Engine) holderOf(address, id string) string {
+	for other, i := range e.state.instances() {
+		if i.id() == id && strings.Contains("."+address, "."+i.resourceType+".") {
+			return other
+		}
+	}
+	return ""
 }
