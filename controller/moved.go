@@ -18,10 +18,7 @@ const maxSuccessors = 20
 // with a copy of the state. That must be most of them, since unrelated stacks may share an id that is only a name.
 func (c *controller) movedToAnother(ctx context.Context, s *subject) (*contract.Problem, error) {
 	others, err := c.list(ctx, client.InNamespace(s.ref.Namespace))
-	others = slices.DeleteFunc(others, func(other *subject) bool {
-		return other.ref.Kind != s.ref.Kind || other.deleting() || other.record.Managed == "" || other.record.Identity().Same(s.record.Identity()) ||
-			other.object.GetCreationTimestamp().Time.Before(s.object.GetCreationTimestamp().Time)
-	})
+	others = slices.DeleteFunc(others, func(other *subject) bool { return other.record.Managed == "" || !possibleSuccessor(s, other) })
 	if err != nil || len(others) == 0 {
 		return nil, err
 	}
@@ -43,6 +40,12 @@ func (c *controller) movedToAnother(ctx context.Context, s *subject) (*contract.
 		}
 	}
 	return nil, nil
+}
+
+// possibleSuccessor reports whether an object of the same namespace is one that the deleted one could have become, with another state.
+func possibleSuccessor(deleted, other *subject) bool {
+	return other.ref.Kind == deleted.ref.Kind && !other.deleting() && !other.record.Identity().Same(deleted.record.Identity()) &&
+		!other.object.GetCreationTimestamp().Time.Before(deleted.object.GetCreationTimestamp().Time)
 }
 
 // managed reads what a state was last seen to hold. It is empty if that is not known, or is lost.

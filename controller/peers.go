@@ -31,9 +31,9 @@ func claimOn(s *subject, identity contract.Identity) (contract.Claim, bool) {
 	return contract.ClaimWants, s.record.Fetched != nil && s.record.Fetched.Identity.Same(identity) && !s.deleting() && !s.spec.Policy.Preview
 }
 
-// undetermined reports whether an object has yet to find out which stack it names.
+// undetermined reports whether an object has yet to find out which stack it names, or what that stack's state holds.
 func undetermined(s *subject) bool {
-	return len(identities(s)) == 0 && !s.deleting() && !s.spec.Policy.Preview
+	return (len(identities(s)) == 0 || s.record.AwaitsFirstRead()) && !s.deleting() && !s.spec.Policy.Preview
 }
 
 // peers lists the other objects on the object's stack. For one that is being
@@ -51,7 +51,7 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 		}
 		for _, other := range others {
 			if waits, until := c.awaitsRename(s, other); waits {
-				peers = append(peers, contract.Peer{Object: other.ref, Claim: contract.ClaimUnknown, Until: until})
+				peers = append(peers, contract.Peer{Object: other.ref, Identity: other.record.Identity(), Claim: contract.ClaimUnknown, Until: until})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 // A GitOps tool renames an object by creating the new one a moment before it deletes the old. The new one finds
 // out which stack it names only in its first fetch, so until then a deletion must allow that it is the heir.
+// If it names another stack, that may be a copy of the state, which only its first run shows.
 
 const (
 	// renamedWithin is how long before a deletion its object's new self may have been created.
@@ -22,12 +23,21 @@ func renamePatience(deleted, other *subject) time.Duration {
 	created := other.object.GetCreationTimestamp().Time
 	switch {
 	case created.Before(deleted.object.GetDeletionTimestamp().Add(-renamedWithin)):
+	case len(identities(other)) > 0:
+		if mayHaveCopiedState(deleted, other) {
+			return lookAlikePatience
+		}
 	case other.spec.Likeness == deleted.spec.Likeness && (created.After(deleted.object.GetCreationTimestamp().Time) || other.record.AwaitsFirstFetch()):
 		return lookAlikePatience
 	case other.record.AwaitsFirstFetch() && !other.spec.Policy.Suspend:
 		return firstFetchPatience
 	}
 	return 0
+}
+
+// mayHaveCopiedState reports whether a read of the other object's state could rule out the deleted one's destroy.
+func mayHaveCopiedState(deleted, other *subject) bool {
+	return deleted.spec.Policy.DestroyOnDelete && deleted.record.Managed != "" && possibleSuccessor(deleted, other)
 }
 
 // awaitsRename reports whether a deletion still waits for an undetermined object, and until when if that is known.
@@ -39,6 +49,8 @@ func (c *controller) awaitsRename(deleted, other *subject) (waits bool, until ti
 	switch {
 	case patience == 0:
 		return false, time.Time{}
+	case other.record.AttemptInFlight() && other.record.Setback == nil:
+		return true, time.Time{} // Its first run has a timeout of its own, and a large state takes long to go through.
 	case outage != nil, known && state.trouble != nil && (patience == lookAlikePatience || c.poolOf(other) == c.poolOf(deleted)):
 		return true, time.Time{}
 	case !known:

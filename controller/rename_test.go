@@ -35,6 +35,33 @@ func TestHowLongADeletionWaitsForAnObjectThatMayBeItsNewSelf(t *testing.T) {
 	}
 }
 
+func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
+	now, long := time.Now(), time.Now().Add(-time.Hour)
+	old := contract.Fetched{Identity: contract.Identity{Backend: "old", Stack: "dev"}}
+	copied := &contract.Fetched{Identity: contract.Identity{Backend: "new", Stack: "dev"}}
+	for name, test := range map[string]struct {
+		deletedAt time.Time
+		record    contract.Record
+		waits     bool
+	}{
+		"it waits for a prerequisite":  {deletedAt: now, record: contract.Record{Fetched: copied, Standing: contract.Waiting}, waits: true},
+		"it has waited for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Standing: contract.Waiting}},
+		"its first run takes an hour":  {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
+		"it has failed for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}, Setback: &contract.Setback{}}},
+		"it has read its state":        {deletedAt: now, record: contract.Record{Fetched: copied, Managed: "managed"}},
+		"its plan found no state":      {deletedAt: now, record: contract.Record{Fetched: copied, LastPlan: &contract.PastPlan{}}},
+		"it names the very same stack": {deletedAt: now, record: contract.Record{Fetched: &old}},
+	} {
+		f, other := newFixture(t), namesakeOf(test.deletedAt, "copy", 0, test.record)
+		other.object.SetDeletionTimestamp(nil)
+		deleted := namesakeOf(test.deletedAt, "old", time.Hour, contract.Record{Deployed: &contract.Deployment{Fetched: old}, Managed: "managed"})
+		deleted.spec.Policy.DestroyOnDelete, f.link.available = true, long
+		f.link.remember(other.ref, &sentState{object: other.ref, servedSince: long, checkedAt: now})
+		waits, _ := f.awaitsRename(deleted, other)
+		assert.Equal(t, test.waits, undetermined(other) && waits, name)
+	}
+}
+
 func TestAnOutageDoesNotUseUpTheWaitForARename(t *testing.T) {
 	now, long := time.Now(), time.Now().Add(-time.Hour)
 	for name, test := range map[string]struct {

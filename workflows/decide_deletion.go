@@ -126,8 +126,11 @@ func (m *memory) towardsDestroy(now time.Time) step {
 }
 
 func handingOver(heir contract.Peer) step {
-	next := waiting(contract.PhaseWaiting, contract.ReasonHandingOver,
-		fmt.Sprintf("%s may name the same stack.", heir.Object), "If it does, it takes the stack over and nothing is destroyed.", heir.Object)
+	doubt, then := "%s may name the same stack.", "If it does, it takes the stack over and nothing is destroyed."
+	if heir.Claim == contract.ClaimUnknown && heir.Identity.Resolved() {
+		doubt, then = "%s has yet to read its state, which may be a copy of this one.", "If it has the same resources, nothing is destroyed."
+	}
+	next := waiting(contract.PhaseWaiting, contract.ReasonHandingOver, fmt.Sprintf(doubt, heir.Object), then, heir.Object)
 	if next.standing, next.brief = contract.Yielding, !heir.Until.IsZero(); next.brief {
 		next.status.Next += " It is waited for until about " + clock(heir.Until) + "."
 	}

@@ -283,7 +283,7 @@ type Claim string
 
 // The claims.
 const (
-	// ClaimUnknown is that of a new object whose identity is not resolved yet.
+	// ClaimUnknown is that of a new object whose identity is not resolved yet, or whose state may be a copy and has not been read.
 	ClaimUnknown Claim = "unknown"
 	ClaimWants   Claim = "wants"
 	ClaimOwns    Claim = "owns"

@@ -37,6 +37,11 @@ func (r Record) AwaitsFirstFetch() bool {
 	return r.Fetched == nil && r.Standing == Working
 }
 
+// AwaitsFirstRead reports whether a new object has found its stack, and has yet to see what the state holds.
+func (r Record) AwaitsFirstRead() bool {
+	return r.Fetched != nil && r.Managed == "" && r.LastPlan == nil && r.Settled == nil
+}
+
 // Owns reports whether the object has claimed the stack, and may have deployed to it.
 func (r Record) Owns(stack Identity) bool {
 	return r.Deployed != nil && !r.Deployed.Unclaimed && r.Deployed.Identity.Same(stack)

@@ -64,6 +64,20 @@ func TestAnObjectThatIsRenamedOntoACopyOfItsStateDestroysNothing(t *testing.T) {
 	assert.Equal(t, []string{"database"}, w.Names())
 }
 
+func TestARenameOntoACopyOfItsStateInOneCommitDestroysNothing(t *testing.T) {
+	w := harness.Shared(t)
+	first, second := filepath.Join(w.StateDir(w.Namespace), "first"), filepath.Join(w.StateDir(w.Namespace), "second")
+	require.NoError(t, os.MkdirAll(first, 0o700))
+	w.Deploy("app", things{"database": "rows"}, func(s *spec) { s.Backend = "file://" + first })
+	require.NoError(t, os.CopyFS(second, os.DirFS(first)))
+	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend = "app", "file://"+second })
+	w.Run("kubectl", "delete", "stack/app")
+
+	w.AwaitReady("renamed")
+	assert.Equal(t, []string{"create database"}, w.Writes())
+	assert.Contains(t, onlyRecord(t, w, "ManagedByAnother").Spec.Message, "/renamed")
+}
+
 func TestNoRecordDestroysWhatALiveObjectManages(t *testing.T) {
 	w := harness.Shared(t)
 	w.Terraform("app", things{"database": "rows", "cache": "keys"}.Module())
