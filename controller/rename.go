@@ -36,8 +36,10 @@ func renamePatience(deleted, other *subject) time.Duration {
 }
 
 // mayHaveCopiedState reports whether a read of the other object's state could rule out the deleted one's destroy.
+// It must run the same program, or every destroy would wait for the first run of every new stack beside it.
 func mayHaveCopiedState(deleted, other *subject) bool {
-	return deleted.spec.Policy.DestroyOnDelete && deleted.record.Managed != "" && possibleSuccessor(deleted, other)
+	sameProgram := other.spec.Source.Stream() == deleted.spec.Source.Stream() && other.spec.Inputs.Dir == deleted.spec.Inputs.Dir
+	return sameProgram && deleted.spec.Policy.DestroyOnDelete && deleted.record.Managed != "" && possibleSuccessor(deleted, other)
 }
 
 // awaitsRename reports whether a deletion still waits for an undetermined object, and until when if that is known.

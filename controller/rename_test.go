@@ -41,12 +41,14 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 	copied := &contract.Fetched{Identity: contract.Identity{Backend: "new", Stack: "dev"}}
 	for name, test := range map[string]struct {
 		deletedAt time.Time
+		dir       string
 		record    contract.Record
 		waits     bool
 	}{
 		"it waits for a prerequisite":  {deletedAt: now, record: contract.Record{Fetched: copied, Standing: contract.Waiting}, waits: true},
 		"it has waited for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Standing: contract.Waiting}},
 		"its first run takes an hour":  {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
+		"it runs another program":      {deletedAt: now, dir: "other", record: contract.Record{Fetched: copied, Current: &contract.Run{}}},
 		"it has failed for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}, Setback: &contract.Setback{}}},
 		"it has read its state":        {deletedAt: now, record: contract.Record{Fetched: copied, Managed: "managed"}},
 		"its plan found no state":      {deletedAt: now, record: contract.Record{Fetched: copied, LastPlan: &contract.PastPlan{}}},
@@ -54,6 +56,7 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 	} {
 		f, other := newFixture(t), namesakeOf(test.deletedAt, "copy", 0, test.record)
 		other.object.SetDeletionTimestamp(nil)
+		other.spec.Inputs.Dir = test.dir
 		deleted := namesakeOf(test.deletedAt, "old", time.Hour, contract.Record{Deployed: &contract.Deployment{Fetched: old}, Managed: "managed"})
 		deleted.spec.Policy.DestroyOnDelete, f.link.available = true, long
 		f.link.remember(other.ref, &sentState{object: other.ref, servedSince: long, checkedAt: now})

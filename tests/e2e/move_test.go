@@ -74,7 +74,7 @@ func TestARenameOntoACopyOfItsStateInOneCommitDestroysNothing(t *testing.T) {
 	w.Run("kubectl", "delete", "stack/app")
 
 	w.AwaitReady("renamed")
-	assert.Equal(t, []string{"create database"}, w.Writes())
+	require.Equal(t, []string{"create database"}, w.Writes())
 	assert.Contains(t, onlyRecord(t, w, "ManagedByAnother").Spec.Message, "/renamed")
 }
 
