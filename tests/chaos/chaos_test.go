@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
@@ -204,12 +205,16 @@ func (c *trial) settleHeld() {
 	}
 }
 
-// forgetOrphans notes what each record reports, and forgets it so that its snapshots can go.
+// forgetOrphans notes what each record reports, finishes it if it has a state to destroy, and forgets it so that its snapshots can go.
 func (c *trial) forgetOrphans() {
 	for _, record := range c.Orphans() {
-		assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
 		c.note(record.Spec.InterruptedCreates)
-		require.NoError(c.t, c.Client.Delete(c.t.Context(), &record))
+		if record.Spec.Reason == "MayNeverHaveDeployed" { // Every attempt that made something was killed.
+			c.Run("holdfast", "orphans", "destroy", "--yes", record.Name)
+		} else {
+			assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
+		}
+		require.NoError(c.t, client.IgnoreNotFound(c.Client.Delete(c.t.Context(), &record)))
 	}
 }
 
