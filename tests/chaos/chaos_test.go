@@ -210,7 +210,7 @@ func (c *trial) forgetOrphans() {
 	for _, record := range c.Orphans() {
 		c.note(record.Spec.InterruptedCreates)
 		if record.Spec.Reason == "MayNeverHaveDeployed" { // Every attempt that made something was killed.
-			c.Run("holdfast", "orphans", "destroy", "--yes", record.Name)
+			c.t.Log(c.Try("holdfast", "orphans", "destroy", "--yes", record.Name)) // It reports an error if creates remain. The audit judges.
 		} else {
 			assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
 		}

@@ -33,6 +33,8 @@ func (tm *team) atRest() bool {
 		return true
 	case status.Held():
 		tm.resolve(status.InterruptedCreates)
+	case status.Says("A resource was just imported") && status.Plan != nil:
+		tm.Annotate(tm.object(), holdfastv1.ApproveAnnotation, status.Plan.Pending)
 	case status.Says("The run was cancelled"):
 		tm.Signal(tm.object(), "retry")
 	}
