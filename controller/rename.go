@@ -23,10 +23,9 @@ func renamePatience(deleted, other *subject) time.Duration {
 	created := other.object.GetCreationTimestamp().Time
 	switch {
 	case created.Before(deleted.object.GetDeletionTimestamp().Add(-renamedWithin)):
+	case mayHaveCopiedState(deleted, other):
+		return lookAlikePatience
 	case len(identities(other)) > 0:
-		if mayHaveCopiedState(deleted, other) {
-			return lookAlikePatience
-		}
 	case other.spec.Likeness == deleted.spec.Likeness && (created.After(deleted.object.GetCreationTimestamp().Time) || other.record.AwaitsFirstFetch()):
 		return lookAlikePatience
 	case other.record.AwaitsFirstFetch() && !other.spec.Policy.Suspend:
@@ -51,7 +50,7 @@ func (c *controller) awaitsRename(deleted, other *subject) (waits bool, until ti
 	switch {
 	case patience == 0:
 		return false, time.Time{}
-	case other.record.AttemptInFlight() && other.record.Setback == nil:
+	case other.record.RunUnderWay():
 		return true, time.Time{} // Its first run has a timeout of its own, and a large state takes long to go through.
 	case outage != nil, known && state.trouble != nil && (patience == lookAlikePatience || c.poolOf(other) == c.poolOf(deleted)):
 		return true, time.Time{}

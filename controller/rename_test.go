@@ -45,11 +45,15 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 		record    contract.Record
 		waits     bool
 	}{
-		"it waits for a prerequisite":  {deletedAt: now, record: contract.Record{Fetched: copied, Standing: contract.Waiting}, waits: true},
-		"it has waited for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Standing: contract.Waiting}},
-		"its first run takes an hour":  {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
-		"it runs another program":      {deletedAt: now, dir: "other", record: contract.Record{Fetched: copied, Current: &contract.Run{}}},
-		"it has failed for an hour":    {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}, Setback: &contract.Setback{}}},
+		"it waits for a prerequisite": {deletedAt: now, record: contract.Record{Fetched: copied, Standing: contract.Waiting}, waits: true},
+		"it has waited for an hour":   {deletedAt: long, record: contract.Record{Fetched: copied, Standing: contract.Waiting}},
+		"its first run takes an hour": {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
+		"it runs another program":     {deletedAt: now, dir: "other", record: contract.Record{Fetched: copied, Current: &contract.Run{}}},
+		"it has failed for an hour":   {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}, Setback: &contract.Setback{Outcome: contract.Failed}}},
+		"its first fetch has failed":  {deletedAt: now, record: contract.Record{Setback: &contract.Setback{Outcome: contract.Failed}}, waits: true},
+		"its run is to be resumed": {deletedAt: long, waits: true, record: contract.Record{
+			Fetched: copied, Current: &contract.Run{Outcome: contract.Interrupted}, Setback: &contract.Setback{Outcome: contract.Interrupted},
+		}},
 		"it has read its state":        {deletedAt: now, record: contract.Record{Fetched: copied, Managed: "managed"}},
 		"its plan found no state":      {deletedAt: now, record: contract.Record{Fetched: copied, LastPlan: &contract.PastPlan{}}},
 		"it names the very same stack": {deletedAt: now, record: contract.Record{Fetched: &old}},

@@ -79,9 +79,7 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 		m.Record.Current, m.Surveyed = nil, true
 	case current.Operation == contract.Resolve:
 		m.Record.Handled.Resolve = requests.Resolve
-		if slices.ContainsFunc(requests.Resolutions, func(r contract.Resolution) bool { return r.ImportID != "" }) {
-			m.noteImport(result)
-		}
+		m.Record.Imported = m.Record.Imported || slices.ContainsFunc(requests.Resolutions, func(r contract.Resolution) bool { return r.ImportID != "" })
 		m.concludeResolve(result, now)
 	case result.Outcome == contract.Succeeded:
 		m.succeed(result, now)
@@ -186,14 +184,6 @@ func (m *memory) succeed(result contract.Result, now time.Time) {
 		m.Record.SucceededRevision = current.Revision
 	}
 	m.endRun(result, now)
-}
-
-// noteImport takes in a person's word that an interrupted create made a resource, and so that a lost attempt reached the cloud.
-func (m *memory) noteImport(result contract.Result) {
-	m.Record.Imported = true
-	if d := m.Record.Deployed; d != nil && d.InDoubt() && d.Populated && result.Outcome == contract.Succeeded {
-		m.confirm()
-	}
 }
 
 // concludeResolve gives a request one try, whose result its sender can read in the history.

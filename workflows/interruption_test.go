@@ -77,25 +77,6 @@ func TestAResolveUsesTheCorrectedSpecAndOutdatesThePlan(t *testing.T) {
 	assert.Len(t, h.runs(contract.Plan), 2)
 }
 
-func TestAnImportProvesThatALostAttemptReachedTheCloud(t *testing.T) {
-	for name, id := range map[string]string{"imported": "b-1", "discarded": ""} {
-		t.Run(name, func(t *testing.T) {
-			h, settled := newHarness(t), succeeds.leaving("queue")
-			settled.Survey.Populated = true
-			h.script(applyActivity, isLost, isHeld, isHeld)
-			h.script(resolveActivity, settled)
-			h.observe(func(d *contract.Desired) { d.Policy.HoldOnInterruptedCreate = true })
-			h.advance(time.Minute)
-			h.observe(func(d *contract.Desired) {
-				d.Requests.Resolve, d.Requests.Resolutions = "1", []contract.Resolution{{Resource: "bucket", ImportID: id}}
-			})
-			h.advance(aRun)
-			require.Len(t, h.runs(contract.Resolve), 1)
-			assert.Equal(t, id == "", h.record.Deployed.InDoubt())
-		})
-	}
-}
-
 func TestARecordKeepsTheDestroysErrorThroughAnInterruption(t *testing.T) {
 	h := deployed(t)
 	h.script(destroyActivity, fails, isDrained, succeeds.taking(time.Hour))

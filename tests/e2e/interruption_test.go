@@ -90,6 +90,33 @@ func TestUnsettledCreatesAreOnRecordThoughNoDestroyWasAskedFor(t *testing.T) {
 	assert.Len(t, onlyRecord(t, w, "InterruptedCreates").Spec.InterruptedCreates, 1)
 }
 
+func TestACreateThatOutlastedADestroyCanBeSettled(t *testing.T) {
+	for _, how := range []string{"import", "discard"} {
+		t.Run(how, func(t *testing.T) {
+			w := harness.Shared(t)
+			gate := w.Cloud.Hold(localcloud.Create, "a")
+			w.Program("app", things{"a": "1"})
+			w.Stack("app")
+			w.AwaitGate(gate)
+			require.NoError(t, w.RunnerOf("app").KillSession())
+			gate.Release()
+			w.AwaitReason("app", "InterruptedCreates")
+			w.Run("kubectl", "delete", "stack/app")
+			onlyRecord(t, w, "InterruptedCreates")
+
+			w.Stack("app")
+			status := w.AwaitStatus("app", "to stall", func(s harness.Status) bool { return s.Held() || s.Says("UpdateFailed") })
+			require.True(t, status.Held(), "%+v", status.Conditions)
+			if how == "discard" {
+				w.Cloud.Remove("a")
+			}
+			w.Settle("app", status.InterruptedCreates)
+			assert.Empty(t, w.AwaitReady("app").InterruptedCreates)
+			assert.Equal(t, []string{"a"}, w.Names())
+		})
+	}
+}
+
 func TestAnImportOfTheWrongIDDeletesNothing(t *testing.T) {
 	for app, address := range map[string]string{tfApp: "localcloud_thing.b", "stack/app": "b"} {
 		t.Run(app, func(t *testing.T) {

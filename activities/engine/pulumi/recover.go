@@ -59,12 +59,12 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 // Despite its name, --import-pending-creates imports nothing and only drops the
 // entry. It is the one way to drop a single one: the others drop them all.
 func (e *Engine) touch(ctx context.Context, s state, drop ...optrefresh.PendingCreate) error {
-	root := s.root()
-	if root == nil {
-		return errors.New("the state has pending creates but no stack resource")
+	var targets []string
+	if root := s.root(); root != nil { // A destroy leaves pending creates, and no resource at all.
+		targets = []string{string(root.URN)}
 	}
 	_, err := e.watch(ctx, func(ctx context.Context, to sinks) error {
-		refresh := e.refreshOptions(to, []string{string(root.URN)})
+		refresh := e.refreshOptions(to, targets)
 		refresh.options.ImportPendingCreates = drop
 		_, err := e.stack.Refresh(ctx, refresh)
 		return err
