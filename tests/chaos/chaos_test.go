@@ -192,7 +192,18 @@ func (c *trial) approve(s stack, status harness.Status) {
 func (c *trial) settle(name string, status harness.Status) {
 	if status.Held() && time.Since(c.settledAt[name]) > 10*time.Second {
 		c.settledAt[name], c.settled = time.Now(), c.settled+1
+		c.removeUndeclared(status)
 		c.Settle(name, status.InterruptedCreates)
+	}
+}
+
+// removeUndeclared deletes by hand what could not be imported because an edit has since dropped it from the module.
+func (c *trial) removeUndeclared(status harness.Status) {
+	for _, create := range status.InterruptedCreates {
+		refusal := fmt.Sprintf("%q does not exist in the configuration", create.Resource)
+		if thing, found := c.LookFor(create); found && len(status.History) > 0 && strings.Contains(status.History[0].Message, refusal) {
+			c.Cloud.Remove(thing.Name)
+		}
 	}
 }
 
@@ -209,7 +220,8 @@ func (c *trial) settleHeld() {
 func (c *trial) forgetOrphans() {
 	for _, record := range c.Orphans() {
 		c.note(record.Spec.InterruptedCreates)
-		if record.Spec.Reason == "MayNeverHaveDeployed" { // Every attempt that made something was killed.
+		// Kills, or a restore of its status, can leave an object without proof that it made what its state holds.
+		if record.Spec.Reason == "MayNeverHaveDeployed" || record.Spec.Reason == "NeverApplied" {
 			c.t.Log(c.Try("holdfast", "orphans", "destroy", "--yes", record.Name)) // It reports an error if creates remain. The audit judges.
 		} else {
 			assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
