@@ -170,8 +170,9 @@ func (c *trial) converge() {
 		})
 		assert.Empty(c.t, status.InterruptedCreates)
 		for _, run := range status.History {
-			// What a kill leaves of a plan is planned again, which ends that plan's run.
-			assert.True(c.t, run.Outcome == "succeeded" || run.Operation == "resolve" || strings.HasPrefix(run.Message, "The plan is no longer"), "a kill is no failure of %s: %s", s.name, run.Message)
+			// What a kill leaves of a plan is planned again, which ends that plan's run. So does the loss of a snapshot that it is about to read.
+			excused := run.Operation == "resolve" || strings.HasPrefix(run.Message, "The plan is no longer") || strings.Contains(run.Message, "unusable snapshot")
+			assert.True(c.t, run.Outcome == "succeeded" || excused, "a kill is no failure of %s: %s", s.name, run.Message)
 		}
 	}
 	for _, s := range c.removed {
