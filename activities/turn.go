@@ -213,6 +213,7 @@ func (t *turn) end(ctx context.Context, result contract.Result) {
 		switch {
 		case result.Outcome == contract.Blocked:
 			own.EnginePIDs = nil
+		case t.request.Operation == contract.Resolve: // A discard takes no lock, so its success says nothing of a dead attempt's.
 		case result.Outcome == contract.Succeeded && t.request.Operation.Locks() && len(t.pids) > 0 && own == &l.Attempts[len(l.Attempts)-1]:
 			l.ForgetLocks()
 		}

@@ -80,6 +80,16 @@ func TestOnlyACreateThatNeedsAPersonHoldsATerraform(t *testing.T) {
 	assert.Equal(t, []string{"create a", "create b", "create c"}, w.Writes())
 }
 
+func TestADeadRunsLockIsStillClearedAfterADiscard(t *testing.T) {
+	w := harness.Shared(t)
+	killInCreateOf(t, w, "a", func() { w.Terraform("app", things{"a": "1"}.Module()) })
+	w.AwaitReason(tfApp, "InterruptedCreates")
+	w.Cloud.Remove("a")
+	w.Settle(tfApp, w.GetTerraform("app").Status.InterruptedCreates)
+	status := w.AwaitStatus(tfApp, "to go on", func(s harness.Status) bool { return s.Ready() || s.Says("LockHeld") })
+	assert.True(t, status.Ready(), "%+v", status.Conditions)
+}
+
 func TestUnsettledCreatesAreOnRecordThoughNoDestroyWasAskedFor(t *testing.T) {
 	w := harness.Shared(t)
 	killInCreateOf(t, w, "a", func() {
