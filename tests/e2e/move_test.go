@@ -25,27 +25,30 @@ func onlyRecord(t *testing.T, w *harness.World, reason string) holdfastv1.Orphan
 	return records[0]
 }
 
-func TestAMovedStateIsAMove(t *testing.T) {
-	w := harness.Shared(t)
+// deployAndCopy deploys the Stack app in a folder, and copies its state to another. It returns both as backends.
+func deployAndCopy(t *testing.T, w *harness.World) (original, copied string) {
+	t.Helper()
 	first, second := filepath.Join(w.StateDir(w.Namespace), "first"), filepath.Join(w.StateDir(w.Namespace), "second")
 	require.NoError(t, os.MkdirAll(first, 0o700))
 	w.Deploy("app", things{"database": "rows"}, func(s *spec) { s.Backend = "file://" + first })
-
 	require.NoError(t, os.CopyFS(second, os.DirFS(first)))
-	w.Edit("app", func(s *spec) { s.Backend = "file://" + second })
-	assert.Equal(t, "file://"+second, w.AwaitReady("app").Identity.Backend)
-	w.AwaitEvent("app", "StateMoved", first, second)
+	return "file://" + first, "file://" + second
+}
+
+func TestAMovedStateIsAMove(t *testing.T) {
+	w := harness.Shared(t)
+	original, copied := deployAndCopy(t, w)
+	w.Edit("app", func(s *spec) { s.Backend = copied })
+	assert.Equal(t, copied, w.AwaitReady("app").Identity.Backend)
+	w.AwaitEvent("app", "StateMoved", original, copied)
 	assert.Empty(t, w.Orphans())
 	assert.Equal(t, []string{"create database"}, w.Writes())
 }
 
 func TestAnObjectThatIsRenamedOntoACopyOfItsStateDestroysNothing(t *testing.T) {
 	w := harness.Shared(t)
-	first, second := filepath.Join(w.StateDir(w.Namespace), "first"), filepath.Join(w.StateDir(w.Namespace), "second")
-	require.NoError(t, os.MkdirAll(first, 0o700))
-	w.Deploy("app", things{"database": "rows"}, func(s *spec) { s.Backend = "file://" + first })
-	require.NoError(t, os.CopyFS(second, os.DirFS(first)))
-	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Preview = "app", "file://"+second, true })
+	_, copied := deployAndCopy(t, w)
+	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Preview = "app", copied, true })
 	w.AwaitRuns("renamed", 1)
 
 	w.Run("kubectl", "delete", "stack/app")
@@ -57,7 +60,7 @@ func TestAnObjectThatIsRenamedOntoACopyOfItsStateDestroysNothing(t *testing.T) {
 
 	t.Log("nor does its record, while a new object has yet to read its state")
 	w.Run("kubectl", "delete", "stack/renamed")
-	w.Stack("staged", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Suspend = "app", "file://"+second, true })
+	w.Stack("staged", func(s *spec) { s.ProgramRef.Name, s.Backend, s.Suspend = "app", copied, true })
 	w.AwaitReason("staged", "Suspended")
 	said, _ = w.Try("holdfast", "orphans", "destroy", "--yes", record.Name)
 	assert.Contains(t, said, "/staged is suspended")
@@ -66,11 +69,8 @@ func TestAnObjectThatIsRenamedOntoACopyOfItsStateDestroysNothing(t *testing.T) {
 
 func TestARenameOntoACopyOfItsStateInOneCommitDestroysNothing(t *testing.T) {
 	w := harness.Shared(t)
-	first, second := filepath.Join(w.StateDir(w.Namespace), "first"), filepath.Join(w.StateDir(w.Namespace), "second")
-	require.NoError(t, os.MkdirAll(first, 0o700))
-	w.Deploy("app", things{"database": "rows"}, func(s *spec) { s.Backend = "file://" + first })
-	require.NoError(t, os.CopyFS(second, os.DirFS(first)))
-	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend = "app", "file://"+second })
+	_, copied := deployAndCopy(t, w)
+	w.Stack("renamed", func(s *spec) { s.ProgramRef.Name, s.Backend = "app", copied })
 	w.Run("kubectl", "delete", "stack/app")
 
 	w.AwaitReady("renamed")
