@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,6 +78,20 @@ func TestRetriesDoNotCrowdOutAFailedUnlock(t *testing.T) {
 	}
 	require.Len(t, l.Attempts, maxEnded)
 	assert.Equal(t, "could not unlock", l.Attempts[0].Ticket)
+}
+
+func TestTheLedgerOfAKilledRunIsKeptForADay(t *testing.T) {
+	s, ctx := newStore(), t.Context()
+	keptAfter := func(change func(*Ledger)) bool {
+		require.NoError(t, s.amend(ctx, owner, change))
+		keep, err := s.Retire(ctx, owner)
+		require.NoError(t, err)
+		return keep
+	}
+	require.NoError(t, s.Grant(ctx, owner, Permit{Ticket: "killed"}))
+	assert.False(t, keptAfter(func(*Ledger) {}))
+	assert.True(t, keptAfter(func(l *Ledger) { l.Attempts = []Attempt{{Ticket: "killed", EnginePIDs: []int{1}}} }))
+	assert.False(t, keptAfter(func(l *Ledger) { l.ClosedAt = l.ClosedAt.Add(-24 * time.Hour) }))
 }
 
 func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {

@@ -20,7 +20,9 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/tests/harness"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -176,9 +178,29 @@ func (c *trial) converge() {
 		}
 	}
 	for _, s := range c.removed {
+		c.expireLedger(object(s.name))
 		c.AwaitNoTrace(object(s.name))
 	}
 	c.Await("the scratch folders to go", func() error { return harness.Unless(len(c.Scratch(c.Worker)) == 0, "%v", c.Scratch(c.Worker)) })
+}
+
+// expireLedger lets the day pass for which a deleted stack's ledger is kept if a kill cut one of its runs short.
+func (c *trial) expireLedger(name string) {
+	for _, secret := range c.Kept(name) {
+		uid, isLedger := strings.CutPrefix(secret, ledger.Name(contract.ObjectRef{}))
+		if !isLedger {
+			continue
+		}
+		err := (&ledger.Store{Client: c.Client, Namespace: devenv.Namespace}).Update(c.t.Context(), contract.ObjectRef{UID: uid}, func(l *ledger.Ledger) error {
+			if slices.ContainsFunc(l.Attempts, func(a ledger.Attempt) bool { return !a.Orderly }) {
+				l.Closed, l.ClosedAt = true, time.Now().Add(-24*time.Hour)
+			}
+			return nil
+		})
+		if !errors.Is(err, ledger.ErrClosed) {
+			require.NoError(c.t, client.IgnoreNotFound(err))
+		}
+	}
 }
 
 // approve stands in for the person that a plan may wait for after a restore.
