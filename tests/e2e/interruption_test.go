@@ -90,6 +90,21 @@ func TestADeadRunsLockIsStillClearedAfterADiscard(t *testing.T) {
 	assert.True(t, status.Ready(), "%+v", status.Conditions)
 }
 
+func TestADestroyOfNothingClearsADeadRunsLock(t *testing.T) {
+	w := harness.Shared(t)
+	deploy := func() { w.Terraform("app", things{"a": "1"}.Module()) }
+	killInCreateOf(t, w, "a", deploy)
+	w.AwaitReason(tfApp, "InterruptedCreates")
+	w.Run("kubectl", "delete", tfApp)
+	w.Cloud.Remove("a")
+	require.NoError(t, w.Client.Delete(t.Context(), new(onlyRecord(t, w, "InterruptedCreates"))))
+	w.AwaitNoTrace(tfApp)
+
+	deploy()
+	status := w.AwaitStatus(tfApp, "to go on", func(s harness.Status) bool { return s.Ready() || s.Says("LockHeld") })
+	assert.True(t, status.Ready(), "%+v", status.Conditions)
+}
+
 func TestUnsettledCreatesAreOnRecordThoughNoDestroyWasAskedFor(t *testing.T) {
 	w := harness.Shared(t)
 	killInCreateOf(t, w, "a", func() {

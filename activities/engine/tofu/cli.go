@@ -155,4 +155,14 @@ func (e *Engine) locking(ctx context.Context, hear func(message), args ...string
 	return e.cli.run(ctx, hear, args...)
 }
 
+// clearDeadLock takes the lock of a blank state and gives it back, so that a killed first apply leaves none for the next object.
+// Of the commands that lock, untaint needs no provider, and writes nothing if it finds no resource.
+func (e *Engine) clearDeadLock(ctx context.Context) error {
+	if !e.selected {
+		return nil
+	}
+	e.job.Observer.Stage("Checking that no lock is left")
+	return failed(tofuopts.PlanFailed, "", e.locking(ctx, nil, "untaint", "-no-color", "-allow-missing", e.lockTimeout(), "terraform_data.none"))
+}
+
 func (e *Engine) lockTimeout() string { return "-lock-timeout=" + e.options.LockTimeout.String() }

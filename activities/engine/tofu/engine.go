@@ -38,6 +38,8 @@ type Engine struct {
 	tool    tool
 	state   state
 	journal *journal
+	// selected is false if the workspace does not exist, in which case a command would act on the default one.
+	selected bool
 	// saved is the plan that the next apply carries out.
 	saved *plan
 }
@@ -99,11 +101,11 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 	if err := e.initialize(ctx); err != nil {
 		return e.unreadable(err)
 	}
-	selected, err := e.selectWorkspace(ctx, createWorkspace)
-	if err == nil && selected {
+	var err error
+	if e.selected, err = e.selectWorkspace(ctx, createWorkspace); e.selected {
 		err = e.saveUnsaved(ctx)
 	}
-	if err == nil && selected {
+	if err == nil && e.selected {
 		e.state, err = e.pull(ctx)
 	}
 	switch {
@@ -191,7 +193,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 		return outcome, err
 	}
 	if e.survey(&outcome); e.state.blank() {
-		return outcome, nil
+		return outcome, e.clearDeadLock(ctx)
 	}
 	if e.job.Unproven && e.state.populated() {
 		return outcome, engine.ErrUnproven
