@@ -51,21 +51,49 @@ func (s *lockingServer) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	}
 }
 
+func (s *lockingServer) asBackend(t *testing.T) func(*tfSpec) {
+	t.Helper()
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	harness.AuditBeforeCleanup(t)
+	return func(spec *tfSpec) {
+		spec.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(
+			"backend \"http\" {\naddress = %[1]q\nlock_address = %[1]q\nunlock_address = %[1]q\n}", server.URL)}
+	}
+}
+
 // The CLI reports a failed unlock at the end of a plan, but not one that follows a failed read.
 func TestTerraformReleasesTheLockThatAnOutageMadeItKeep(t *testing.T) {
 	for method, failure := range map[string]string{"UNLOCK": "Error releasing the state lock", http.MethodGet: "error loading state"} {
 		t.Run(method, func(t *testing.T) {
 			w := harness.Shared(t)
-			server := httptest.NewServer(&lockingServer{failsFrom: method})
-			t.Cleanup(server.Close)
-			harness.AuditBeforeCleanup(t)
-			w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) {
-				s.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: fmt.Sprintf(
-					"backend \"http\" {\naddress = %[1]q\nlock_address = %[1]q\nunlock_address = %[1]q\n}", server.URL)}
-			})
+			w.Terraform("app", things{"a": "1"}.Module(), (&lockingServer{failsFrom: method}).asBackend(t))
 			w.AwaitLog("worker", w.Namespace, "Run ended", failure)
 			w.AwaitValue(tfApp, "a", "1")
 			assert.Equal(t, []string{"create a"}, w.Writes())
+		})
+	}
+}
+
+func TestADestroyOfNothingLeavesOnlyAnothersLock(t *testing.T) {
+	anothers := []byte(`{"ID": "theirs", "Who": "someone@laptop", "Created": "2020-01-01T00:00:00Z"}`)
+	for name, test := range map[string]struct {
+		lock      []byte
+		failsFrom string
+	}{"another holds it": {lock: anothers}, "its own unlock fails": {failsFrom: "UNLOCK"}} {
+		t.Run(name, func(t *testing.T) {
+			w, backend := harness.Shared(t), &lockingServer{}
+			killInCreateOf(t, w, "a", func() { w.Terraform("app", things{"a": "1"}.Module(), backend.asBackend(t)) })
+			w.AwaitReason(tfApp, "InterruptedCreates")
+			backend.Lock()
+			backend.lock, backend.failsFrom = test.lock, test.failsFrom
+			backend.Unlock()
+
+			w.Run("kubectl", "delete", "--timeout=5m", tfApp)
+			onlyRecord(t, w, "InterruptedCreates")
+			backend.Lock()
+			defer backend.Unlock()
+			assert.Equal(t, string(test.lock), string(backend.lock))
 		})
 	}
 }

@@ -162,7 +162,11 @@ func (e *Engine) clearDeadLock(ctx context.Context) error {
 		return nil
 	}
 	e.job.Observer.Stage("Checking that no lock is left")
-	return failed(tofuopts.PlanFailed, "", e.locking(ctx, nil, "untaint", "-no-color", "-allow-missing", e.lockTimeout(), "terraform_data.none"))
+	err := e.locking(ctx, nil, "untaint", "-no-color", "-allow-missing", "-ignore-remote-version", e.lockTimeout(), "terraform_data.none")
+	if _, anothers := errors.AsType[*engine.LockedError](err); anothers {
+		return nil // With nothing to destroy, there is nothing to wait for.
+	}
+	return failed(tofuopts.PlanFailed, "", err)
 }
 
 func (e *Engine) lockTimeout() string { return "-lock-timeout=" + e.options.LockTimeout.String() }

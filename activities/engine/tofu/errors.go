@@ -44,6 +44,9 @@ func describe(d tfjson.Diagnostic) string {
 
 // classify turns a failed command into an error of the engine contract.
 func classify(err error, printed string) error {
+	if err == nil && strings.Contains(printed, "Error releasing the state lock") {
+		return errors.New("the backend did not take its lock back") // A command that only edits the state exits with 0 all the same.
+	}
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited || errors.Is(err, engine.ErrCrashed) {
 		return err
 	}
