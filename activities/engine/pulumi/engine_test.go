@@ -2,6 +2,7 @@ package pulumi
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -138,4 +140,14 @@ func TestLocalSourceMayKeepItsSettingsAbove(t *testing.T) {
 	s.Local = true
 	_, err = New(s.Job)
 	assert.NoError(t, err)
+}
+
+func TestAnImportSaysThatADestroyHasRemovedWhatItNeeds(t *testing.T) {
+	const prefix = "urn:pulumi:dev::app::"
+	for needed, field := range map[string]string{"network": `"parent": "` + prefix + `my:index:Network::network"`, "north": `"provider": "` + prefix + `pulumi:providers:cloud::north::id"`} {
+		job := script(t, fmt.Sprintf(`'stack export'*) echo '{"deployment": {"pending_operations": [{"type": "creating", "resource": {"urn": "%scloud:index:Thing::a", %s}}]}}';;`, prefix, field))
+		_, err := job.engine().Recover(t.Context(), []contract.Resolution{{Resource: prefix + "cloud:index:Thing::a", ImportID: "id"}})
+		assert.ErrorContains(t, err, needed+", which the state no longer has")
+		assert.NotContains(t, job.commands(), "import")
+	}
 }

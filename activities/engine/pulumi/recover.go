@@ -97,7 +97,7 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 		}); other != nil {
 			return engine.AlreadyManaged(shortName(string(other.URN)))
 		}
-		if err := e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
+		if err := e.importAs(ctx, s, s.Pending[i].Resource, resolution.ImportID); err != nil {
 			return err
 		}
 	}
@@ -105,7 +105,7 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 }
 
 // importAs adopts a cloud object under the parent and provider that the program gave it.
-func (e *Engine) importAs(ctx context.Context, pending stateResource, id string) error {
+func (e *Engine) importAs(ctx context.Context, s state, pending stateResource, id string) error {
 	spec := &optimport.ImportResource{Type: pending.Type, Name: pending.URN.Name(), ID: id}
 	names := map[string]string{}
 	if pending.Parent.IsValid() && pending.Parent.Type() != resource.RootStackType {
@@ -114,6 +114,11 @@ func (e *Engine) importAs(ctx context.Context, pending stateResource, id string)
 	provider := resource.URN(pending.Provider[:max(0, strings.LastIndex(pending.Provider, "::"))])
 	if provider.IsValid() && !strings.HasPrefix(provider.Name(), "default") {
 		spec.Provider, names["provider"] = "provider", string(provider)
+	}
+	for role, urn := range names {
+		if s.find(func(r stateResource) bool { return string(r.URN) == urn }) == nil {
+			return fmt.Errorf("an import needs its %s %s, which the state no longer has; delete %q by hand and discard the create", role, shortName(urn), id)
+		}
 	}
 
 	var printed engine.Tail
