@@ -53,6 +53,8 @@ type trial struct {
 	// reported holds the thing of each interrupted create in an orphan record.
 	reported []string
 	approved []string
+	// lost holds the names of the snapshots' Secrets that the test has deleted.
+	lost []string
 	// settledAt holds when each object's creates were last settled, and settled counts those requests.
 	settledAt                    map[string]time.Time
 	settled                      int
@@ -173,7 +175,8 @@ func (c *trial) converge() {
 		assert.Empty(c.t, status.InterruptedCreates)
 		for _, run := range status.History {
 			// What a kill leaves of a plan is planned again, which ends that plan's run. So does the loss of a snapshot that it is about to read.
-			excused := run.Operation == "resolve" || strings.HasPrefix(run.Message, "The plan is no longer") || strings.Contains(run.Message, "unusable snapshot")
+			excused := run.Operation == "resolve" || strings.HasPrefix(run.Message, "The plan is no longer") ||
+				slices.ContainsFunc(c.lost, func(secret string) bool { return strings.Contains(run.Message, "/"+secret+" is gone") })
 			assert.True(c.t, run.Outcome == "succeeded" || excused, "a kill is no failure of %s: %s", s.name, run.Message)
 		}
 	}
@@ -193,7 +196,7 @@ func (c *trial) expireLedger(name string) {
 		}
 		err := (&ledger.Store{Client: c.Client, Namespace: devenv.Namespace}).Update(c.t.Context(), contract.ObjectRef{UID: uid}, func(l *ledger.Ledger) error {
 			if slices.ContainsFunc(l.Attempts, func(a ledger.Attempt) bool { return !a.Orderly }) {
-				l.Closed, l.ClosedAt = true, time.Now().Add(-24*time.Hour)
+				l.ClosedAt = time.Now().Add(-24*time.Hour)
 			}
 			return nil
 		})

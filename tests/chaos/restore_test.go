@@ -27,7 +27,12 @@ func (c *trial) backUp(r restore) (putBack func()) {
 		}
 	case lostSnapshots:
 		act = func() {
-			require.NoError(c.t, c.Client.DeleteAllOf(c.t.Context(), &corev1.Secret{}, client.InNamespace(devenv.Namespace), client.MatchingFields{"type": "holdfast.dev/snapshot"}))
+			var snapshots corev1.SecretList
+			require.NoError(c.t, c.Client.List(c.t.Context(), &snapshots, client.InNamespace(devenv.Namespace), client.MatchingFields{"type": "holdfast.dev/snapshot"}))
+			for _, secret := range snapshots.Items {
+				c.lost = append(c.lost, secret.Name)
+				require.NoError(c.t, client.IgnoreNotFound(c.Client.Delete(c.t.Context(), &secret)))
+			}
 		}
 	default:
 		return func() {}
