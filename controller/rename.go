@@ -37,7 +37,7 @@ func renamePatience(deleted, other *subject) time.Duration {
 // mayHaveCopiedState reports whether a read of the other object's state could rule out the deleted one's destroy.
 // It must run the same program, or every destroy would wait for the first run of every new stack beside it.
 func mayHaveCopiedState(deleted, other *subject) bool {
-	sameProgram := other.spec.Source.Stream() == deleted.spec.Source.Stream() && other.spec.Inputs.Dir == deleted.spec.Inputs.Dir
+	sameProgram := other.spec.Source.Repository() == deleted.spec.Source.Repository() && other.spec.Inputs.Dir == deleted.spec.Inputs.Dir
 	return sameProgram && deleted.spec.Policy.DestroyOnDelete && deleted.record.Managed != "" && possibleSuccessor(deleted, other)
 }
 

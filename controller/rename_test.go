@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
+	"holdfast.dev/holdfast/controller/source"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -41,7 +42,7 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 	copied := &contract.Fetched{Identity: contract.Identity{Backend: "new", Stack: "dev"}}
 	for name, test := range map[string]struct {
 		deletedAt time.Time
-		dir       string
+		dir, ref  string
 		record    contract.Record
 		waits     bool
 	}{
@@ -54,14 +55,22 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 		"its run is to be resumed": {deletedAt: long, waits: true, record: contract.Record{
 			Fetched: copied, Current: &contract.Run{Outcome: contract.Interrupted}, Setback: &contract.Setback{Outcome: contract.Interrupted},
 		}},
+		"its run waits for the attempt before": {deletedAt: long, waits: true, record: contract.Record{
+			Fetched: copied, Current: &contract.Run{Outcome: contract.Blocked}, Setback: &contract.Setback{Outcome: contract.Blocked, Reason: contract.ReasonPredecessorRunning},
+		}},
+		"its copy came with a lock": {deletedAt: long, waits: true, record: contract.Record{
+			Fetched: copied, Current: &contract.Run{Outcome: contract.Blocked}, Setback: &contract.Setback{Outcome: contract.Blocked, Reason: contract.ReasonLocked},
+		}},
+		"it is at another commit":      {deletedAt: now, ref: "v2", record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
 		"it has read its state":        {deletedAt: now, record: contract.Record{Fetched: copied, Managed: "managed"}},
 		"its plan found no state":      {deletedAt: now, record: contract.Record{Fetched: copied, LastPlan: &contract.PastPlan{}}},
 		"it names the very same stack": {deletedAt: now, record: contract.Record{Fetched: &old}},
 	} {
 		f, other := newFixture(t), namesakeOf(test.deletedAt, "copy", 0, test.record)
 		other.object.SetDeletionTimestamp(nil)
-		other.spec.Inputs.Dir = test.dir
+		other.spec.Inputs.Dir, other.spec.Source.Git = test.dir, &source.Git{URL: "https://host/infra", Ref: test.ref}
 		deleted := namesakeOf(test.deletedAt, "old", time.Hour, contract.Record{Deployed: &contract.Deployment{Fetched: old}, Managed: "managed"})
+		deleted.spec.Source.Git = &source.Git{URL: "https://host/infra"}
 		deleted.spec.Policy.DestroyOnDelete, f.link.available = true, long
 		f.link.remember(other.ref, &sentState{object: other.ref, servedSince: long, checkedAt: now})
 		waits, _ := f.awaitsRename(deleted, other)

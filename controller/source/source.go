@@ -34,13 +34,21 @@ func (s Spec) Stream() string {
 	switch {
 	case s.Git != nil:
 		ref := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(s.Git.Ref), "refs/heads/"), "refs/tags/")
-		return origin.CanonicalGitURL(strings.TrimSpace(s.Git.URL)) + "#" + ref
+		return s.Repository() + "#" + ref
 	case s.Flux != nil:
 		return s.Flux.stream()
 	case s.Inline != nil:
 		return s.Inline.stream()
 	}
 	return ""
+}
+
+// Repository is the stream without a git ref, and so is the same for every revision of a program.
+func (s Spec) Repository() string {
+	if s.Git != nil {
+		return origin.CanonicalGitURL(strings.TrimSpace(s.Git.URL))
+	}
+	return s.Stream()
 }
 
 // Object names another object that a source is read from.

@@ -29,10 +29,14 @@ func (r Record) Yields() bool { return r.Standing == Yielding }
 // AttemptInFlight reports whether an attempt has been granted and its end is not on record.
 func (r Record) AttemptInFlight() bool { return r.Current != nil && r.Current.Outcome == "" }
 
-// RunUnderWay reports whether a run is in flight or about to be resumed, and is not the retry of a failure.
+// RunUnderWay reports whether a run is in flight, or waits to go on after an interruption or behind a lock, and is not the retry of a failure.
 func (r Record) RunUnderWay() bool {
-	failed := r.Setback != nil && r.Setback.Outcome == Failed
-	return !failed && (r.AttemptInFlight() || r.Current != nil && r.Current.Outcome == Interrupted)
+	var last Setback
+	if r.Setback != nil {
+		last = *r.Setback
+	}
+	resumes := last.Outcome == Interrupted || last.Reason == ReasonPredecessorRunning || last.Reason == ReasonLocked
+	return r.Current != nil && last.Outcome != Failed && (r.AttemptInFlight() || resumes)
 }
 
 // AwaitsFirstFetch reports whether nothing has yet kept a new object from finding out which stack it names.
