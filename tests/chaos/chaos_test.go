@@ -55,6 +55,8 @@ type trial struct {
 	approved []string
 	// lost holds the names of the snapshots' Secrets that the test has deleted.
 	lost []string
+	// undestroyed names the stacks whose records could not be finished without those snapshots. Their states must still be whole.
+	undestroyed []string
 	// settledAt holds when each object's creates were last settled, and settled counts those requests.
 	settledAt                    map[string]time.Time
 	settled                      int
@@ -248,7 +250,10 @@ func (c *trial) forgetOrphans() {
 		c.note(record.Spec.InterruptedCreates)
 		// Kills, or a restore of its status, can leave an object without proof that it made what its state holds.
 		if record.Spec.Reason == "MayNeverHaveDeployed" || record.Spec.Reason == "NeverApplied" {
-			c.t.Log(c.Try("holdfast", "orphans", "destroy", "--yes", record.Name)) // It reports an error if creates remain. The audit judges.
+			said, _ := c.Try("holdfast", "orphans", "destroy", "--yes", record.Name) // It reports an error if creates remain. The audit judges.
+			if c.t.Log(said); strings.Contains(said, "Nothing was retained") && len(c.lost) > 0 {
+				c.undestroyed = append(c.undestroyed, record.Spec.Object.Name)
+			}
 		} else {
 			assert.Contains(c.t, []string{"InterruptedCreates", "StateBehind"}, record.Spec.Reason, record.Spec.Message)
 		}
@@ -283,6 +288,11 @@ func (c *trial) audit() {
 		}
 		assert.Equal(c.t, wanted, actual, "what the state of %s points at", s.name)
 		assert.Len(c.t, ids, len(wanted))
+	}
+	for _, s := range c.removed {
+		if slices.Contains(c.undestroyed, s.name) {
+			inState = append(inState, c.state(s)...)
+		}
 	}
 	assert.Empty(c.t, unaccounted(things, inState, c.reported))
 
