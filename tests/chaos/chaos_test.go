@@ -198,7 +198,7 @@ func (c *trial) expireLedger(name string) {
 		}
 		err := (&ledger.Store{Client: c.Client, Namespace: devenv.Namespace}).Update(c.t.Context(), contract.ObjectRef{UID: uid}, func(l *ledger.Ledger) error {
 			if slices.ContainsFunc(l.Attempts, func(a ledger.Attempt) bool { return !a.Orderly }) {
-				l.ClosedAt = time.Now().Add(-24*time.Hour)
+				l.ClosedAt = time.Now().Add(-24 * time.Hour)
 			}
 			return nil
 		})
