@@ -95,10 +95,10 @@ func notStarted(err error) contract.Result {
 		return contract.Result{Redirect: string(queue)}
 	}
 	if problem, ok := errors.AsType[*contract.Problem](err); ok {
-		return contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}
+		return contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, ReachedNoResource: true}
 	}
 	if errors.Is(err, snapshot.ErrUnusable) || errors.Is(err, snapshot.ErrTooLarge) {
-		return contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWorkspaceFailed, Message: "Cannot go on: " + err.Error() + ".", Untouched: true}
+		return contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWorkspaceFailed, Message: "Cannot go on: " + err.Error() + ".", ReachedNoResource: true}
 	}
-	return contract.Result{Outcome: contract.Interrupted, Message: "The attempt could not start: " + err.Error() + ".", Untouched: true}
+	return contract.Result{Outcome: contract.Interrupted, Message: "The attempt could not start: " + err.Error() + ".", ReachedNoResource: true}
 }

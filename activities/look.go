@@ -76,14 +76,14 @@ func (a *Activities) storeFetched(ctx context.Context, request contract.FetchReq
 	}
 	if err == nil && ended.KeptSource != nil {
 		// A rollout, which is what asks for it, names the target whose source is not kept.
-		if ended.Fetched.Kept, err = a.store(ctx, request.Object, ended.KeptSource); errors.Is(err, snapshot.ErrOverBudget) {
+		if ended.Fetched.ArtifactSnapshot, err = a.store(ctx, request.Object, ended.KeptSource); errors.Is(err, snapshot.ErrOverBudget) {
 			ended.OverBudget, err = true, nil
 		}
 	}
 	if err != nil {
 		return notStarted(err)
 	}
-	ended.Fetched.Change, ended.Fetched.Retained = request.Change, retained
+	ended.Fetched.Change, ended.Fetched.DestroyFiles = request.Change, retained
 	return ended.Result
 }
 

@@ -26,6 +26,6 @@ func TestAFetchSaysThatItsSourceIsOverTheBudget(t *testing.T) {
 	})
 	require.Equal(t, contract.Succeeded, result.Outcome)
 	assert.Equal(t, contract.RetainedOverBudget, result.Fetched.Retention)
-	assert.Empty(t, result.Fetched.Kept)
+	assert.Empty(t, result.Fetched.ArtifactSnapshot)
 	assert.True(t, result.OverBudget)
 }

@@ -53,7 +53,7 @@ func (a *Activities) run(activityCtx context.Context, request contract.RunReques
 		return *answer, nil
 	}
 	job.Dead, job.Journal, job.Expected = turn.dead, turn.journal.current(), a.loadManaged(ctx, request.Object, request.Expected)
-	job.Run.Unproven = request.Unproven && !turn.reached.Load()
+	job.Run.InDoubt = request.InDoubt && !turn.reached.Load()
 	if err := a.loadStates(ctx, &job, turn.stateCopy); err != nil {
 		return a.record(activityCtx, turn, runner.Result{Result: giveUp(err)})
 	}
@@ -84,7 +84,7 @@ func (a *Activities) loadTarget(ctx context.Context, job *runner.Job) error {
 	if !slices.Contains([]contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift, contract.ReadState}, request.Operation) {
 		return a.load(ctx, request.Object, job, inputs, target.Change.Source, "")
 	}
-	if err := a.load(ctx, request.Object, job, inputs, "", target.Retained); err != nil || job.Retained != nil && job.Retained.Suffices(*request) {
+	if err := a.load(ctx, request.Object, job, inputs, "", target.DestroyFiles); err != nil || job.Retained != nil && job.Retained.Suffices(*request) {
 		return err
 	}
 	err := a.load(ctx, request.Object, job, "", target.Change.Source, "")
@@ -177,7 +177,7 @@ func (a *Activities) loadPlanKey(ctx context.Context, job *runner.Job) error {
 	}
 	return a.persist(ctx, func() error {
 		key, err := snapshot.LoadKey(ctx, a.Snapshots.Client, a.Snapshots.Namespace)
-		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID), fmt.Append(nil, request.Epoch)))
+		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID), fmt.Append(nil, request.ApprovalCount)))
 		return writeRefusal("read the digest key", err)
 	})
 }

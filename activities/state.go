@@ -82,14 +82,14 @@ func (a *Activities) loadManaged(ctx context.Context, owner contract.ObjectRef, 
 // storeManaged names, in the survey, the snapshot of what the state holds, and says whether that has all of the stack that is being left.
 // Without a snapshot, whoever compares states later reads this one again.
 func (a *Activities) storeManaged(ctx context.Context, request contract.RunRequest, ended runner.Result) error {
-	if ended.Survey == nil || ended.Managed == nil {
+	if ended.State == nil || ended.Managed == nil {
 		return nil
 	}
 	if left := a.loadManaged(ctx, request.Object, request.Left); left != nil {
-		ended.Survey.Moved = !left.Empty() && ended.Managed.HasAll(*left)
+		ended.State.Moved = !left.Empty() && ended.Managed.HasAll(*left)
 	}
 	var err error
-	ended.Survey.Managed, err = a.store(ctx, request.Object, ended.Managed)
+	ended.State.Managed, err = a.store(ctx, request.Object, ended.Managed)
 	return err
 }
 

@@ -173,7 +173,7 @@ func (t *turn) dropInherited(ctx context.Context) {
 
 func stillRunning(earlier *ledger.Attempt) *contract.Result {
 	return &contract.Result{
-		Outcome: contract.Blocked, Reason: contract.ReasonPredecessorRunning, Untouched: true, Locks: []string{earlier.Ticket},
+		Outcome: contract.Blocked, Reason: contract.ReasonPredecessorRunning, ReachedNoResource: true, Locks: []string{earlier.Ticket},
 		Message: fmt.Sprintf("An earlier attempt, started at %s in %s, is not known to have ended.",
 			earlier.StartedAt.UTC().Format(time.RFC3339), earlier.Holder),
 	}
@@ -208,8 +208,8 @@ func (t *turn) end(ctx context.Context, result contract.Result) {
 	t.journal.dropUnstarted()
 	t.amend(ctx, func(l *ledger.Ledger, own *ledger.Attempt) {
 		own.EndedAt, own.Result, own.EnginePIDs = time.Now(), &result, t.pids
-		own.Untouched, own.Orderly = result.Untouched, result.Outcome == contract.Succeeded || result.Outcome == contract.Failed && result.Untouched && !t.lockInDoubt
-		own.Populated = result.Survey != nil && result.Survey.Populated
+		own.Untouched, own.Orderly = result.ReachedNoResource, result.Outcome == contract.Succeeded || result.Outcome == contract.Failed && result.ReachedNoResource && !t.lockInDoubt
+		own.Populated = result.State != nil && result.State.Populated
 		switch {
 		case result.Outcome == contract.Blocked:
 			own.EnginePIDs = nil

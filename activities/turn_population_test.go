@@ -18,7 +18,7 @@ func TestFailedDestroyThatSawResourcesDidNotEmptyTheState(t *testing.T) {
 		require.NoError(t, ledgers.Grant(t.Context(), own.request.Object, ledger.Permit{Ticket: "ticket"}))
 		_, err := own.take(t.Context(), nil)
 		require.NoError(t, err)
-		own.end(t.Context(), contract.Result{Outcome: contract.Failed, Touched: true, Survey: &contract.Survey{Populated: populated}})
+		own.end(t.Context(), contract.Result{Outcome: contract.Failed, ReachedResources: true, State: &contract.StateSummary{Populated: populated}})
 
 		l, err := ledgers.Get(t.Context(), own.request.Object)
 		require.NoError(t, err)

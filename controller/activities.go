@@ -24,12 +24,12 @@ func (c *controller) serveActivities(ctx context.Context) error {
 		as := func(name string) activity.RegisterOptions { return activity.RegisterOptions{Name: name} }
 		w.RegisterActivityWithOptions(c.report, as(contract.ReportActivity))
 		w.RegisterActivityWithOptions(c.begin, as(contract.BeginActivity))
-		w.RegisterActivityWithOptions(c.release, as(contract.ReleaseActivity))
+		w.RegisterActivityWithOptions(c.release, as(contract.FinalizeActivity))
 		w.RegisterActivityWithOptions(c.requestRun, as(contract.RequestRunActivity))
 		w.RegisterActivityWithOptions(c.admitOrphan, as(contract.AdmitOrphanActivity))
 		w.RegisterActivityWithOptions(c.concludeOrphan, as(contract.ConcludeOrphanActivity))
 		w.RegisterActivityWithOptions(markingRefusals(c.loadRollout), as(contract.LoadRolloutActivity))
-		w.RegisterActivityWithOptions(markingRefusals(c.freezeTargets), as(contract.FreezeTargetsActivity))
+		w.RegisterActivityWithOptions(markingRefusals(c.freezeTargets), as(contract.PinTargetsActivity))
 		w.RegisterActivityWithOptions(markingRefusals(c.advanceRollout), as(contract.AdvanceRolloutActivity))
 		return w
 	})
@@ -59,9 +59,9 @@ func ignoreGone(err error) error {
 }
 
 // report copies a record into its object's status.
-func (c *controller) report(ctx context.Context, report contract.Report) (contract.Verdict, error) {
-	verdict, err := c.judge(ctx, report, func(s *subject) (contract.Verdict, error) {
-		return contract.Verdict{Granted: true}, c.store(ctx, s, report)
+func (c *controller) report(ctx context.Context, report contract.Report) (contract.Reply, error) {
+	verdict, err := c.judge(ctx, report, func(s *subject) (contract.Reply, error) {
+		return contract.Reply{Granted: true}, c.store(ctx, s, report)
 	})
 	if verdict.Refusal != nil {
 		c.unreported.Store(named(report.Object), true)

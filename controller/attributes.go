@@ -43,7 +43,7 @@ type signaller struct {
 // signal offers every attribute with the signal. Temporal refuses the call if it
 // lacks one, so a workflow is told that they exist only when they provably do, also
 // after the database was emptied.
-func (s *signaller) signal(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.Unheeded) error {
+func (s *signaller) signal(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.PendingInputs) error {
 	err := s.signalWithStart(ctx, desired, options, input, true)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); !refused {
 		return err
@@ -54,7 +54,7 @@ func (s *signaller) signal(ctx context.Context, desired contract.Desired, option
 	return s.signalWithStart(ctx, desired, options, input, false)
 }
 
-func (s *signaller) signalWithStart(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.Unheeded, indexed bool) error {
+func (s *signaller) signalWithStart(ctx context.Context, desired contract.Desired, options temporalclient.StartWorkflowOptions, input contract.PendingInputs, indexed bool) error {
 	object := desired.Object
 	if desired.Indexed = indexed; indexed {
 		keyword := func(name, value string) temporal.SearchAttributeUpdate {

@@ -159,7 +159,7 @@ func lastFetch(s *subject, sent []string) string {
 	if f == nil || s.record.Current != nil || len(s.releases.Frozen) > 0 || !slices.Contains(sent, f.Change.Source) || !slices.Contains(sent, f.Change.Inputs) {
 		return ""
 	}
-	return f.Retained
+	return f.DestroyFiles
 }
 
 // withoutOrphans spares what the owner's orphan records need.

@@ -28,7 +28,7 @@ func (f fixture) deploy(ref contract.ObjectRef, files *snapshot.Retained) contra
 	f.t.Helper()
 	fetched := contract.Fetched{
 		Change:   contract.Change{Inputs: f.put(ref, &snapshot.Inputs{}), Source: "source-" + rand.Text(), Revision: "v1"},
-		Identity: contract.Identity{Backend: "s3://state", Stack: ref.Name}, Retained: f.put(ref, files), Retention: contract.RetainedAll,
+		Identity: contract.Identity{Backend: "s3://state", Stack: ref.Name}, DestroyFiles: f.put(ref, files), Retention: contract.RetainedAll,
 	}
 	record := contract.Record{Fetched: &fetched, Deployed: &contract.Deployment{Fetched: fetched}, Status: contract.Status{Phase: contract.PhaseReady}}
 	f.writeRecord(ref, record)
@@ -59,12 +59,12 @@ func TestARevisionGoesWhenItsLastObjectMovesOn(t *testing.T) {
 
 	f.deploy(a, next)
 	require.NoError(t, f.collectOf(t.Context(), a))
-	assert.NoError(t, f.opens(b, lagging.Deployed.Retained))
+	assert.NoError(t, f.opens(b, lagging.Deployed.DestroyFiles))
 
 	current := f.deploy(b, next)
 	require.NoError(t, f.collectOf(t.Context(), b))
 	assert.Equal(t, 1, f.sharedSources())
-	assert.NoError(t, f.opens(b, current.Deployed.Retained))
+	assert.NoError(t, f.opens(b, current.Deployed.DestroyFiles))
 }
 
 func TestInputsStoredDuringAReleaseGoWithTheObject(t *testing.T) {
@@ -105,7 +105,7 @@ func TestFilesThatMayBeOnTheirWayIntoAStatusKeepTheirGrace(t *testing.T) {
 		first := f.deploy(ref, old)
 		doubt(f, ref, f.deploy(ref, largeSource()))
 		require.NoError(t, f.collectSnapshots(t.Context()))
-		assert.NoError(t, f.opens(ref, first.Deployed.Retained), name)
+		assert.NoError(t, f.opens(ref, first.Deployed.DestroyFiles), name)
 	}
 }
 
@@ -131,7 +131,7 @@ func TestASharedSourceOutlivesOnlyAnOrphan(t *testing.T) {
 	require.NoError(t, f.letGo(t.Context(), f.deleteWith(destroyed, nil), contract.Record{}, nil))
 	f.SnapshotGrace = 0
 	require.NoError(t, f.collectSnapshots(t.Context()))
-	require.NoError(t, f.opens(orphaned, left.Deployed.Retained))
+	require.NoError(t, f.opens(orphaned, left.Deployed.DestroyFiles))
 
 	f.SnapshotGrace = time.Hour
 	require.NoError(t, f.cluster.Delete(t.Context(), new(f.onlyOrphan().OrphanRecord)))
@@ -175,7 +175,7 @@ func TestAnAttemptKeepsTheDeploymentThatItMayFallBackOn(t *testing.T) {
 	f.writeRecord(ref, retry)
 	f.SnapshotGrace = 0
 	require.NoError(t, f.collectSnapshots(t.Context()))
-	assert.NoError(t, f.opens(ref, first.Deployed.Retained))
+	assert.NoError(t, f.opens(ref, first.Deployed.DestroyFiles))
 }
 
 func TestRestoredSecretsWaitForTheOrphanRecordThatNamesThem(t *testing.T) {

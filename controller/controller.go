@@ -18,12 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"holdfast.dev/holdfast/controller/kind"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
+
+// Kind describes a kind of object to the controller. The package of each kind makes one.
+type Kind = kind.Kind
 
 // turnStripes is enough locks that two objects seldom share one.
 const turnStripes = 1024

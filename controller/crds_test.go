@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 )
 
 const shippedCRDs = "../deploy/helm/files/crds/"

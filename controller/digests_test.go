@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"holdfast.dev/holdfast/controller/cloudformation"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/stack"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/internal/contract"

@@ -31,7 +31,7 @@ type fakeTemporal struct {
 	polled []string
 
 	// replaced holds the input of each workflow that was started in place of another.
-	replaced   []contract.Unheeded
+	replaced   []contract.PendingInputs
 	terminated int
 }
 
@@ -50,7 +50,7 @@ func (f *fakeTemporal) link() *link {
 }
 
 func (f *fakeTemporal) SignalWithStartWorkflow(_ context.Context, _, _ string, _ any, options temporalclient.StartWorkflowOptions, _ any, input ...any) (temporalclient.WorkflowRun, error) {
-	if unheeded, ok := input[0].(contract.Unheeded); ok && options.WorkflowIDConflictPolicy == enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING {
+	if unheeded, ok := input[0].(contract.PendingInputs); ok && options.WorkflowIDConflictPolicy == enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING {
 		f.replaced = append(f.replaced, unheeded)
 	}
 	return nil, nil

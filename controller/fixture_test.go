@@ -21,8 +21,8 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/controller/kind"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"

@@ -16,8 +16,8 @@ import (
 // begin is the one blocking step before a change: the object must be as the workflow thinks, and the attempt is on
 // record before it can start. The write of the status commits it. All that comes before only adds (an orphan record, a
 // finalizer, a ticket that no worker has yet), and all that takes away comes after, so it is safe to stop after any write.
-func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (contract.Verdict, error) {
-	return c.judge(ctx, request.Report, func(s *subject) (contract.Verdict, error) {
+func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (contract.Reply, error) {
+	return c.judge(ctx, request.Report, func(s *subject) (contract.Reply, error) {
 		verdict, err := c.commit(ctx, s, request)
 		if err != nil || !s.holds(request.Record) {
 			return verdict, err
@@ -30,29 +30,29 @@ func (c *controller) begin(ctx context.Context, request contract.BeginRequest) (
 }
 
 // commit stores the request's record, unless something rules the request out.
-func (c *controller) commit(ctx context.Context, s *subject, request contract.BeginRequest) (contract.Verdict, error) {
+func (c *controller) commit(ctx context.Context, s *subject, request contract.BeginRequest) (contract.Reply, error) {
 	if confirmed, err := c.confirms(s, request.Record.Generation, request.Desired, request.Deleting); !confirmed {
-		return contract.Verdict{}, err
+		return contract.Reply{}, err
 	}
 	if s.deleting() {
 		if obstacle, err := c.obstacle(ctx, s); err != nil || obstacle != nil || forceFinalized(s) {
-			return contract.Verdict{Obstacle: obstacle}, err
+			return contract.Reply{Obstacle: obstacle}, err
 		}
 	}
 	if run := request.Record.Current; s.deleting() && run != nil && run.Operation == contract.Destroy {
 		if obstacle, err := c.movedToAnother(ctx, s); err != nil || obstacle != nil {
-			return contract.Verdict{Obstacle: obstacle}, err
+			return contract.Reply{Obstacle: obstacle}, err
 		}
 	}
 	if request.Ticket != "" {
 		if obstacle, err := c.ledgerObstacle(ctx, s.ref); err != nil || obstacle != nil {
-			return contract.Verdict{Obstacle: obstacle}, err
+			return contract.Reply{Obstacle: obstacle}, err
 		}
 	}
 	// The note is true of the stack that is left even if the request is refused below, as one of a live object's stack has no effect.
 	if s.record.Owns(request.Leaves) && s.record.Deployed.MayHaveState() {
 		if err := c.noteLeft(ctx, s, request.Leaves, false); err != nil {
-			return contract.Verdict{}, err
+			return contract.Reply{}, err
 		}
 	}
 
@@ -60,25 +60,25 @@ func (c *controller) commit(ctx context.Context, s *subject, request contract.Be
 	if claim, _ := claimOn(s, request.Claim); request.Claim.Resolved() && claim != contract.ClaimOwns {
 		defer c.claims.lock(request.Claim)()
 		if owner, err := c.owner(ctx, request.Claim, s.ref, request.Ticket == ""); err != nil || owner != nil {
-			return contract.Verdict{Owner: owner}, err
+			return contract.Reply{Owner: owner}, err
 		}
 		if record, err := c.orphanBeingDestroyed(ctx, request.Claim); err != nil || record != nil {
-			return contract.Verdict{Owner: record}, err
+			return contract.Reply{Owner: record}, err
 		}
 		if former, err := c.formerOwner(ctx, c.cluster, s, request.Claim); err != nil || former != nil {
-			return contract.Verdict{Left: former}, err
+			return contract.Reply{Left: former}, err
 		}
 		c.claims.note(request.Claim, s.ref)
 	}
 	if request.Abandon != nil {
 		if err := c.abandon(ctx, s, *request.Abandon); err != nil {
-			return contract.Verdict{}, err
+			return contract.Reply{}, err
 		}
 	}
 	if err := c.admit(ctx, s, request); err != nil {
-		return contract.Verdict{}, err
+		return contract.Reply{}, err
 	}
-	return contract.Verdict{Granted: true}, c.store(ctx, s, request.Report)
+	return contract.Reply{Granted: true}, c.store(ctx, s, request.Report)
 }
 
 // abandon records a stack that the object leaves for another. One that it only knows from a backup may have a live owner.
@@ -167,7 +167,7 @@ func (c *controller) owner(ctx context.Context, identity contract.Identity, clai
 			return nil, err
 		}
 		claim, _ := claimOn(other, identity)
-		if claim == contract.ClaimOwns || claim == contract.ClaimYields && (!adopting || ref.Namespace != claimant.Namespace) {
+		if claim == contract.ClaimOwns || claim == contract.ClaimHandsOver && (!adopting || ref.Namespace != claimant.Namespace) {
 			return &ref, nil
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -122,7 +122,7 @@ func TestAReleaseCanStopAfterAnyWrite(t *testing.T) {
 		f.put(ref, &snapshot.Inputs{Engine: "unused"})
 		require.NoError(f.t, second(f.begin(ctx, contract.BeginRequest{Report: f.next(ref, contract.Record{Deployed: deployed}), Desired: "desired", Ticket: "ticket"})))
 		f.deleteWith(ref, nil)
-		request := contract.ReleaseRequest{Report: f.next(ref, contract.Record{Deployed: deployed}), Desired: "desired", Orphan: &contract.Orphan{Deployment: *deployed}}
+		request := contract.FinalizeRequest{Report: f.next(ref, contract.Record{Deployed: deployed}), Desired: "desired", Orphan: &contract.Orphan{Deployment: *deployed}}
 		return func() error { return second(f.release(ctx, request)) }, func(bool) {
 			_, err := f.read(ctx, f.cluster, ref)
 			entries, _ := f.ledgers.Get(ctx, ref)
@@ -147,7 +147,7 @@ func TestARecordReplacesOnlyTheVersionThatItsWorkflowExpects(t *testing.T) {
 	for range 2 {
 		verdict, err := f.report(ctx, first)
 		require.NoError(t, err)
-		assert.Equal(t, contract.Verdict{Granted: true, Stored: first.Record.Version()}, verdict)
+		assert.Equal(t, contract.Reply{Granted: true, Stored: first.Record.Version()}, verdict)
 	}
 
 	for _, sequence := range []int64{1, 9} {

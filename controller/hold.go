@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/controller/rollout"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -81,7 +81,7 @@ func (c *controller) keepReleases(ctx context.Context, s *subject) error {
 // even if the spec's cannot be resolved, for that is no fault of what was released.
 func (c *controller) holdBack(ctx context.Context, s *subject, desired *contract.Desired, resolved source.Resolved, resolveErr error) error {
 	wanted := desired.Change
-	desired.Release = contract.Release{Token: s.releases.Token, Inputs: wanted.Inputs, Source: wanted.Source}
+	desired.Promotion = contract.Promotion{Token: s.releases.Token, Inputs: wanted.Inputs, Source: wanted.Source}
 	problem, isProblem := errors.AsType[*contract.Problem](resolveErr)
 	if resolveErr != nil && (!isProblem || s.releases.Current == nil || s.spec.Problem != nil || cmp.Or(c.checkReach(s), c.checkPlacement(s)) != nil) {
 		return resolveErr
@@ -92,10 +92,10 @@ func (c *controller) holdBack(ctx context.Context, s *subject, desired *contract
 	} else if err != nil {
 		return err
 	}
-	if desired.Release.Held, desired.Release.None = rollout.Differs(released, wanted), released == nil; isProblem {
-		desired.Release.Held = "a change that cannot be resolved (" + contract.Clip(problem.Message, 1024) + ")"
+	if desired.Promotion.Held, desired.Promotion.None = rollout.Differs(released, wanted), released == nil; isProblem {
+		desired.Promotion.Held = "a change that cannot be resolved (" + contract.Clip(problem.Message, 1024) + ")"
 	}
-	if released != nil && desired.Release.Held != "" {
+	if released != nil && desired.Promotion.Held != "" {
 		desired.Change = *released
 	}
 	return nil

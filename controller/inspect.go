@@ -36,7 +36,7 @@ type execution struct {
 	// attempting says that a worker is running an engine for it, other than for a drift check.
 	attempting bool
 	// seen is what it goes by, if it is resting and has said.
-	seen *contract.Seen
+	seen *contract.IdleState
 	// completedAt is set if it has come to its own end.
 	completedAt time.Time
 	// trouble says why it is not getting on.
@@ -62,7 +62,7 @@ func (l *link) inspect(ctx context.Context, id string) (execution, error) {
 		runID: info.GetExecution().GetRunId(), failing: task.GetAttempt() > maxTaskAttempts,
 		attempting: slices.ContainsFunc(described.GetPendingActivities(), isAttempt),
 	}
-	if memo := info.GetMemo().GetFields()[contract.SeenMemo]; memo != nil && task == nil && len(described.GetPendingActivities()) == 0 {
+	if memo := info.GetMemo().GetFields()[contract.IdleStateMemo]; memo != nil && task == nil && len(described.GetPendingActivities()) == 0 {
 		_ = converter.GetDefaultDataConverter().FromPayload(memo, &e.seen) // One that cannot be read says nothing.
 	}
 	_, isReplacement := info.GetMemo().GetFields()[contract.ReplacesMemo]

@@ -17,10 +17,10 @@ var (
 
 // judge answers a request that carries a record. The status is changed only by compare and swap, as either side may have
 // been restored: act is called only if the status has the version that the workflow expects, or this very record from an earlier try.
-func (c *controller) judge(ctx context.Context, report contract.Report, act func(*subject) (contract.Verdict, error)) (contract.Verdict, error) {
-	var verdict contract.Verdict
+func (c *controller) judge(ctx context.Context, report contract.Report, act func(*subject) (contract.Reply, error)) (contract.Reply, error) {
+	var verdict contract.Reply
 	err := c.withLive(ctx, report.Object, func(s *subject) (err error) {
-		verdict = contract.Verdict{Stored: report.After}
+		verdict = contract.Reply{Stored: report.After}
 		switch own := s.ref.UID; {
 		case s.unreadable:
 			return errUnreadable
@@ -34,17 +34,17 @@ func (c *controller) judge(ctx context.Context, report contract.Report, act func
 			return errBehind
 		default:
 			if err = c.recordPassedOver(ctx, s, report.Record); err == nil {
-				verdict = contract.Verdict{Stored: s.stored, Older: &s.record, StateWentBack: c.stateWentBack(ctx, s, report.Record)}
+				verdict = contract.Reply{Stored: s.stored, Older: &s.record, StateWentBack: c.stateWentBack(ctx, s, report.Record)}
 				c.doubtWorkflow(s.ref, "")
 			}
 		}
 		if refusal := lastingRefusalOf(ctx, err); refusal != nil {
-			verdict, err = contract.Verdict{Stored: verdict.Stored, Refusal: refusal}, nil
+			verdict, err = contract.Reply{Stored: verdict.Stored, Refusal: refusal}, nil
 		}
 		return err
 	})
 	if errors.Is(err, errGone) {
-		return contract.Verdict{Gone: true}, nil
+		return contract.Reply{Gone: true}, nil
 	}
 	return verdict, err
 }
@@ -74,7 +74,7 @@ func (c *controller) doubtWorkflow(ref contract.ObjectRef, behindRun string) {
 // recordPassedOver is for a backup's status that comes late, when its object has already deployed another stack.
 func (c *controller) recordPassedOver(ctx context.Context, s *subject, own contract.Record) error {
 	backup := s.record.Deployed
-	if backup == nil || !backup.Unclaimed || own.Deployed == nil || !own.Deployed.Confirmed || backup.Identity.Admits(own.Deployed.Identity) {
+	if backup == nil || !backup.Unclaimed || own.Deployed == nil || !own.Deployed.Confirmed || backup.Identity.CouldBe(own.Deployed.Identity) {
 		return nil
 	}
 	return c.abandon(ctx, s, contract.Orphan{

@@ -206,7 +206,7 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 		return delivery{checked: found.trouble == nil, reported: found.seen != nil}, nil
 	}
 
-	var unheeded contract.Unheeded
+	var unheeded contract.PendingInputs
 	if found.obsolete {
 		if state.idleAs != "" && state.turn.IsZero() {
 			if state.turn = l.nextTurn(); state.awaitsTurn() {
@@ -224,7 +224,7 @@ func (l *link) attend(ctx context.Context, desired contract.Desired, state *sent
 	}
 	if !found.current() {
 		// A workflow completes only when its object has gone.
-		unheeded.Revived = desired.Record.Sequence > 0 && desired.Record.Status.Since.Before(found.completedAt)
+		unheeded.RestoredAfterFinalize = desired.Record.Sequence > 0 && desired.Record.Status.Since.Before(found.completedAt)
 		if unheeded.Ended, err = l.endedAttempt(ctx, desired); err != nil {
 			// That is no fault of Temporal's, and an object with a run in flight is checked again soon.
 			l.log.Error(err, "Cannot start a workflow without the result of the run in flight", "object", desired.Object.String())
@@ -258,7 +258,7 @@ func (l *link) remember(ref contract.ObjectRef, state *sentState) {
 }
 
 func (s sentState) isBusy(record contract.Record) bool {
-	return s.unconfirmed || s.trouble != nil || record.Current != nil || record.Sequence > 0 && record.Standing == contract.Working
+	return s.unconfirmed || s.trouble != nil || record.Current != nil || record.Sequence > 0 && record.Readiness == contract.Working
 }
 
 // period is the time between checks on a workflow.
@@ -286,7 +286,7 @@ func (s sentState) inStep(found execution, desired contract.Desired) bool {
 }
 
 func snapshotsOf(desired contract.Desired) []string {
-	return append(desired.Change.Snapshots(), desired.Policy.Health.Checks, desired.Release.Inputs, desired.Release.Source)
+	return append(desired.Change.Snapshots(), desired.Policy.Health.Checks, desired.Promotion.Inputs, desired.Promotion.Source)
 }
 
 // farewell tells the workflow that its object has gone, and reports whether that is done with.

@@ -16,7 +16,7 @@ import (
 func TestARestingWorkflowIsSignalledOnlyIfItIsOutOfStep(t *testing.T) {
 	desired := idleObject("app")
 	desired.Record.Sequence = 7
-	for seen, sent := range map[contract.Seen]bool{
+	for seen, sent := range map[contract.IdleState]bool{
 		{Desired: desired.Digest, Sequence: 7, Indexed: true}: false,
 		{Desired: desired.Digest, Sequence: 7}:                true,
 		{Desired: desired.Digest, Sequence: 6, Indexed: true}: true,
@@ -26,7 +26,7 @@ func TestARestingWorkflowIsSignalledOnlyIfItIsOutOfStep(t *testing.T) {
 		temporal := newFakeTemporal(contract.WorkflowQueue)
 		memo, err := converter.GetDefaultDataConverter().ToPayload(seen)
 		require.NoError(t, err)
-		temporal.described.WorkflowExecutionInfo.Memo = &commonpb.Memo{Fields: map[string]*commonpb.Payload{contract.SeenMemo: memo}}
+		temporal.described.WorkflowExecutionInfo.Memo = &commonpb.Memo{Fields: map[string]*commonpb.Payload{contract.IdleStateMemo: memo}}
 		l := temporal.link()
 		assert.Equal(t, sent, l.deliver(t.Context(), desired).sent, "%+v", seen)
 		assert.False(t, l.deliver(t.Context(), desired).sent, "no check is due")

@@ -32,7 +32,7 @@ func (c *controller) missing(ctx context.Context, snapshots []string) (lost []st
 
 // cannotDestroy reports whether the snapshots that a destroy of the deployment needs are known to be gone.
 func (c *controller) cannotDestroy(ctx context.Context, deployed contract.Deployment) (bool, error) {
-	lost, err := c.missing(ctx, []string{deployed.Change.Inputs, deployed.Retained})
+	lost, err := c.missing(ctx, []string{deployed.Change.Inputs, deployed.DestroyFiles})
 	return deployed.Change.Inputs == "" || len(lost) > 0, err
 }
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/refs"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/refs"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -38,13 +38,13 @@ func (c *controller) resolveDestroy(ctx context.Context, s *subject, desired *co
 		return err
 	}
 
-	deletion.Vouched = s.annotation(holdfastv1.DestroyInputsAnnotation) == holdfastv1.CurrentInputs && setDuringDeletion(s, holdfastv1.DestroyInputsAnnotation)
-	desired.Change.Inputs, err = c.renewInputs(ctx, s.ref, *deployed, deletion.Vouched)
+	deletion.UsePresentValues = s.annotation(holdfastv1.DestroyInputsAnnotation) == holdfastv1.CurrentInputs && setDuringDeletion(s, holdfastv1.DestroyInputsAnnotation)
+	desired.Change.Inputs, err = c.renewInputs(ctx, s.ref, *deployed, deletion.UsePresentValues)
 	if refused(err) {
 		desired.Change.Inputs, err = deployed.Change.Inputs, nil
 	}
 	if !errors.Is(err, snapshot.ErrUnusable) {
-		deletion.Basis = deployed.Change.Inputs
+		deletion.DeployedInputs = deployed.Change.Inputs
 		if err == nil && s.annotation(holdfastv1.DestroyRevisionAnnotation) != "" {
 			return c.usePresentRevision(ctx, s, desired)
 		}

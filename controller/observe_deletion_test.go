@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 	origin "holdfast.dev/holdfast/internal/source"
@@ -65,7 +65,7 @@ func TestADestroyUsesThePresentRevisionOnlyIfItIsNamedAndNeeded(t *testing.T) {
 		desired := f.desiredOf(s)
 		assert.Equal(t, test.used, desired.Deletion.FromSpec, name)
 		assert.Equal(t, test.used, desired.Change.Revision == "v2", name)
-		assert.NotEmpty(t, desired.Deletion.Basis, "%s: the deployment still has its snapshots", name)
+		assert.NotEmpty(t, desired.Deletion.DeployedInputs, "%s: the deployment still has its snapshots", name)
 		assert.Equal(t, record.Deployed.Change.Inputs, desired.Change.Inputs, "the inputs are those that were deployed")
 	}
 }

@@ -40,7 +40,7 @@ func (c *controller) statesToRead(ctx context.Context, o orphan, own contract.Ru
 }
 
 // inUse says why the record's destroy could touch what a live object manages, or nothing if it cannot.
-func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Reading, live []*subject) (refusal string, err error) {
+func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.StateRead, live []*subject) (refusal string, err error) {
 	own, others := readings[0], readings[1:]
 	var left snapshot.Managed
 	if own.Failure != "" || own.Managed == "" {
@@ -55,7 +55,7 @@ func (c *controller) inUse(ctx context.Context, o orphan, readings []contract.Re
 			continue
 		}
 		name := s.record.Managed
-		if i := slices.IndexFunc(others, func(r contract.Reading) bool { return r.Object == s.ref }); i >= 0 && others[i].Managed != "" {
+		if i := slices.IndexFunc(others, func(r contract.StateRead) bool { return r.Object == s.ref }); i >= 0 && others[i].Managed != "" {
 			name = others[i].Managed
 		} else if i >= 0 && others[i].Failure != "" && !others[i].Missing {
 			return fmt.Sprintf("Refused: the state of %s, which may have the same resources, cannot be read. %s", s.ref, others[i].Failure), nil

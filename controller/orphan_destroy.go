@@ -17,7 +17,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/leftstack"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -148,10 +148,10 @@ func (c *controller) grantOrphan(ctx context.Context, request contract.OrphanReq
 	live, err := c.list(ctx)
 	if err != nil {
 		return contract.OrphanAdmission{}, err
-	} else if len(request.Readings) == 0 {
+	} else if len(request.StateReads) == 0 {
 		reads, err := c.statesToRead(ctx, o, run, live)
 		return contract.OrphanAdmission{Read: reads}, err
-	} else if refusal, err := c.inUse(ctx, o, request.Readings, live); err != nil || refusal != "" {
+	} else if refusal, err := c.inUse(ctx, o, request.StateReads, live); err != nil || refusal != "" {
 		return contract.OrphanAdmission{Refusal: refusal}, err
 	}
 

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"holdfast.dev/holdfast/controller/kind"
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -32,7 +32,7 @@ func (c *controller) keepOutputs(ctx context.Context, s *subject, desired *contr
 			desired.OutputsSeen = live.record.OutputsVersion()
 		}
 		written := live.Lifecycle().OutputsSecret
-		if desired.Undelivered, err = c.deliverOutputs(ctx, live, live.record); err == nil && live.Lifecycle().OutputsSecret != written {
+		if desired.OutputsProblem, err = c.deliverOutputs(ctx, live, live.record); err == nil && live.Lifecycle().OutputsSecret != written {
 			err = c.writeStatus(ctx, live)
 		}
 		return err

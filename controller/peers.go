@@ -23,8 +23,8 @@ func identities(s *subject) []contract.Identity {
 // claimOn says what the object has to do with a stack, if anything.
 func claimOn(s *subject, identity contract.Identity) (contract.Claim, bool) {
 	switch r := s.record; {
-	case r.Owns(identity) && s.deleting() && r.Yields():
-		return contract.ClaimYields, true
+	case r.Owns(identity) && s.deleting() && r.IsHandingOver():
+		return contract.ClaimHandsOver, true
 	case r.Owns(identity):
 		return contract.ClaimOwns, true
 	}
@@ -62,15 +62,15 @@ func (c *controller) peers(ctx context.Context, s *subject) ([]contract.Peer, er
 		}
 		for _, other := range others {
 			claim, has := claimOn(other, identity)
-			if claim == contract.ClaimYields && other.ref.Namespace != s.ref.Namespace {
+			if claim == contract.ClaimHandsOver && other.ref.Namespace != s.ref.Namespace {
 				claim = contract.ClaimOwns
 			}
 			if has && other.ref != s.ref && (claim != contract.ClaimWants || other.ref.Namespace == s.ref.Namespace) {
 				peer := contract.Peer{Object: other.ref, Identity: identity, Claim: claim}
-				if claim == contract.ClaimYields {
+				if claim == contract.ClaimHandsOver {
 					deployed := other.record.Deployed
 					peer.Unconfirmed, peer.Populated = !deployed.Confirmed, deployed.Populated
-					peer.Interrupted, peer.CutShort = other.record.Interrupted, other.record.CutShort
+					peer.Interrupted, peer.ApplyInterrupted = other.record.Interrupted, other.record.ApplyInterrupted
 				}
 				peers = append(peers, peer)
 			}

@@ -22,7 +22,7 @@ func (c *controller) showPlan(ctx context.Context, s *subject, record contract.R
 	shared, plan := s.Lifecycle(), record.Plan
 	name := contract.Shorten(s.ref.Name+"-"+strings.ToLower(s.ref.Kind)+"-plan", validation.DNS1123SubdomainMaxLength)
 	old := shared.Plan
-	if plan == nil || !plan.Held || plan.Begun {
+	if plan == nil || !plan.NeedsApproval || plan.Begun {
 		if shared.Plan = nil; old == nil || old.Pending == "" {
 			return nil
 		}

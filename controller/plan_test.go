@@ -20,7 +20,7 @@ const planName, planValues = "app-terraform-plan", `+ size = "large"`
 // awaitApproval has the object show a plan that waits.
 func (f fixture) awaitApproval(ref contract.ObjectRef, text snapshot.PlanText) {
 	f.t.Helper()
-	record := contract.Record{Plan: &contract.PendingPlan{Held: true, Planned: contract.Planned{ID: "plan-1", Changes: contract.Counts{Create: 1}, Text: f.put(ref, &text)}}}
+	record := contract.Record{Plan: &contract.PendingPlan{NeedsApproval: true, Planned: contract.Planned{ID: "plan-1", Changes: contract.Counts{Create: 1}, Text: f.put(ref, &text)}}}
 	f.writeRecord(ref, record)
 	s := f.live(ref)
 	require.NoError(f.t, f.showPlan(f.t.Context(), s, record))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -47,7 +47,7 @@ func (c *controller) prerequisites(ctx context.Context, s *subject, own source.R
 				return nil, err
 			}
 			if p.Within > 0 && p.Unmet == "" {
-				p.SucceededAt, p.LastRun = other.record.Settled.RanAt, lastRun(other.record).Name
+				p.SucceededAt, p.LastRun = other.record.Reconciled.RanAt, lastRun(other.record).Name
 			}
 		}
 		all = append(all, p)
@@ -72,7 +72,7 @@ func (c *controller) unmet(ctx context.Context, other *subject, own source.Resol
 		return "only previews, so it deploys nothing", nil
 	case status.Phase == contract.PhaseStalled:
 		return fmt.Sprintf("is stalled (%s)", status.Reason), nil
-	case !other.record.AtRest():
+	case !other.record.IsIdle():
 		return "is not ready", nil
 	case other.staged():
 		return unmetRelease(other, own), nil
@@ -84,7 +84,7 @@ func (c *controller) unmet(ctx context.Context, other *subject, own source.Resol
 	} else if err != nil {
 		return "", err
 	}
-	if !other.record.Settled.Change.Equivalent(change) {
+	if !other.record.Reconciled.Change.Equivalent(change) {
 		return "is not ready", nil
 	}
 	// With different credentials, the two have different polls of one repository.
@@ -103,9 +103,9 @@ func previewIsEmpty(s *subject) bool {
 // unmetRelease is unmet for a prerequisite that runs only what is released.
 func unmetRelease(other *subject, own source.Resolved) string {
 	switch {
-	case other.record.Release != other.releases.Token:
+	case other.record.PromotionToken != other.releases.Token:
 		return "is not ready"
-	case own.Stream != "" && own.Stream == other.spec.Source.Stream() && own.Revision != other.record.Settled.Change.Revision:
+	case own.Stream != "" && own.Stream == other.spec.Source.Stream() && own.Revision != other.record.Reconciled.Change.Revision:
 		return "holds revision " + own.Revision + " for a rollout"
 	}
 	return ""

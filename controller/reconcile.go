@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -71,7 +71,7 @@ func (c *controller) reconcile(ctx context.Context, ref contract.ObjectRef) (aga
 	c.sightings.note(desired)
 	delivery := c.link.deliver(ctx, desired)
 	// No event tells of the end of a refusal, or of the wait for a rename.
-	problem := cmp.Or(desired.Problem, desired.Undelivered)
+	problem := cmp.Or(desired.Problem, desired.OutputsProblem)
 	refused := problem != nil && problem.Refused
 	if refused || slices.ContainsFunc(desired.Peers, func(p contract.Peer) bool { return p.Claim == contract.ClaimUnknown }) {
 		delivery.again = min(delivery.again, busyCheck)
@@ -152,7 +152,7 @@ func (c *controller) showDelivery(ctx context.Context, s *subject, desired contr
 
 // settled reports whether the record shows nothing left to do about the desired state.
 func settled(r contract.Record, d contract.Desired) bool {
-	return r.AtRest() && r.Generation == d.Generation && d.Problem == nil && r.Settled.Change.Equivalent(d.Change)
+	return r.IsIdle() && r.Generation == d.Generation && d.Problem == nil && r.Reconciled.Change.Equivalent(d.Change)
 }
 
 // takeOver adds our finalizer, and drops those by which the replaced operator ordered deletions.

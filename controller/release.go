@@ -13,24 +13,24 @@ import (
 )
 
 // release lets a deleted object go, at its workflow's request.
-func (c *controller) release(ctx context.Context, request contract.ReleaseRequest) (contract.Verdict, error) {
-	return c.judge(ctx, request.Report, func(s *subject) (contract.Verdict, error) {
+func (c *controller) release(ctx context.Context, request contract.FinalizeRequest) (contract.Reply, error) {
+	return c.judge(ctx, request.Report, func(s *subject) (contract.Reply, error) {
 		if confirmed, err := c.confirms(s, request.Record.Generation, request.Desired, true); !confirmed {
-			return contract.Verdict{}, err
+			return contract.Reply{}, err
 		}
 		before := s.record
 		if request.Record.Destroyed && request.Record.Leftovers == "" {
 			if err := c.dropDestroyedOrphans(ctx, request.Record.Identity()); err != nil {
-				return contract.Verdict{}, err
+				return contract.Reply{}, err
 			}
 		}
 		if err := c.letGo(ctx, s, request.Record, request.Orphan); err != nil {
-			return contract.Verdict{}, err
+			return contract.Reply{}, err
 		}
 		// The object is going, so its last events are emitted without a write of its status.
 		request.Record.History = nil
 		c.announce(s, before, request.Report)
-		return contract.Verdict{Granted: true}, nil
+		return contract.Reply{Granted: true}, nil
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -46,8 +46,8 @@ func TestADestroyWaitsForANewObjectToReadItsState(t *testing.T) {
 		record    contract.Record
 		waits     bool
 	}{
-		"it waits for a prerequisite": {deletedAt: now, record: contract.Record{Fetched: copied, Standing: contract.Waiting}, waits: true},
-		"it has waited for an hour":   {deletedAt: long, record: contract.Record{Fetched: copied, Standing: contract.Waiting}},
+		"it waits for a prerequisite": {deletedAt: now, record: contract.Record{Fetched: copied, Readiness: contract.Waiting}, waits: true},
+		"it has waited for an hour":   {deletedAt: long, record: contract.Record{Fetched: copied, Readiness: contract.Waiting}},
 		"its first run takes an hour": {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}}, waits: true},
 		"it runs another program":     {deletedAt: now, dir: "other", record: contract.Record{Fetched: copied, Current: &contract.Run{}}},
 		"it has failed for an hour":   {deletedAt: long, record: contract.Record{Fetched: copied, Current: &contract.Run{}, Setback: &contract.Setback{Outcome: contract.Failed}}},

@@ -34,7 +34,7 @@ func (e execution) startOptions(id string) temporalclient.StartWorkflowOptions {
 // idle reports whether a new workflow would find nothing to do.
 func idle(desired contract.Desired) bool {
 	record := desired.Record
-	return settled(record, desired) && desired.Deletion == nil && record.Release == desired.Release.Token
+	return settled(record, desired) && desired.Deletion == nil && record.PromotionToken == desired.Promotion.Token
 }
 
 // nextTurn books the time at which one more idle object's workflow may be replaced.
@@ -48,7 +48,7 @@ func (l *link) nextTurn() time.Time {
 }
 
 // stopAsked reports whether a person wants the run in flight stopped, which terminating its workflow does.
-func stopAsked(desired contract.Desired, unheeded contract.Unheeded) bool {
+func stopAsked(desired contract.Desired, unheeded contract.PendingInputs) bool {
 	cancel := desired.Requests.Cancel
 	return unheeded.CancelAsked || unheeded.Forced || cancel != "" && cancel != desired.Record.Handled.Cancel
 }
@@ -62,8 +62,8 @@ func finishingRun(record contract.Record) *contract.Status {
 }
 
 // unheeded finds the signals that people sent to an obsolete workflow and whose effect is not in the record.
-func (l *link) unheeded(ctx context.Context, desired contract.Desired, runID string) (contract.Unheeded, error) {
-	var found contract.Unheeded
+func (l *link) unheeded(ctx context.Context, desired contract.Desired, runID string) (contract.PendingInputs, error) {
+	var found contract.PendingInputs
 	if idle(desired) {
 		return found, nil
 	}
@@ -93,7 +93,7 @@ func (l *link) endedAttempt(ctx context.Context, desired contract.Desired) (*con
 }
 
 // noteSignal takes a signal to be unheeded if what it would have ended began before it, and still goes on.
-func noteSignal(found *contract.Unheeded, desired contract.Desired, event *historypb.HistoryEvent) {
+func noteSignal(found *contract.PendingInputs, desired contract.Desired, event *historypb.HistoryEvent) {
 	signal, at, record := event.GetWorkflowExecutionSignaledEventAttributes(), event.GetEventTime().AsTime(), desired.Record
 	switch signal.GetSignalName() {
 	case contract.CancelSignal:
@@ -105,7 +105,7 @@ func noteSignal(found *contract.Unheeded, desired contract.Desired, event *histo
 	case contract.ApproveSignal:
 		var id string
 		if plan := record.Plan; plan != nil && !plan.Approved && converter.GetDefaultDataConverter().FromPayloads(signal.GetInput(), &id) == nil && strings.TrimSpace(id) == plan.ID {
-			found.Offered = plan.ID
+			found.ApprovedPlanID = plan.ID
 		}
 	case contract.ForceFinalizeSignal:
 		// A deletion's time is known only to the second.

@@ -27,7 +27,7 @@ var began = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func idleObject(name string) contract.Desired {
 	d := contract.Desired{Object: contract.ObjectRef{Kind: "Stack", Namespace: "team", Name: name, UID: "uid"}}
-	d.Digest, d.Record = digestOfDesired(d), contract.Record{Standing: contract.Resting, Settled: &contract.Settlement{}}
+	d.Digest, d.Record = digestOfDesired(d), contract.Record{Readiness: contract.Idle, Reconciled: &contract.Reconciled{}}
 	return d
 }
 
@@ -130,12 +130,12 @@ func TestSignalsThatHaveNotActedAreCarriedOver(t *testing.T) {
 
 	for name, test := range map[string]struct {
 		desired contract.Desired
-		want    contract.Unheeded
+		want    contract.PendingInputs
 	}{
-		contract.CancelSignal:        {runningObject(), contract.Unheeded{CancelAsked: true}},
-		contract.RetrySignal:         {failed, contract.Unheeded{RetryAsked: true}},
-		contract.ApproveSignal:       {planned, contract.Unheeded{Offered: "plan-1"}},
-		contract.ForceFinalizeSignal: {deleting, contract.Unheeded{Forced: true}},
+		contract.CancelSignal:        {runningObject(), contract.PendingInputs{CancelAsked: true}},
+		contract.RetrySignal:         {failed, contract.PendingInputs{RetryAsked: true}},
+		contract.ApproveSignal:       {planned, contract.PendingInputs{ApprovedPlanID: "plan-1"}},
+		contract.ForceFinalizeSignal: {deleting, contract.PendingInputs{Forced: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			temporal := newFakeTemporal(earlierQueue)
@@ -143,7 +143,7 @@ func TestSignalsThatHaveNotActedAreCarriedOver(t *testing.T) {
 			temporal.link().deliver(t.Context(), test.desired)
 			temporal.history = append(temporal.history, signal(name, time.Minute, "plan-1"))
 			temporal.link().deliver(t.Context(), test.desired)
-			assert.Equal(t, []contract.Unheeded{{}, test.want}, temporal.replaced)
+			assert.Equal(t, []contract.PendingInputs{{}, test.want}, temporal.replaced)
 		})
 	}
 }
@@ -201,7 +201,7 @@ func TestAReplacementIsToldHowTheAttemptInFlightEnded(t *testing.T) {
 			require.NotNil(t, told)
 			assert.Equal(t, "run", told.Run)
 			assert.Equal(t, test.want, told.Result.Outcome)
-			assert.Equal(t, test.neverStarted, told.Result.Untouched)
+			assert.Equal(t, test.neverStarted, told.Result.ReachedNoResource)
 			entries, err := l.ledgers.Get(t.Context(), desired.Object)
 			require.NoError(t, err)
 			assert.Equal(t, test.neverStarted, entries.Ticket == "", "an attempt that is said not to have started must be unable to")

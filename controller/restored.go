@@ -20,11 +20,11 @@ const veleroRestoreLabel = "velero.io/restore-name"
 // new UID. Its snapshots belong to the old one. So may its stack, which it must claim
 // anew, as the original may be alive beside it.
 func restored(old contract.Record) contract.Record {
-	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, CutShort: old.CutShort, Handled: old.Handled}
+	r := contract.Record{History: old.History, SucceededRevision: old.SucceededRevision, Interrupted: old.Interrupted, ApplyInterrupted: old.ApplyInterrupted, Handled: old.Handled}
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{
 			Fetched:   contract.Fetched{Identity: d.Identity, Runtime: d.Runtime},
-			Unclaimed: true, Unproven: d.InDoubt(), Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
+			Unclaimed: true, InheritedDoubt: d.InDoubt(), Confirmed: d.Confirmed, Populated: d.Populated, Prerequisites: d.Prerequisites, Pool: d.Pool,
 		}
 		r.Restore = &contract.Restore{FirstChange: true, StateBehind: old.StateIsBehind()}
 	}

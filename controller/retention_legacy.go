@@ -22,29 +22,29 @@ type legacyRetention struct {
 // legacyRetentionOf works out what release 0.1.0 left unsaid, and reads a deployment's snapshots only once for it.
 // It is empty where there are none, as a destroy then goes by the spec.
 func (c *controller) legacyRetentionOf(ctx context.Context, owner contract.ObjectRef, deployed contract.Fetched) (contract.Retention, error) {
-	if deployed.Retained == "" {
+	if deployed.DestroyFiles == "" {
 		return "", nil
 	}
 	remembered, _ := c.storage.legacy.Load(owner)
-	if known, ok := remembered.(legacyRetention); ok && known.retained == deployed.Retained {
+	if known, ok := remembered.(legacyRetention); ok && known.retained == deployed.DestroyFiles {
 		return known.retention, nil
 	}
 	retention, err := c.readLegacyRetention(ctx, owner, deployed)
 	if err != nil && !errors.Is(err, snapshot.ErrUnusable) {
 		return "", err
 	}
-	c.storage.legacy.Store(owner, legacyRetention{deployed.Retained, retention})
+	c.storage.legacy.Store(owner, legacyRetention{deployed.DestroyFiles, retention})
 	return retention, nil
 }
 
 func (c *controller) readLegacyRetention(ctx context.Context, owner contract.ObjectRef, deployed contract.Fetched) (contract.Retention, error) {
 	// Only a whole source takes several Secrets, and a fleet's would not fit in memory at once.
 	first := metadataOf("Secret")
-	if c.cache.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: deployed.Retained}, first) == nil && snapshot.InParts(first) {
+	if c.cache.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: deployed.DestroyFiles}, first) == nil && snapshot.InParts(first) {
 		return contract.RetainedAll, nil
 	}
 	var retained snapshot.Retained
-	if err := c.snapshots.Get(ctx, owner, deployed.Retained, &retained); err != nil {
+	if err := c.snapshots.Get(ctx, owner, deployed.DestroyFiles, &retained); err != nil {
 		return "", err
 	}
 	if retained.Whole(deployed) {

@@ -84,7 +84,7 @@ func TestWhat010DeployedGetsTheConditionInOneWrite(t *testing.T) {
 		f := newFixture(t)
 		ref := f.create("app")
 		f.writeRecord(ref, contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{
-			Change: contract.Change{Source: f.put(ref, &snapshot.Source{Local: test.local})}, Runtime: test.runtime, Retained: f.put(ref, &test.retained),
+			Change: contract.Change{Source: f.put(ref, &snapshot.Source{Local: test.local})}, Runtime: test.runtime, DestroyFiles: f.put(ref, &test.retained),
 		}}})
 		require.NoError(t, f.overlay(t.Context(), f.live(ref), nil))
 		assert.Equal(t, test.reason, f.lack(ref).Reason, name)
@@ -109,7 +109,7 @@ func TestAnOrphanRecordOf010SaysItInItsStatus(t *testing.T) {
 	f := newFixture(t)
 	owner := f.create("app")
 	deployment, err := json.Marshal(contract.OrphanDeployment{Format: 1, Deployment: contract.Deployment{Fetched: contract.Fetched{
-		Retained: f.put(owner, &snapshot.Retained{Refetch: true}),
+		DestroyFiles: f.put(owner, &snapshot.Retained{Refetch: true}),
 	}}})
 	require.NoError(t, err)
 	record := &holdfastv1.OrphanRecord{ObjectMeta: f.orphanMeta(owner, contract.Identity{})}

@@ -56,12 +56,12 @@ func (c *controller) advanceRollout(ctx context.Context, update contract.Rollout
 func (c *controller) keepSources(ctx context.Context, run *holdfastv1.StackRollout, updates []contract.TargetUpdate) error {
 	targets := rollout.Targets(&run.Status)
 	for _, update := range updates {
-		if update.Kept == "" {
+		if update.ArtifactSnapshot == "" {
 			continue
 		}
 		err := c.amendReleases(ctx, contract.ObjectRef(targets[update.Index].ObjectReference), func(s *subject) error {
 			if frozen := s.releases.For(rollout.Ref(run)); frozen != nil {
-				frozen.Change.Source, frozen.Fleeting = update.Kept, false
+				frozen.Change.Source, frozen.Fleeting = update.ArtifactSnapshot, false
 			}
 			return nil
 		})
@@ -143,7 +143,7 @@ func (c *controller) survey(ctx context.Context, run *holdfastv1.StackRollout) (
 			case err != nil:
 				return view, nil, err
 			case standing.Ailing:
-				view.Ailing = contract.ObjectRef(target.ObjectReference).String()
+				view.Unhealthy = contract.ObjectRef(target.ObjectReference).String()
 			case standing.Due:
 				due = append(due, position)
 			case standing.Phase == phase:

@@ -8,30 +8,30 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"holdfast.dev/holdfast/controller/rollout"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // freezeTargets stores, with each target, the change that it would run if it were not held.
-func (c *controller) freezeTargets(ctx context.Context, request contract.FreezeRequest) ([]contract.Frozen, error) {
+func (c *controller) freezeTargets(ctx context.Context, request contract.PinRequest) ([]contract.Pinned, error) {
 	const atOnce = 5
-	answers := make([]contract.Frozen, len(request.Targets))
+	answers := make([]contract.Pinned, len(request.Targets))
 	var freezing errgroup.Group
 	freezing.SetLimit(atOnce)
 	for i, ref := range request.Targets {
 		freezing.Go(func() error {
 			err := c.amendReleases(ctx, ref, func(s *subject) (err error) {
-				answers[i], err = c.freeze(ctx, request.Run, s)
+				answers[i], err = c.freeze(ctx, request.Rollout, s)
 				return err
 			})
 			switch problem, isProblem := errors.AsType[*contract.Problem](err); {
 			case isProblem:
-				answers[i] = contract.Frozen{Refusal: rollout.Clip(problem.Message)}
+				answers[i] = contract.Pinned{Refusal: rollout.Clip(problem.Message)}
 			case errors.Is(err, source.ErrPending):
-				answers[i] = contract.Frozen{Pending: true}
+				answers[i] = contract.Pinned{Pending: true}
 			case err != nil && ignoreGone(err) == nil:
-				answers[i] = contract.Frozen{Gone: true, Summary: noLongerTarget}
+				answers[i] = contract.Pinned{Gone: true, Summary: noLongerTarget}
 			default:
 				return err
 			}
@@ -41,15 +41,15 @@ func (c *controller) freezeTargets(ctx context.Context, request contract.FreezeR
 	return answers, freezing.Wait()
 }
 
-func (c *controller) freeze(ctx context.Context, run contract.ObjectRef, s *subject) (contract.Frozen, error) {
+func (c *controller) freeze(ctx context.Context, run contract.ObjectRef, s *subject) (contract.Pinned, error) {
 	if !s.accepts(run) {
-		return contract.Frozen{}, errGone
+		return contract.Pinned{}, errGone
 	}
 	var resolved source.Resolved
 	if s.releases.For(run) == nil {
 		change, from, err := c.resolve(ctx, s, c.putter(ctx, s.ref))
 		if err != nil {
-			return contract.Frozen{}, err
+			return contract.Pinned{}, err
 		}
 		resolved = from
 		s.releases.Frozen = append(s.releases.Frozen, rollout.Frozen{Run: run, Change: change, Stream: from.Stream, Fleeting: from.Location.Artifact != nil})
@@ -60,7 +60,7 @@ func (c *controller) freeze(ctx context.Context, run contract.ObjectRef, s *subj
 	if errors.Is(err, snapshot.ErrUnusable) {
 		has, err = s.releases.Current, nil
 	}
-	answer := contract.Frozen{Revision: frozen.Change.Revision, Stream: frozen.Stream, Summary: "Gets " + cmp.Or(rollout.Differs(has, frozen.Change), "no change") + "."}
+	answer := contract.Pinned{Revision: frozen.Change.Revision, SourceKey: frozen.Stream, Summary: "Gets " + cmp.Or(rollout.Differs(has, frozen.Change), "no change") + "."}
 	if frozen.Fleeting {
 		answer.Keep, answer.Pool = &contract.FetchRequest{Object: s.ref, Change: frozen.Change}, c.poolOf(s)
 		if identity := s.record.Identity(); identity.Resolved() {

@@ -108,7 +108,7 @@ func (r *rollouts) wake(ctx context.Context, name contract.ObjectRef, fingerprin
 	}
 	if err == nil && (told != fingerprint || !found.current()) {
 		options := found.startOptions(name.WorkflowID())
-		_, err = r.c.Temporal.SignalWithStartWorkflow(ctx, options.ID, contract.LookSignal, nil, options, contract.RolloutWorkflow, name)
+		_, err = r.c.Temporal.SignalWithStartWorkflow(ctx, options.ID, contract.WakeSignal, nil, options, contract.RolloutWorkflow, name)
 	}
 	if err != nil {
 		return unavailable(err)
@@ -126,7 +126,7 @@ func (r *rollouts) retire(ctx context.Context, name contract.ObjectRef) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if obsolete, _ := r.c.link.terminateObsolete(ctx, name.WorkflowID()); !obsolete {
-		_ = r.c.Temporal.SignalWorkflow(ctx, name.WorkflowID(), "", contract.LookSignal, nil)
+		_ = r.c.Temporal.SignalWorkflow(ctx, name.WorkflowID(), "", contract.WakeSignal, nil)
 	}
 }
 

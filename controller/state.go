@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/statecopy"
 )

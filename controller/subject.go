@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/stored"
@@ -81,7 +81,7 @@ func (s *subject) holds(record contract.Record) bool {
 
 // inheritRequest keeps an annotation that the replaced operator never read from forcing a run.
 func (s *subject) inheritRequest() {
-	if settled := s.record.Settled; settled != nil && s.kind.RequestAnnotation != fluxmeta.ReconcileRequestAnnotation {
+	if settled := s.record.Reconciled; settled != nil && s.kind.RequestAnnotation != fluxmeta.ReconcileRequestAnnotation {
 		settled.Change.Request.Flux = s.request().Flux
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 func TestRestoredCopyMustClaimItsStackAnew(t *testing.T) {
 	identity := contract.Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
-	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, Retained: "theirs"}, Confirmed: true, Populated: true}})
+	record := restored(contract.Record{Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: identity, DestroyFiles: "theirs"}, Confirmed: true, Populated: true}})
 
 	_, claimed := claimOn(&subject{record: record}, identity)
 	assert.False(t, claimed)

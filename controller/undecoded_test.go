@@ -12,7 +12,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/cloudformation"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/stack"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/internal/contract"

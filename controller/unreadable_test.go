@@ -41,7 +41,7 @@ func TestNoWorkflowActsOnAnUnreadableRecord(t *testing.T) {
 			assert.ErrorIs(t, err, ledger.ErrClosed, "no ticket is granted")
 
 			f.deleteWith(ref, nil)
-			verdict, _ = f.release(t.Context(), contract.ReleaseRequest{Report: report})
+			verdict, _ = f.release(t.Context(), contract.FinalizeRequest{Report: report})
 			assert.False(t, verdict.Granted)
 			assert.JSONEq(t, raw, string(f.live(ref).Lifecycle().Lifecycle.Raw))
 		})
@@ -54,7 +54,7 @@ func TestUnreadableRecordKeepsItsStackAndProvesNothing(t *testing.T) {
 		s := f.live(ref)
 		claim, _ := claimOn(s, contract.Identity{Backend: "s3://state", Stack: "dev"})
 		assert.Equal(t, contract.ClaimOwns, claim, name)
-		assert.False(t, s.record.AtRest(), "%s lets its dependents run", name)
+		assert.False(t, s.record.IsIdle(), "%s lets its dependents run", name)
 	}
 }
 

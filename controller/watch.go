@@ -23,7 +23,7 @@ import (
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -171,7 +171,7 @@ func (q *queue) watchObjects(k kind.Kind) error {
 func concernsItself(before, after *subject) bool {
 	return after.deleting() || before.ref != after.ref ||
 		before.object.GetGeneration() != after.object.GetGeneration() ||
-		before.record.AtRest() && !after.record.AtRest() ||
+		before.record.IsIdle() && !after.record.IsIdle() ||
 		after.staged() && (after.releases.Token != before.releases.Token || after.releasesLag()) ||
 		!maps.Equal(before.object.GetAnnotations(), after.object.GetAnnotations()) ||
 		len(before.object.GetFinalizers()) > len(after.object.GetFinalizers())

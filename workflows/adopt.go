@@ -11,22 +11,22 @@ import (
 func (l *lifecycle) adopt(ctx workflow.Context) {
 	before, fetched := l.Record, *l.Record.Fetched
 	if l.upToDate() {
-		l.Record.Settled = &contract.Settlement{Change: fetched.Change, Relevant: fetched.Relevant, RanAt: before.Settled.RanAt}
+		l.Record.Reconciled = &contract.Reconciled{Change: fetched.Change, TriggerPathsDigest: fetched.TriggerPathsDigest, RanAt: before.Reconciled.RanAt}
 		l.Record.SucceededRevision = fetched.Change.Revision
 	}
 	if l.Desired.Policy.Preview {
 		return
 	}
 
-	owned, yielder := l.Record.Owns(fetched.Identity), l.peer(fetched.Identity, contract.ClaimYields)
+	owned, yielder := l.Record.Owns(fetched.Identity), l.peer(fetched.Identity, contract.ClaimHandsOver)
 	left, abandoned := l.deploy(fetched, false)
 	if owned {
 		return
 	}
 	if yielder != nil {
 		deployment := *l.Record.Deployed
-		deployment.Confirmed, deployment.Unproven, deployment.Populated = !yielder.Unconfirmed, yielder.Unconfirmed, yielder.Populated
-		l.Record.Deployed, l.Record.Interrupted, l.Record.CutShort = &deployment, yielder.Interrupted, yielder.CutShort
+		deployment.Confirmed, deployment.InheritedDoubt, deployment.Populated = !yielder.Unconfirmed, yielder.Unconfirmed, yielder.Populated
+		l.Record.Deployed, l.Record.Interrupted, l.Record.ApplyInterrupted = &deployment, yielder.Interrupted, yielder.ApplyInterrupted
 	}
 	if !l.upToDate() {
 		// The request stores the generation, which the old status does not describe.

@@ -21,13 +21,13 @@ func (m *memory) throughApproval(now time.Time, cause string) step {
 		return m.attempt(contract.Plan, *m.Record.Fetched, cause)
 	case plan.Approved:
 		return m.attempt(contract.Apply, plan.Reviewed, plan.ID+" is approved")
-	case !plan.Held:
+	case !plan.NeedsApproval:
 		return m.attempt(contract.Apply, plan.Reviewed, cause)
 	}
 
 	message := fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(plan.Reviewed.Change.Revision), plan.Changes)
 	for _, c := range m.cautions() {
-		if c.approval.Holds(plan.Changes) {
+		if c.approval.RequiredFor(plan.Changes) {
 			message += " " + c.why
 		}
 	}
@@ -91,21 +91,21 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 func (m *memory) concludePlan(planned contract.Planned, moved bool) {
 	fetched, old := *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
-		Planned: planned, Reviewed: fetched, Covers: fetched.Change, Epoch: m.Record.Approvals,
+		Planned: planned, Reviewed: fetched, Covers: fetched.Change, ApprovalCount: m.Record.Approvals,
 		Refresh: m.correcting(), Moved: moved,
 	}
 	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
-	plan.Held = m.approval().Holds(planned.Changes)
+	plan.NeedsApproval = m.approval().RequiredFor(planned.Changes)
 	if planned.Source != "" {
 		plan.Reviewed.Change.Source = planned.Source
 	}
 
 	switch {
 	case old == nil || old.ID != plan.ID:
-		if plan.Held {
+		if plan.NeedsApproval {
 			m.note(contract.ReasonAwaitingApproval, "The plan %s waits for approval: %s.", plan.ID, plan.Changes)
 		}
-	case plan.Held && old.Reviewed.Change.Content != fetched.Change.Content:
+	case plan.NeedsApproval && old.Reviewed.Change.Content != fetched.Change.Content:
 		// The newer inputs are used all the same, as they may hold rotated credentials.
 		plan.Planned, plan.Approved, plan.Reviewed = old.Planned, old.Approved, old.Reviewed
 		plan.Reviewed.Change.Inputs, plan.Reviewed.Change.Request = fetched.Change.Inputs, fetched.Change.Request
@@ -124,7 +124,7 @@ func (m *memory) concludePlan(planned contract.Planned, moved bool) {
 // since the commit that brought the approval has to be planned first.
 func (m *memory) heedApproval() {
 	plan := m.currentPlan()
-	settled := m.Record.Settled
+	settled := m.Record.Reconciled
 	planning := m.approval() != "" && !m.Desired.Policy.Preview && m.Desired.Deletion == nil &&
 		(settled == nil || !settled.Change.Equivalent(m.Desired.Change) || m.correcting())
 	if plan == nil && planning {
@@ -140,15 +140,15 @@ func (m *memory) heedApproval() {
 	}
 	heed(m.Desired.Requests.Approve, &m.Record.Handled.Approve)
 	heed(m.Desired.Requests.ApproveInSpec, &m.Record.Handled.ApproveInSpec)
-	if offered := m.Offered; offered != "" {
-		m.Offered = ""
+	if offered := m.ApprovedPlanID; offered != "" {
+		m.ApprovedPlanID = ""
 		m.judge(offered)
 	}
 }
 
 func (m *memory) judge(id string) {
 	switch plan := m.currentPlan(); {
-	case plan == nil || !plan.Held:
+	case plan == nil || !plan.NeedsApproval:
 		m.refuseApproval(id, "no plan is waiting for one")
 	case id != plan.ID:
 		m.refuseApproval(id, "the plan that waits is "+plan.ID+", and only its whole id approves it")

@@ -169,7 +169,7 @@ func TestARunWhosePlanChangedIsInTheHistory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h, id := awaiting(t)
 			changed := blockedBy(contract.ReasonPlanChanged)
-			changed.Touched, changed.Untouched = touched, !touched
+			changed.ReachedResources, changed.ReachedNoResource = touched, !touched
 			h.script(applyActivity, changed)
 			h.signal(contract.ApproveSignal, id)
 			h.advance(time.Minute)

@@ -26,21 +26,21 @@ func (m *memory) watchOver(now time.Time) step {
 // verdict is Ready, unless the stack's health or its outputs stand in the way.
 func (m *memory) verdict() step {
 	d, health := m.Desired, m.Record.Health
-	revision := atRevision(m.Record.Settled.Change.Revision)
+	revision := atRevision(m.Record.Reconciled.Change.Revision)
 	switch {
 	case d.Policy.Preview:
 		return resting(contract.PhaseReady, contract.ReasonUpToDate, "The preview succeeded"+revision+".", "")
 	case d.OutputsSeen != "" && d.OutputsSeen != m.Record.OutputsVersion():
 		return waiting(contract.PhaseRunning, contract.ReasonWritingOutputs, "Writing the outputs to their Secret.", "")
-	case d.Undelivered != nil:
-		return stalledBy(d.Undelivered)
+	case d.OutputsProblem != nil:
+		return stalledBy(d.OutputsProblem)
 	case d.Policy.Health.Checks != "" && health == nil:
 		return waiting(contract.PhaseRunning, contract.ReasonCheckingHealth, "Running the health checks.", "")
 	case m.unhealthy() && health.Persistent:
 		return waiting(contract.PhaseStalled, contract.ReasonUnhealthy, health.Failure, "Keeps checking.")
 	case m.unhealthy():
 		return waiting(contract.PhaseWaiting, contract.ReasonUnhealthy, health.Failure, "Keeps checking.")
-	case d.Release.Held != "" && !d.Release.None:
+	case d.Promotion.Held != "" && !d.Promotion.None:
 		return m.held()
 	}
 	return resting(contract.PhaseReady, contract.ReasonUpToDate, "The stack is up to date"+revision+".", "")
@@ -76,7 +76,7 @@ func (m *memory) driftDue() time.Time {
 	case m.DriftInDoubt:
 		return longAgo
 	case last.IsZero():
-		last = m.Record.Settled.RanAt
+		last = m.Record.Reconciled.RanAt
 	}
 	return last.Add(jitter(interval, fmt.Sprint(m.Desired.Object.UID, last.UnixNano())))
 }
@@ -101,7 +101,7 @@ func (m *memory) healthDue() time.Time {
 // Were all taken to be due, an upgrade or an emptied Temporal would have a whole fleet check at once.
 func (m *memory) resumeChecks(now time.Time) {
 	policy, uid := m.Desired.Policy, m.Desired.Object.UID
-	if settled := m.Record.Settled; settled != nil && policy.DriftInterval > 0 {
+	if settled := m.Record.Reconciled; settled != nil && policy.DriftInterval > 0 {
 		if m.DriftCheckedAt = staggered(now, policy.DriftInterval, uid); m.DriftCheckedAt.Before(settled.RanAt) {
 			m.DriftCheckedAt = settled.RanAt
 		}
@@ -192,7 +192,7 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 	case result.Reason == contract.ReasonOutOfSync, result.Reason == contract.ReasonStateMissing, result.Reason == contract.ReasonStateUnreadable:
 		// It is not what was deployed, so it is not Ready. A run repairs that, or says why it cannot.
 		m.warn(result.Reason, "%s", result.Message)
-		m.Record.Settled = nil
+		m.Record.Reconciled = nil
 		return
 	}
 

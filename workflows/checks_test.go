@@ -114,21 +114,21 @@ func TestHealthGatesReady(t *testing.T) {
 
 func TestSuspendingSkipsNoHealthCheck(t *testing.T) {
 	h := newHarness(t)
-	h.observe(checkingHealth, func(d *contract.Desired) { d.Release.Token = "run" })
+	h.observe(checkingHealth, func(d *contract.Desired) { d.Promotion.Token = "run" })
 	h.advance(aRun / 2)
 	h.observe(func(d *contract.Desired) { d.Policy.Suspend = true })
 	h.advance(time.Hour)
-	require.NotNil(t, h.record.Settled)
+	require.NotNil(t, h.record.Reconciled)
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonSuspended)
-	assert.Empty(t, h.record.Proven)
+	assert.Empty(t, h.record.LastHealthyPromotion)
 
 	h.observe(func(d *contract.Desired) { d.Policy.Suspend = false })
 	h.advance(2 * fetchTime)
-	assert.Equal(t, "run", h.record.Proven)
+	assert.Equal(t, "run", h.record.LastHealthyPromotion)
 
-	h.observe(func(d *contract.Desired) { d.Policy.Suspend, d.Release.Held = true, "revision 2" })
+	h.observe(func(d *contract.Desired) { d.Policy.Suspend, d.Promotion.Held = true, "revision 2" })
 	h.advance(time.Second)
-	h.requireStatus(contract.PhaseWaiting, contract.ReasonHeld)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonHeldForRollout)
 }
 
 func TestReadyWaitsForWordOfTheNewOutputs(t *testing.T) {
@@ -142,11 +142,11 @@ func TestReadyWaitsForWordOfTheNewOutputs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t)
-			h.observe(func(d *contract.Desired) { d.Undelivered, d.OutputsSeen = test.before, "outputs-before" })
+			h.observe(func(d *contract.Desired) { d.OutputsProblem, d.OutputsSeen = test.before, "outputs-before" })
 			h.advance(time.Minute)
 			h.requireStatus(contract.PhaseRunning, contract.ReasonWritingOutputs)
 
-			h.observe(func(d *contract.Desired) { d.Undelivered, d.OutputsSeen = test.after, h.record.OutputsVersion() })
+			h.observe(func(d *contract.Desired) { d.OutputsProblem, d.OutputsSeen = test.after, h.record.OutputsVersion() })
 			h.advance(time.Second)
 			assert.Equal(t, test.want, h.record.Status.Phase)
 		})

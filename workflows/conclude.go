@@ -20,11 +20,11 @@ const (
 func (m *memory) deploy(fetched contract.Fetched, attempted bool) (left contract.Identity, abandoned *contract.Orphan) {
 	deployment := contract.Deployment{Fetched: fetched, Attempted: attempted, Prerequisites: m.prerequisites(), Pool: m.Desired.Policy.Pool}
 	old := m.Record.Deployed
-	if old != nil && !old.Identity.Admits(fetched.Identity) {
+	if old != nil && !old.Identity.CouldBe(fetched.Identity) {
 		left, abandoned = old.Identity, m.leave(fetched.Identity)
 	}
 	if old != nil && abandoned == nil {
-		deployment.Confirmed, deployment.Populated, deployment.Unproven = old.Confirmed, old.Populated, old.InDoubt()
+		deployment.Confirmed, deployment.Populated, deployment.InheritedDoubt = old.Confirmed, old.Populated, old.InDoubt()
 	}
 	m.Record.Deployed = &deployment
 	return left, abandoned
@@ -33,7 +33,7 @@ func (m *memory) deploy(fetched contract.Fetched, attempted bool) (left contract
 // confirm notes that the deployment's state exists.
 func (m *memory) confirm() {
 	deployment := *m.Record.Deployed
-	deployment.Confirmed, deployment.Unproven = true, false
+	deployment.Confirmed, deployment.InheritedDoubt = true, false
 	m.Record.Deployed = &deployment
 }
 
@@ -45,29 +45,29 @@ func (m *memory) concludeRun(result contract.Result, requests contract.Requests,
 	m.emit(result.Events...)
 	// A plan for another stack knows nothing of what the deployed one lacks.
 	if current.Operation.Locks() || current.Operation == contract.ReadState || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
-		m.survey(result.Survey)
+		m.survey(result.State)
 	}
-	if current.Fallback != nil && result.Untouched && result.Outcome != contract.Succeeded {
+	if current.Fallback != nil && result.ReachedNoResource && result.Outcome != contract.Succeeded {
 		m.Record.Deployed = current.Fallback.Deployed
 	}
-	if m.Record.Found = m.foundIn(result.Survey); result.Reason == contract.ReasonNeedsApproval {
+	if m.Record.Found = m.foundIn(result.State); result.Reason == contract.ReasonNeedsApproval {
 		m.Record.ApprovalCause = result.Message
 	}
-	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.Touched || result.Outcome == contract.Succeeded) && !result.Stateless {
+	if current.Operation == contract.Apply && m.Record.Deployed != nil && (result.ReachedResources || result.Outcome == contract.Succeeded) && !result.MayHaveNoState {
 		m.confirm()
 	}
-	if current.Operation.Locks() && (result.Touched || result.Outcome == contract.Succeeded) {
+	if current.Operation.Locks() && (result.ReachedResources || result.Outcome == contract.Succeeded) {
 		m.Record.Tool = cmp.Or(result.Tool, m.Record.Tool)
 	}
 	m.noteState(result, current.Operation, now)
 	m.notePlan(result, now)
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
 		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
-		m.Record.CutShort, m.Record.Imported, m.Record.ApprovalCause = false, false, ""
+		m.Record.ApplyInterrupted, m.Record.Imported, m.Record.ApprovalCause = false, false, ""
 	}
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is asked for again.
 	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && !replans(result.Reason) ||
-		result.Reason == contract.ReasonWriteRefused && result.Untouched
+		result.Reason == contract.ReasonWriteRefused && result.ReachedNoResource
 	if current.Operation == contract.Apply && !resumable {
 		m.Record.Plan = nil
 	}
@@ -111,7 +111,7 @@ func replans(reason contract.Reason) bool {
 }
 
 // foundIn is the stack in which an object that has not deployed has seen resources, given a new survey.
-func (m *memory) foundIn(survey *contract.Survey) contract.Identity {
+func (m *memory) foundIn(survey *contract.StateSummary) contract.Identity {
 	switch r := m.Record; {
 	case r.Deployed != nil && r.Deployed.Confirmed, survey != nil && !survey.Populated:
 		return contract.Identity{}
@@ -127,22 +127,22 @@ func eventOf(result contract.Result, operation contract.Operation, warning bool)
 
 // noteState keeps track of what an attempt may have done to the state, by which one that is empty or older is later known for a loss.
 func (m *memory) noteState(result contract.Result, operation contract.Operation, now time.Time) {
-	if m.Record.Deployed == nil || !operation.Locks() || result.Untouched && result.Survey == nil {
+	if m.Record.Deployed == nil || !operation.Locks() || result.ReachedNoResource && result.State == nil {
 		return
 	}
-	if operation == contract.Apply && !result.Untouched && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
+	if operation == contract.Apply && !result.ReachedNoResource && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
 		m.Record.LastCreation = now
 	}
-	if operation == contract.Apply && !result.Untouched && result.Outcome != contract.Succeeded {
+	if operation == contract.Apply && !result.ReachedNoResource && result.Outcome != contract.Succeeded {
 		stopped := result.Outcome != contract.Failed || result.TimedOut || result.Reason == contract.ReasonOutOfMemory
-		m.Record.CutShort = m.Record.CutShort || stopped
-		m.Record.Unsurveyed = m.Record.Unsurveyed || stopped && result.Survey == nil
+		m.Record.ApplyInterrupted = m.Record.ApplyInterrupted || stopped
+		m.Record.StateUnread = m.Record.StateUnread || stopped && result.State == nil
 	}
-	if !result.Untouched && (result.Survey == nil || result.Survey.Managed == "") {
+	if !result.ReachedNoResource && (result.State == nil || result.State.Managed == "") {
 		m.Record.ManagedStale = m.Record.Managed != ""
 	}
 	deployment := *m.Record.Deployed
-	deployment.Populated = result.Survey != nil && result.Survey.Populated
+	deployment.Populated = result.State != nil && result.State.Populated
 	m.Record.Deployed = &deployment
 }
 
@@ -180,7 +180,7 @@ func (m *memory) succeed(result contract.Result, now time.Time) {
 			m.Record.Outputs, m.Record.OutputsLost, m.Record.Inventory = result.Outputs, result.Outputs == "", result.Inventory
 			m.found(result.Outputs)
 		}
-		m.Record.Settled = &contract.Settlement{Change: ran.Change, Relevant: ran.Relevant, RanAt: now}
+		m.Record.Reconciled = &contract.Reconciled{Change: ran.Change, TriggerPathsDigest: ran.TriggerPathsDigest, RanAt: now}
 		m.Record.SucceededRevision = current.Revision
 	}
 	m.endRun(result, now)
@@ -188,10 +188,10 @@ func (m *memory) succeed(result contract.Result, now time.Time) {
 
 // concludeResolve gives a request one try, whose result its sender can read in the history.
 func (m *memory) concludeResolve(result contract.Result, now time.Time) {
-	if s := m.Record.Setback; s != nil && s.Reason == contract.ReasonInterruptedCreates && result.Survey != nil {
+	if s := m.Record.Setback; s != nil && s.Reason == contract.ReasonInterruptedCreates && result.State != nil {
 		m.retryAt(now) // Also if some remain, so that the status names only those.
 	}
-	if !result.Untouched || result.Survey != nil {
+	if !result.ReachedNoResource || result.State != nil {
 		m.Record.Plan = nil // It would create what has been imported.
 	}
 	if result.Outcome == contract.Succeeded {
@@ -229,7 +229,7 @@ func (m *memory) endRun(result contract.Result, now time.Time) {
 }
 
 // survey mirrors the state's interrupted creates, and warns of new ones.
-func (m *memory) survey(found *contract.Survey) {
+func (m *memory) survey(found *contract.StateSummary) {
 	if found == nil {
 		return
 	}
@@ -243,14 +243,14 @@ func (m *memory) survey(found *contract.Survey) {
 		m.warn(contract.ReasonInterruptedCreates,
 			"These may exist in the cloud and not in the state: %s. Settle them with `holdfast resolve`.", contract.List(fresh))
 	}
-	m.Record.Interrupted, m.Record.Unsurveyed = found.Interrupted, false
+	m.Record.Interrupted, m.Record.StateUnread = found.Interrupted, false
 	if found.Managed != "" {
 		m.noteManaged(*found)
 	}
 }
 
 // noteManaged takes in a survey of the record's own stack that names what its state holds.
-func (m *memory) noteManaged(found contract.Survey) {
+func (m *memory) noteManaged(found contract.StateSummary) {
 	m.Record.Managed, m.Record.ManagedStale = found.Managed, false
 	m.found(found.Managed)
 	if deployed := m.Record.Deployed; deployed != nil && found.Populated && !deployed.Populated {

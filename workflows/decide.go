@@ -33,7 +33,7 @@ type step struct {
 	action action
 	// status is shown while the step lasts. If zero, the status stays as it is.
 	status     contract.Status
-	standing   contract.Standing
+	standing   contract.Readiness
 	needsNoRun bool
 	// brief says that the controller will soon end the wait.
 	brief bool
@@ -91,7 +91,7 @@ func (m *memory) decide(now time.Time) step {
 	if cause == "" {
 		return m.watchOver(now)
 	}
-	if d.Release.None {
+	if d.Promotion.None {
 		return m.held()
 	}
 	if blocked, ok := m.awaitPrerequisites(now); ok {
@@ -108,7 +108,7 @@ func (m *memory) decide(now time.Time) step {
 
 func (m *memory) needsFetch() bool {
 	fetched := m.Record.Fetched
-	return m.Refetch || fetched == nil || fetched.Change != m.Desired.Change || m.lost(fetched.Retained, fetched.Kept)
+	return m.Refetch || fetched == nil || fetched.Change != m.Desired.Change || m.lost(fetched.DestroyFiles, fetched.ArtifactSnapshot)
 }
 
 // stalled is the wait for a problem with the inputs. A Secret that is missing may
@@ -127,30 +127,30 @@ func stalledBy(problem *contract.Problem) step {
 }
 
 func (m *memory) held() step {
-	return resting(contract.PhaseWaiting, contract.ReasonHeld, "Holding "+m.Desired.Release.Held+" for a rollout.", "Goes on when a StackRollout releases it; see `holdfast rollout start`.")
+	return resting(contract.PhaseWaiting, contract.ReasonHeldForRollout, "Holding "+m.Desired.Promotion.Held+" for a rollout.", "Goes on when a StackRollout releases it; see `holdfast rollout start`.")
 }
 
 // upToDate reports whether what was fetched needs no run.
 func (m *memory) upToDate() bool {
-	settled, fetched := m.Record.Settled, m.Record.Fetched
+	settled, fetched := m.Record.Reconciled, m.Record.Fetched
 	if settled == nil || fetched == nil {
 		return false
 	}
-	if deployed := m.Record.Deployed; !m.Desired.Policy.Preview && (deployed == nil || !deployed.Identity.Admits(fetched.Identity)) {
+	if deployed := m.Record.Deployed; !m.Desired.Policy.Preview && (deployed == nil || !deployed.Identity.CouldBe(fetched.Identity)) {
 		return false
 	}
 	return settled.Change.Equivalent(fetched.Change) ||
-		settled.Change.SameInputs(fetched.Change) && fetched.Relevant != "" && fetched.Relevant == settled.Relevant
+		settled.Change.SameInputs(fetched.Change) && fetched.TriggerPathsDigest != "" && fetched.TriggerPathsDigest == settled.TriggerPathsDigest
 }
 
 // canAdopt reports whether the record lags behind a change that needs no run, or
 // lacks the snapshots of what another operator deployed.
 func (m *memory) canAdopt() bool {
 	r := m.Record
-	if m.upToDate() && r.Settled.Change != r.Fetched.Change {
+	if m.upToDate() && r.Reconciled.Change != r.Fetched.Change {
 		return true
 	}
-	if m.Desired.Policy.Preview || r.Deployed == nil || !r.Deployed.Identity.Admits(r.Fetched.Identity) {
+	if m.Desired.Policy.Preview || r.Deployed == nil || !r.Deployed.Identity.CouldBe(r.Fetched.Identity) {
 		return false
 	}
 	lacksSnapshots := r.Deployed.Change.Inputs == ""
@@ -173,17 +173,17 @@ func (m *memory) causeToRun(now time.Time) string {
 		return "the resync period has passed"
 	case m.setback() != nil:
 		return "the last attempt did not succeed"
-	case r.Settled == nil && len(r.History) == 0:
+	case r.Reconciled == nil && len(r.History) == 0:
 		return "it has not run before"
-	case r.Settled != nil && r.Settled.Change.Request != change.Request:
+	case r.Reconciled != nil && r.Reconciled.Change.Request != change.Request:
 		return "a run was requested"
-	case r.Settled != nil && r.Settled.Change.Revision != change.Revision:
+	case r.Reconciled != nil && r.Reconciled.Change.Revision != change.Revision:
 		return "the source has a new revision"
 	}
 	if len(r.History) > 0 && r.History[0].Request != change.Request {
 		return "a run was requested"
 	}
-	if r.Settled == nil && len(r.History) > 0 && r.History[0].Outcome == contract.Succeeded && r.Current == nil {
+	if r.Reconciled == nil && len(r.History) > 0 && r.History[0].Outcome == contract.Succeeded && r.Current == nil {
 		return "a check found that it is no longer as deployed"
 	}
 	return "its inputs have changed"
@@ -193,13 +193,13 @@ func (m *memory) resyncAt() time.Time {
 	if m.Desired.Policy.Resync == 0 {
 		return time.Time{}
 	}
-	return m.Record.Settled.RanAt.Add(m.Desired.Policy.Resync)
+	return m.Record.Reconciled.RanAt.Add(m.Desired.Policy.Resync)
 }
 
 // suspended leaves a healthy stack Ready for as long as nothing is held back.
 func (m *memory) suspended() step {
 	const next = "Goes on when spec.suspend is cleared."
-	if s := m.Record.Settled; s == nil || m.Desired.Problem != nil || !s.Change.Equivalent(m.Desired.Change) {
+	if s := m.Record.Reconciled; s == nil || m.Desired.Problem != nil || !s.Change.Equivalent(m.Desired.Change) {
 		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The stack is suspended, so its changes are held back.", next)
 	}
 	switch verdict := m.verdict(); verdict.status.Reason {
@@ -215,7 +215,7 @@ func (m *memory) suspended() step {
 // fetching leaves the status alone where the fetch may well end in no run, so
 // that Ready does not flicker.
 func (m *memory) fetching() step {
-	d, settled := m.Desired, m.Record.Settled
+	d, settled := m.Desired, m.Record.Reconciled
 	if d.Deletion == nil && settled != nil && m.setback() == nil &&
 		(settled.Change.Equivalent(d.Change) || settled.Change.SameInputs(d.Change) && d.Policy.HasTriggerPaths) {
 		return step{action: fetch}
@@ -265,7 +265,7 @@ func waiting(phase contract.Phase, reason contract.Reason, message, next string,
 // resting is the wait of a stack that others may rely on.
 func resting(phase contract.Phase, reason contract.Reason, message, next string) step {
 	rest := waiting(phase, reason, message, next)
-	rest.standing = contract.Resting
+	rest.standing = contract.Idle
 	return rest
 }
 

@@ -71,17 +71,17 @@ func (m *memory) decideDeletion(now time.Time) step {
 // canSurvey reports whether the state is worth one more read before the object goes without a destroy.
 func (m *memory) canSurvey() bool {
 	d, r := m.Desired, m.Record
-	return r.Unsurveyed && !m.Surveyed && r.Deployed != nil && !m.lost(r.Deployed.Snapshots()...) && !d.Policy.Suspend && !m.forced() && d.Deletion.Obstacle == nil
+	return r.StateUnread && !m.Surveyed && r.Deployed != nil && !m.lost(r.Deployed.Snapshots()...) && !d.Policy.Suspend && !m.forced() && d.Deletion.Obstacle == nil
 }
 
 // orphan describes what a release would leave.
 func (m *memory) orphan(reason contract.Reason, message string) *contract.Orphan {
 	d, fetched := m.Desired, m.Record.Fetched
 	// Until a named revision is fetched, the last fetch may be of an edit that was never approved.
-	useFetched := d.Deletion.FromSpec && (d.Deletion.Basis == "" || fetched != nil && fetched.Change == d.Change)
+	useFetched := d.Deletion.FromSpec && (d.Deletion.DeployedInputs == "" || fetched != nil && fetched.Change == d.Change)
 	orphan := m.Record.Orphan(d.Policy, useFetched, reason, message)
-	if orphan != nil && useFetched && d.Deletion.Basis != "" {
-		orphan.Deployment.Change.Inputs = d.Deletion.Basis // The fetch had the renewed ones.
+	if orphan != nil && useFetched && d.Deletion.DeployedInputs != "" {
+		orphan.Deployment.Change.Inputs = d.Deletion.DeployedInputs // The fetch had the renewed ones.
 	}
 	return orphan
 }
@@ -131,7 +131,7 @@ func handingOver(heir contract.Peer) step {
 		doubt, then = "%s has yet to read its state, which may be a copy of this one.", "If it has the same resources, nothing is destroyed."
 	}
 	next := waiting(contract.PhaseWaiting, contract.ReasonHandingOver, fmt.Sprintf(doubt, heir.Object), then, heir.Object)
-	if next.standing, next.brief = contract.Yielding, !heir.Until.IsZero(); next.brief {
+	if next.standing, next.brief = contract.HandingOver, !heir.Until.IsZero(); next.brief {
 		next.status.Next += " It is waited for until about " + clock(heir.Until) + "."
 	}
 	return next

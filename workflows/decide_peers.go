@@ -21,7 +21,7 @@ func (m *memory) peer(identity contract.Identity, claim contract.Claim) *contrac
 // isHeir reports whether the owner of the wanted stack is waiting to hand it over.
 func (m *memory) isHeir() bool {
 	wanted := m.Record.Fetched
-	return wanted != nil && !m.Desired.Policy.Preview && !m.Record.Owns(wanted.Identity) && m.peer(wanted.Identity, contract.ClaimYields) != nil
+	return wanted != nil && !m.Desired.Policy.Preview && !m.Record.Owns(wanted.Identity) && m.peer(wanted.Identity, contract.ClaimHandsOver) != nil
 }
 
 func ownedBy(owner contract.ObjectRef, identity contract.Identity) step {

@@ -309,7 +309,7 @@ func TestAnOrphanTakesANamedRevisionOnlyOnceThatIsFetched(t *testing.T) {
 		h.advance(aRun)
 		h.always(contract.FetchActivity, fetch)
 		h.always(destroyActivity, fails)
-		h.remove(commit("r3"), fromSpec, finalizeTimeout(time.Minute), func(d *contract.Desired) { d.Deletion.Basis = d.Change.Inputs })
+		h.remove(commit("r3"), fromSpec, finalizeTimeout(time.Minute), func(d *contract.Desired) { d.Deletion.DeployedInputs = d.Change.Inputs })
 		h.advance(time.Hour)
 
 		h.requireReleased(contract.ReasonFinalizeTimeout)

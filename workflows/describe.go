@@ -45,7 +45,7 @@ func (l *lifecycle) describe() (description, error) {
 	if s := l.setback(); s != nil {
 		d.Failures, d.RetryAt = s.Failures, l.retryTime(s)
 	}
-	if d.Drift = r.Drift; r.Plan != nil && r.Plan.Held && !r.Plan.Approved {
+	if d.Drift = r.Drift; r.Plan != nil && r.Plan.NeedsApproval && !r.Plan.Approved {
 		d.PendingPlan = r.Plan.ID
 	}
 	if r.Current != nil {

@@ -57,7 +57,7 @@ func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Resu
 
 	for range maxHops {
 		if ctx.Err() != nil {
-			return contract.Result{Outcome: contract.Cancelled, Untouched: true}
+			return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 		}
 		if t.overtaken != nil {
 			if result, ended := t.overtaken(); ended {
@@ -99,7 +99,7 @@ func unclaimed(err error) bool {
 }
 
 func noWorker(message string) contract.Result {
-	return contract.Result{Outcome: contract.Blocked, Reason: contract.ReasonNoWorker, Message: message, Untouched: true}
+	return contract.Result{Outcome: contract.Blocked, Reason: contract.ReasonNoWorker, Message: message, ReachedNoResource: true}
 }
 
 // resultOf interprets an activity's error. Workers return every outcome they know as
@@ -110,7 +110,7 @@ func (t task[Request]) resultOf(err error) contract.Result {
 		return noWorker(fmt.Sprintf("No worker of its pool took the task within %s: all are busy, or there is none.", pickupTimeout))
 	case temporal.IsCanceledError(err) && t.options.WaitForCancellation:
 		// A worker answers a cancel with a result too, so Temporal took this task from its queue.
-		return contract.Result{Outcome: contract.Cancelled, Untouched: true}
+		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 	}
 	message := "The worker stopped answering."
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {

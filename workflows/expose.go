@@ -31,9 +31,9 @@ func (l *lifecycle) expose(ctx workflow.Context) {
 
 // noteSeen tells the controller, in a memo, what the workflow rests on.
 func (l *lifecycle) noteSeen(ctx workflow.Context) {
-	if seen := (contract.Seen{Desired: l.Desired.Digest, Sequence: l.Record.Sequence, Indexed: l.Desired.Indexed}); seen != l.Seen {
+	if seen := (contract.IdleState{Desired: l.Desired.Digest, Sequence: l.Record.Sequence, Indexed: l.Desired.Indexed}); seen != l.Seen {
 		l.Seen = seen
-		_ = workflow.UpsertMemo(ctx, map[string]any{contract.SeenMemo: seen}) // It fails only for what cannot be encoded.
+		_ = workflow.UpsertMemo(ctx, map[string]any{contract.IdleStateMemo: seen}) // It fails only for what cannot be encoded.
 	}
 }
 

@@ -50,7 +50,7 @@ func newFakeController(h *harness) *fakeController {
 	c := &fakeController{h: h, latency: 20 * time.Millisecond}
 	serve(c, contract.ReportActivity, c.report)
 	serve(c, contract.BeginActivity, c.begin)
-	serve(c, contract.ReleaseActivity, c.release)
+	serve(c, contract.FinalizeActivity, c.release)
 	serve(c, contract.RequestRunActivity, func(contract.RunAgain) *contract.Problem { return c.statusRefusal })
 	return c
 }
@@ -90,13 +90,13 @@ func (c *fakeController) gone(report contract.Report) bool {
 	return c.released || report.Object != c.h.object.Object
 }
 
-func (c *fakeController) report(report contract.Report) contract.Verdict {
-	return c.judge(report, func() contract.Verdict {
+func (c *fakeController) report(report contract.Report) contract.Reply {
+	return c.judge(report, func() contract.Reply {
 		if c.statusRefusal != nil {
-			return contract.Verdict{Refusal: c.statusRefusal}
+			return contract.Reply{Refusal: c.statusRefusal}
 		}
 		c.store(report)
-		return contract.Verdict{Granted: true}
+		return contract.Reply{Granted: true}
 	})
 }
 
@@ -124,18 +124,18 @@ func (c *fakeController) announce(report contract.Report) {
 }
 
 // judge acts only on the version of the record that the workflow expects, and replaces a workflow that is behind the status.
-func (c *fakeController) judge(report contract.Report, act func() contract.Verdict) (verdict contract.Verdict) {
+func (c *fakeController) judge(report contract.Report, act func() contract.Reply) (verdict contract.Reply) {
 	stored, own := c.record.Version(), c.h.object.Object.UID
 	switch {
 	case c.gone(report):
-		return contract.Verdict{Gone: true}
+		return contract.Reply{Gone: true}
 	case stored == report.After || reflect.DeepEqual(c.record, report.Record):
 		verdict = act()
 	case stored.UID == own && (report.After.UID != own || stored.Sequence > report.After.Sequence):
 		require.True(c.h.t, c.mayBeBehind, "the workflow has lost track of the status: %+v after %+v", stored, report.After)
 		c.behind = true
 	default:
-		verdict = contract.Verdict{Older: new(c.h.desired().Record), StateWentBack: c.stateInCluster}
+		verdict = contract.Reply{Older: new(c.h.desired().Record), StateWentBack: c.stateInCluster}
 	}
 	verdict.Stored = c.record.Version()
 	return verdict
@@ -146,17 +146,17 @@ func (c *fakeController) confirms(generation int64, desired string, deleting boo
 	return live.Generation == generation && deleting == (live.Deletion != nil) && desired == c.h.digest
 }
 
-func (c *fakeController) begin(request contract.BeginRequest) contract.Verdict {
-	return c.judge(request.Report, func() contract.Verdict {
+func (c *fakeController) begin(request contract.BeginRequest) contract.Reply {
+	return c.judge(request.Report, func() contract.Reply {
 		switch {
 		case !c.confirms(request.Record.Generation, request.Desired, request.Deleting):
-			return contract.Verdict{}
+			return contract.Reply{}
 		case request.Ticket != "" && c.obstacle != nil:
-			return contract.Verdict{Obstacle: c.obstacle}
+			return contract.Reply{Obstacle: c.obstacle}
 		case request.Claim.Resolved() && !c.record.Owns(request.Claim) && c.owner != nil:
-			return contract.Verdict{Owner: c.owner}
+			return contract.Reply{Owner: c.owner}
 		case c.statusRefusal != nil:
-			return contract.Verdict{Refusal: c.statusRefusal}
+			return contract.Reply{Refusal: c.statusRefusal}
 		}
 		c.recordOrphan(request.Abandon)
 		if request.Ticket != "" {
@@ -164,20 +164,20 @@ func (c *fakeController) begin(request contract.BeginRequest) contract.Verdict {
 		}
 		c.store(request.Report)
 		c.orphans = slices.DeleteFunc(c.orphans, func(o contract.Orphan) bool { return c.record.Owns(o.Deployment.Identity) })
-		return contract.Verdict{Granted: true}
+		return contract.Reply{Granted: true}
 	})
 }
 
-func (c *fakeController) release(request contract.ReleaseRequest) contract.Verdict {
-	return c.judge(request.Report, func() contract.Verdict {
+func (c *fakeController) release(request contract.FinalizeRequest) contract.Reply {
+	return c.judge(request.Report, func() contract.Reply {
 		if !c.confirms(request.Record.Generation, request.Desired, true) {
-			return contract.Verdict{}
+			return contract.Reply{}
 		}
 		c.recordOrphan(request.Orphan)
 		c.announce(request.Report)
 		c.released = true
 		c.checkRelease(request.Orphan)
-		return contract.Verdict{Granted: true}
+		return contract.Reply{Granted: true}
 	})
 }
 

@@ -49,30 +49,30 @@ func (r reply) taking(d time.Duration) reply {
 
 // leaving makes the attempt find interrupted creates.
 func (r reply) leaving(resources ...string) reply {
-	r.Survey = &contract.Survey{}
+	r.State = &contract.StateSummary{}
 	for _, resource := range resources {
-		r.Survey.Interrupted = append(r.Survey.Interrupted, contract.InterruptedCreate{Resource: resource})
+		r.State.Interrupted = append(r.State.Interrupted, contract.InterruptedCreate{Resource: resource})
 	}
 	return r
 }
 
 var (
 	succeeds = reply{Result: contract.Result{Outcome: contract.Succeeded}}
-	fails    = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Message: "The provider said no.", Touched: true}}
+	fails    = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Message: "The provider said no.", ReachedResources: true}}
 	// failsEarly reaches no resource.
-	failsEarly   = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Message: "The program is invalid.", Untouched: true}}
-	sourceIsDown = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonSourceUnavailable, Message: "No such host.", Untouched: true}}
-	isRefused    = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWriteRefused, Message: "Forbidden.", Untouched: true}}
-	isDrained    = reply{Result: contract.Result{Outcome: contract.Interrupted, Message: "The run was stopped.", Touched: true}}
+	failsEarly   = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Message: "The program is invalid.", ReachedNoResource: true}}
+	sourceIsDown = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonSourceUnavailable, Message: "No such host.", ReachedNoResource: true}}
+	isRefused    = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWriteRefused, Message: "Forbidden.", ReachedNoResource: true}}
+	isDrained    = reply{Result: contract.Result{Outcome: contract.Interrupted, Message: "The run was stopped.", ReachedResources: true}}
 	isLost       = reply{err: temporal.NewHeartbeatTimeoutError()}
-	hasNoWorker  = reply{Result: contract.Result{Untouched: true}, unclaimed: true}
+	hasNoWorker  = reply{Result: contract.Result{ReachedNoResource: true}, unclaimed: true}
 	isLocked     = blockedBy(contract.ReasonLocked, "lock-1")
 	isPreceded   = blockedBy(contract.ReasonPredecessorRunning, "ticket-1")
 	isHeld       = blockedBy(contract.ReasonInterruptedCreates).leaving("bucket")
 )
 
 func blockedBy(reason contract.Reason, locks ...string) reply {
-	return reply{Result: contract.Result{Outcome: contract.Blocked, Reason: reason, Message: "Something is in the way.", Locks: locks, Untouched: true}}
+	return reply{Result: contract.Result{Outcome: contract.Blocked, Reason: reason, Message: "Something is in the way.", Locks: locks, ReachedNoResource: true}}
 }
 
 // fakeWorker answers from a script, and succeeds once that has run out.
@@ -134,7 +134,7 @@ func (w *fakeWorker) plan(request contract.RunRequest) *contract.Planned {
 		content, _, _ := strings.Cut(c.Content, "+")
 		return c.Inputs + "-" + content
 	}
-	planned := &contract.Planned{ID: fmt.Sprintf("plan-%d-%s", request.Epoch, matters(request.Target.Change))}
+	planned := &contract.Planned{ID: fmt.Sprintf("plan-%d-%s", request.ApprovalCount, matters(request.Target.Change))}
 	if matters(request.Target.Change) != matters(w.applied) || request.Refresh && w.drifted > 0 {
 		planned.Changes = w.changes
 	}
@@ -173,9 +173,9 @@ func (w *fakeWorker) fetch(c *call) {
 	change, r := inputOf[contract.FetchRequest](c).Change, w.nextReply(c.name)
 	if r.Outcome == contract.Succeeded {
 		name, _, _ := strings.Cut(change.Inputs, "/")
-		r.Fetched = &contract.Fetched{Change: change, Identity: stack(name), Retained: "retained-" + change.Content}
+		r.Fetched = &contract.Fetched{Change: change, Identity: stack(name), DestroyFiles: "retained-" + change.Content}
 		if w.h.object.Policy.HasTriggerPaths {
-			r.Fetched.Relevant, _, _ = strings.Cut(change.Content, "+")
+			r.Fetched.TriggerPathsDigest, _, _ = strings.Cut(change.Content, "+")
 		}
 	}
 	w.finish(c, r.taking(cmp.Or(r.takes, fetchTime)), func(reply) {})
@@ -201,7 +201,7 @@ func (w *fakeWorker) run(c *call) {
 			w.drifted = 0
 		}
 	}
-	if request.Operation == contract.Apply && !r.Untouched {
+	if request.Operation == contract.Apply && !r.ReachedNoResource {
 		w.cloud[request.Target.Identity] = true
 	}
 
@@ -215,7 +215,7 @@ func (w *fakeWorker) run(c *call) {
 	c.onCancel = func() {
 		if !r.unstoppable {
 			stopped := isDrained.taking(stopTime)
-			stopped.Touched, stopped.Untouched = !r.Untouched, r.Untouched
+			stopped.ReachedResources, stopped.ReachedNoResource = !r.ReachedNoResource, r.ReachedNoResource
 			w.finish(c, stopped, ended)
 		}
 	}
@@ -242,12 +242,12 @@ func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 	case contract.Apply:
 		assert.False(h.t, h.deletionSeen, "an apply after the deletion was seen")
 		if plan := h.record.Plan; request.PlanID != "" && assert.NotNil(h.t, plan, "an apply of a plan that is not on record") {
-			assert.True(h.t, plan.Approved || !plan.Held, "an apply of a plan that waits for approval")
+			assert.True(h.t, plan.Approved || !plan.NeedsApproval, "an apply of a plan that waits for approval")
 		}
 		assert.True(h.t, deployed != nil && deployed.Fetched == request.Target, "a destroy would not know of this apply")
 	case contract.Destroy:
 		assert.True(h.t, h.deletionSeen, "a destroy with no deletion")
-		assert.True(h.t, deployed != nil && deployed.Identity.Admits(request.Target.Identity), "a destroy of a stack that was not deployed")
+		assert.True(h.t, deployed != nil && deployed.Identity.CouldBe(request.Target.Identity), "a destroy of a stack that was not deployed")
 	case contract.Preview, contract.Plan:
 		assert.False(h.t, h.deletionSeen, "a preview after the deletion was seen")
 	case contract.Resolve, contract.CheckDrift, contract.ReadState:

@@ -27,7 +27,7 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 	if next.status.Phase != "" {
 		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.ended || l.news })
 		// A status is stored as that of the newest desired state, which this one may not describe.
-		if !pending.ended && l.Desired.Change == asked.Change && l.Desired.Release == asked.Release {
+		if !pending.ended && l.Desired.Change == asked.Change && l.Desired.Promotion == asked.Promotion {
 			l.show(ctx, next)
 		}
 	}

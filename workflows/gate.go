@@ -44,13 +44,13 @@ func (l *lifecycle) begin(ctx workflow.Context, before contract.Record, request 
 	case problem != nil:
 		// No signal tells of its end, so the run fails, and is retried as any other.
 		l.Record.Current = request.Record.Current
-		l.concludeRun(contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, Untouched: true}, l.Desired.Requests, now)
+		l.concludeRun(contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, ReachedNoResource: true}, l.Desired.Requests, now)
 		return false
 	case stored:
 		// An earlier try of the activity was granted, and may have dropped an orphan record, so what it stored stands.
-		l.concludeRun(contract.Result{Outcome: contract.Interrupted, Message: objectChanged, Untouched: true}, l.Desired.Requests, now)
+		l.concludeRun(contract.Result{Outcome: contract.Interrupted, Message: objectChanged, ReachedNoResource: true}, l.Desired.Requests, now)
 	}
-	if verdict == (contract.Verdict{Stored: verdict.Stored}) && !l.news {
+	if verdict == (contract.Reply{Stored: verdict.Stored}) && !l.news {
 		l.show(ctx, waiting(contract.PhaseWaiting, contract.ReasonObjectChanged, objectChanged, "Goes on when the controller has read it again."))
 	}
 	l.refused(ctx, verdict, request.Claim)
@@ -64,8 +64,8 @@ func (l *lifecycle) release(ctx workflow.Context, next step) {
 	if next.cause != "" {
 		events = []contract.Event{{Reason: contract.ReasonHandingOver, Message: next.cause}}
 	}
-	request := contract.ReleaseRequest{Report: l.reportIfGranted(events...), Desired: l.Desired.Digest, Orphan: next.orphan}
-	verdict := ask(ctx, l, contract.ReleaseActivity, "Remove the finalizer", request)
+	request := contract.FinalizeRequest{Report: l.reportIfGranted(events...), Desired: l.Desired.Digest, Orphan: next.orphan}
+	verdict := ask(ctx, l, contract.FinalizeActivity, "Remove the finalizer", request)
 	if verdict.Granted {
 		l.Desired.Gone = true
 		return
@@ -84,7 +84,7 @@ func (m *memory) reportIfGranted(events ...contract.Event) contract.Report {
 }
 
 // refused takes in what the controller saw that the workflow had not.
-func (l *lifecycle) refused(ctx workflow.Context, verdict contract.Verdict, claim contract.Identity) {
+func (l *lifecycle) refused(ctx workflow.Context, verdict contract.Reply, claim contract.Identity) {
 	deletion, pause := l.Desired.Deletion, recheckAfter
 	switch {
 	case verdict.Gone:

@@ -162,7 +162,7 @@ func (h *harness) rebuild() {
 }
 
 // replace is rebuild with an input for the new workflow, and changes that the old one never saw.
-func (h *harness) replace(unheeded contract.Unheeded, changes ...func(*contract.Desired)) {
+func (h *harness) replace(unheeded contract.PendingInputs, changes ...func(*contract.Desired)) {
 	h.terminate()
 	h.engine, h.lastSequence = nil, 0
 	h.start(contract.LifecycleWorkflow, unheeded)
@@ -177,9 +177,9 @@ func (h *harness) desired() contract.Desired {
 	}
 	if d.Deletion != nil && h.record.Deployed != nil && !d.Deletion.FromSpec {
 		deletion := *d.Deletion
-		deletion.Basis = h.record.Deployed.Change.Inputs
+		deletion.DeployedInputs = h.record.Deployed.Change.Inputs
 		d.Deletion, d.Problem = &deletion, nil
-		d.Change = contract.Change{Inputs: deletion.Basis + " read again", Request: d.Change.Request, Generation: d.Generation, Key: d.Change.Key}
+		d.Change = contract.Change{Inputs: deletion.DeployedInputs + " read again", Request: d.Change.Request, Generation: d.Generation, Key: d.Change.Key}
 	}
 	if d.Problem != nil {
 		d.Change = contract.Change{}

@@ -64,7 +64,7 @@ func TestAnHeirTakesOverEvenIfItCannotRunYet(t *testing.T) {
 	h := newHarness(t)
 	h.observe(claiming(contract.ClaimOwns))
 	h.advance(aRun)
-	h.observe(claiming(contract.ClaimYields), needs(contract.Prerequisite{Object: other, Unmet: "is not ready"}))
+	h.observe(claiming(contract.ClaimHandsOver), needs(contract.Prerequisite{Object: other, Unmet: "is not ready"}))
 	h.advance(moment)
 	require.NotNil(t, h.record.Deployed)
 	assert.Len(t, h.emitted(contract.ReasonAdopted), 1)

@@ -37,7 +37,7 @@ func (l *lifecycle) listen(ctx workflow.Context) {
 	on(contract.ApproveSignal, "Approve the pending plan. The input is its whole id, as a JSON string.", func(payload converter.RawValue) {
 		var id string
 		if decode(payload, &id) && strings.TrimSpace(id) != "" {
-			l.Offered = contract.Clip(strings.TrimSpace(id), maxOfferedID)
+			l.ApprovedPlanID = contract.Clip(strings.TrimSpace(id), maxOfferedID)
 			return
 		}
 		l.LastIgnored = contract.ApproveSignal + `: its input must be the plan's id in quotes, such as "plan-0123456789abcdef"`

@@ -61,7 +61,7 @@ func TestAStrayOrLateDesiredStateRunsNothing(t *testing.T) {
 	h.advance(aRun)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	assert.Equal(t, "dev/2", h.record.Settled.Change.Inputs)
+	assert.Equal(t, "dev/2", h.record.Reconciled.Change.Inputs)
 }
 
 func TestRequestsThatDoNothingSaySo(t *testing.T) {
@@ -103,7 +103,7 @@ func TestASuggestedRenewalKeepsTheWaitAndTheSignals(t *testing.T) {
 
 func TestASuccessorSurvivesCompletion(t *testing.T) {
 	h := deployed(t)
-	h.withAnswer(contract.ReleaseActivity, func() {
+	h.withAnswer(contract.FinalizeActivity, func() {
 		h.recreate("uid-2")
 		h.signal(contract.DesiredSignal, contract.Desired{Object: self, Gone: true})
 	})
@@ -224,7 +224,7 @@ func TestACancelIsForgottenOnceItsChangeIsTakenBack(t *testing.T) {
 func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
 	t.Run("an approval", func(t *testing.T) {
 		h, id := awaiting(t)
-		h.replace(contract.Unheeded{Offered: id})
+		h.replace(contract.PendingInputs{ApprovedPlanID: id})
 		h.advance(time.Minute)
 		h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 	})
@@ -233,7 +233,7 @@ func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
 		h.script(applyActivity, succeeds.taking(time.Hour))
 		h.observe()
 		h.advance(aRun)
-		h.replace(contract.Unheeded{CancelAsked: true})
+		h.replace(contract.PendingInputs{CancelAsked: true})
 		h.advance(time.Minute)
 		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
 		assert.Len(t, h.runs(contract.Apply), 1)

@@ -26,7 +26,7 @@ func TestOnlyTheRunAfterOneThatWasCutShortRefreshes(t *testing.T) {
 			h.advance(time.Minute)
 			runs := h.runs(contract.Apply)
 			require.Len(t, runs, 4)
-			assert.Equal(t, []bool{false, test.cutShort, false}, []bool{runs[1].CutShort, runs[2].CutShort, runs[3].CutShort})
+			assert.Equal(t, []bool{false, test.cutShort, false}, []bool{runs[1].ApplyInterrupted, runs[2].ApplyInterrupted, runs[3].ApplyInterrupted})
 		})
 	}
 }
@@ -88,7 +88,7 @@ func TestARecordKeepsTheDestroysErrorThroughAnInterruption(t *testing.T) {
 	assert.Contains(t, h.orphans[0].Message, fails.Message)
 }
 
-var doubtsCredentials = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonCredentialsChanged, Message: "They find nothing.", Untouched: true}}
+var doubtsCredentials = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonCredentialsChanged, Message: "They find nothing.", ReachedNoResource: true}}
 
 func TestADestroyFallsBackOnTheDeployedCredentials(t *testing.T) {
 	h := deployed(t)

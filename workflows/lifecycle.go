@@ -77,7 +77,7 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 		// One whose status is from before ours is no new object, but an earlier one that a restore has brought back.
 		its := l.Successor.Record
 		revived := its.Sequence > 0 && its.Status.Since.Before(l.Record.Status.Since)
-		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor, Unheeded: contract.Unheeded{Revived: revived}})
+		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor, PendingInputs: contract.PendingInputs{RestoredAfterFinalize: revived}})
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ type memory struct {
 	// Stored is the version of the record that the status was last known to have.
 	Stored contract.RecordVersion `json:"stored,omitzero"`
 	// Seen is what the memo of that name holds.
-	Seen contract.Seen `json:"seen,omitzero"`
+	Seen contract.IdleState `json:"seen,omitzero"`
 	// Spent holds the requests that had acted when a backup was made, which has since been restored.
 	Spent contract.Requests `json:"spent,omitzero"`
 	// Reported says that the controller had the record when the last run ended.
@@ -34,7 +34,7 @@ type memory struct {
 	// Listed is the phase and reason that the search attributes hold.
 	Listed string `json:"listed,omitempty"`
 
-	contract.Unheeded
+	contract.PendingInputs
 	// ForcedEarlyAt is when force-finalize was signalled with no deletion known.
 	ForcedEarlyAt time.Time `json:"forcedEarlyAt,omitzero"`
 	// Override lists the locks that the next attempt may break.
@@ -90,11 +90,11 @@ func (l *lifecycle) recall(stored contract.Record, now time.Time) {
 	l.Record, l.Stored, l.reporter.published, l.reporter.waiting = stored, l.Desired.Stored, stored, nil
 	l.Record.UID = l.Desired.Object.UID
 
-	if l.Revived {
+	if l.RestoredAfterFinalize {
 		l.revive()
 	}
 	ended := l.Ended
-	l.Ended, l.Revived = nil, false
+	l.Ended, l.RestoredAfterFinalize = nil, false
 	switch current := stored.Current; {
 	case current == nil || current.Outcome != "":
 	case ended == nil || ended.Run != current.Name:
@@ -114,9 +114,9 @@ func (m *memory) heedPolicy() {
 	policy := m.Desired.Policy
 	if policy.DriftInterval == 0 {
 		m.Record.Drift, m.DriftCheckedAt = nil, time.Time{}
-	} else if m.DriftCheckedAt.IsZero() && m.Record.Settled != nil {
+	} else if m.DriftCheckedAt.IsZero() && m.Record.Reconciled != nil {
 		// Only the first check is counted from a run, or frequent runs would put it off for ever.
-		m.DriftCheckedAt = m.Record.Settled.RanAt
+		m.DriftCheckedAt = m.Record.Reconciled.RanAt
 	}
 	if h := m.Record.Health; h != nil && h.Checks != policy.Health.Checks {
 		m.Record.Health, m.HealthCheckedAt, m.HealthFailures = nil, time.Time{}, 0
@@ -125,7 +125,7 @@ func (m *memory) heedPolicy() {
 	case m.approval() == "" || policy.Preview || m.Desired.Deletion != nil, plan != nil && m.lost(plan.Snapshots()...):
 		m.Record.Plan = nil
 	case plan != nil:
-		m.amendPlan(func(p *contract.PendingPlan) { p.Held = m.approval().Holds(p.Changes) })
+		m.amendPlan(func(p *contract.PendingPlan) { p.NeedsApproval = m.approval().RequiredFor(p.Changes) })
 	}
 }
 
@@ -133,7 +133,7 @@ func (m *memory) heedPolicy() {
 func (m *memory) heedRequests(now time.Time) {
 	if m.takeCancel() {
 		if m.Record.Current != nil {
-			m.concludeRun(contract.Result{Outcome: contract.Cancelled, Untouched: true}, m.Desired.Requests, now)
+			m.concludeRun(contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}, m.Desired.Requests, now)
 		} else {
 			m.ignore("cancel", "no run is in flight")
 		}

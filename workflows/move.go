@@ -84,8 +84,8 @@ func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
 			return
 		}
 	}
-	if result := pending.result; result.Outcome == contract.Succeeded && result.Survey != nil && result.Survey.Managed != "" {
-		l.noteManaged(*result.Survey)
+	if result := pending.result; result.Outcome == contract.Succeeded && result.State != nil && result.State.Managed != "" {
+		l.noteManaged(*result.State)
 	}
 	l.Left = leftReading{For: l.Record.Fetched.Identity, Missing: pending.result.Reason == contract.ReasonStateMissing}
 }
@@ -93,11 +93,11 @@ func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
 // showsMove reports whether a plan has found the deployed resources in the wanted stack's state. Where nothing
 // is on record of them and their state is gone, a state that has all that the program asks for is taken to be theirs.
 func (m *memory) showsMove(plan contract.Result) bool {
-	if !m.leaving() || plan.Survey == nil {
+	if !m.leaving() || plan.State == nil {
 		return false
 	}
 	unknown := m.Record.Managed == "" && m.Left == leftReading{For: m.Record.Fetched.Identity, Missing: true}
-	return plan.Survey.Moved || unknown && plan.Survey.Populated && !contract.ApproveCreating.Holds(plan.Planned.Changes)
+	return plan.State.Moved || unknown && plan.State.Populated && !contract.ApproveCreating.RequiredFor(plan.Planned.Changes)
 }
 
 // leave returns the deployed stack as an orphan, unless its state has moved to the wanted one.
@@ -109,7 +109,7 @@ func (m *memory) leave(wanted contract.Identity) *contract.Orphan {
 	left := &contract.Orphan{
 		Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", wanted), Deployment: old, Interrupted: r.Interrupted,
 	}
-	r.Interrupted, r.Outputs, r.Settled, r.Drift, r.Inventory, r.Managed = nil, "", nil, nil, "", ""
-	r.CutShort, r.Unsurveyed, r.ManagedStale = false, false, false
+	r.Interrupted, r.Outputs, r.Reconciled, r.Drift, r.Inventory, r.Managed = nil, "", nil, nil, "", ""
+	r.ApplyInterrupted, r.StateUnread, r.ManagedStale = false, false, false
 	return left
 }

@@ -17,7 +17,7 @@ var (
 
 // finding makes the attempt find resources in the state, and moved says that they are those of the stack that is left.
 func (r reply) finding(managed string, moved bool) reply {
-	r.Survey = &contract.Survey{Populated: true, Managed: managed, Moved: moved}
+	r.State = &contract.StateSummary{Populated: true, Managed: managed, Moved: moved}
 	return r
 }
 
@@ -108,7 +108,7 @@ func TestAnObjectThatOnlyFoundResourcesLeavesARecord(t *testing.T) {
 
 func TestAStateThatWasNotSavedOrReadIsNotTakenForEmpty(t *testing.T) {
 	unsaved := fails
-	unsaved.Survey = &contract.Survey{}
+	unsaved.State = &contract.StateSummary{}
 	for name, last := range map[string]reply{"not saved": unsaved, "not read": fails} {
 		t.Run(name, func(t *testing.T) {
 			h := deployedWithResources(t)

@@ -39,9 +39,9 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 		}
 		passing := result.Outcome == contract.Interrupted || result.Reason == contract.ReasonPredecessorRunning
 		switch {
-		case result.Outcome == contract.Succeeded && result.Survey != nil && len(result.Survey.Interrupted) > 0:
+		case result.Outcome == contract.Succeeded && result.State != nil && len(result.State.Interrupted) > 0:
 			return fmt.Sprintf("All that was in the state is destroyed, but %d interrupted creates may have left more, such as %s. Check by hand, then forget this record.",
-				len(result.Survey.Interrupted), result.Survey.Interrupted[0].Resource), nil
+				len(result.State.Interrupted), result.State.Interrupted[0].Resource), nil
 		case result.Outcome == contract.Succeeded:
 			return cmp.Or(result.Leftovers, admission.Leftovers), nil
 		case result.Reason == contract.ReasonCredentialsChanged && !request.AsDeployed:
@@ -69,14 +69,14 @@ func admit(ctx workflow.Context, request contract.OrphanRequest, warm *affinity)
 				return admission, err
 			}
 			if result.Reason == contract.ReasonCredentialsChanged && !request.AsDeployed {
-				request.AsDeployed, request.Readings = true, nil
+				request.AsDeployed, request.StateReads = true, nil
 				break
 			}
-			reading := contract.Reading{Object: read.Run.Object, Failure: result.Message, Missing: result.Reason == contract.ReasonStateMissing}
-			if result.Outcome == contract.Succeeded && result.Survey != nil {
-				reading.Managed = result.Survey.Managed
+			reading := contract.StateRead{Object: read.Run.Object, Failure: result.Message, Missing: result.Reason == contract.ReasonStateMissing}
+			if result.Outcome == contract.Succeeded && result.State != nil {
+				reading.Managed = result.State.Managed
 			}
-			request.Readings = append(request.Readings, reading)
+			request.StateReads = append(request.StateReads, reading)
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-var stateIsUnreadable = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonStateUnreadable, Message: "It is not JSON.", Untouched: true}}
+var stateIsUnreadable = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonStateUnreadable, Message: "It is not JSON.", ReachedNoResource: true}}
 
 func (r reply) surveying(populated bool) reply {
-	r.Survey = &contract.Survey{Populated: populated}
+	r.State = &contract.StateSummary{Populated: populated}
 	return r
 }
 

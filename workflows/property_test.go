@@ -84,7 +84,7 @@ var moves = map[string]move{
 			contract.Prerequisite{Object: other}, contract.Prerequisite{Object: other, Unmet: "is not ready"}, succeededAt(epoch, "old"))))
 	},
 	"peer": func(t *rapid.T) func(*harness) {
-		return observing(claiming(pick(t, "claim", contract.ClaimWants, contract.ClaimOwns, contract.ClaimYields)))
+		return observing(claiming(pick(t, "claim", contract.ClaimWants, contract.ClaimOwns, contract.ClaimHandsOver)))
 	},
 	"annotate": func(t *rapid.T) func(*harness) {
 		which, value := pick(t, "annotation", "cancel", "unlock", "resolve", "reconcile"), strconv.Itoa(pick(t, "value", 1, 2, 3))
@@ -208,7 +208,7 @@ func TestAnyOrderConvergesOnceFaultsStop(t *testing.T) {
 		if h.object.Deletion == nil {
 			h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 			require.Equal(t, h.object.Generation, h.record.Generation)
-			require.Equal(t, h.object.Change, h.record.Settled.Change)
+			require.Equal(t, h.object.Change, h.record.Reconciled.Change)
 			require.Equal(t, h.object.Change, h.record.Deployed.Change)
 			require.Nil(t, h.record.Current)
 			h.requireIdle()

@@ -15,9 +15,9 @@ func migrated(t *testing.T) *harness {
 	h := newHarness(t)
 	h.cloud[stack("dev")] = true
 	h.record = contract.Record{
-		Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: contract.Identity{Project: "project"}}, Confirmed: true},
-		Settled:  &contract.Settlement{Change: contract.Change{Generation: 1, Revision: "r1"}, RanAt: epoch},
-		Status:   contract.Status{Phase: contract.PhaseReady, Reason: contract.ReasonUpToDate, Since: epoch},
+		Deployed:   &contract.Deployment{Fetched: contract.Fetched{Identity: contract.Identity{Project: "project"}}, Confirmed: true},
+		Reconciled: &contract.Reconciled{Change: contract.Change{Generation: 1, Revision: "r1"}, RanAt: epoch},
+		Status:     contract.Status{Phase: contract.PhaseReady, Reason: contract.ReasonUpToDate, Since: epoch},
 	}
 	return h
 }
@@ -106,7 +106,7 @@ func TestAnEngineThatRetainsNothingSettles(t *testing.T) {
 	change := newObject(self).Change
 	fetched := contract.Fetched{Change: change, Identity: stack("dev")}
 	m := memory{Desired: newObject(self), Record: contract.Record{
-		Fetched: &fetched, Deployed: &contract.Deployment{Fetched: fetched}, Settled: &contract.Settlement{Change: change},
+		Fetched: &fetched, Deployed: &contract.Deployment{Fetched: fetched}, Reconciled: &contract.Reconciled{Change: change},
 	}}
 	assert.Equal(t, contract.PhaseReady, m.decide(epoch).status.Phase)
 }
@@ -122,8 +122,8 @@ func TestARestingWorkflowTakesUpANewerRecordFromTheNextSignal(t *testing.T) {
 }
 
 // endedAs is what the controller finds in the ledger of the attempt in flight.
-func (h *harness) endedAs(r reply) contract.Unheeded {
-	return contract.Unheeded{Ended: &contract.EndedAttempt{Run: h.record.Current.Name, Result: r.Result}}
+func (h *harness) endedAs(r reply) contract.PendingInputs {
+	return contract.PendingInputs{Ended: &contract.EndedAttempt{Run: h.record.Current.Name, Result: r.Result}}
 }
 
 func TestAReplacementConcludesARunThoughTheObjectHasChanged(t *testing.T) {

@@ -8,13 +8,13 @@ import "holdfast.dev/holdfast/internal/contract"
 // renewInputs gives a run of a deleted object the inputs that it is to use.
 func (m *memory) renewInputs(request *contract.RunRequest) {
 	d := m.Desired
-	if d.Deletion == nil || d.Deletion.Basis == "" {
+	if d.Deletion == nil || d.Deletion.DeployedInputs == "" {
 		return
 	}
 	if request.CurrentInputs = d.Change.Inputs; m.doubt() != "" {
-		request.CurrentInputs = d.Deletion.Basis
+		request.CurrentInputs = d.Deletion.DeployedInputs
 	}
-	request.Renewed = request.Operation == contract.Destroy && d.Change.Inputs != d.Deletion.Basis && !d.Deletion.Vouched && m.renewal() == nil
+	request.Renewed = request.Operation == contract.Destroy && d.Change.Inputs != d.Deletion.DeployedInputs && !d.Deletion.UsePresentValues && m.renewal() == nil
 }
 
 // renewal is what is known of the credentials as they are now, if anything.
@@ -27,7 +27,7 @@ func (m *memory) renewal() *contract.Renewal {
 
 // doubt says why the destroy uses the deployed credentials instead.
 func (m *memory) doubt() string {
-	if renewal := m.renewal(); renewal != nil && !m.Desired.Deletion.Vouched {
+	if renewal := m.renewal(); renewal != nil && !m.Desired.Deletion.UsePresentValues {
 		return renewal.Doubt
 	}
 	return ""
@@ -39,7 +39,7 @@ func (m *memory) judgeRenewal(inputs string, result contract.Result) {
 	switch {
 	case result.Reason == contract.ReasonCredentialsChanged:
 		m.Record.Renewal = &contract.Renewal{Inputs: inputs, Doubt: result.Message}
-	case result.Touched:
+	case result.ReachedResources:
 		m.Record.Renewal = &contract.Renewal{Inputs: inputs}
 	}
 }

@@ -63,9 +63,9 @@ func (l *lifecycle) startReporting(ctx workflow.Context) {
 
 // ask sends a request that carries the record. Only one is in flight at a time,
 // so that each can say exactly which version of the record it replaces.
-func ask[Request any](ctx workflow.Context, l *lifecycle, activity, summary string, request Request) contract.Verdict {
+func ask[Request any](ctx workflow.Context, l *lifecycle, activity, summary string, request Request) contract.Reply {
 	l.reporter.sending = true
-	var verdict contract.Verdict
+	var verdict contract.Reply
 	// It is retried until it answers. A cancelled workflow gets the zero verdict.
 	if askController(ctx, activity, summary, request).Get(ctx, &verdict) == nil && !verdict.Gone {
 		l.Stored = verdict.Stored
@@ -121,12 +121,12 @@ func (m *memory) setStatus(next step, now time.Time) {
 	if status.Phase == contract.PhaseStalled && status.Reason != contract.ReasonWriteRefused {
 		next.standing = contract.Stuck
 	}
-	m.Record.Status, m.Record.Standing, m.Record.Generation = status, next.standing, m.Desired.Generation
+	m.Record.Status, m.Record.Readiness, m.Record.Generation = status, next.standing, m.Desired.Generation
 	if m.Desired.Problem == nil {
 		m.Record.Request = m.Desired.Change.Request
 	}
-	if m.Record.Release = m.Desired.Release.Token; m.Record.AtRest() {
-		m.Record.Proven = m.Record.Release
+	if m.Record.PromotionToken = m.Desired.Promotion.Token; m.Record.IsIdle() {
+		m.Record.LastHealthyPromotion = m.Record.PromotionToken
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // heedOlder takes in a record that has replaced the workflow's own in the status, as in a restore.
 // The workflow's knows more of the cloud, so it stays, and is stored again.
-func (m *memory) heedOlder(verdict contract.Verdict) {
+func (m *memory) heedOlder(verdict contract.Reply) {
 	older, r := *verdict.Older, &m.Record
 	switch verdict.Stored.UID {
 	case "":
@@ -107,7 +107,7 @@ func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 		return contract.ApproveCreating, "Its state was restored from an older copy, so what it would create may exist already."
 	case r.Deployed != nil && r.Deployed.Unclaimed && r.Fetched != nil && !r.FetchedDeployedStack():
 		return contract.ApproveCreating, "It was restored from a backup that had deployed the stack " + r.Deployed.Identity.String() + "."
-	case r.Restore.Lingers(m.Desired.Change):
+	case r.Restore.SharesPartWith(m.Desired.Change):
 		return contract.ApproveDestructive, "It was restored from a backup, which may be older than what is deployed."
 	}
 	return "", ""
@@ -127,7 +127,7 @@ func (m *memory) endRestore(approved bool) {
 // revive is for an object that is back after its deletion, which may have destroyed all that its record tells of.
 func (m *memory) revive() {
 	r := &m.Record
-	r.Settled, r.Destroyed, r.Leftovers = nil, false, ""
+	r.Reconciled, r.Destroyed, r.Leftovers = nil, false, ""
 	m.amendRestore(func(restore *contract.Restore) { restore.FirstChange = true })
 	if r.Deployed != nil && m.Desired.Policy.DestroyOnDelete {
 		deployment := *r.Deployed

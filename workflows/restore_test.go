@@ -195,7 +195,7 @@ func TestAnObjectThatComesBackDeletesNothingUnasked(t *testing.T) {
 		"after its release": func(h *harness, restore func()) {
 			h.terminate()
 			restore()
-			h.replace(contract.Unheeded{Revived: true})
+			h.replace(contract.PendingInputs{RestoredAfterFinalize: true})
 		},
 		"in place of a successor": func(h *harness, restore func()) {
 			h.recreate("uid-2")
@@ -218,12 +218,12 @@ func TestAnHeirInheritsWhatItsOwnerKnewAndDoubted(t *testing.T) {
 	for _, confirmed := range []bool{false, true} {
 		h := newHarness(t)
 		h.always(applyActivity, failsEarly)
-		h.observe(peers(contract.Peer{Object: other, Identity: stack("dev"), Claim: contract.ClaimYields, Unconfirmed: !confirmed, Populated: confirmed}))
+		h.observe(peers(contract.Peer{Object: other, Identity: stack("dev"), Claim: contract.ClaimHandsOver, Unconfirmed: !confirmed, Populated: confirmed}))
 		h.advance(aRun)
 		h.remove(peers())
 		h.advance(time.Minute)
 		destroy := h.runs(contract.Destroy)[0]
-		assert.Equal(t, !confirmed, destroy.Unproven)
+		assert.Equal(t, !confirmed, destroy.InDoubt)
 		populated := destroy.ResourcesExpected
 		assert.Equal(t, confirmed, populated)
 	}

@@ -34,7 +34,7 @@ type rollout struct {
 
 // stackRollout takes whichever run has that name to its end.
 func stackRollout(ctx workflow.Context, name contract.ObjectRef) error {
-	r := &rollout{look: workflow.GetSignalChannel(ctx, contract.LookSignal)}
+	r := &rollout{look: workflow.GetSignalChannel(ctx, contract.WakeSignal)}
 	err := r.load(ctx, name)
 	if err == nil && r.Object.UID != "" && !r.Phase.Ended() {
 		err = r.proceed(ctx)

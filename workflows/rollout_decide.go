@@ -87,8 +87,8 @@ func (r *rollout) decideStage(i int, now time.Time) rolloutMove {
 	if next, waiting := r.decideGates(i, false, now); waiting {
 		return next
 	}
-	ailing := r.saying(contract.RolloutWaiting, "%s has begun to fail its health checks. Goes on if it recovers.", r.view.Ailing)
-	if r.view.Ailing != "" && stage.StartedAt.IsZero() {
+	ailing := r.saying(contract.RolloutWaiting, "%s has begun to fail its health checks. Goes on if it recovers.", r.view.Unhealthy)
+	if r.view.Unhealthy != "" && stage.StartedAt.IsZero() {
 		return ailing
 	}
 	if len(r.inPhase(stage.First, stage.Count, contract.TargetPending, contract.TargetUpdating)) > 0 {
@@ -97,7 +97,7 @@ func (r *rollout) decideStage(i int, now time.Time) rolloutMove {
 	if next, waiting := r.decideGates(i, true, now); waiting {
 		return next
 	}
-	if r.view.Ailing != "" {
+	if r.view.Unhealthy != "" {
 		return ailing
 	}
 	return r.endStage(i, contract.StageSucceeded, now)

@@ -33,7 +33,7 @@ func (r *rollout) initialize(ctx workflow.Context) error {
 	if refusal := r.refusal(frozen); refusal != "" {
 		return r.refuse(ctx, refusal)
 	}
-	if i := slices.IndexFunc(frozen, func(f contract.Frozen) bool { return f.Pending }); i >= 0 {
+	if i := slices.IndexFunc(frozen, func(f contract.Pinned) bool { return f.Pending }); i >= 0 {
 		return r.initializeLater(ctx, fmt.Sprintf("Looking up the revision of %s.", r.Targets[i].Object))
 	}
 	for batch := range slices.Chunk(r.inPhase(0, len(r.Targets), contract.TargetSelected), maxBatch) {
@@ -62,14 +62,14 @@ func (r *rollout) refuse(ctx workflow.Context, why string) error {
 }
 
 // freeze answers for every target, by position.
-func (r *rollout) freeze(ctx workflow.Context) (all []contract.Frozen, err error) {
+func (r *rollout) freeze(ctx workflow.Context) (all []contract.Pinned, err error) {
 	for batch := range slices.Chunk(r.Targets, maxBatch) {
-		request := contract.FreezeRequest{Run: r.Object}
+		request := contract.PinRequest{Rollout: r.Object}
 		for _, t := range batch {
 			request.Targets = append(request.Targets, t.Object)
 		}
-		var frozen []contract.Frozen
-		if err := askController(ctx, contract.FreezeTargetsActivity, "Freeze changes", request).Get(ctx, &frozen); err != nil {
+		var frozen []contract.Pinned
+		if err := askController(ctx, contract.PinTargetsActivity, "Freeze changes", request).Get(ctx, &frozen); err != nil {
 			return nil, err
 		}
 		all = append(all, frozen...)
@@ -78,16 +78,16 @@ func (r *rollout) freeze(ctx workflow.Context) (all []contract.Frozen, err error
 }
 
 // refusal names the targets that have no change to freeze, or that a commit has come between.
-func (r *rollout) refusal(frozen []contract.Frozen) string {
+func (r *rollout) refusal(frozen []contract.Pinned) string {
 	var refusals []string
 	first := map[string]int{}
 	for i, f := range frozen {
-		switch other, seen := first[f.Stream]; {
+		switch other, seen := first[f.SourceKey]; {
 		case f.Refusal != "":
 			refusals = append(refusals, fmt.Sprintf("%s (%s)", r.Targets[i].Object, f.Refusal))
-		case f.Stream == "":
+		case f.SourceKey == "":
 		case !seen:
-			first[f.Stream] = i
+			first[f.SourceKey] = i
 		case frozen[other].Revision != f.Revision:
 			return fmt.Sprintf("%s has revision %s and %s has %s, as their source has just moved. Start another run.",
 				r.Targets[other].Object, frozen[other].Revision, r.Targets[i].Object, f.Revision)
@@ -100,7 +100,7 @@ func (r *rollout) refusal(frozen []contract.Frozen) string {
 }
 
 // retain makes a batch of targets Pending, once the workers have kept their sources.
-func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Frozen) error {
+func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Pinned) error {
 	fetches := map[int]*dispatched{}
 	for _, i := range batch {
 		if f := frozen[i]; f.Keep != nil {
@@ -127,10 +127,10 @@ func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Fr
 				return r.initializeLater(ctx, about+result.Message+" Trying again.")
 			case result.OverBudget:
 				return r.refuse(ctx, about+"The operator's snapshots have used up --snapshot-budget-bytes, and Flux would collect it during the run.")
-			case result.Fetched.Kept == "":
+			case result.Fetched.ArtifactSnapshot == "":
 				return r.refuse(ctx, about+"It is over --max-snapshot-bytes, and Flux would collect it during the run.")
 			}
-			update.Kept = result.Fetched.Kept
+			update.ArtifactSnapshot = result.Fetched.ArtifactSnapshot
 		}
 		next.targets = append(next.targets, update)
 	}

@@ -30,7 +30,7 @@ func initializeAfter(t *testing.T, fetched contract.Result) contract.RolloutStat
 	s := newServer(t, run.WorkflowID())
 	var status contract.RolloutStatus
 	s.activities[contract.LoadRolloutActivity] = answering(s, contract.Rollout{Object: run, Targets: []contract.Target{{Object: self, Phase: contract.TargetSelected}}})
-	s.activities[contract.FreezeTargetsActivity] = answering(s, []contract.Frozen{{Keep: &contract.FetchRequest{Object: self}}})
+	s.activities[contract.PinTargetsActivity] = answering(s, []contract.Pinned{{Keep: &contract.FetchRequest{Object: self}}})
 	s.activities[contract.FetchActivity] = answering(s, fetched)
 	s.activities[contract.AdvanceRolloutActivity] = func(c *call) {
 		status = inputOf[contract.RolloutUpdate](c).Status

@@ -71,9 +71,9 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 func (m *memory) overtaken(asked contract.Desired) (result contract.Result, ended bool) {
 	switch {
 	case m.Desired.Gone, m.forced(), m.Desired.Deletion != nil && asked.Deletion == nil:
-		return contract.Result{Outcome: contract.Interrupted, Message: "The object's deletion came before the run could start.", Untouched: true}, true
+		return contract.Result{Outcome: contract.Interrupted, Message: "The object's deletion came before the run could start.", ReachedNoResource: true}, true
 	case m.takeCancel():
-		return contract.Result{Outcome: contract.Cancelled, Untouched: true}, true
+		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}, true
 	}
 	return contract.Result{}, false
 }
@@ -94,7 +94,7 @@ func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	current.Ticket = fmt.Sprintf("%s/%d", current.Name, m.Record.Sequence+1)
 	m.Record.Current = &current
 	if next.operation == contract.Apply || next.operation == contract.Preview || next.operation == contract.Destroy {
-		m.Record.Settled = nil
+		m.Record.Reconciled = nil
 	}
 	return resumed
 }
@@ -108,21 +108,21 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Ticket:                  m.Record.Current.Ticket,
 		Cause:                   next.cause,
 		Target:                  next.target,
-		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.Admits(next.target.Identity),
+		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.CouldBe(next.target.Identity),
 		HoldOnInterruptedCreate: m.holds(next.operation),
 		Override:                m.Override,
 		Timeout:                 d.Policy.RunTimeout,
 	}
 	request.ResourcesExpected = request.StateExpected && deployed.Populated
-	request.Unproven = next.operation == contract.Destroy && deployed.InDoubt()
+	request.InDoubt = next.operation == contract.Destroy && deployed.InDoubt()
 	request.Inherited = request.StateExpected && m.Record.SucceededRevision == ""
 	if request.StateExpected {
 		request.Tool = m.Record.Tool
 	}
 	m.renewInputs(&request)
 	if next.operation == contract.Apply || next.operation == contract.Plan {
-		request.Refresh, request.Epoch = m.correcting(), m.Record.Approvals
-		request.CutShort = m.Record.CutShort
+		request.Refresh, request.ApprovalCount = m.correcting(), m.Record.Approvals
+		request.ApplyInterrupted = m.Record.ApplyInterrupted
 	}
 	if request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" && (next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil) {
 		request.Expected = m.Record.Managed
@@ -131,8 +131,8 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		request.Left = m.leftManaged()
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
-		request.PlanID, request.Epoch, request.Approved = plan.ID, plan.Epoch, plan.Approved
-		request.Unreviewed = !m.approval().Holds(contract.Counts{Create: 1}) && !plan.Held
+		request.PlanID, request.ApprovalCount, request.Approved = plan.ID, plan.ApprovalCount, plan.Approved
+		request.Unreviewed = !m.approval().RequiredFor(contract.Counts{Create: 1}) && !plan.NeedsApproval
 	}
 	if next.operation == contract.Resolve {
 		request.Resolutions = d.Requests.Resolutions

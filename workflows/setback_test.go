@@ -257,9 +257,9 @@ func TestANewChangeIsNotShownAsStalledByAFetchOfTheOld(t *testing.T) {
 	h.signal(contract.RetrySignal, nil)
 	h.advance(time.Second)
 
-	h.observe(commit("r2"), func(d *contract.Desired) { d.Release.Token = "back" })
+	h.observe(commit("r2"), func(d *contract.Desired) { d.Promotion.Token = "back" })
 	h.advance(moment)
-	assert.False(t, h.record.IsStuck() && h.record.Release == "back", "a rollout would take that for a failure of its change")
+	assert.False(t, h.record.IsStuck() && h.record.PromotionToken == "back", "a rollout would take that for a failure of its change")
 }
 
 func TestRefusalsUseUpNoRetries(t *testing.T) {

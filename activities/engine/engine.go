@@ -163,7 +163,7 @@ type Outcome struct {
 	Permalink string
 	// Outputs and Survey are set if the state could be read afterwards.
 	Outputs snapshot.Outputs
-	Survey  *contract.Survey
+	Survey  *contract.StateSummary
 	// Managed is set with the survey, where the state was read and the engine's states can be copied.
 	Managed *snapshot.Managed
 	// Importing, from Recover, says that the program itself imports all the interrupted creates.

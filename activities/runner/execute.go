@@ -104,7 +104,7 @@ func (t *task) run(ctx context.Context) error {
 
 func (t *task) take(outcome engine.Outcome, err error) error {
 	r := &t.result
-	r.Verb, r.Changes, r.Permalink, r.Stateless = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
+	r.Verb, r.Changes, r.Permalink, r.MayHaveNoState = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
 	t.takeSurvey(outcome)
 	r.Events, r.Leftovers = append(r.Events, outcome.Events...), outcome.Leftovers
 	concealOutputs(t.reporter.masker, outcome.Outputs)
@@ -120,7 +120,7 @@ func (t *task) take(outcome engine.Outcome, err error) error {
 func (t *task) takeSurvey(outcome engine.Outcome) {
 	r := &t.result
 	if t.surveyIsStale = outcome.Survey == nil; !t.surveyIsStale {
-		r.Survey, r.Managed, r.Tool = outcome.Survey, outcome.Managed, outcome.Tool
+		r.State, r.Managed, r.Tool = outcome.Survey, outcome.Managed, outcome.Tool
 	}
 }
 
@@ -133,8 +133,8 @@ func (t *task) mayBreak(lock engine.Lock) bool {
 // conclude turns the job's error into its outcome.
 func (t *task) conclude(ctx context.Context, err error) {
 	r := &t.result
-	r.Touched = t.reporter.wasTouched()
-	r.Untouched = !r.Touched && !errors.Is(err, engine.ErrCrashed)
+	r.ReachedResources = t.reporter.wasTouched()
+	r.ReachedNoResource = !r.ReachedResources && !errors.Is(err, engine.ErrCrashed)
 
 	problem, isProblem := errors.AsType[*contract.Problem](err)
 	locked, isLocked := errors.AsType[*engine.LockedError](err)
@@ -166,8 +166,8 @@ func (t *task) conclude(ctx context.Context, err error) {
 		// A long error must leave room for it.
 		r.Message = contract.Clip(t.reporter.masker.Clean(r.Message), maxMessage-maxLogLine) + "\n" + t.lacking
 	}
-	if t.surveyIsStale && !r.Untouched && t.Run.Operation.Locks() {
-		r.Survey, r.Managed = nil, nil // It is from before whatever was done.
+	if t.surveyIsStale && !r.ReachedNoResource && t.Run.Operation.Locks() {
+		r.State, r.Managed = nil, nil // It is from before whatever was done.
 	}
 	if r.Retained != nil {
 		r.Retained.Plain = t.plainOutputs()

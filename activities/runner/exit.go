@@ -43,9 +43,9 @@ func outgoing(masker *mask.Masker, message Message) []Message {
 	case out.Progress != nil:
 		clipAll(out.Progress.Active)
 	case out.Result != nil:
-		if survey := message.Result.Survey; survey != nil {
-			out.Result.Survey.Interrupted = out.Result.Survey.Interrupted[:min(len(survey.Interrupted), maxInterrupted)]
-			tellApart(out.Result.Survey.Interrupted, survey.Interrupted)
+		if survey := message.Result.State; survey != nil {
+			out.Result.State.Interrupted = out.Result.State.Interrupted[:min(len(survey.Interrupted), maxInterrupted)]
+			tellApart(out.Result.State.Interrupted, survey.Interrupted)
 		}
 		out.Result.clip()
 	}

@@ -39,7 +39,7 @@ func TestWhatProgramsReadIsNotGarbled(t *testing.T) {
 	result := Result{
 		Result: contract.Result{
 			Outcome: contract.Failed, Reason: contract.ReasonRunFailed, Locks: []string{word}, Planned: &contract.Planned{ID: word},
-			Fetched: &contract.Fetched{Identity: contract.Identity{Backend: "s3://" + word, Stack: word}, Relevant: word},
+			Fetched: &contract.Fetched{Identity: contract.Identity{Backend: "s3://" + word, Stack: word}, TriggerPathsDigest: word},
 		},
 		WantedBackend: word, Retained: &snapshot.Retained{Backend: word}, StateCopy: []byte(word),
 		OutputValues: snapshot.Outputs{word: {Value: []byte(`"prod"`)}},

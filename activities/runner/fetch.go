@@ -64,7 +64,7 @@ func (t *task) fetch(ctx context.Context) error {
 		}
 	}
 	// A wrong or silent backend must show here, where nothing is deployed to it and a deletion need not wait.
-	if known := request.Known; known == nil || !known.Admits(project.Identity) {
+	if known := request.Known; known == nil || !known.CouldBe(project.Identity) {
 		if request.ForDestroy {
 			return contract.Problemf(contract.ReasonSpecInvalid, "The spec now names the stack %s, but %s was deployed. Put the spec back.", project.Identity, known)
 		}
@@ -73,7 +73,7 @@ func (t *task) fetch(ctx context.Context) error {
 		}
 	}
 
-	t.result.Fetched = &contract.Fetched{Identity: project.Identity, Runtime: project.Runtime, Relevant: relevant, Retention: retention}
+	t.result.Fetched = &contract.Fetched{Identity: project.Identity, Runtime: project.Runtime, TriggerPathsDigest: relevant, Retention: retention}
 	t.result.Retained = retained
 	return nil
 }

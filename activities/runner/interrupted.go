@@ -88,7 +88,7 @@ func (t *task) resolve(ctx context.Context, eng engine.Engine) error {
 			return err
 		}
 		for i, resolution := range resolutions {
-			resolutions[i] = unmask(resolution, t.result.Survey.Interrupted)
+			resolutions[i] = unmask(resolution, t.result.State.Interrupted)
 			// A journal that was lost is filled again from the status, which has only the masked forms.
 			if resolution.ImportID != "" && isMasked(resolutions[i]) {
 				return fmt.Errorf("%s: it is not an interrupted create whose whole address and id are on record; import it by hand, and then discard it", resolution.Resource)

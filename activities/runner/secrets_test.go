@@ -27,8 +27,8 @@ func TestEveryInterruptedCreateCanBeNamedAsItIsShown(t *testing.T) {
 	for _, address := range []string{"a::plain", "a::hunter2", "a::x-hunter2", "a::hunter2-swordfish", "b::\x1b[1mbold", "c::\u202ehunter2", "d::(hunter2)#1/2", "a::hunter2"} {
 		creates = append(creates, contract.InterruptedCreate{Resource: address})
 	}
-	sent := outgoing(mask.New("hunter2", "swordfish"), Message{Result: &Result{Result: contract.Result{Survey: &contract.Survey{Interrupted: creates}}}})
-	for i, shown := range sent[0].Result.Survey.Interrupted {
+	sent := outgoing(mask.New("hunter2", "swordfish"), Message{Result: &Result{Result: contract.Result{State: &contract.StateSummary{Interrupted: creates}}}})
+	for i, shown := range sent[0].Result.State.Interrupted {
 		assert.NotContains(t, shown.Resource, "hunter2")
 		assert.Equal(t, creates[i].Resource, unmask(contract.Resolution{Resource: shown.Resource}, creates).Resource)
 	}

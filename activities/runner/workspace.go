@@ -68,7 +68,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job := t.engineJob()
 	job.StateExpected, job.Inherited, job.Cause, job.Run = t.Run.StateExpected, t.Run.Inherited, t.Run.Cause, t.Run.Run
 	job.ResourcesExpected, job.Refresh, job.Identify, job.Journal = t.Run.ResourcesExpected, t.Run.Refresh, t.PlanKey != nil, t.Journal
-	job.Unproven, job.CutShort, job.Hold, job.Approved = t.Run.Unproven, t.Run.CutShort, t.Run.HoldOnInterruptedCreate, t.Run.Approved
+	job.Unproven, job.CutShort, job.Hold, job.Approved = t.Run.InDoubt, t.Run.ApplyInterrupted, t.Run.HoldOnInterruptedCreate, t.Run.Approved
 	job.Renewed, job.Tool = t.Run.Renewed, t.Run.Tool
 	job.InputsChanged = t.Run.Renewed || t.Run.CurrentInputs != "" && t.Run.CurrentInputs != t.Run.Target.Change.Inputs
 	err := t.layOutStates(job)

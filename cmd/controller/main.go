@@ -25,7 +25,6 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller"
 	"holdfast.dev/holdfast/controller/cloudformation"
-	"holdfast.dev/holdfast/controller/kind"
 	"holdfast.dev/holdfast/controller/stack"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/deploy"
@@ -56,7 +55,7 @@ func run(o options) error {
 	}
 	defer o.Temporal.Close()
 
-	o.Kinds = []kind.Kind{stack.Kind(), terraform.Kind(), cloudformation.Kind(o.aws)}
+	o.Kinds = []controller.Kind{stack.Kind(), terraform.Kind(), cloudformation.Kind(o.aws)}
 	if err := controller.Setup(ctx, mgr, o.Options); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	cfnv1 "holdfast.dev/holdfast/api/cloudformation/v1alpha1"
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 )
 
 const kindName = "CloudFormationStack"

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	cfnv1 "holdfast.dev/holdfast/api/cloudformation/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 	"holdfast.dev/holdfast/internal/snapshot"
 )

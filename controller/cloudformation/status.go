@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -24,18 +24,18 @@ var reasons = map[contract.Reason]string{
 
 // ShowStatus uses the reasons of the CloudFormation controller for Flux wherever it had one.
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
-	words := kind.Reasons{Ready: cmp.Or(status.Detail, reasons[status.Reason], string(status.Reason)), Detail: string(status.Reason)}
+	words := conditions.Reasons{Ready: cmp.Or(status.Detail, reasons[status.Reason], string(status.Reason)), Detail: string(status.Reason)}
 	switch status.Phase {
 	case contract.PhaseReady:
 		words.Ready = "Succeeded"
 	case contract.PhaseRunning:
-		words = kind.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
+		words = conditions.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
 	case contract.PhaseStalled:
 		words.Detail = words.Ready
 	case contract.PhaseWaiting:
 	}
 	a.object.Status.ObservedGeneration = generation
-	kind.ShowStatus(a.Conditions(), status, generation, words)
+	conditions.Set(a.Conditions(), status, generation, words)
 }
 
 func eventReasons(event contract.Event) []string {

@@ -101,7 +101,7 @@ func (r Releases) For(run contract.ObjectRef) *Frozen {
 func (r *Releases) Follow(record contract.Record) {
 	deployed := record.Deployed
 	if r.Current == nil && deployed != nil && deployed.Change.Inputs != "" {
-		settled := record.Settled != nil && record.Settled.Change.Equivalent(deployed.Change)
+		settled := record.Reconciled != nil && record.Reconciled.Change.Equivalent(deployed.Change)
 		if settled {
 			r.Good = new(deployed.Change)
 		}
@@ -111,9 +111,9 @@ func (r *Releases) Follow(record contract.Record) {
 		}
 	}
 	for _, change := range []**contract.Change{&r.Current, &r.Good} {
-		if f := record.Fetched; *change != nil && r.Token == baseline && f != nil && f.Kept != "" && f.Change.Content == (*change).Content {
+		if f := record.Fetched; *change != nil && r.Token == baseline && f != nil && f.ArtifactSnapshot != "" && f.Change.Content == (*change).Content {
 			kept := **change
-			kept.Source, *change = f.Kept, &kept
+			kept.Source, *change = f.ArtifactSnapshot, &kept
 		}
 	}
 }
@@ -132,7 +132,7 @@ func rollbackToken(run contract.ObjectRef) string { return run.UID + "/back" }
 
 // RollingBack reports whether the current change is one that a run is going back to.
 func (r Releases) RollingBack(record contract.Record) bool {
-	return r.Token == rollbackToken(r.By) && record.Proven != r.Token
+	return r.Token == rollbackToken(r.By) && record.LastHealthyPromotion != r.Token
 }
 
 // Standing is how a run's part with a stack stands.
@@ -150,9 +150,9 @@ type Standing struct {
 func (r Releases) progress(record contract.Record, working, done, failed contract.TargetPhase) Standing {
 	status := record.Status
 	switch {
-	case record.Proven == r.Token:
+	case record.LastHealthyPromotion == r.Token:
 		return Standing{Phase: done}
-	case record.Release != r.Token:
+	case record.PromotionToken != r.Token:
 		return Standing{Phase: working, Message: "Released."}
 	case record.IsStuck():
 		return Standing{Phase: failed, Message: status.Message}
@@ -211,7 +211,7 @@ func (r *Releases) Release(run contract.ObjectRef, record contract.Record) {
 	}
 	// A change that its own run is still trying out is no success to go back to from the same change.
 	change, onTrial := r.For(run).Change, r.For(r.By) != nil && r.Token == r.By.UID
-	if r.Current != nil && record.Proven == r.Token && !r.Unsound && (!onTrial || !unhealthy(record) && Differs(r.Current, change) != "") {
+	if r.Current != nil && record.LastHealthyPromotion == r.Token && !r.Unsound && (!onTrial || !unhealthy(record) && Differs(r.Current, change) != "") {
 		r.Good = r.Current
 	}
 	r.Current, r.Token, r.By, r.Unsound = &change, run.UID, run, false

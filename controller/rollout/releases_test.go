@@ -19,18 +19,18 @@ func frozenTwice() Releases {
 
 func TestOlderRunNeverUndoesANewer(t *testing.T) {
 	r := frozenTwice()
-	r.Release(newer, contract.Record{Proven: baseline})
-	assert.Equal(t, contract.TargetFailed, r.Standing(older, contract.TargetUpdating, true, contract.Record{Proven: newer.UID}).Phase)
+	r.Release(newer, contract.Record{LastHealthyPromotion: baseline})
+	assert.Equal(t, contract.TargetFailed, r.Standing(older, contract.TargetUpdating, true, contract.Record{LastHealthyPromotion: newer.UID}).Phase)
 }
 
 func TestRollbackPassesOverAChangeThatNeverSucceeded(t *testing.T) {
 	r := frozenTwice()
-	r.Release(older, contract.Record{Proven: baseline})
-	stalled := contract.Record{Proven: baseline, Release: baseline, Standing: contract.Stuck}
+	r.Release(older, contract.Record{LastHealthyPromotion: baseline})
+	stalled := contract.Record{LastHealthyPromotion: baseline, PromotionToken: baseline, Readiness: contract.Stuck}
 	assert.Equal(t, contract.TargetUpdating, r.Standing(older, contract.TargetUpdating, true, stalled).Phase, "the stall is from before the release")
 	assert.False(t, r.Standing(newer, contract.TargetUpdating, true, stalled).Due)
 
-	stalled.Release = older.UID
+	stalled.PromotionToken = older.UID
 	require.True(t, r.Standing(newer, contract.TargetUpdating, true, stalled).Due)
 	r.Release(newer, stalled)
 	assert.Equal(t, contract.TargetFailed, r.Standing(older, contract.TargetUpdating, true, stalled).Phase)
@@ -42,16 +42,16 @@ func TestRollbackPassesOverAChangeThatNeverSucceeded(t *testing.T) {
 
 func TestUnhealthyDuringTheSoakIsAFailure(t *testing.T) {
 	r := frozenTwice()
-	r.Release(older, contract.Record{Proven: baseline})
-	record := contract.Record{Proven: older.UID, Health: &contract.Health{Failure: "503", Persistent: true}}
+	r.Release(older, contract.Record{LastHealthyPromotion: baseline})
+	record := contract.Record{LastHealthyPromotion: older.UID, Health: &contract.Health{Failure: "503", Persistent: true}}
 	assert.Equal(t, Standing{Phase: contract.TargetFailed, Message: "503"}, r.Standing(older, contract.TargetSucceeded, true, record))
 }
 
 func TestWhatARollbackGoesBackTo(t *testing.T) {
-	ill := contract.Record{Proven: older.UID, Health: &contract.Health{Persistent: true}}
-	for want, atItsEnd := range map[string]contract.Record{"v0": ill, "v1": {Proven: older.UID}} {
+	ill := contract.Record{LastHealthyPromotion: older.UID, Health: &contract.Health{Persistent: true}}
+	for want, atItsEnd := range map[string]contract.Record{"v0": ill, "v1": {LastHealthyPromotion: older.UID}} {
 		r := frozenTwice()
-		r.Release(older, contract.Record{Proven: baseline})
+		r.Release(older, contract.Record{LastHealthyPromotion: baseline})
 		r.Forget(func(f Frozen) bool { return f.Run == older }, atItsEnd)
 		r.Release(newer, ill)
 		assert.Equal(t, want, r.Good.Revision)

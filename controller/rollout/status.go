@@ -11,7 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -153,7 +154,7 @@ func ShowConditions(run *holdfastv1.StackRollout, trouble *contract.Status) {
 		set(holdfastv1.InitializedCondition, initialized, progressReasons[phase], status.Message)
 	}
 	if trouble != nil {
-		set(holdfastv1.ProgressingCondition, metav1.ConditionFalse, string(trouble.Reason), kind.Describe(*trouble))
+		set(holdfastv1.ProgressingCondition, metav1.ConditionFalse, string(trouble.Reason), conditions.Describe(*trouble))
 	} else {
 		set(holdfastv1.ProgressingCondition, progressing, progressReasons[phase], status.Message)
 	}

@@ -2,7 +2,7 @@ package stack
 
 import (
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )

@@ -46,13 +46,13 @@ func TestInherit(t *testing.T) {
 			a.stack.DeletionTimestamp = new(metav1.Now())
 		}
 		r := a.Inherit()
-		assert.Equal(t, test.want, inherited{r.Deployed != nil, r.Deployed != nil && r.Deployed.Confirmed, r.Settled != nil, r.Destroyed}, name)
+		assert.Equal(t, test.want, inherited{r.Deployed != nil, r.Deployed != nil && r.Deployed.Confirmed, r.Reconciled != nil, r.Destroyed}, name)
 	}
 }
 
 func TestInheritedSuccessCoversOnlyWhatItRan(t *testing.T) {
 	record := stackOf(t, program+"prerequisites: [{name: network}]", succeededUp+"projectInfo: {name: shop, runtime: go}").Inherit()
-	require.NotNil(t, record.Settled)
+	require.NotNil(t, record.Reconciled)
 	request := contract.ReconcileRequest{Own: "r"}
 	for change, want := range map[contract.Change]bool{
 		{Key: "k", Generation: 3, Revision: "abc", Request: request}: true,
@@ -60,7 +60,7 @@ func TestInheritedSuccessCoversOnlyWhatItRan(t *testing.T) {
 		{Key: "k", Generation: 3, Revision: "def", Request: request}: false,
 		{Key: "k", Generation: 3, Revision: "abc"}:                   false,
 	} {
-		assert.Equal(t, want, record.Settled.Change.Equivalent(change), "%+v", change)
+		assert.Equal(t, want, record.Reconciled.Change.Equivalent(change), "%+v", change)
 	}
 	assert.Equal(t, "shop", record.Deployed.Identity.Project)
 	assert.Equal(t, []contract.ObjectRef{{Kind: "Stack", Namespace: "team", Name: "network"}}, record.Deployed.Prerequisites)

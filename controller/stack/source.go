@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	"holdfast.dev/holdfast/controller/kind"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/snapshot"
 	origin "holdfast.dev/holdfast/internal/source"
 )

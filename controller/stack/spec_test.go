@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/snapshot"

@@ -8,7 +8,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 )
 
 const kindName = "Stack"

@@ -7,7 +7,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -15,7 +16,7 @@ import (
 
 // ShowStatus uses the Pulumi Kubernetes Operator's reasons wherever it had one.
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
-	reasons := kind.Reasons{Ready: "NotReadyInProgress", Detail: string(status.Reason)}
+	reasons := conditions.Reasons{Ready: "NotReadyInProgress", Detail: string(status.Reason)}
 	failed := status.Reason == contract.ReasonRunFailed || status.Reason == contract.ReasonPreviewFailed
 	switch status.Phase {
 	case contract.PhaseReady:
@@ -35,7 +36,7 @@ func (a adapter) ShowStatus(status contract.Status, generation int64) {
 		}
 	}
 	a.stack.Status.ObservedGeneration = generation
-	kind.ShowStatus(a.Conditions(), status, generation, reasons)
+	conditions.Set(a.Conditions(), status, generation, reasons)
 }
 
 var eventReasons = map[contract.Reason]string{
@@ -83,9 +84,9 @@ func lastUpdate(record contract.Record, run contract.Run) *pulumiv1.StackUpdateS
 		if record.Setback != nil {
 			last.Failures = int64(record.Setback.Failures)
 		}
-	case record.Settled != nil && run.Operation != contract.Destroy:
+	case record.Reconciled != nil && run.Operation != contract.Destroy:
 		// Tools take a lastUpdate of the current generation and revision to mean "in sync".
-		last.Generation, last.LastAttemptedCommit = record.Settled.Change.Generation, record.Settled.Change.Revision
+		last.Generation, last.LastAttemptedCommit = record.Reconciled.Change.Generation, record.Reconciled.Change.Revision
 	}
 	return last
 }

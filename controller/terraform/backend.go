@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
 )

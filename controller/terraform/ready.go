@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -48,20 +48,20 @@ func word(reason contract.Reason, detail string) string {
 
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	a.object.Status.ObservedGeneration = generation
-	words := kind.Reasons{Ready: word(status.Reason, status.Detail), Detail: string(status.Reason)}
+	words := conditions.Reasons{Ready: word(status.Reason, status.Detail), Detail: string(status.Reason)}
 	switch {
 	case status.Phase == contract.PhaseReady:
 		a.showSettled(status, generation)
 		return
 	case status.Phase == contract.PhaseRunning:
-		words = kind.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
+		words = conditions.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
 	case status.Phase == contract.PhaseStalled && status.Reason != contract.ReasonRetryLimit:
 		words.Detail = words.Ready
 	case status.Reason == contract.ReasonAwaitingApproval && a.object.Status.Plan != nil:
 		words.Undecided = true
 		status.Message = fmt.Sprintf("Plan generated: set approvePlan: %q to approve it. %s", a.object.Status.Plan.Pending, status.Message)
 	}
-	kind.ShowStatus(a.Conditions(), status, generation, words)
+	conditions.Set(a.Conditions(), status, generation, words)
 }
 
 // showSettled says how a pass with nothing left to do has ended. Where nothing may be

@@ -13,7 +13,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -44,8 +44,8 @@ func (a adapter) ShowRecord(record contract.Record) {
 	case record.Fetched != nil:
 		status.LastAttemptedRevision = record.Fetched.Change.Revision
 	}
-	if record.Settled != nil {
-		status.LastSuccessfulReconcileAt = kind.Time(record.Settled.RanAt)
+	if record.Reconciled != nil {
+		status.LastSuccessfulReconcileAt = kind.Time(record.Reconciled.RanAt)
 	}
 	if drift := meta.FindStatusCondition(status.Conditions, holdfastv1.DriftedCondition); drift != nil && drift.Status == metav1.ConditionTrue {
 		status.LastDriftDetectedAt = new(drift.LastTransitionTime)

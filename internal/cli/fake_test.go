@@ -22,7 +22,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	controllerkind "holdfast.dev/holdfast/controller/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -140,7 +140,7 @@ func stack(name string, status contract.Status, edits ...edit) *pulumiv1.Stack {
 }
 
 func showStatus(s *pulumiv1.Stack, status contract.Status, reason string) {
-	controllerkind.ShowStatus(&s.Status.Conditions, status, 1, controllerkind.Reasons{Ready: "Other", Detail: reason})
+	conditions.Set(&s.Status.Conditions, status, 1, conditions.Reasons{Ready: "Other", Detail: reason})
 }
 
 func waitingFor(reason contract.Reason, names ...string) contract.Status {

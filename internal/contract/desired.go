@@ -18,9 +18,9 @@ type Desired struct {
 	Change Change `json:"change,omitzero"`
 	// Problem says why the object's inputs could not be resolved.
 	Problem *Problem `json:"problem,omitempty"`
-	// Undelivered says why the outputs are not where the spec wants them. It holds
+	// OutputsProblem says why the outputs are not where the spec wants them. It holds
 	// back no run, since a run may be what brings them.
-	Undelivered *Problem `json:"undelivered,omitempty"`
+	OutputsProblem *Problem `json:"undelivered,omitempty"`
 	// OutputsSeen is the OutputsVersion that Undelivered speaks of, where the spec wants a Secret.
 	OutputsSeen string `json:"outputsSeen,omitempty"`
 	// Deletion is set once the object is being deleted.
@@ -32,8 +32,8 @@ type Desired struct {
 	// Peers are the other objects that may name the same stack.
 	Peers []Peer `json:"peers,omitempty"`
 
-	// Release is set for an object that has opted in to rollouts.
-	Release Release `json:"release,omitzero"`
+	// Promotion is set for an object that has opted in to rollouts.
+	Promotion Promotion `json:"release,omitzero"`
 
 	// Indexed says that Temporal knows the search attributes. Setting one that it
 	// does not know would leave the workflow stuck.
@@ -51,28 +51,28 @@ type Desired struct {
 	Stored RecordVersion `json:"stored,omitzero"`
 }
 
-// Seen is the memo in which a resting workflow says what it goes by. The controller
+// IdleState is the memo in which a resting workflow says what it goes by. The controller
 // compares it with the object, and so notices a restore of either side.
-type Seen struct {
+type IdleState struct {
 	Desired  string `json:"desired"`
 	Sequence int64  `json:"sequence"`
 	Indexed  bool   `json:"indexed,omitempty"`
 }
 
-// Unheeded holds what a workflow has not acted on: people's signals, and the end of its last
+// PendingInputs holds what a workflow has not acted on: people's signals, and the end of its last
 // attempt. It is the input of a StackLifecycle, so that one that replaces another loses none.
-type Unheeded struct {
+type PendingInputs struct {
 	// Ended is set if the attempt that the record has in flight is over.
 	Ended *EndedAttempt `json:"ended,omitempty"`
 
 	CancelAsked bool `json:"cancelAsked,omitempty"`
 	RetryAsked  bool `json:"retryAsked,omitempty"`
-	// Offered is the id of an approve signal.
-	Offered string `json:"offered,omitempty"`
+	// ApprovedPlanID is the id of an approve signal.
+	ApprovedPlanID string `json:"offered,omitempty"`
 	// Forced says that force-finalize was signalled during the deletion.
 	Forced bool `json:"forced,omitempty"`
-	// Revived says that the object had been released, and a restore has brought it back.
-	Revived bool `json:"revived,omitempty"`
+	// RestoredAfterFinalize says that the object had been released, and a restore has brought it back.
+	RestoredAfterFinalize bool `json:"revived,omitempty"`
 }
 
 // EndedAttempt is how an attempt at the named run ended.
@@ -81,8 +81,8 @@ type EndedAttempt struct {
 	Result Result `json:"result"`
 }
 
-// Release says how a desired change stands with rollouts.
-type Release struct {
+// Promotion says how a desired change stands with rollouts.
+type Promotion struct {
 	// Token names the release that the change is from.
 	Token string `json:"token,omitempty"`
 	// Held describes what the spec and the source have that is not released.
@@ -200,8 +200,8 @@ const (
 	ApproveNone Approval = "none"
 )
 
-// Holds reports whether a plan with these changes has to wait.
-func (a Approval) Holds(changes Counts) bool {
+// RequiredFor reports whether a plan with these changes has to wait.
+func (a Approval) RequiredFor(changes Counts) bool {
 	switch a {
 	case ApproveDestructive:
 		return changes.Delete+changes.Replace > 0
@@ -226,13 +226,13 @@ type Deletion struct {
 	Since time.Time `json:"since"`
 	// Deadline is when to give up. Zero means never.
 	Deadline time.Time `json:"deadline,omitzero"`
-	// Basis names the deployed inputs that the desired change reads again. It is empty if there is no snapshot of them.
-	Basis string `json:"basis,omitempty"`
+	// DeployedInputs names the deployed inputs that the desired change reads again. It is empty if there is no snapshot of them.
+	DeployedInputs string `json:"basis,omitempty"`
 	// FromSpec says that the destroy fetches and runs the desired change. With a Basis, that has the revision
 	// which a person named. Without, it is that of the present spec, with a source if one could be resolved.
 	FromSpec bool `json:"fromSpec,omitempty"`
-	// Vouched says that a person has asked for the present values of all that the deployed inputs refer to.
-	Vouched bool `json:"vouched,omitempty"`
+	// UsePresentValues says that a person has asked for the present values of all that the deployed inputs refer to.
+	UsePresentValues bool `json:"vouched,omitempty"`
 	// Obstacle is a fact of the cluster that rules out a destroy.
 	Obstacle *Problem `json:"obstacle,omitempty"`
 	// Dependents must be destroyed first.
@@ -269,9 +269,9 @@ type Peer struct {
 	// Unconfirmed says that an owner does not know whether the stack has state.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Populated, CutShort and Interrupted are what an owner that yields knows of its state.
-	Populated   bool                `json:"populated,omitempty"`
-	CutShort    bool                `json:"cutShort,omitempty"`
-	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
+	Populated        bool                `json:"populated,omitempty"`
+	ApplyInterrupted bool                `json:"cutShort,omitempty"`
+	Interrupted      []InterruptedCreate `json:"interrupted,omitempty"`
 	// KeptState, for one that has left the stack, names the orphan record that has the only state.
 	KeptState string `json:"keptState,omitempty"`
 	// Until is when the controller expects to give up on an unknown claim. It is zero during an outage.
@@ -287,8 +287,8 @@ const (
 	ClaimUnknown Claim = "unknown"
 	ClaimWants   Claim = "wants"
 	ClaimOwns    Claim = "owns"
-	// ClaimYields is that of an owner that is being deleted and waits to hand over.
-	ClaimYields Claim = "yields"
+	// ClaimHandsOver is that of an owner that is being deleted and waits to hand over.
+	ClaimHandsOver Claim = "yields"
 	// ClaimLeft is that of an object of another namespace, or of an earlier one of this name, that has left the stack in place.
 	ClaimLeft Claim = "left"
 )

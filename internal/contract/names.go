@@ -64,8 +64,8 @@ func ParseQueue(queue string) (family, version string) {
 // ReplacesMemo is the memo that holds the run id of the workflow that this one was started in place of.
 const ReplacesMemo = "replaces"
 
-// SeenMemo is the memo that holds a Seen.
-const SeenMemo = "seen"
+// IdleStateMemo is the memo that holds a Seen.
+const IdleStateMemo = "seen"
 
 // Signals and queries of a StackLifecycle. The controller sends desired; the
 // others are for people.
@@ -78,19 +78,19 @@ const (
 	StatusQuery         = "status"
 )
 
-// LookSignal tells a StackRollout that something has changed. It has no input.
-const LookSignal = "look"
+// WakeSignal tells a StackRollout that something has changed. It has no input.
+const WakeSignal = "look"
 
 // Activities that the controller serves.
 const (
 	ReportActivity         = "Report"
 	BeginActivity          = "Begin"
-	ReleaseActivity        = "Release"
+	FinalizeActivity       = "Release"
 	RequestRunActivity     = "RequestRun"
 	AdmitOrphanActivity    = "AdmitOrphan"
 	ConcludeOrphanActivity = "ConcludeOrphan"
 	LoadRolloutActivity    = "LoadRollout"
-	FreezeTargetsActivity  = "FreezeTargets"
+	PinTargetsActivity     = "FreezeTargets"
 	AdvanceRolloutActivity = "AdvanceRollout"
 )
 

@@ -10,7 +10,7 @@ import (
 // useFetched gives it the snapshots that were last fetched, to be able to finish the job where
 // the deployment's own are lost, as after a migration, or are not enough.
 func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message string) *Orphan {
-	inFlight := r.Deployed != nil && (r.Unsurveyed || r.AttemptInFlight() && r.Current.Operation == Apply)
+	inFlight := r.Deployed != nil && (r.StateUnread || r.AttemptInFlight() && r.Current.Operation == Apply)
 	switch {
 	case r.Deployed == nil:
 		return r.neverApplied(policy)
@@ -59,7 +59,7 @@ func (r Record) FoundResources() bool {
 // FetchedDeployedStack reports whether what was last fetched names the stack that
 // was deployed. After an edit that has not run yet, it may name anyone's.
 func (r Record) FetchedDeployedStack() bool {
-	return r.Deployed != nil && r.Fetched != nil && r.Deployed.Identity.Admits(r.Fetched.Identity)
+	return r.Deployed != nil && r.Fetched != nil && r.Deployed.Identity.CouldBe(r.Fetched.Identity)
 }
 
 // WithoutSnapshots is the deployment for a record that will destroy nothing, and so needs no credentials.

@@ -8,8 +8,8 @@ import (
 
 func TestOrphanCanFinishTheJob(t *testing.T) {
 	identity := Identity{Backend: "s3://state", Project: "app", Stack: "dev"}
-	fetched := Fetched{Identity: identity, Retained: "fetched"}
-	own := Fetched{Identity: identity, Retained: "deployed"}
+	fetched := Fetched{Identity: identity, DestroyFiles: "fetched"}
+	own := Fetched{Identity: identity, DestroyFiles: "deployed"}
 	another := Fetched{Identity: Identity{Project: "another"}}
 	for name, test := range map[string]struct {
 		deployed      Fetched

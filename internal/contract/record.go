@@ -25,11 +25,11 @@ type Record struct {
 	Generation int64            `json:"generation,omitempty"`
 	Request    ReconcileRequest `json:"request,omitzero"`
 	Status     Status           `json:"status,omitzero"`
-	// Release is the token that Status describes, and Proven the last under which the stack was up to date and healthy.
-	Release string `json:"release,omitempty"`
-	Proven  string `json:"proven,omitempty"`
-	// Standing goes with Status.
-	Standing Standing `json:"standing,omitempty"`
+	// PromotionToken is the token that Status describes, and Proven the last under which the stack was up to date and healthy.
+	PromotionToken       string `json:"release,omitempty"`
+	LastHealthyPromotion string `json:"proven,omitempty"`
+	// Readiness goes with Status.
+	Readiness Readiness `json:"standing,omitempty"`
 
 	// Fetched is the change that was last looked into.
 	Fetched *Fetched `json:"fetched,omitempty"`
@@ -45,8 +45,8 @@ type Record struct {
 	LastCreation time.Time `json:"lastCreation,omitzero"`
 	// Restore is set from a restore until the next apply that succeeds.
 	Restore *Restore `json:"restore,omitempty"`
-	// Settled is the change that needs no more work.
-	Settled *Settlement `json:"settled,omitempty"`
+	// Reconciled is the change that needs no more work.
+	Reconciled *Reconciled `json:"settled,omitempty"`
 	// Setback is why the last attempt did not succeed.
 	Setback *Setback `json:"setback,omitempty"`
 
@@ -81,10 +81,10 @@ type Record struct {
 	ManagedStale bool `json:"managedStale,omitempty"`
 	// Found is the stack in whose state the object saw resources before it had deployed.
 	Found Identity `json:"found,omitzero"`
-	// CutShort says that an apply was stopped in mid-work since the last that succeeded, so the cloud may be ahead of the state.
-	CutShort bool `json:"cutShort,omitempty"`
-	// Unsurveyed says that the state has not been read since an apply that may have reached a resource.
-	Unsurveyed bool `json:"unsurveyed,omitempty"`
+	// ApplyInterrupted says that an apply was stopped in mid-work since the last that succeeded, so the cloud may be ahead of the state.
+	ApplyInterrupted bool `json:"cutShort,omitempty"`
+	// StateUnread says that the state has not been read since an apply that may have reached a resource.
+	StateUnread bool `json:"unsurveyed,omitempty"`
 	// ApprovalCause says why a run has asked for the next plan that creates, replaces or deletes to be approved, whatever the spec says.
 	ApprovalCause string `json:"approvalCause,omitempty"`
 	// Imported says that a person has named a resource to import since the last apply that succeeded.
@@ -126,8 +126,8 @@ type Restore struct {
 	StateBehind bool `json:"stateBehind,omitempty"`
 }
 
-// Lingers reports whether a change still has a part that came back with the backup.
-func (r Restore) Lingers(c Change) bool {
+// SharesPartWith reports whether a change still has a part that came back with the backup.
+func (r Restore) SharesPartWith(c Change) bool {
 	return r.Inputs != "" && r.Inputs == c.Inputs || r.Content != "" && r.Content == c.Content || r.Generation != 0 && r.Generation == c.Generation
 }
 
@@ -142,8 +142,8 @@ type Identity struct {
 // deployed, until Holdfast has looked into it.
 func (i Identity) Resolved() bool { return i.Backend != "" }
 
-// Admits reports whether other can be the stack that i names, as far as i is known.
-func (i Identity) Admits(other Identity) bool {
+// CouldBe reports whether other can be the stack that i names, as far as i is known.
+func (i Identity) CouldBe(other Identity) bool {
 	if i.Resolved() {
 		return i.Same(other)
 	}
@@ -180,14 +180,14 @@ type Fetched struct {
 	Change   Change   `json:"change,omitzero"`
 	Identity Identity `json:"identity,omitzero"`
 	Runtime  string   `json:"runtime,omitempty"`
-	// Relevant is a digest of the files under the trigger paths, if there are any.
-	Relevant string `json:"relevant,omitempty"`
-	// Retained names the snapshot of the files that a destroy needs.
-	Retained string `json:"retained,omitempty"`
+	// TriggerPathsDigest is a digest of the files under the trigger paths, if there are any.
+	TriggerPathsDigest string `json:"relevant,omitempty"`
+	// DestroyFiles names the snapshot of the files that a destroy needs.
+	DestroyFiles string `json:"retained,omitempty"`
 	// Retention says how much of the source those files are.
 	Retention Retention `json:"retention,omitempty"`
-	// Kept names a source snapshot with the very files, if the source asked for one and they fit.
-	Kept string `json:"kept,omitempty"`
+	// ArtifactSnapshot names a source snapshot with the very files, if the source asked for one and they fit.
+	ArtifactSnapshot string `json:"kept,omitempty"`
 }
 
 // Deployment is a change that has, or may have, reached the cloud.
@@ -200,8 +200,8 @@ type Deployment struct {
 	Populated bool `json:"populated,omitempty"`
 	// Unclaimed says that the object from whose backup this one was made deployed it, and may still own it.
 	Unclaimed bool `json:"unclaimed,omitempty"`
-	// Unproven carries the doubt of an earlier deployment over to one that was adopted.
-	Unproven bool `json:"unproven,omitempty"`
+	// InheritedDoubt carries the doubt of an earlier deployment over to one that was adopted.
+	InheritedDoubt bool `json:"unproven,omitempty"`
 	// Attempted says that an apply of this very change has begun.
 	Attempted     bool        `json:"attempted,omitempty"`
 	Prerequisites []ObjectRef `json:"prerequisites,omitempty"`
@@ -209,10 +209,10 @@ type Deployment struct {
 	Pool string `json:"pool,omitempty"`
 }
 
-// Settlement is a change that was run successfully, or needed no run.
-type Settlement struct {
-	Change   Change `json:"change"`
-	Relevant string `json:"relevant,omitempty"`
+// Reconciled is a change that was run successfully, or needed no run.
+type Reconciled struct {
+	Change             Change `json:"change"`
+	TriggerPathsDigest string `json:"relevant,omitempty"`
 	// RanAt is when the run that it rests on ended.
 	RanAt time.Time `json:"ranAt,omitzero"`
 }
@@ -225,17 +225,17 @@ type PendingPlan struct {
 	Reviewed Fetched `json:"reviewed"`
 	// Covers is the newest change that was found to have the same plan.
 	Covers Change `json:"covers"`
-	// Epoch is the count of approvals that the id was made with.
-	Epoch int64 `json:"epoch,omitempty"`
+	// ApprovalCount is the count of approvals that the id was made with.
+	ApprovalCount int64 `json:"epoch,omitempty"`
 	// Moved says that the plan is for another stack than the deployed one, whose resources are all in this one's state.
 	Moved bool `json:"moved,omitempty"`
 	// Refresh says that the plan corrects drift.
 	Refresh bool `json:"refresh,omitempty"`
-	// Held says that it needs an approval, Approved that it has one, and Begun that
+	// NeedsApproval says that it needs an approval, Approved that it has one, and Begun that
 	// an attempt at it has started.
-	Held     bool `json:"held,omitempty"`
-	Approved bool `json:"approved,omitempty"`
-	Begun    bool `json:"begun,omitempty"`
+	NeedsApproval bool `json:"held,omitempty"`
+	Approved      bool `json:"approved,omitempty"`
+	Begun         bool `json:"begun,omitempty"`
 }
 
 // PastPlan is a plan, with what it was made of and when.
@@ -352,8 +352,8 @@ func (r Record) OutputsVersion() string {
 
 // InheritSuccess notes that the replaced operator has deployed a change, of which there are no snapshots.
 func (r *Record) InheritSuccess(change Change, at time.Time) {
-	r.Settled = &Settlement{Change: change, RanAt: at}
-	r.Generation, r.Standing, r.Status = change.Generation, Resting, Status{Phase: PhaseReady, Reason: ReasonUpToDate, Since: at}
+	r.Reconciled = &Reconciled{Change: change, RanAt: at}
+	r.Generation, r.Readiness, r.Status = change.Generation, Idle, Status{Phase: PhaseReady, Reason: ReasonUpToDate, Since: at}
 }
 
 // Snapshots lists the snapshots that the record names. Some names may be empty.
@@ -387,7 +387,9 @@ func (r Record) Snapshots() []string {
 func (p PendingPlan) Snapshots() []string { return append(p.Reviewed.Snapshots(), p.Text) }
 
 // Snapshots lists the snapshots that running or destroying the change needs.
-func (f Fetched) Snapshots() []string { return append(f.Change.Snapshots(), f.Retained, f.Kept) }
+func (f Fetched) Snapshots() []string {
+	return append(f.Change.Snapshots(), f.DestroyFiles, f.ArtifactSnapshot)
+}
 
 // Snapshots lists the change's snapshots.
 func (c Change) Snapshots() []string { return []string{c.Inputs, c.Source} }

@@ -28,8 +28,8 @@ type BeginRequest struct {
 	Leaves Identity `json:"leaves,omitzero"`
 }
 
-// ReleaseRequest asks the controller to let a deleted object go.
-type ReleaseRequest struct {
+// FinalizeRequest asks the controller to let a deleted object go.
+type FinalizeRequest struct {
 	Report
 
 	// Desired is as in a BeginRequest.
@@ -38,9 +38,9 @@ type ReleaseRequest struct {
 	Orphan *Orphan `json:"orphan,omitempty"`
 }
 
-// Verdict answers a Report, a BeginRequest or a ReleaseRequest. One that is not granted,
+// Reply answers a Report, a BeginRequest or a ReleaseRequest. One that is not granted,
 // and gives no cause, says that the object is not as the workflow thinks.
-type Verdict struct {
+type Reply struct {
 	Granted bool `json:"granted,omitempty"`
 
 	// Gone says that the object no longer exists, or has been released.
@@ -74,14 +74,14 @@ type OrphanRequest struct {
 	Name string `json:"name"`
 	// Request is the value of its destroy annotation.
 	Request string `json:"request"`
-	// Readings answers the Read of an earlier admission.
-	Readings []Reading `json:"readings,omitempty"`
+	// StateReads answers the Read of an earlier admission.
+	StateReads []StateRead `json:"readings,omitempty"`
 	// AsDeployed asks for the deployed credentials, as the renewed ones did not find the resources.
 	AsDeployed bool `json:"asDeployed,omitempty"`
 }
 
-// Reading is the result of a ReadState.
-type Reading struct {
+// StateRead is the result of a ReadState.
+type StateRead struct {
 	Object ObjectRef `json:"object"`
 	// Managed is the survey's. Failure says why there is no survey.
 	Managed string `json:"managed,omitempty"`

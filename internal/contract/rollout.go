@@ -144,8 +144,8 @@ type TargetUpdate struct {
 	Message   string      `json:"message,omitempty"`
 	StartedAt time.Time   `json:"startedAt,omitzero"`
 	// Revision and Kept come with a frozen change. Kept names the snapshot of its source's files.
-	Revision string `json:"revision,omitempty"`
-	Kept     string `json:"kept,omitempty"`
+	Revision         string `json:"revision,omitempty"`
+	ArtifactSnapshot string `json:"kept,omitempty"`
 }
 
 // RolloutView is what the controller sees of a run and its targets.
@@ -159,8 +159,8 @@ type RolloutView struct {
 
 	// Ended holds some of the targets that have left the phase that the run has them in.
 	Ended []TargetUpdate `json:"ended,omitempty"`
-	// Ailing names a target of the last stage that has succeeded and begun to fail its health checks.
-	Ailing string `json:"ailing,omitempty"`
+	// Unhealthy names a target of the last stage that has succeeded and begun to fail its health checks.
+	Unhealthy string `json:"ailing,omitempty"`
 	// Approval is the one that is open, if any.
 	Approval *ApprovalView `json:"approval,omitempty"`
 }
@@ -173,19 +173,19 @@ type ApprovalView struct {
 	Comment  string `json:"comment,omitempty"`
 }
 
-// FreezeRequest asks the controller to fix the change that each of some targets will get. Asking again changes nothing.
-type FreezeRequest struct {
-	Run     ObjectRef   `json:"run"`
+// PinRequest asks the controller to fix the change that each of some targets will get. Asking again changes nothing.
+type PinRequest struct {
+	Rollout ObjectRef   `json:"run"`
 	Targets []ObjectRef `json:"targets"`
 }
 
-// Frozen answers for one target of a FreezeRequest.
-type Frozen struct {
+// Pinned answers for one target of a FreezeRequest.
+type Pinned struct {
 	Revision string `json:"revision,omitempty"`
 	// Summary says how the change differs from what the stack has.
 	Summary string `json:"summary,omitempty"`
-	// Stream is the same for targets that follow one source.
-	Stream string `json:"stream,omitempty"`
+	// SourceKey is the same for targets that follow one source.
+	SourceKey string `json:"stream,omitempty"`
 	// Keep, if set, is the fetch that retains a source which its origin would collect. Pool runs it.
 	Keep *FetchRequest `json:"keep,omitempty"`
 	Pool string        `json:"pool,omitempty"`

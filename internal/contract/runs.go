@@ -101,20 +101,20 @@ type RunRequest struct {
 	StateExpected bool `json:"stateExpected,omitempty"`
 	// ResourcesExpected makes a state with no resource in it an error too.
 	ResourcesExpected bool `json:"resourcesExpected,omitempty"`
-	// Unproven says, of a destroy, that no apply of the object is known to have reached a resource. Unless its
+	// InDoubt says, of a destroy, that no apply of the object is known to have reached a resource. Unless its
 	// ledger knows better, any resource in the state may then be someone else's.
-	Unproven bool `json:"unproven,omitempty"`
+	InDoubt bool `json:"unproven,omitempty"`
 	// Inherited says that the state is expected though this object has never succeeded with it.
 	Inherited bool `json:"inherited,omitempty"`
 
 	// Refresh reads the cloud first, whatever the options say.
 	Refresh bool `json:"refresh,omitempty"`
-	// CutShort says that an earlier apply may have changed resources without recording that, so they are read first.
-	CutShort bool `json:"cutShort,omitempty"`
+	// ApplyInterrupted says that an earlier apply may have changed resources without recording that, so they are read first.
+	ApplyInterrupted bool `json:"cutShort,omitempty"`
 	// Tool is the record's, if this is the deployed stack.
 	Tool string `json:"tool,omitempty"`
-	// Epoch goes into a plan's id.
-	Epoch int64 `json:"epoch,omitempty"`
+	// ApprovalCount goes into a plan's id.
+	ApprovalCount int64 `json:"epoch,omitempty"`
 	// PlanID, if set, is the only plan that an apply may carry out.
 	PlanID string `json:"planID,omitempty"`
 	// Approved says that a person has approved that plan.
@@ -167,16 +167,16 @@ type Result struct {
 
 	// Tool names the CLI that ran, where an engine has several.
 	Tool string `json:"tool,omitempty"`
-	// Untouched says that the attempt is known to have reached no resource.
-	Untouched bool `json:"untouched,omitempty"`
-	// Touched says that it is known to have reached one.
-	Touched bool `json:"touched,omitempty"`
+	// ReachedNoResource says that the attempt is known to have reached no resource.
+	ReachedNoResource bool `json:"untouched,omitempty"`
+	// ReachedResources says that it is known to have reached one.
+	ReachedResources bool `json:"touched,omitempty"`
 	// TimedOut says that an attempt which failed was stopped at its time limit.
 	TimedOut bool `json:"timedOut,omitempty"`
-	// Stateless says that, even so, it is not known to have left any state.
-	Stateless bool `json:"stateless,omitempty"`
-	// Survey is set if the attempt got as far as reading the state afterwards.
-	Survey *Survey `json:"survey,omitempty"`
+	// MayHaveNoState says that, even so, it is not known to have left any state.
+	MayHaveNoState bool `json:"stateless,omitempty"`
+	// State is set if the attempt got as far as reading the state afterwards.
+	State *StateSummary `json:"survey,omitempty"`
 	// Leftovers tells of what a destroy that succeeded has left in the state.
 	Leftovers string `json:"leftovers,omitempty"`
 
@@ -202,8 +202,8 @@ type Result struct {
 	Lines int `json:"lines,omitempty"`
 }
 
-// Survey is what a look at the state found.
-type Survey struct {
+// StateSummary is what a look at the state found.
+type StateSummary struct {
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
 	// Populated says that the state holds a resource.
 	Populated bool `json:"populated,omitempty"`

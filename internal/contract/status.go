@@ -77,7 +77,7 @@ const (
 
 	ReasonObjectChanged     Reason = "ObjectChanged"
 	ReasonAwaitingApproval  Reason = "AwaitingApproval"
-	ReasonHeld              Reason = "HeldForRollout"
+	ReasonHeldForRollout    Reason = "HeldForRollout"
 	ReasonPlanChanged       Reason = "PlanChanged"
 	ReasonCheckingHealth    Reason = "CheckingHealth"
 	ReasonUnhealthy         Reason = "HealthCheckFailed"

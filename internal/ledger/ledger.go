@@ -116,12 +116,12 @@ func (l *Ledger) Attempt(ticket string) *Attempt {
 
 // Survey returns what the last attempt on the stack found in its state. known is false while an attempt may still be running, or
 // if it may have reached a resource and did not read the state afterwards. The survey is nil if there was nothing new to find.
-func (l *Ledger) Survey(stack contract.Identity) (survey *contract.Survey, known bool) {
+func (l *Ledger) Survey(stack contract.Identity) (survey *contract.StateSummary, known bool) {
 	for _, attempt := range slices.Backward(l.Attempts) {
 		switch r := attempt.Result; {
 		case attempt.Stack != stack.Key():
-		case r != nil && r.Survey != nil:
-			return r.Survey, true
+		case r != nil && r.State != nil:
+			return r.State, true
 		case !attempt.Untouched && !attempt.Orderly:
 			return nil, false
 		}
@@ -232,7 +232,7 @@ func (s *Store) Conclude(ctx context.Context, owner contract.ObjectRef, run cont
 	err := s.amend(ctx, owner, func(l *Ledger) {
 		if result = l.resultOf(run); result == nil && run.Ticket != "" && l.Ticket == run.Ticket && l.Attempt(run.Ticket) == nil {
 			l.Ticket = ""
-			result = &contract.Result{Outcome: contract.Interrupted, Message: "The attempt had not started when its workflow was replaced.", Untouched: true}
+			result = &contract.Result{Outcome: contract.Interrupted, Message: "The attempt had not started when its workflow was replaced.", ReachedNoResource: true}
 		}
 	})
 	return result, err

@@ -90,7 +90,7 @@ func (l *Ledger) unfinished() bool {
 	if mayHoldLock {
 		// An engine that reached resources and then failed had the lock, and gave it back.
 		last := l.Attempts[len(l.Attempts)-1].Result
-		mayHoldLock = last == nil || last.Outcome != contract.Failed || !last.Touched
+		mayHoldLock = last == nil || last.Outcome != contract.Failed || !last.ReachedResources
 	}
 	return !l.Orphaned && (mayHoldLock || len(l.Journals) > 0)
 }

@@ -17,19 +17,19 @@ func Record(text []byte) (contract.Record, error) {
 	err := DecodeVersioned(text, &anyFormat, &anyFormat.Format, contract.RecordFormat)
 	record := anyFormat.Record
 	if record.Format <= 1 {
-		record.Standing = standingOf(record.Status)
+		record.Readiness = standingOf(record.Status)
 		inferPopulation(&record)
 	}
 	return record, err
 }
 
 // standingOf reads from a status of format 1 what that format had no field for.
-func standingOf(status contract.Status) contract.Standing {
+func standingOf(status contract.Status) contract.Readiness {
 	switch {
-	case status.Phase == contract.PhaseReady, status.Reason == contract.ReasonHeld:
-		return contract.Resting
+	case status.Phase == contract.PhaseReady, status.Reason == contract.ReasonHeldForRollout:
+		return contract.Idle
 	case status.Reason == contract.ReasonHandingOver:
-		return contract.Yielding
+		return contract.HandingOver
 	case status.Phase == contract.PhaseStalled:
 		return contract.Stuck
 	case status.Phase == contract.PhaseWaiting:
@@ -40,7 +40,7 @@ func standingOf(status contract.Status) contract.Standing {
 
 // inferPopulation stands in for the survey that a record of format 1 lacks.
 func inferPopulation(r *contract.Record) {
-	if r.Deployed == nil || r.Settled == nil || r.Current != nil || !leftResources(r.History) {
+	if r.Deployed == nil || r.Reconciled == nil || r.Current != nil || !leftResources(r.History) {
 		return
 	}
 	deployment := *r.Deployed

@@ -27,7 +27,7 @@ func TestAnOlderRecordsHistoryTellsOfResources(t *testing.T) {
 		"a failure came in between":       {[]contract.Run{idle, {Operation: contract.Apply, Outcome: contract.Failed, Revision: "r1", Generation: 1}, created}, false},
 		"it never changed anything":       {[]contract.Run{idle}, false},
 	} {
-		text, err := json.Marshal(contract.Record{Format: 1, Deployed: &contract.Deployment{}, Settled: &contract.Settlement{}, History: test.history})
+		text, err := json.Marshal(contract.Record{Format: 1, Deployed: &contract.Deployment{}, Reconciled: &contract.Reconciled{}, History: test.history})
 		require.NoError(t, err)
 		record, err := Record(text)
 		require.NoError(t, err)

@@ -21,7 +21,7 @@ func TestAWorkflowThatCannotReplayIsReplaced(t *testing.T) {
 
 	// Other code of the same version writes the history, as when a branch is deployed over another.
 	other := worker.New(w.Workflows, contract.WorkflowQueue, worker.Options{})
-	other.RegisterWorkflowWithOptions(func(ctx workflow.Context, _ contract.Unheeded) error { return workflow.Sleep(ctx, time.Hour) },
+	other.RegisterWorkflowWithOptions(func(ctx workflow.Context, _ contract.PendingInputs) error { return workflow.Sleep(ctx, time.Hour) },
 		workflow.RegisterOptions{Name: contract.LifecycleWorkflow})
 	require.NoError(t, other.Start())
 	w.Run("temporal", "workflow", "terminate", "--workflow-id", w.WorkflowID("app"))

@@ -57,9 +57,9 @@ func openRecord(t *testing.T, fields map[string]any) {
 	t.Helper()
 	record, err := stored.Record(harness.JSON(fields).Raw)
 	require.NoError(t, err)
-	assert.Equal(t, record.Status.Phase == contract.PhaseReady || record.Status.Reason == contract.ReasonHeld, record.AtRest())
+	assert.Equal(t, record.Status.Phase == contract.PhaseReady || record.Status.Reason == contract.ReasonHeldForRollout, record.IsIdle())
 	if record.Format == 1 {
-		if record.Standing = ""; record.Deployed != nil {
+		if record.Readiness = ""; record.Deployed != nil {
 			record.Deployed.Populated = false
 		}
 		delete(fields, "heard")

@@ -78,8 +78,8 @@ func (f *fleet) load(contract.ObjectRef) (contract.Rollout, error) {
 	return loaded, nil
 }
 
-func (f *fleet) freeze(request contract.FreezeRequest) ([]contract.Frozen, error) {
-	frozen := slices.Repeat([]contract.Frozen{{Revision: "main@sha256:" + strings.Repeat("0", 64), Summary: strings.Repeat("why ", 100)}}, len(request.Targets))
+func (f *fleet) freeze(request contract.PinRequest) ([]contract.Pinned, error) {
+	frozen := slices.Repeat([]contract.Pinned{{Revision: "main@sha256:" + strings.Repeat("0", 64), Summary: strings.Repeat("why ", 100)}}, len(request.Targets))
 	f.count(size(request) + size(frozen))
 	return frozen, nil
 }
@@ -133,11 +133,11 @@ func (f *fleet) complete() {
 		f.env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: harness.Patience})
 		workflows.Register(f.env)
 		f.env.RegisterActivityWithOptions(f.load, activity.RegisterOptions{Name: contract.LoadRolloutActivity})
-		f.env.RegisterActivityWithOptions(f.freeze, activity.RegisterOptions{Name: contract.FreezeTargetsActivity})
+		f.env.RegisterActivityWithOptions(f.freeze, activity.RegisterOptions{Name: contract.PinTargetsActivity})
 		f.env.RegisterActivityWithOptions(f.advance, activity.RegisterOptions{Name: contract.AdvanceRolloutActivity})
 		var tick func()
 		tick = func() {
-			f.env.SignalWorkflow(contract.LookSignal, nil)
+			f.env.SignalWorkflow(contract.WakeSignal, nil)
 			f.env.RegisterDelayedCallback(tick, time.Minute)
 		}
 		f.env.RegisterDelayedCallback(tick, time.Minute)

@@ -87,7 +87,7 @@ func TestPulumiSettlesAnInterruptedCreateByItsMaskedName(t *testing.T) {
 
 	commands := s.recordCommands("pulumi")
 	h := s.succeed(contract.Resolve, contract.Resolution{Resource: "urn:pulumi:dev::app::cloud:index:User::[secret], b"})
-	assert.Empty(t, h.Survey.Interrupted)
+	assert.Empty(t, h.State.Interrupted)
 	assert.NotContains(t, h.open+commands(), "91bd4")
 }
 

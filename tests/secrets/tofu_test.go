@@ -96,7 +96,7 @@ resource "terraform_data" "user" { for_each = toset([var.a, var.b]) }`)
 	}
 	h := s.succeed(contract.ReadState) // A resolve would import both, as their ids are known.
 	assert.NotRegexp(t, "7f3a9|91bd4", h.open)
-	bob, alice := h.Survey.Interrupted[0], h.Survey.Interrupted[1]
+	bob, alice := h.State.Interrupted[0], h.State.Interrupted[1]
 	require.Equal(t, `terraform_data.user["[secret]"]#2/2`, bob.Resource)
 
 	commands := s.recordCommands("tofu")
@@ -106,8 +106,8 @@ resource "terraform_data" "user" { for_each = toset([var.a, var.b]) }`)
 	assert.Contains(t, s.job.Journal[0].Resource, "alice-7f3a9")
 	assert.Contains(t, s.run(contract.Resolve, contract.Resolution{Resource: bob.Resource}).Message, "not an interrupted create")
 
-	require.Equal(t, `terraform_data.user["[secret]"]`, h.Survey.Interrupted[0].Resource, alice)
-	assert.Empty(t, s.succeed(contract.Resolve, contract.Resolution{Resource: h.Survey.Interrupted[0].Resource}).Survey.Interrupted)
+	require.Equal(t, `terraform_data.user["[secret]"]`, h.State.Interrupted[0].Resource, alice)
+	assert.Empty(t, s.succeed(contract.Resolve, contract.Resolution{Resource: h.State.Interrupted[0].Resource}).State.Interrupted)
 	assert.Equal(t, contract.Counts{Create: 1}, s.succeed(contract.Plan).Changes)
 }
 

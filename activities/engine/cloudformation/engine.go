@@ -109,7 +109,7 @@ func (e *Engine) outputs() snapshot.Outputs {
 
 // Survey implements engine.Engine. AWS keeps a resource in one stack only, so there are no states to compare.
 func (e *Engine) Survey(context.Context) (engine.Outcome, error) {
-	return engine.Outcome{Survey: &contract.Survey{Populated: e.job.ResourcesExpected}}, nil
+	return engine.Outcome{Survey: &contract.StateSummary{Populated: e.job.ResourcesExpected}}, nil
 }
 
 // Recover implements engine.Engine. AWS records every create, so none is ever interrupted.

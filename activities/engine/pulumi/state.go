@@ -99,7 +99,7 @@ func (s *stream) survey(outcome *engine.Outcome) {
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
 	}
-	outcome.Survey, outcome.Outputs = &contract.Survey{Populated: s.populated}, outputs
+	outcome.Survey, outcome.Outputs = &contract.StateSummary{Populated: s.populated}, outputs
 	outcome.Managed = managedBy(slices.Collect(maps.Values(s.kept)))
 }
 
@@ -107,8 +107,8 @@ func (s state) describe(outcome *engine.Outcome) {
 	outcome.Survey, outcome.Managed = s.survey(), managedBy(s.Resources)
 }
 
-func (s state) survey() *contract.Survey {
-	found := contract.Survey{Populated: s.populated()}
+func (s state) survey() *contract.StateSummary {
+	found := contract.StateSummary{Populated: s.populated()}
 	for _, pending := range s.Pending {
 		if pending.Type == apitype.OperationTypeCreating && !stateOnly(pending.Resource.Type) {
 			found.Interrupted = append(found.Interrupted, contract.InterruptedCreate{Resource: string(pending.Resource.URN), Type: pending.Resource.Type})

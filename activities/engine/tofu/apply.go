@@ -30,7 +30,7 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		if readErr != nil {
 			e.journal.end(err == nil)
 			outcome.Stateless, outcome.Managed = true, nil
-			outcome.Survey = &contract.Survey{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
+			outcome.Survey = &contract.StateSummary{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
 			if unsavedErr != nil {
 				return engine.Failed(tofuopts.ApplyFailed, "The apply could not save its state. That is kept, and will be saved before anything else runs. %v", err)
 			}

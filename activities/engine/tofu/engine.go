@@ -127,7 +127,7 @@ func (e *Engine) describeStack() string {
 
 // survey tells of the state as it was last read.
 func (e *Engine) survey(outcome *engine.Outcome) {
-	outcome.Survey = &contract.Survey{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
+	outcome.Survey = &contract.StateSummary{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
 	outcome.Managed, outcome.Tool = e.state.managed(), e.tool.String()
 }
 

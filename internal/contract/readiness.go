@@ -1,30 +1,30 @@
 package contract
 
-// Standing is what others may rely on an object for. Status tells the same to people, in words that may change.
-type Standing string
+// Readiness is what others may rely on an object for. Status tells the same to people, in words that may change.
+type Readiness string
 
 // The standings.
 const (
 	// Working is that of an object that is new, fetching or running.
-	Working Standing = ""
+	Working Readiness = ""
 	// Waiting is for something outside the workflow, or for a retry.
-	Waiting Standing = "waiting"
+	Waiting Readiness = "waiting"
 	// Stuck is not expected to succeed with its present change.
-	Stuck Standing = "stuck"
-	// Resting is healthy, with all that it may run.
-	Resting Standing = "resting"
-	// Yielding is being deleted, and destroys nothing while it waits for another object to take its stack.
-	Yielding Standing = "yielding"
+	Stuck Readiness = "stuck"
+	// Idle is healthy, with all that it may run.
+	Idle Readiness = "resting"
+	// HandingOver is being deleted, and destroys nothing while it waits for another object to take its stack.
+	HandingOver Readiness = "yielding"
 )
 
-// AtRest reports whether the stack is healthy and has all that it may run.
-func (r Record) AtRest() bool { return r.Settled != nil && r.Standing == Resting }
+// IsIdle reports whether the stack is healthy and has all that it may run.
+func (r Record) IsIdle() bool { return r.Reconciled != nil && r.Readiness == Idle }
 
 // IsStuck reports whether the present change has failed, as far as a rollout is concerned.
-func (r Record) IsStuck() bool { return r.Standing == Stuck }
+func (r Record) IsStuck() bool { return r.Readiness == Stuck }
 
-// Yields reports whether the object is waiting to hand its stack over.
-func (r Record) Yields() bool { return r.Standing == Yielding }
+// IsHandingOver reports whether the object is waiting to hand its stack over.
+func (r Record) IsHandingOver() bool { return r.Readiness == HandingOver }
 
 // AttemptInFlight reports whether an attempt has been granted and its end is not on record.
 func (r Record) AttemptInFlight() bool { return r.Current != nil && r.Current.Outcome == "" }
@@ -44,12 +44,12 @@ func (r Record) AwaitsFirstFetch() bool {
 	if r.Setback != nil {
 		return r.Fetched == nil && r.Setback.Outcome == Blocked // No worker took it.
 	}
-	return r.Fetched == nil && r.Standing == Working
+	return r.Fetched == nil && r.Readiness == Working
 }
 
 // AwaitsFirstRead reports whether a new object has found its stack, and has yet to see what the state holds.
 func (r Record) AwaitsFirstRead() bool {
-	return r.Fetched != nil && r.Managed == "" && r.LastPlan == nil && r.Settled == nil
+	return r.Fetched != nil && r.Managed == "" && r.LastPlan == nil && r.Reconciled == nil
 }
 
 // Owns reports whether the object has claimed the stack, and may have deployed to it.
@@ -58,10 +58,16 @@ func (r Record) Owns(stack Identity) bool {
 }
 
 // InDoubt reports whether the deployment rests only on attempts that are not known to have reached a resource.
-func (d Deployment) InDoubt() bool { return !d.Confirmed && (d.Attempted || d.Unproven) }
+func (d Deployment) InDoubt() bool { return !d.Confirmed && (d.Attempted || d.InheritedDoubt) }
 
 // MayHaveState is false of a deployment that is known to have reached nothing.
 func (d Deployment) MayHaveState() bool { return d.Confirmed || d.InDoubt() }
 
 // StateIsBehind reports whether resources may have been created that the state has since forgotten.
 func (r Record) StateIsBehind() bool { return r.Restore != nil && r.Restore.StateBehind }
+
+// UpToDate reports whether the change needs no run, because an equivalent one has succeeded or was found to change nothing.
+// It is the one definition of "up to date".
+func (r Record) UpToDate(change Change) bool {
+	return r.Reconciled != nil && r.Reconciled.Change.Equivalent(change)
+}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/source"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )

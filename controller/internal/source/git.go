@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 	origin "holdfast.dev/holdfast/internal/source"

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	origin "holdfast.dev/holdfast/internal/source"
 )

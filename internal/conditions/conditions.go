@@ -1,4 +1,5 @@
-package kind
+// Package conditions maps a status to the Ready, Reconciling and Stalled conditions of an object.
+package conditions
 
 import (
 	"strings"
@@ -21,9 +22,9 @@ type Reasons struct {
 	Undecided bool
 }
 
-// ShowStatus sets Ready and, unless it is true, one of Reconciling and Stalled.
+// Set sets Ready and, unless it is true, one of Reconciling and Stalled.
 // That is the shape which kstatus, and so Flux and kubectl, understand.
-func ShowStatus(conditions *[]metav1.Condition, status contract.Status, generation int64, reasons Reasons) {
+func Set(conditions *[]metav1.Condition, status contract.Status, generation int64, reasons Reasons) {
 	ready, detail := metav1.ConditionFalse, fluxmeta.ReconcilingCondition
 	switch status.Phase {
 	case contract.PhaseReady:
@@ -63,12 +64,4 @@ func Describe(status contract.Status) string {
 		message += "."
 	}
 	return message + " " + status.Next
-}
-
-// Time converts a time for a status, which holds whole seconds and omits zero.
-func Time(t time.Time) *metav1.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return new(metav1.NewTime(t.Truncate(time.Second)))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/controller/refs"
+	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/tests/gitserver"
 )
 
