@@ -82,9 +82,9 @@ func Environ(layers ...map[string]string) []string {
 // readingGrace is how long the state may take to read once a run is told to stop.
 const readingGrace = 8 * time.Second
 
-// Lingering returns a context that ends a moment after ctx. A stop must neither undo
+// WithStopGrace returns a context that ends a moment after ctx. A stop must neither undo
 // a success nor hide the creates that it cut short, so the state is still read.
-func Lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+func WithStopGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(readingGrace, cancel) })
 	return lingering, func() {

@@ -41,8 +41,8 @@ type Engine interface {
 	// Destroy. It changes neither, and fails with OutOfSync if it finds that only another
 	// apply would make the stack that of its program.
 	Drift(ctx context.Context) ([]string, error)
-	// Survey reads the state, and changes nothing.
-	Survey(ctx context.Context) (Outcome, error)
+	// ReadState reads the state, and changes nothing.
+	ReadState(ctx context.Context) (Outcome, error)
 	// Recover settles the given interrupted creates, going on past any that it cannot, and surveys those that remain. Given
 	// none, it settles those that need nobody's word, and leaves the survey out if it has had no need to read the state.
 	Recover(ctx context.Context, resolutions []contract.Resolution) (Outcome, error)
@@ -69,8 +69,8 @@ type Job struct {
 	// Installed is this object's own folder for its installed dependencies. It may hold what its last run on
 	// this worker left there, and it is on the same mount as Root. It is empty where nothing outlasts the run.
 	Installed string
-	// Ceiling is the highest folder above Root that the sandbox lets the run list. It is empty where there is no limit.
-	Ceiling string
+	// HighestListableDir is the highest folder above Root that the sandbox lets the run list. It is empty where there is no limit.
+	HighestListableDir string
 	// Env is the environment that the administrator gives every engine. The usual caches
 	// under its HOME, Pulumi's plugins among them, are already the namespace's.
 	Env map[string]string
@@ -86,28 +86,28 @@ type Job struct {
 	Backend string
 	// Stub, if set, asks for a project with no program to be written into Dir.
 	Stub *Stub
-	// Incomplete says that Root has only a part of the source, as the rest could not be had.
-	Incomplete bool
+	// SourceIncomplete says that Root has only a part of the source, as the rest could not be had.
+	SourceIncomplete bool
 	// StateExpected says that the stack has been deployed.
 	StateExpected bool
 	// ResourcesExpected says that its state held a resource, and that no run since may have removed the last.
 	ResourcesExpected bool
-	// Unproven says that any resource in the state may be someone else's, so a destroy must fail with ErrUnproven if there is one.
-	Unproven bool
+	// InDoubt says that any resource in the state may be someone else's, so a destroy must fail with ErrUnproven if there is one.
+	InDoubt bool
 	// Inherited says that it was another object that deployed it, and has handed it over.
 	Inherited bool
 	// Cause says why the run takes place.
 	Cause string
 	// Run is the same for every attempt at one run.
 	Run string
-	// OwnIdentity says that the administrator lets this job act as the worker itself.
-	OwnIdentity bool
+	// UseWorkerCredentials says that the administrator lets this job act as the worker itself.
+	UseWorkerCredentials bool
 	// Refresh has a plan or an apply read the cloud first, whatever the options say.
 	Refresh bool
-	// CutShort says that an earlier apply may have changed resources without recording that.
-	CutShort bool
-	// Hold says that the run will stop at any interrupted create.
-	Hold bool
+	// ApplyInterrupted says that an earlier apply may have changed resources without recording that.
+	ApplyInterrupted bool
+	// HoldOnInterruptedCreate says that the run will stop at any interrupted create.
+	HoldOnInterruptedCreate bool
 	// Approved says that a person has approved the plan that an apply is of.
 	Approved bool
 	// Renewed says that the credentials may be another account's, so a destroy must fail with OtherAccount unless it finds every resource.
@@ -116,8 +116,8 @@ type Job struct {
 	InputsChanged bool
 	// Tool is the Outcome.Tool of the run that last wrote the state, if that is known.
 	Tool string
-	// Identify asks for the fingerprint and text of a plan.
-	Identify bool
+	// DescribePlan asks for the fingerprint and text of a plan.
+	DescribePlan bool
 
 	// MayBreak reports whether a lock's holder is known to be dead.
 	MayBreak func(Lock) bool
@@ -125,9 +125,9 @@ type Job struct {
 	Journal []contract.JournalEntry
 	// StateCopy, if set, is a file that holds the state and takes the backend's place.
 	StateCopy string
-	// Unsaved is a file for a state that the backend did not take. One that is there when the job begins is newer than the
+	// UnsavedState is a file for a state that the backend did not take. One that is there when the job begins is newer than the
 	// backend's. The engine saves it before it plans or changes anything, and then removes it. It is empty for a job that may not.
-	Unsaved string
+	UnsavedState string
 
 	// StopTimeout is how long resource operations get to finish after an interrupt.
 	StopTimeout time.Duration
@@ -149,8 +149,8 @@ type Project struct {
 	// Needs are the files and folders that the project is known to read, as absolute paths within Root. Those
 	// that do not exist are passed over. They are what is retained of a source that is too large to keep whole.
 	Needs []string
-	// ReadsNoMore says that the project can read nothing else of the source.
-	ReadsNoMore bool
+	// ReadsOnlyNeeds says that the project can read nothing else of the source.
+	ReadsOnlyNeeds bool
 	// DestroyRunsProgram says that a destroy runs all that an update does.
 	DestroyRunsProgram bool
 }
@@ -163,17 +163,17 @@ type Outcome struct {
 	Permalink string
 	// Outputs and Survey are set if the state could be read afterwards.
 	Outputs snapshot.Outputs
-	Survey  *contract.StateSummary
+	State   *contract.StateSummary
 	// Managed is set with the survey, where the state was read and the engine's states can be copied.
 	Managed *snapshot.Managed
-	// Importing, from Recover, says that the program itself imports all the interrupted creates.
-	Importing bool
+	// ImportsInterrupted, from Recover, says that the program itself imports all the interrupted creates.
+	ImportsInterrupted bool
 	// Tool names the CLI and its version, where an engine has several.
 	Tool string
 	// Inventory is set with the outputs, if the options ask for it.
 	Inventory snapshot.Inventory
-	// Stateless says that, whatever steps were taken, no state is known to exist.
-	Stateless bool
+	// MayHaveNoState says that, whatever steps were taken, no state is known to exist.
+	MayHaveNoState bool
 	// Rejoined, from a plan, says that an earlier attempt at the run has already carried its plan out.
 	Rejoined bool
 	// Leftovers, if set, tells of what a destroy has left in the state on purpose.

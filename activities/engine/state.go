@@ -12,8 +12,8 @@ import (
 
 const startAfresh = "If its resources are really gone, delete the object and force-finalize it: created again, it starts afresh."
 
-// StateGone says that a deployed stack has no state.
-func StateGone(stack string) error {
+// StateMissing says that a deployed stack has no state.
+func StateMissing(stack string) error {
 	return contract.Problemf(contract.ReasonStateMissing, "The stack %s was deployed, but its state is gone or empty. Restore the state. %s", stack, startAfresh)
 }
 
@@ -31,12 +31,12 @@ func StateUnreadable(stack, cause string) error {
 		stack, strings.TrimSuffix(strings.TrimSpace(cause), "."))
 }
 
-// ErrUnproven refuses a destroy of resources that the object may not have made.
-var ErrUnproven = contract.Problemf(contract.ReasonMayNeverHaveDeployed,
+// ErrInDoubt refuses a destroy of resources that the object may not have made.
+var ErrInDoubt = contract.Problemf(contract.ReasonMayNeverHaveDeployed,
 	"The stack has resources, but no run of this object is known to have reached one, so they may be someone else's.")
 
-// OtherAccount refuses a destroy whose renewed credentials do not find the named resources.
-func OtherAccount(missing []string) error {
+// CredentialsChanged refuses a destroy whose renewed credentials do not find the named resources.
+func CredentialsChanged(missing []string) error {
 	return contract.Problemf(contract.ReasonCredentialsChanged,
 		"Its credentials have changed since it was deployed, and may be another account's: they do not find %s.", contract.List(missing))
 }

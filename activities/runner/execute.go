@@ -95,7 +95,7 @@ func (t *task) run(ctx context.Context) error {
 	case contract.Destroy:
 		return t.take(eng.Destroy(ctx))
 	case contract.ReadState:
-		return t.take(eng.Survey(ctx))
+		return t.take(eng.ReadState(ctx))
 	case contract.Resolve:
 		return t.resolve(ctx, eng)
 	}
@@ -104,7 +104,7 @@ func (t *task) run(ctx context.Context) error {
 
 func (t *task) take(outcome engine.Outcome, err error) error {
 	r := &t.result
-	r.Verb, r.Changes, r.Permalink, r.MayHaveNoState = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.Stateless
+	r.Verb, r.Changes, r.Permalink, r.MayHaveNoState = outcome.Verb, outcome.Changes, outcome.Permalink, outcome.MayHaveNoState
 	t.takeSurvey(outcome)
 	r.Events, r.Leftovers = append(r.Events, outcome.Events...), outcome.Leftovers
 	concealOutputs(t.reporter.masker, outcome.Outputs)
@@ -119,8 +119,8 @@ func (t *task) take(outcome engine.Outcome, err error) error {
 
 func (t *task) takeSurvey(outcome engine.Outcome) {
 	r := &t.result
-	if t.surveyIsStale = outcome.Survey == nil; !t.surveyIsStale {
-		r.State, r.Managed, r.Tool = outcome.Survey, outcome.Managed, outcome.Tool
+	if t.surveyIsStale = outcome.State == nil; !t.surveyIsStale {
+		r.State, r.Managed, r.Tool = outcome.State, outcome.Managed, outcome.Tool
 	}
 }
 

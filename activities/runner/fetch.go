@@ -103,7 +103,7 @@ func (t *task) retain(job *engine.Job, project engine.Project) ([]byte, contract
 	}
 	// The project's folder is named as the spec has it too, which in the source may be a link.
 	needs := project.Needs
-	if !project.ReadsNoMore {
+	if !project.ReadsOnlyNeeds {
 		needs = append(needs, filepath.Join(job.Root, filepath.Clean("/"+t.Inputs.Dir)))
 	}
 	choices := []struct {
@@ -114,7 +114,7 @@ func (t *task) retain(job *engine.Job, project engine.Project) ([]byte, contract
 		{source.Part{Paths: needs}, contract.RetainedProject},
 		{source.Part{Paths: needs, MaxFileBytes: maxSmallFile}, contract.RetainedSmallFiles},
 	}
-	if project.ReadsNoMore {
+	if project.ReadsOnlyNeeds {
 		choices[0].part.Paths = needs
 	}
 	for _, choice := range choices {

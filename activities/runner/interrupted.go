@@ -84,7 +84,7 @@ func (t *task) resolve(ctx context.Context, eng engine.Engine) error {
 	resolutions := slices.Clone(t.Run.Resolutions)
 	isMasked := func(r contract.Resolution) bool { return strings.Contains(r.Resource+r.ImportID, mask.Placeholder) }
 	if slices.ContainsFunc(resolutions, isMasked) {
-		if err := t.take(eng.Survey(ctx)); err != nil {
+		if err := t.take(eng.ReadState(ctx)); err != nil {
 			return err
 		}
 		for i, resolution := range resolutions {
@@ -105,10 +105,10 @@ func (t *task) recover(ctx context.Context, eng engine.Engine) error {
 	outcome, err := eng.Recover(ctx, nil)
 	t.reporter.untouch()
 	t.result.Events = append(t.result.Events, outcome.Events...)
-	if t.takeSurvey(outcome); err != nil || !t.Run.HoldOnInterruptedCreate || outcome.Importing || outcome.Survey == nil || len(outcome.Survey.Interrupted) == 0 {
+	if t.takeSurvey(outcome); err != nil || !t.Run.HoldOnInterruptedCreate || outcome.ImportsInterrupted || outcome.State == nil || len(outcome.State.Interrupted) == 0 {
 		return err
 	}
-	return holding(outcome.Survey.Interrupted)
+	return holding(outcome.State.Interrupted)
 }
 
 func holding(found []contract.InterruptedCreate) error {

@@ -87,7 +87,7 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 		return nil
 	}
 	t.reporter.untouch()
-	if outcome.Survey != nil {
+	if outcome.State != nil {
 		t.takeSurvey(outcome)
 	}
 	if err == nil && t.planID(outcome) != t.Run.PlanID {
@@ -102,8 +102,8 @@ func (t *task) requireExpected(ctx context.Context, eng engine.Engine) error {
 	if t.Expected == nil {
 		return nil
 	}
-	outcome, err := eng.Survey(ctx)
-	if err != nil || !outcome.Survey.Populated {
+	outcome, err := eng.ReadState(ctx)
+	if err != nil || !outcome.State.Populated {
 		return err
 	}
 	forgotten := len(t.Expected.Cloud) - outcome.Managed.Shared(*t.Expected)

@@ -27,8 +27,8 @@ func (t *task) savesState() bool {
 func (t *task) layOutStates(job *engine.Job) error {
 	copied := t.StateCopy
 	if t.savesState() {
-		job.Unsaved = t.unsavedFile()
-		if err := t.unpackState(t.UnsavedState, job.Unsaved); err != nil {
+		job.UnsavedState = t.unsavedFile()
+		if err := t.unpackState(t.UnsavedState, job.UnsavedState); err != nil {
 			return err
 		}
 		t.hadUnsaved = t.UnsavedState != nil

@@ -41,13 +41,13 @@ func (t *task) engineJob() *engine.Job {
 	job := &engine.Job{
 		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Env: env, Kubeconfig: t.kubeconfig(),
 		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
-		MayBreak: t.mayBreak, OwnIdentity: t.OwnIdentity, DialControl: t.dialControl(), Observer: t.reporter,
+		MayBreak: t.mayBreak, UseWorkerCredentials: t.OwnIdentity, DialControl: t.dialControl(), Observer: t.reporter,
 	}
 	if t.Cached {
 		job.Installed = t.Paths.Installed()
 	}
 	if t.Sandbox != nil && t.Sandbox.Root == nil {
-		job.Ceiling = t.Paths.Share
+		job.HighestListableDir = t.Paths.Share
 	}
 	return job
 }
@@ -67,8 +67,8 @@ func (t *task) newEngine(job *engine.Job) (engine.Engine, error) {
 func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job := t.engineJob()
 	job.StateExpected, job.Inherited, job.Cause, job.Run = t.Run.StateExpected, t.Run.Inherited, t.Run.Cause, t.Run.Run
-	job.ResourcesExpected, job.Refresh, job.Identify, job.Journal = t.Run.ResourcesExpected, t.Run.Refresh, t.PlanKey != nil, t.Journal
-	job.Unproven, job.CutShort, job.Hold, job.Approved = t.Run.InDoubt, t.Run.ApplyInterrupted, t.Run.HoldOnInterruptedCreate, t.Run.Approved
+	job.ResourcesExpected, job.Refresh, job.DescribePlan, job.Journal = t.Run.ResourcesExpected, t.Run.Refresh, t.PlanKey != nil, t.Journal
+	job.InDoubt, job.ApplyInterrupted, job.HoldOnInterruptedCreate, job.Approved = t.Run.InDoubt, t.Run.ApplyInterrupted, t.Run.HoldOnInterruptedCreate, t.Run.Approved
 	job.Renewed, job.Tool = t.Run.Renewed, t.Run.Tool
 	job.InputsChanged = t.Run.Renewed || t.Run.CurrentInputs != "" && t.Run.CurrentInputs != t.Run.Target.Change.Inputs
 	err := t.layOutStates(job)
@@ -96,7 +96,7 @@ func (t *task) restore(ctx context.Context, job *engine.Job) error {
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		job.Incomplete, t.lacking = !t.Retained.Whole(t.Run.Target), fmt.Sprintf("This run had only the part of the source that was retained. %v", err)
+		job.SourceIncomplete, t.lacking = !t.Retained.Whole(t.Run.Target), fmt.Sprintf("This run had only the part of the source that was retained. %v", err)
 		t.reporter.logLine(t.lacking)
 	}
 	if len(t.Retained.Archive) == 0 {

@@ -128,7 +128,7 @@ func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.En
 	require.NoError(t, err)
 	eng, err := r.factory(&engine.Job{
 		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: t.TempDir(), Cache: r.cache, Env: r.env, DefaultBackend: r.backend,
-		StateExpected: expected >= expectState, ResourcesExpected: expected == expectResources, Unproven: expected == expectNoneOfOurs, Observer: seen,
+		StateExpected: expected >= expectState, ResourcesExpected: expected == expectResources, InDoubt: expected == expectNoneOfOurs, Observer: seen,
 	})
 	require.NoError(t, err)
 	return eng, seen

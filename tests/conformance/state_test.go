@@ -38,7 +38,7 @@ func (r *rig) populates(t *testing.T, op operation, resources int, expected expe
 	eng, _ := r.open(t, resources, expected)
 	outcome, err := op(eng, t.Context())
 	require.NoError(t, err)
-	return outcome.Survey != nil && outcome.Survey.Populated
+	return outcome.State != nil && outcome.State.Populated
 }
 
 // refuses checks that each operation stops at the state for the reason, having reached no resource and written nothing.

@@ -40,7 +40,7 @@ func (e *Engine) prepare(ctx context.Context) error {
 	case class == unrecoverable:
 		e.planned = e.recreation(t)
 		return nil
-	case class == stuck && e.job.Identify:
+	case class == stuck && e.job.DescribePlan:
 		e.planned = &plan{template: t, rollBack: true, counts: contract.Counts{Other: 1}, steps: []string{"complete the rollback of " + *e.stack.StackId + ", and then plan again"}}
 		return nil
 	case class == stuck:
@@ -131,7 +131,7 @@ func (e *Engine) carryOut(ctx context.Context) error {
 	e.note(false, "Created the change set %s: %s.", p.changeSet, p.counts)
 	e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "execute", Done: true})
 	// Once it is asked for, a stop must not leave it unknown whether it began.
-	starting, cancel := engine.Lingering(ctx)
+	starting, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	if _, err := e.api.ExecuteChangeSet(starting, &cfn.ExecuteChangeSetInput{
 		ChangeSetName: &p.changeSet, DisableRollback: new(false), ClientRequestToken: newToken(),

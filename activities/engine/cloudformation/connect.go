@@ -90,7 +90,7 @@ func (e *Engine) objectsIdentity() (aws.Config, error) {
 }
 
 func (e *Engine) workersIdentity(ctx context.Context) (aws.Config, error) {
-	if !e.job.OwnIdentity {
+	if !e.job.UseWorkerCredentials {
 		return aws.Config{}, contract.Problemf(contract.ReasonAccessDenied,
 			"It has no AWS credentials. Set spec.credentialsSecretRef, or have the administrator add %q to the worker's --aws-identity-namespaces.", e.options.Namespace)
 	}

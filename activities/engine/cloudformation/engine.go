@@ -58,7 +58,7 @@ func (e *Engine) Inspect(ctx context.Context) (engine.Project, error) {
 	}
 	return engine.Project{
 		Identity: contract.Identity{Backend: "cloudformation://" + e.config.Region + "/" + e.account, Project: e.options.StackName},
-		Needs:    []string{filepath.Join(e.job.Root, e.options.Template)}, ReadsNoMore: true,
+		Needs:    []string{filepath.Join(e.job.Root, e.options.Template)}, ReadsOnlyNeeds: true,
 	}, nil
 }
 
@@ -91,7 +91,7 @@ func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
 func (e *Engine) outcome(verb string) engine.Outcome {
 	// A stack whose creation failed is deleted by the next attempt, and that is no loss.
 	class := classOf(e.stack)
-	outcome := engine.Outcome{Verb: verb, Events: e.events, Stateless: class != healthy && class != recoverable && class != stuck}
+	outcome := engine.Outcome{Verb: verb, Events: e.events, MayHaveNoState: class != healthy && class != recoverable && class != stuck}
 	if p := e.planned; p != nil && p.done {
 		outcome.Changes, outcome.Permalink, outcome.Rejoined = p.counts, p.changeSet, verb == "plan"
 	}
@@ -107,9 +107,9 @@ func (e *Engine) outputs() snapshot.Outputs {
 	return outputs
 }
 
-// Survey implements engine.Engine. AWS keeps a resource in one stack only, so there are no states to compare.
-func (e *Engine) Survey(context.Context) (engine.Outcome, error) {
-	return engine.Outcome{Survey: &contract.StateSummary{Populated: e.job.ResourcesExpected}}, nil
+// ReadState implements engine.Engine. AWS keeps a resource in one stack only, so there are no states to compare.
+func (e *Engine) ReadState(context.Context) (engine.Outcome, error) {
+	return engine.Outcome{State: &contract.StateSummary{Populated: e.job.ResourcesExpected}}, nil
 }
 
 // Recover implements engine.Engine. AWS records every create, so none is ever interrupted.
@@ -122,7 +122,7 @@ func (e *Engine) Recover(_ context.Context, resolutions []contract.Resolution) (
 
 // Close implements engine.Closer. What it cannot remove, the next job does.
 func (e *Engine) Close(ctx context.Context) {
-	ctx, cancel := engine.Lingering(ctx)
+	ctx, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	if e.unexecuted == "" {
 		return

@@ -17,12 +17,12 @@ import (
 // requireResources fails if the state should hold a resource and holds none, which to the CLI is a new
 // stack, or if it holds one that may be someone else's. That has to be found out before an operation that writes.
 func (e *Engine) requireResources(ctx context.Context) error {
-	if !e.job.Unproven && (!e.job.ResourcesExpected || e.sawResources) {
+	if !e.job.InDoubt && (!e.job.ResourcesExpected || e.sawResources) {
 		return nil
 	}
 	s, err := e.peek(ctx)
 	if errors.Is(err, errNoStack) && e.job.StateExpected {
-		return engine.StateGone(e.describeStack())
+		return engine.StateMissing(e.describeStack())
 	} else if err != nil && !errors.Is(err, errNoStack) {
 		return fmt.Errorf("reading the state: %w", err)
 	}
@@ -55,12 +55,12 @@ func (e *Engine) peek(ctx context.Context) (state, error) {
 	return exported.Deployment, cause(err)
 }
 
-// Survey implements engine.Engine.
-func (e *Engine) Survey(ctx context.Context) (outcome engine.Outcome, err error) {
+// ReadState implements engine.Engine.
+func (e *Engine) ReadState(ctx context.Context) (outcome engine.Outcome, err error) {
 	s, err := e.peek(ctx)
 	switch {
 	case errors.Is(err, errNoStack) && e.job.StateExpected:
-		return outcome, engine.StateGone(e.describeStack())
+		return outcome, engine.StateMissing(e.describeStack())
 	case err != nil && !errors.Is(err, errNoStack):
 		return outcome, preparing("Cannot read the state", err)
 	}
@@ -73,8 +73,8 @@ func (e *Engine) vet(s state) error {
 	if e.sawResources = s.populated(); e.job.ResourcesExpected && !e.sawResources {
 		return engine.StateEmptied(e.describeStack())
 	}
-	if e.job.Unproven && e.sawResources {
-		return engine.ErrUnproven
+	if e.job.InDoubt && e.sawResources {
+		return engine.ErrInDoubt
 	}
 	return nil
 }

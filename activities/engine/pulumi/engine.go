@@ -121,7 +121,7 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 		return outcome, nil
 	}
 	// The state is the only record of interrupted creates, so it stays while there are any.
-	if err == nil && e.options.RemoveAfterDestroy && len(outcome.Survey.Interrupted) == 0 {
+	if err == nil && e.options.RemoveAfterDestroy && len(outcome.State.Interrupted) == 0 {
 		err = e.withStack(ctx, e.options.Stack, func() error { return e.stack.Workspace().RemoveStack(ctx, e.stack.Name()) })
 	}
 	return outcome, err
@@ -132,7 +132,7 @@ func (e *Engine) requireSameAccount(ctx context.Context) error {
 	e.job.Observer.Stage("Looking for the resources with the new credentials")
 	s, err := e.previewRefresh(ctx, nil, e.runProgram())
 	if err == nil && len(s.missing) > 0 {
-		return engine.OtherAccount(s.missing)
+		return engine.CredentialsChanged(s.missing)
 	}
 	return err
 }
@@ -162,7 +162,7 @@ func (e *Engine) ready(ctx context.Context) error {
 		return err
 	}
 	// A state that an earlier object or another operator left has no one to tell of an interruption but its pending operations.
-	e.repairs = e.job.CutShort || e.peeked != nil && slices.ContainsFunc(e.peeked.Pending, func(op pendingOperation) bool {
+	e.repairs = e.job.ApplyInterrupted || e.peeked != nil && slices.ContainsFunc(e.peeked.Pending, func(op pendingOperation) bool {
 		return op.Type == apitype.OperationTypeUpdating || op.Type == apitype.OperationTypeDeleting
 	})
 	e.options.Refresh = e.options.Refresh || e.repairs

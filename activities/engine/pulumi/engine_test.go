@@ -111,7 +111,7 @@ func TestDestroyGoesOnWithoutAnInstall(t *testing.T) {
 
 func TestAStubIsNotInstalled(t *testing.T) {
 	job := script(t, "")
-	job.Incomplete = true
+	job.SourceIncomplete = true
 	writeFiles(t, job.Root, map[string]string{"Pulumi.yaml": `{"name":"app","runtime":"nodejs"}`})
 	_, err := job.engine().Destroy(t.Context())
 	assert.NoError(t, err)

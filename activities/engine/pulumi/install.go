@@ -54,8 +54,8 @@ func (e *Engine) needsInstall() bool {
 func (e *Engine) runInstaller(ctx context.Context) error {
 	// The command lists every folder up to the root in search of a policy pack, and
 	// fails at the first that the sandbox hides. One above the project ends the search, unused.
-	if e.job.Ceiling != "" {
-		if err := os.WriteFile(filepath.Join(e.job.Ceiling, "PulumiPolicy.yaml"), nil, 0o600); err != nil {
+	if e.job.HighestListableDir != "" {
+		if err := os.WriteFile(filepath.Join(e.job.HighestListableDir, "PulumiPolicy.yaml"), nil, 0o600); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (e *Engine) lacking(err error) error {
 		return err
 	case e.dependencies != nil && e.dependencies.err != nil:
 		return contract.Problemf(contract.ReasonRunFailed, "%v\n\nWithout them, the operation failed: %v", e.dependencies.err, err)
-	case e.isStub || e.job.Incomplete:
+	case e.isStub || e.job.SourceIncomplete:
 		return contract.Problemf(contract.ReasonRunFailed, "%v\n\nThe source could not be had, so the operation ran without some of the project's files.", err)
 	}
 	return err

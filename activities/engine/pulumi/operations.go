@@ -129,7 +129,7 @@ func (e *Engine) preview(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges,
-		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: e.job.Identify, SuppressOutputs: !e.job.Identify, SuppressProgress: true,
+		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: e.job.DescribePlan, SuppressOutputs: !e.job.DescribePlan, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err

@@ -51,14 +51,14 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	}
 	// What is in a state that the object has not deployed to decides whether it has moved there, and whether it may go silently.
 	if !e.job.StateExpected {
-		found, err := e.Survey(ctx)
-		if outcome.Survey, outcome.Managed = found.Survey, found.Managed; err != nil {
+		found, err := e.ReadState(ctx)
+		if outcome.State, outcome.Managed = found.State, found.Managed; err != nil {
 			return outcome, err
 		}
 	}
-	if !e.job.Identify {
-		if outcome.Survey != nil {
-			outcome.Survey.Interrupted = nil // They are those of the stack's owner, whose run may be in flight.
+	if !e.job.DescribePlan {
+		if outcome.State != nil {
+			outcome.State.Interrupted = nil // They are those of the stack's owner, whose run may be in flight.
 		}
 		err := e.operate(ctx, &outcome, e.preview)
 		return outcome, err

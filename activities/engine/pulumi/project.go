@@ -94,11 +94,11 @@ func (e *Engine) stackFile(stack string) string {
 // Inspect implements engine.Engine.
 func (e *Engine) Inspect(context.Context) (engine.Project, error) {
 	return engine.Project{
-		Identity:    contract.Identity{Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name)},
-		Backend:     e.backend.url,
-		Runtime:     e.project.Runtime.Name(),
-		Needs:       e.needs(),
-		ReadsNoMore: e.job.Stub != nil,
+		Identity:       contract.Identity{Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name)},
+		Backend:        e.backend.url,
+		Runtime:        e.project.Runtime.Name(),
+		Needs:          e.needs(),
+		ReadsOnlyNeeds: e.job.Stub != nil,
 
 		DestroyRunsProgram: e.options.RunProgram,
 	}, nil

@@ -27,10 +27,10 @@ import (
 // state as a pending operation, through any number of later runs.
 func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Refresh}
-	if len(resolutions) == 0 && !e.job.Hold {
+	if len(resolutions) == 0 && !e.job.HoldOnInterruptedCreate {
 		return outcome, nil // All need somebody's word, as the state has no id for any.
 	}
-	found, err := e.Survey(ctx)
+	found, err := e.ReadState(ctx)
 	if err != nil {
 		return outcome, err
 	}
@@ -38,7 +38,7 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 	if err := e.vet(s); err != nil {
 		return outcome, err
 	}
-	if len(found.Survey.Interrupted) == 0 {
+	if len(found.State.Interrupted) == 0 {
 		return found, nil
 	}
 	if err := e.prepare(ctx, false); err != nil {

@@ -165,7 +165,7 @@ func (e *Engine) readOldSecrets(ctx context.Context) bool {
 // logWithheld logs what was withheld, once the state's secrets are known.
 func (e *Engine) logWithheld(ctx context.Context) {
 	if e.hasUnreadSecrets {
-		reading, cancel := engine.Lingering(ctx)
+		reading, cancel := engine.WithStopGrace(ctx)
 		defer cancel()
 		if _, err := e.export(reading); err != nil && !errors.Is(err, errNoStack) {
 			e.withheld = leftOut

@@ -60,11 +60,11 @@ func (e *Engine) export(ctx context.Context) (s state, err error) {
 // survey reads what an operation left in the state, and passes its error on.
 // While someone else holds the lock, their creates would look interrupted.
 func (e *Engine) survey(ctx context.Context, outcome *engine.Outcome, operationErr error) error {
-	if operationErr != nil && classified(operationErr) || outcome.Survey != nil {
+	if operationErr != nil && classified(operationErr) || outcome.State != nil {
 		return operationErr
 	}
 	e.job.Observer.Stage("Reading the state")
-	reading, cancel := engine.Lingering(ctx)
+	reading, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	s, err := e.export(reading)
 	if err == nil {
@@ -99,12 +99,12 @@ func (s *stream) survey(outcome *engine.Outcome) {
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
 	}
-	outcome.Survey, outcome.Outputs = &contract.StateSummary{Populated: s.populated}, outputs
+	outcome.State, outcome.Outputs = &contract.StateSummary{Populated: s.populated}, outputs
 	outcome.Managed = managedBy(slices.Collect(maps.Values(s.kept)))
 }
 
 func (s state) describe(outcome *engine.Outcome) {
-	outcome.Survey, outcome.Managed = s.survey(), managedBy(s.Resources)
+	outcome.State, outcome.Managed = s.survey(), managedBy(s.Resources)
 }
 
 func (s state) survey() *contract.StateSummary {

@@ -109,7 +109,7 @@ func (e *Engine) createIfLikelyNew(ctx context.Context) error {
 
 func (e *Engine) create(ctx context.Context, stack pulumiopts.Stack) error {
 	if e.job.StateExpected && stack.Name == e.options.Stack.Name {
-		return engine.StateGone(e.describeStack())
+		return engine.StateMissing(e.describeStack())
 	}
 	if !stack.Create {
 		return errors.Join(e.notCreating(stack), errNoStack)

@@ -19,7 +19,7 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		defer e.cli.withholdErrors()()
 		err = e.applyFile(ctx, saved)
 		e.job.Observer.Stage("Reading the state")
-		reading, cancel := engine.Lingering(ctx)
+		reading, cancel := engine.WithStopGrace(ctx)
 		defer cancel()
 		var after state
 		unsavedErr := cmp.Or(e.keepErrored(), e.saveUnsaved(reading))
@@ -29,8 +29,8 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		}
 		if readErr != nil {
 			e.journal.end(err == nil)
-			outcome.Stateless, outcome.Managed = true, nil
-			outcome.Survey = &contract.StateSummary{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
+			outcome.MayHaveNoState, outcome.Managed = true, nil
+			outcome.State = &contract.StateSummary{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
 			if unsavedErr != nil {
 				return engine.Failed(tofuopts.ApplyFailed, "The apply could not save its state. That is kept, and will be saved before anything else runs. %v", err)
 			}
@@ -42,7 +42,7 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		e.journal.check(after)
 	}
 	e.survey(outcome)
-	outcome.Stateless = e.state.blank()
+	outcome.MayHaveNoState = e.state.blank()
 	e.describeState(outcome)
 	return err
 }

@@ -95,7 +95,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 		if err != nil {
 			return err
 		} else if !held && e.job.StateExpected {
-			return engine.StateGone(e.describeStack())
+			return engine.StateMissing(e.describeStack())
 		}
 	}
 	if err := e.initialize(ctx); err != nil {
@@ -112,7 +112,7 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 	case err != nil:
 		return e.unreadable(err)
 	case e.job.StateExpected && e.state.blank():
-		return engine.StateGone(e.describeStack())
+		return engine.StateMissing(e.describeStack())
 	case e.job.ResourcesExpected && !e.state.populated():
 		return engine.StateEmptied(e.describeStack())
 	}
@@ -127,12 +127,12 @@ func (e *Engine) describeStack() string {
 
 // survey tells of the state as it was last read.
 func (e *Engine) survey(outcome *engine.Outcome) {
-	outcome.Survey = &contract.StateSummary{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
+	outcome.State = &contract.StateSummary{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
 	outcome.Managed, outcome.Tool = e.state.managed(), e.tool.String()
 }
 
-// Survey implements engine.Engine.
-func (e *Engine) Survey(ctx context.Context) (outcome engine.Outcome, err error) {
+// ReadState implements engine.Engine.
+func (e *Engine) ReadState(ctx context.Context) (outcome engine.Outcome, err error) {
 	if err = e.open(ctx, false); err == nil {
 		e.survey(&outcome)
 	}
@@ -195,15 +195,15 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	if e.survey(&outcome); e.state.blank() {
 		return outcome, e.clearDeadLock(ctx)
 	}
-	if e.job.Unproven && e.state.populated() {
-		return outcome, engine.ErrUnproven
+	if e.job.InDoubt && e.state.populated() {
+		return outcome, engine.ErrInDoubt
 	}
 	made, err := e.plan(ctx, true, true)
 	if err != nil {
 		return outcome, err
 	}
 	if missing := made.missing(e.state); e.job.Renewed && len(missing) > 0 {
-		return outcome, engine.OtherAccount(missing)
+		return outcome, engine.CredentialsChanged(missing)
 	}
 	outcome.Changes = made.counts()
 	if err := e.apply(ctx, made, &outcome); err != nil {

@@ -30,9 +30,9 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 			err = engine.SettleAll(ctx, resolutions, e.settle)
 		}
 	// An import writes the state, and with credentials that are in doubt may find another account's resource.
-	case e.requireSameCLI() == nil && !e.job.Renewed && !e.job.Unproven:
+	case e.requireSameCLI() == nil && !e.job.Renewed && !e.job.InDoubt:
 		err = e.importKnown(ctx, &outcome)
-		outcome.Importing = err == nil && e.job.Hold && e.moduleImportsAll(ctx)
+		outcome.ImportsInterrupted = err == nil && e.job.HoldOnInterruptedCreate && e.moduleImportsAll(ctx)
 	}
 	e.survey(&outcome)
 	return outcome, err

@@ -16,7 +16,7 @@ import (
 const erroredState = "errored.tfstate"
 
 func (e *Engine) hasUnsaved() bool {
-	_, err := os.Stat(e.job.Unsaved)
+	_, err := os.Stat(e.job.UnsavedState)
 	return err == nil
 }
 
@@ -28,7 +28,7 @@ func (e *Engine) keepErrored() error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(e.job.Unsaved, errored, 0o600), os.Remove(filepath.Join(e.job.Dir, erroredState)))
+	return errors.Join(os.WriteFile(e.job.UnsavedState, errored, 0o600), os.Remove(filepath.Join(e.job.Dir, erroredState)))
 }
 
 // saveUnsaved gives the backend the state that it did not take, if there is one.
@@ -50,19 +50,19 @@ func (e *Engine) saveUnsaved(ctx context.Context) error {
 				"An apply could not save its state. It is kept, and nothing else runs until the backend takes it or has all of its resources: %v", err)
 		}
 	}
-	return os.Remove(e.job.Unsaved)
+	return os.Remove(e.job.UnsavedState)
 }
 
 // readUnsaved returns the unsaved state, and a file that has it in clear. The CLI encrypts it as the module says,
 // yet pushes only what is not encrypted. So it is read as a local backend's, which the module's keys open.
 func (e *Engine) readUnsaved(ctx context.Context) (s state, file string, err error) {
-	text, err := os.ReadFile(e.job.Unsaved)
+	text, err := os.ReadFile(e.job.UnsavedState)
 	if err == nil {
 		err = json.Unmarshal(text, &s)
 	}
 	if err != nil || s.EncryptedData == "" {
 		e.concealState(s)
-		return s, e.job.Unsaved, err
+		return s, e.job.UnsavedState, err
 	}
 	own, opened := e.stateFile, filepath.Join(e.job.Scratch, "unsaved-encrypted")
 	if err := os.WriteFile(opened, text, 0o600); err != nil {
