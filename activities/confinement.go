@@ -11,7 +11,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/sandbox"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/workdir"
 )
 
@@ -54,7 +54,7 @@ func (l *Launcher) reachOf(object contract.ObjectRef, job *runner.Job) (reach, e
 		r.hide = slices.Concat(r.hide, l.private())
 	}
 
-	if job.Source != nil && job.Source.Location.Git != nil && source.CheckGitURL(job.Source.Location.Git.URL, []string{"file"}) == nil {
+	if job.Source != nil && job.Source.Location.Git != nil && gitremote.CheckURL(job.Source.Location.Git.URL, []string{"file"}) == nil {
 		repository, err := l.allowedFolder(object, "repository", job.Source.Location.Git.URL)
 		if err != nil && job.Retained == nil {
 			return r, err

@@ -10,7 +10,7 @@ import (
 	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
 )
 
 func TestAFetchSaysThatItsSourceIsOverTheBudget(t *testing.T) {
@@ -22,7 +22,7 @@ func TestAFetchSaysThatItsSourceIsOverTheBudget(t *testing.T) {
 	a, files := &Activities{Snapshots: store}, make([]byte, 100<<10)
 	result := a.storeFetched(t.Context(), contract.FetchRequest{Object: contract.ObjectRef{Namespace: "team", UID: "uid"}}, runner.Result{
 		Result:   contract.Result{Outcome: contract.Succeeded, Fetched: &contract.Fetched{Retention: contract.RetainedAll}},
-		Retained: &snapshot.Retained{Archive: files}, KeptSource: &snapshot.Source{Location: source.Location{Archive: files}},
+		Retained: &snapshot.Retained{Archive: files}, KeptSource: &snapshot.Source{Location: fetch.Location{Archive: files}},
 	})
 	require.Equal(t, contract.Succeeded, result.Outcome)
 	assert.Equal(t, contract.RetainedOverBudget, result.Fetched.Retention)

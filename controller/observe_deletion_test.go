@@ -13,7 +13,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fluxartifact"
 )
 
 func (f fixture) desiredOf(s *subject) contract.Desired {
@@ -41,7 +41,7 @@ func TestATerminatingNamespaceHurriesTheTriesWithoutAnAccount(t *testing.T) {
 }
 
 func TestADestroyUsesThePresentRevisionOnlyIfItIsNamedAndNeeded(t *testing.T) {
-	present := source.Spec{Artifact: &origin.Artifact{Digest: "v2"}}
+	present := source.Spec{Artifact: &fluxartifact.Artifact{Digest: "v2"}}
 	for name, test := range map[string]struct {
 		retention contract.Retention
 		named     string

@@ -14,7 +14,7 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 func (f fixture) lack(ref contract.ObjectRef) metav1.Condition {
@@ -64,7 +64,7 @@ func TestWhat010DeployedGetsTheConditionInOneWrite(t *testing.T) {
 		for _, name := range names {
 			files[name] = []byte("content")
 		}
-		archive, err := source.PackFiles(files)
+		archive, err := tarball.PackFiles(files)
 		require.NoError(t, err)
 		return archive
 	}

@@ -9,7 +9,10 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
+	"holdfast.dev/holdfast/internal/source/pathdigest"
+	"holdfast.dev/holdfast/internal/source/sizelimit"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 // fetch looks into a change: which stack it names, and what a destroy would need.
@@ -59,7 +62,7 @@ func (t *task) fetch(ctx context.Context) error {
 	retained := &snapshot.Retained{Archive: archive, Backend: project.Backend}
 	if job.Stub == nil && t.Source.Location.Git != nil {
 		retained.DestroyWantsHistory = project.DestroyRunsProgram
-		if retained.Head, err = source.ReadHead(job.Root); err != nil {
+		if retained.Head, err = gitrepo.ReadHead(job.Root); err != nil {
 			return fmt.Errorf("reading the checkout: %w", err)
 		}
 	}
@@ -83,7 +86,7 @@ func (t *task) relevant(job *engine.Job) (string, error) {
 	if t.Source == nil || len(t.Source.TriggerPaths) == 0 || job.Stub != nil {
 		return "", nil
 	}
-	digest, err := source.Digest(job.Root, t.Source.TriggerPaths)
+	digest, err := pathdigest.Compute(job.Root, t.Source.TriggerPaths)
 	if err != nil {
 		return "", contract.Problemf(contract.ReasonSpecInvalid, "spec.triggerPaths: %v", err)
 	}
@@ -107,19 +110,19 @@ func (t *task) retain(job *engine.Job, project engine.Project) ([]byte, contract
 		needs = append(needs, filepath.Join(job.Root, filepath.Clean("/"+t.Inputs.Dir)))
 	}
 	choices := []struct {
-		part      source.Part
+		part      tarball.Part
 		retention contract.Retention
 	}{
-		{source.Part{Paths: []string{job.Root}}, contract.RetainedAll},
-		{source.Part{Paths: needs}, contract.RetainedProject},
-		{source.Part{Paths: needs, MaxFileBytes: maxSmallFile}, contract.RetainedSmallFiles},
+		{tarball.Part{Paths: []string{job.Root}}, contract.RetainedAll},
+		{tarball.Part{Paths: needs}, contract.RetainedProject},
+		{tarball.Part{Paths: needs, MaxFileBytes: maxSmallFile}, contract.RetainedSmallFiles},
 	}
 	if project.ReadsOnlyNeeds {
 		choices[0].part.Paths = needs
 	}
 	for _, choice := range choices {
 		archive, err := choice.part.Pack(job.Root, t.Settings.MaxRetainedBytes)
-		if errors.Is(err, source.ErrTooLarge) {
+		if errors.Is(err, sizelimit.ErrTooLarge) {
 			continue
 		}
 		if choice.retention != contract.RetainedAll {

@@ -9,7 +9,9 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/sizelimit"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 // maxDriftNamed is how many drifted resources a condition names.
@@ -43,15 +45,15 @@ func (t *task) keepArtifact() (*snapshot.Source, error) {
 	if t.Source.Location.Artifact == nil {
 		return nil, nil
 	}
-	archive, err := source.Pack(t.sourceRoot(), t.Settings.MaxRetainedBytes)
-	if errors.Is(err, source.ErrTooLarge) {
+	archive, err := tarball.Pack(t.sourceRoot(), t.Settings.MaxRetainedBytes)
+	if errors.Is(err, sizelimit.ErrTooLarge) {
 		t.result.Events = append(t.result.Events, contract.Event{
 			Warning: true, Reason: contract.ReasonSourceNotKept,
 			Message: "The source is too large to retain. Once Flux collects this revision, it can no longer be applied.",
 		})
 		return nil, nil
 	}
-	return &snapshot.Source{Location: source.Location{Archive: archive}, TriggerPaths: t.Source.TriggerPaths, Plain: t.Source.Plain}, err
+	return &snapshot.Source{Location: fetch.Location{Archive: archive}, TriggerPaths: t.Source.TriggerPaths, Plain: t.Source.Plain}, err
 }
 
 // planID covers the changes, the stack and the config, whose secret values engines

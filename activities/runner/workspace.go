@@ -15,7 +15,11 @@ import (
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/filetree"
 	"holdfast.dev/holdfast/internal/sandbox"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
+	"holdfast.dev/holdfast/internal/source/sizelimit"
+	"holdfast.dev/holdfast/internal/source/sourcetree"
 )
 
 // refetchLimit is how long a source may take to fetch again, before what was retained is used in its place.
@@ -125,13 +129,13 @@ func (t *task) download(ctx context.Context, job *engine.Job) error {
 	if err := os.MkdirAll(job.Root, 0o700); err != nil {
 		return err
 	}
-	project := source.Project{Dir: t.Inputs.Dir, Paths: t.Source.TriggerPaths}
+	project := gitrepo.Project{Dir: t.Inputs.Dir, Paths: t.Source.TriggerPaths}
 	leftOut, err := t.Source.Location.FetchFor(ctx, project, job.Root, t.Settings.MaxSourceBytes)
 	if err != nil {
 		return fetchProblem(err)
 	}
 	t.reportLeftOut(leftOut)
-	if job.Dir, err = source.Subdir(job.Root, t.Inputs.Dir); err != nil {
+	if job.Dir, err = sourcetree.Subdir(job.Root, t.Inputs.Dir); err != nil {
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "The project's folder (repoDir, dir or path in the spec) is wrong: %v", err)
 	}
 	return nil
@@ -139,13 +143,13 @@ func (t *task) download(ctx context.Context, job *engine.Job) error {
 
 // fetchProblem adds the cure. A source over a limit will not shrink, so it is not retried as eagerly as one that is away.
 func fetchProblem(err error) *contract.Problem {
-	switch _, ofSubmodule := errors.AsType[source.SubmoduleError](err); {
-	case errors.Is(err, source.ErrTooLarge):
+	switch _, ofSubmodule := errors.AsType[gitrepo.SubmoduleError](err); {
+	case errors.Is(err, sizelimit.ErrTooLarge):
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. The worker's --max-source-bytes sets the limit.", err)
-	case errors.Is(err, source.ErrTooManyEntries):
+	case errors.Is(err, sizelimit.ErrTooManyEntries):
 		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. No setting raises that limit; leave out the files that the project does not need.", err)
-	case errors.Is(err, source.ErrTooManyRefs):
-		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. %s", err, source.FewerRefs)
+	case errors.Is(err, gitremote.ErrTooManyRefs):
+		return contract.Problemf(contract.ReasonWorkspaceFailed, "Cannot %v. %s", err, gitremote.FewerRefs)
 	case ofSubmodule:
 		return contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. If nothing needs it, set `update = none` for it in .gitmodules.", err)
 	}
@@ -153,7 +157,7 @@ func fetchProblem(err error) *contract.Problem {
 }
 
 // reportLeftOut warns once for each change, and keeps the likely cause for a run that fails.
-func (t *task) reportLeftOut(submodules []source.SubmoduleError) {
+func (t *task) reportLeftOut(submodules []gitrepo.SubmoduleError) {
 	if len(submodules) == 0 {
 		return
 	}
@@ -174,7 +178,7 @@ func (t *task) unpack(ctx context.Context, job *engine.Job, archive []byte) erro
 		return err
 	}
 	if len(archive) > 0 {
-		if err := (source.Location{Archive: archive}).Fetch(ctx, job.Root, t.Settings.MaxSourceBytes); err != nil {
+		if err := (fetch.Location{Archive: archive}).Fetch(ctx, job.Root, t.Settings.MaxSourceBytes); err != nil {
 			return err
 		}
 	}
@@ -182,7 +186,7 @@ func (t *task) unpack(ctx context.Context, job *engine.Job, archive []byte) erro
 		return err
 	}
 	var err error
-	job.Dir, err = source.Subdir(job.Root, t.Inputs.Dir)
+	job.Dir, err = sourcetree.Subdir(job.Root, t.Inputs.Dir)
 	return err
 }
 

@@ -18,14 +18,15 @@ import (
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 	"holdfast.dev/holdfast/tests/gitserver"
 )
 
-func downloadGit(t *testing.T, git source.Git, dir string, triggerPaths ...string) (*task, *engine.Job, error) {
+func downloadGit(t *testing.T, git gitrepo.Source, dir string, triggerPaths ...string) (*task, *engine.Job, error) {
 	job := &Job{
 		Fetch: &contract.FetchRequest{}, Inputs: &snapshot.Inputs{Engine: pulumiopts.Engine, Dir: dir}, Paths: layout.Beneath(t.TempDir()),
-		Source: &snapshot.Source{Location: source.Location{Git: &git}, TriggerPaths: triggerPaths}, Settings: Settings{MaxSourceBytes: 1 << 20},
+		Source: &snapshot.Source{Location: fetch.Location{Git: &git}, TriggerPaths: triggerPaths}, Settings: Settings{MaxSourceBytes: 1 << 20},
 	}
 	fetching, laidOut := &task{Job: job, reporter: newReporter(io.Discard, job)}, &engine.Job{}
 	return fetching, laidOut, fetching.download(t.Context(), laidOut)
@@ -58,7 +59,7 @@ func TestUnreachableSubmoduleStopsOnlyAProjectThatUsesIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			infra.Git("update-ref", "refs/heads/main", base)
-			git := source.Git{URL: infra.HTTPURL(), Commit: infra.Apply("main", test.change)}
+			git := gitrepo.Source{URL: infra.HTTPURL(), Commit: infra.Apply("main", test.change)}
 			fetching, job, err := downloadGit(t, git, cmp.Or(test.dir, "stacks/app"), strings.Fields(test.trigger)...)
 			if test.used {
 				assert.ErrorContains(t, err, `Cannot fetch the submodule "vendor/gone"`)
@@ -82,7 +83,7 @@ func TestUnreachableSubmoduleStopsOnlyAProjectThatUsesIt(t *testing.T) {
 
 func TestOnlyALimitOnBytesIsBlamedOnTheFlag(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("infra")
-	_, _, err := downloadGit(t, source.Git{URL: repo.HTTPURL(), Commit: repo.Commit("main", map[string]string{"large": strings.Repeat("0", 2<<20)})}, "")
+	_, _, err := downloadGit(t, gitrepo.Source{URL: repo.HTTPURL(), Commit: repo.Commit("main", map[string]string{"large": strings.Repeat("0", 2<<20)})}, "")
 	assert.ErrorContains(t, err, "--max-source-bytes")
 
 	// A thousand copies of one folder, whose entries have no content to read.
@@ -92,11 +93,11 @@ func TestOnlyALimitOnBytesIsBlamedOnTheFlag(t *testing.T) {
 		copies += gitserver.Change(fmt.Sprintf("C folder copy%d\n", i))
 	}
 	repo.Apply("main", gitserver.Removal("large"), entries)
-	_, _, err = downloadGit(t, source.Git{URL: repo.HTTPURL(), Commit: repo.Apply("main", copies)}, "")
+	_, _, err = downloadGit(t, gitrepo.Source{URL: repo.HTTPURL(), Commit: repo.Apply("main", copies)}, "")
 	require.ErrorContains(t, err, "1000000 files")
 	assert.NotContains(t, err.Error(), "--max-source-bytes")
 
-	_, _, err = downloadGit(t, source.Git{URL: gitserver.EndlessRefs(t), Commit: strings.Repeat("ab", 20)}, "")
+	_, _, err = downloadGit(t, gitrepo.Source{URL: gitserver.EndlessRefs(t), Commit: strings.Repeat("ab", 20)}, "")
 	require.ErrorContains(t, err, "the list of refs exceeds the limit of 32 MiB")
 	assert.NotContains(t, err.Error(), "--max-source-bytes")
 }

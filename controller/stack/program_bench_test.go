@@ -17,7 +17,7 @@ import (
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/jsonshape"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 func entries(n int, value string) string {
@@ -57,7 +57,7 @@ func BenchmarkWorstPrograms(b *testing.B) {
 						reconciles.Go(func() {
 							files, err := render(program)
 							assert.NoError(b, err)
-							_, err = source.PackFiles(files)
+							_, err = tarball.PackFiles(files)
 							assert.NoError(b, err)
 						})
 					}

@@ -14,7 +14,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/snapshot"
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fluxartifact"
 )
 
 const templateSpec = "spec.workspaceTemplate.spec"
@@ -33,7 +33,7 @@ func (t *translator) translateSource() {
 	use("spec.fluxSource", from.FluxSource != nil, t.translateFlux)
 	use("spec.programRef", from.ProgramRef != nil, t.translateProgram)
 	use(templateSpec+".flux", w.Flux != nil && from.FluxSource == nil, func() {
-		t.Source.Artifact, t.Inputs.Dir = &origin.Artifact{URL: w.Flux.URL, Digest: w.Flux.Digest}, w.Flux.Dir
+		t.Source.Artifact, t.Inputs.Dir = &fluxartifact.Artifact{URL: w.Flux.URL, Digest: w.Flux.Digest}, w.Flux.Dir
 		if w.Flux.URL == "" || w.Flux.Digest == "" {
 			t.Invalid("%s.flux needs both url and digest.", templateSpec)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
 )
 
 const sourceBytes = 100 << 10
@@ -31,7 +31,7 @@ func TestBudgetRefusesOnlyNewSources(t *testing.T) {
 
 	for _, state := range []string{"reserved", "counted"} {
 		before := len(secrets(t, s))
-		for _, doc := range []Document{second, &Source{Location: source.Location{Archive: second.Archive}}} {
+		for _, doc := range []Document{second, &Source{Location: fetch.Location{Archive: second.Archive}}} {
 			_, err := s.Put(t.Context(), testKey, testOwner, doc)
 			assert.ErrorIs(t, err, ErrOverBudget, state)
 		}
@@ -44,7 +44,7 @@ func TestBudgetRefusesOnlyNewSources(t *testing.T) {
 	mustPut(t, s, testOwner, &Retained{Backend: "s3://state"})
 	mustPut(t, s, testOwner, &Inputs{Dir: base64.StdEncoding.EncodeToString(second.Archive)})
 	s.Derived = true
-	mustPut(t, s, testOwner, &Source{Location: source.Location{Archive: second.Archive}})
+	mustPut(t, s, testOwner, &Source{Location: fetch.Location{Archive: second.Archive}})
 }
 
 func TestACountedSourceIsNoLongerReserved(t *testing.T) {
@@ -84,7 +84,7 @@ func TestTallyCountsEverySnapshotOnce(t *testing.T) {
 func TestTheSourcesThat010KeptLeaveRoomForTheirSuccessor(t *testing.T) {
 	s := newStore()
 	putAs010(t, s, incompressible(sourceBytes))
-	putAs010(t, s, &Source{Location: source.Location{Archive: incompressible(sourceBytes).Archive}})
+	putAs010(t, s, &Source{Location: fetch.Location{Archive: incompressible(sourceBytes).Archive}})
 	tally := tallyOf(t, s)
 	require.NoError(t, s.PublishBudget(t.Context(), sourceBytes*3/2, tally))
 	mustPut(t, s, testOwner, incompressible(sourceBytes))

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
 // Document is anything that a snapshot can hold.
@@ -203,7 +204,7 @@ func (in *Inputs) Secrets() (secrets []string) {
 
 // Source says how to get a program. A change to it alone starts no run.
 type Source struct {
-	Location source.Location `json:"location"`
+	Location fetch.Location `json:"location"`
 	// Local, if set, is a folder in the run's pod to take instead.
 	Local        string   `json:"local,omitempty"`
 	TriggerPaths []string `json:"triggerPaths,omitempty"`
@@ -223,7 +224,7 @@ type Retained struct {
 	// Backend is the state's full address, credentials included.
 	Backend string `json:"backend,omitempty"`
 	// Head is set for a source in git.
-	Head *source.Head `json:"head,omitempty"`
+	Head *gitrepo.Head `json:"head,omitempty"`
 	// DestroyWantsHistory says that a destroy runs the program, which may ask git for more than Head has.
 	DestroyWantsHistory bool `json:"destroyWantsHistory,omitempty"`
 	// Plain is that of the Source.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 func TestWhat010RetainedIsWholeUnlessItLacksAProgram(t *testing.T) {
@@ -22,7 +22,7 @@ func TestWhat010RetainedIsWholeUnlessItLacksAProgram(t *testing.T) {
 		"a module":                    {file: "main.tf", whole: true},
 		"a module that was too large": {file: "backend.tf", refetch: true},
 	} {
-		archive, err := source.PackFiles(map[string][]byte{test.file: []byte("content")})
+		archive, err := tarball.PackFiles(map[string][]byte{test.file: []byte("content")})
 		require.NoError(t, err)
 		retained := Retained{Archive: archive, Refetch: test.refetch}
 		assert.Equal(t, test.whole, retained.Whole(contract.Fetched{Runtime: test.runtime}), name)

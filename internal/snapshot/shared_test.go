@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
 )
 
 func sibling(n int) contract.ObjectRef {
@@ -124,7 +124,7 @@ func TestANamespaceKeepsOneCopyOfASource(t *testing.T) {
 		return nil
 	})
 	for n := range 5 {
-		retained, kept := &Retained{Archive: files, Backend: fmt.Sprint("s3://", n)}, &Source{Location: source.Location{Archive: files}, TriggerPaths: []string{"a"}}
+		retained, kept := &Retained{Archive: files, Backend: fmt.Sprint("s3://", n)}, &Source{Location: fetch.Location{Archive: files}, TriggerPaths: []string{"a"}}
 		assertOpens(t, s, sibling(n), mustPut(t, s, sibling(n), retained), retained)
 
 		name := mustPut(t, s, sibling(n), kept)
@@ -166,7 +166,7 @@ func TestAnArchiveThat010StoredStaysAsItIs(t *testing.T) {
 }
 
 func TestPuttingADerivedSourceAgainWritesNothing(t *testing.T) {
-	s, doc := newStore(), &Source{Location: source.Location{Archive: incompressible(2 * maxInlineBytes).Archive}}
+	s, doc := newStore(), &Source{Location: fetch.Location{Archive: incompressible(2 * maxInlineBytes).Archive}}
 	s.Derived = true
 	assert.Equal(t, mustPut(t, s, testOwner, doc), mustPut(t, stoppingAfter(s, 0), testOwner, doc))
 }

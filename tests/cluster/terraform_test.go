@@ -17,7 +17,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/tests/harness"
 )
 
@@ -41,7 +41,7 @@ func (w *tenant) publish(module string) {
 	require.NoError(w.t, yaml.Unmarshal([]byte(sourceCRD), crd))
 	require.NoError(w.t, client.IgnoreAlreadyExists(w.Client.Create(w.t.Context(), crd)))
 
-	archive, err := source.PackFiles(map[string][]byte{"main.tf": []byte(module)})
+	archive, err := tarball.PackFiles(map[string][]byte{"main.tf": []byte(module)})
 	require.NoError(w.t, err)
 	listener, err := new(net.ListenConfig).Listen(w.t.Context(), "tcp", net.JoinHostPort(w.cluster.nodeIP, "0"))
 	require.NoError(w.t, err)

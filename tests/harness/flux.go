@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/internal/toolchain"
 )
 
@@ -78,7 +78,7 @@ func (w *World) Artifact(revision string, files map[string]string) Artifact {
 	for name, content := range files {
 		contents[name] = []byte(content)
 	}
-	archive, err := source.PackFiles(contents)
+	archive, err := tarball.PackFiles(contents)
 	require.NoError(w.t, err)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write(archive) }))
 	w.t.Cleanup(server.Close)

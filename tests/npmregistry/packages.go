@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/internal/toolchain"
 )
 
@@ -69,7 +69,7 @@ func (r *Registry) Publish(files map[string]string) {
 	for name, content := range files {
 		contents["package/"+name] = []byte(content)
 	}
-	published.archive, err = source.PackFiles(contents)
+	published.archive, err = tarball.PackFiles(contents)
 	require.NoError(r.t, err)
 	digest := sha512.Sum512(published.archive)
 	published.integrity = "sha512-" + base64.StdEncoding.EncodeToString(digest[:])

@@ -27,7 +27,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/internal/toolchain"
 )
 
@@ -113,7 +113,7 @@ func (s *stack) program(text string) { s.write("Pulumi.yaml", "name: app\nruntim
 
 func (s *stack) write(name, content string) {
 	var err error
-	s.job.Source.Location.Archive, err = source.PackFiles(map[string][]byte{name: []byte(content)})
+	s.job.Source.Location.Archive, err = tarball.PackFiles(map[string][]byte{name: []byte(content)})
 	require.NoError(s.t, err)
 }
 

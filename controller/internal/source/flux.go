@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"holdfast.dev/holdfast/internal/mask"
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/fluxartifact"
 )
 
 // artifactHolder is what all Flux sources have in common.
@@ -54,7 +55,7 @@ func (r *Resolver) resolveFlux(ctx context.Context, ref Object) (Resolved, error
 		artifact.URL = address.String()
 	}
 	return Resolved{
-		Location: origin.Location{Artifact: &origin.Artifact{URL: artifact.URL, Digest: artifact.Digest, Size: artifact.Size}},
+		Location: fetch.Location{Artifact: &fluxartifact.Artifact{URL: artifact.URL, Digest: artifact.Digest, Size: artifact.Size}},
 		Revision: artifact.Revision, Content: artifact.Digest, Stream: ref.stream(),
 	}, nil
 }

@@ -13,7 +13,9 @@ import (
 	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
 // knownHostsKey is the key under which Flux, too, keeps host keys beside an SSH key.
@@ -49,8 +51,8 @@ func (a GitAuth) Bindings() []*snapshot.Binding {
 
 func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, error) {
 	spec := request.Spec.Git
-	git := origin.Git{URL: strings.TrimSpace(spec.URL), Ref: strings.TrimSpace(spec.Ref), Shallow: spec.Shallow}
-	err := origin.CheckGitURL(git.URL, r.GitSchemes)
+	git := gitrepo.Source{URL: strings.TrimSpace(spec.URL), Ref: strings.TrimSpace(spec.Ref), Shallow: spec.Shallow}
+	err := gitremote.CheckURL(git.URL, r.GitSchemes)
 	if err != nil {
 		err = contract.Problemf(contract.ReasonSpecInvalid, "%s: %v", spec.URLField, err)
 	} else {
@@ -65,17 +67,17 @@ func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, e
 	switch {
 	case errors.Is(err, ErrPending):
 		return Resolved{}, err
-	case errors.Is(err, origin.ErrTooManyRefs):
-		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. %s", err, origin.FewerRefs)
+	case errors.Is(err, gitremote.ErrTooManyRefs):
+		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. %s", err, gitremote.FewerRefs)
 	case err != nil:
 		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. Check %s, %s and the credentials.", err, spec.URLField, spec.RefField)
 	}
 	git.Commit = commit
 	git.AllowSubmodules(r.GitSchemes)
-	return Resolved{Location: origin.Location{Git: &git}, Revision: commit, Content: commit, Stream: request.Spec.Stream()}, nil
+	return Resolved{Location: fetch.Location{Git: &git}, Revision: commit, Content: commit, Stream: request.Spec.Stream()}, nil
 }
 
-func (r *Resolver) gitAuth(ctx context.Context, reader *refs.Reader, spec GitAuth) (auth origin.GitAuth, err error) {
+func (r *Resolver) gitAuth(ctx context.Context, reader *refs.Reader, spec GitAuth) (auth gitremote.Auth, err error) {
 	if spec.Secret != nil {
 		auth, err = authFromSecret(ctx, reader, *spec.Secret)
 	} else {
@@ -92,25 +94,25 @@ func (r *Resolver) gitAuth(ctx context.Context, reader *refs.Reader, spec GitAut
 	return auth, nil
 }
 
-func authFromSecret(ctx context.Context, reader *refs.Reader, secret snapshot.Binding) (origin.GitAuth, error) {
+func authFromSecret(ctx context.Context, reader *refs.Reader, secret snapshot.Binding) (gitremote.Auth, error) {
 	data, err := reader.Values(ctx, secret)
 	_, hasPassword := data["password"]
 	switch {
 	case err != nil:
-		return origin.GitAuth{}, err
+		return gitremote.Auth{}, err
 	case data["sshPrivateKey"] != "":
-		return origin.GitAuth{SSHKey: data["sshPrivateKey"], SSHPassphrase: data["password"], KnownHosts: data[knownHostsKey]}, nil
+		return gitremote.Auth{SSHKey: data["sshPrivateKey"], SSHPassphrase: data["password"], KnownHosts: data[knownHostsKey]}, nil
 	case data["accessToken"] != "":
-		return origin.GitAuth{Username: "git", Password: data["accessToken"]}, nil
+		return gitremote.Auth{Username: "git", Password: data["accessToken"]}, nil
 	case data["username"] != "" && !hasPassword:
-		return origin.GitAuth{}, contract.Problemf(contract.ReasonSpecInvalid, "%s: the Secret %q has a username but no password. Add that key.", secret.Field, secret.From.Name)
+		return gitremote.Auth{}, contract.Problemf(contract.ReasonSpecInvalid, "%s: the Secret %q has a username but no password. Add that key.", secret.Field, secret.From.Name)
 	case data["username"] != "":
-		return origin.GitAuth{Username: data["username"], Password: data["password"]}, nil
+		return gitremote.Auth{Username: data["username"], Password: data["password"]}, nil
 	}
-	return origin.GitAuth{}, nil
+	return gitremote.Auth{}, nil
 }
 
-func authFromRefs(ctx context.Context, reader *refs.Reader, spec GitAuth) (origin.GitAuth, error) {
+func authFromRefs(ctx context.Context, reader *refs.Reader, spec GitAuth) (gitremote.Auth, error) {
 	var firstErr error
 	read := func(binding *snapshot.Binding) string {
 		value, err := reader.Value(ctx, binding)
@@ -125,20 +127,20 @@ func authFromRefs(ctx context.Context, reader *refs.Reader, spec GitAuth) (origi
 		return n
 	}
 
-	var auth origin.GitAuth
+	var auth gitremote.Auth
 	switch {
 	case spec.SSHKey != nil:
 		hosts := spec.KnownHosts
 		if from := spec.SSHKey.From; hosts == nil && from != nil {
 			hosts = &snapshot.Binding{Field: spec.SSHKey.Field, From: &snapshot.Origin{Kind: from.Kind, Name: from.Name, Key: knownHostsKey, Optional: true}}
 		}
-		auth = origin.GitAuth{SSHKey: read(spec.SSHKey), SSHPassphrase: read(spec.Passphrase), KnownHosts: read(hosts)}
+		auth = gitremote.Auth{SSHKey: read(spec.SSHKey), SSHPassphrase: read(spec.Passphrase), KnownHosts: read(hosts)}
 	case spec.Token != nil:
-		auth = origin.GitAuth{Username: "git", Password: read(spec.Token)}
+		auth = gitremote.Auth{Username: "git", Password: read(spec.Token)}
 	case spec.AppKey != nil:
-		auth.GitHubApp = &origin.GitHubApp{AppID: number(spec.AppID), InstallationID: number(spec.InstallationID), PrivateKey: read(spec.AppKey), APIURL: spec.AppAPIURL}
+		auth.GitHubApp = &gitremote.GitHubApp{AppID: number(spec.AppID), InstallationID: number(spec.InstallationID), PrivateKey: read(spec.AppKey), APIURL: spec.AppAPIURL}
 	default:
-		auth = origin.GitAuth{Username: read(spec.Username), Password: read(spec.Password)}
+		auth = gitremote.Auth{Username: read(spec.Username), Password: read(spec.Password)}
 	}
 	return auth, firstErr
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
 // ErrPending means that the answer is being looked up. The subscriber is
@@ -18,7 +18,7 @@ var ErrPending = errors.New("waiting for the git lookup")
 // credential share one poll. It is safe for concurrent use.
 type Poller struct {
 	notify  func(subscriber string)
-	resolve func(origin.Git, context.Context) (string, error)
+	resolve func(gitrepo.Source, context.Context) (string, error)
 	slots   *lookupSlots
 	running sync.WaitGroup
 
@@ -45,7 +45,7 @@ type subscription struct {
 func NewPoller(notify func(subscriber string)) *Poller {
 	return &Poller{
 		notify:        notify,
-		resolve:       origin.Git.Resolve,
+		resolve:       gitrepo.Source.Resolve,
 		slots:         newLookupSlots(),
 		polls:         map[[sha256.Size]byte]*poll{},
 		subscriptions: map[string]*subscription{},
@@ -84,7 +84,7 @@ func (p *Poller) Start(ctx context.Context) error {
 // lookups. So that nobody acts on a stale head, Head returns ErrPending until a
 // lookup has finished that began after the subscriber first gave this freshness.
 // A full hash is returned at once and needs no poll.
-func (p *Poller) Head(subscriber string, git origin.Git, every time.Duration, freshness string) (commit string, err error) {
+func (p *Poller) Head(subscriber string, git gitrepo.Source, every time.Duration, freshness string) (commit string, err error) {
 	if commit, pinned := git.Pinned(); pinned {
 		p.Forget(subscriber)
 		return commit, nil
@@ -122,7 +122,7 @@ func (p *Poller) Forget(subscriber string) {
 	p.unsubscribe(subscriber)
 }
 
-func (p *Poller) subscribe(subscriber string, key [sha256.Size]byte, git origin.Git) *subscription {
+func (p *Poller) subscribe(subscriber string, key [sha256.Size]byte, git gitrepo.Source) *subscription {
 	poll := p.polls[key]
 	if poll == nil {
 		poll = newPoll(key, git)

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // poll is the state of one shared poll.
 type poll struct {
 	key  [sha256.Size]byte
-	git  origin.Git
+	git  gitrepo.Source
 	host string
 	// wake makes the poll's goroutine work out again when it is due.
 	wake chan struct{}
@@ -56,8 +57,8 @@ func (l lookup) sameAnswer(other lookup) bool {
 	return l.err == nil && other.err == nil && l.commit == other.commit
 }
 
-func newPoll(key [sha256.Size]byte, git origin.Git) *poll {
-	_, address, _ := strings.Cut(origin.CanonicalGitURL(git.URL), "://")
+func newPoll(key [sha256.Size]byte, git gitrepo.Source) *poll {
+	_, address, _ := strings.Cut(gitremote.CanonicalURL(git.URL), "://")
 	host, _, _ := strings.Cut(address, "/")
 	return &poll{
 		key:           key,

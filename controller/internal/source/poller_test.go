@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/gitrepo"
 	"holdfast.dev/holdfast/tests/gitserver"
 )
 
-var polledRepo = origin.Git{URL: "https://example.com/infra", Ref: "main"}
+var polledRepo = gitrepo.Source{URL: "https://example.com/infra", Ref: "main"}
 
 // pollerRig is a Poller on synctest's clock. Its lookups read the remote's state
 // as they begin and take latency to answer; those of a "hang" host never do.
@@ -49,7 +49,7 @@ func newPollerRig(t *testing.T) *pollerRig {
 		defer r.state.Unlock()
 		r.notified = append(r.notified, subscriber)
 	})
-	r.resolve = func(git origin.Git, ctx context.Context) (string, error) {
+	r.resolve = func(git gitrepo.Source, ctx context.Context) (string, error) {
 		r.state.Lock()
 		r.lookups++
 		commit, err, answered := r.commit, r.err, time.After(r.latency)
@@ -99,7 +99,7 @@ func (r *pollerRig) expectAfter(d time.Duration, lookups int, notified ...string
 }
 
 // answer returns the commit, "pending" or the error's text.
-func (r *pollerRig) answer(subscriber string, git origin.Git, every time.Duration, freshness string) string {
+func (r *pollerRig) answer(subscriber string, git gitrepo.Source, every time.Duration, freshness string) string {
 	commit, err := r.Head(subscriber, git, every, freshness)
 	switch {
 	case errors.Is(err, ErrPending):
@@ -113,7 +113,7 @@ func (r *pollerRig) answer(subscriber string, git origin.Git, every time.Duratio
 func TestPollerSharesAPollAndNotifiesOnlyOfChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newPollerRig(t)
-		respelled := origin.Git{URL: "https://EXAMPLE.com/infra.git/", Ref: "main"}
+		respelled := gitrepo.Source{URL: "https://EXAMPLE.com/infra.git/", Ref: "main"}
 		assert.Equal(t, "pending", r.answer("a", polledRepo, time.Minute, "1"))
 		assert.Equal(t, "pending", r.answer("b", respelled, time.Hour, "1"))
 		r.expectAfter(time.Hour, 0)
@@ -214,13 +214,13 @@ func TestPollerFollowsAChangedInterval(t *testing.T) {
 
 func TestPollerSubscriberFollowsOnePoll(t *testing.T) {
 	withPoller(t, func(t *testing.T, r *pollerRig) {
-		r.answer("a", origin.Git{URL: "https://hang.example.com/infra"}, time.Minute, "1")
+		r.answer("a", gitrepo.Source{URL: "https://hang.example.com/infra"}, time.Minute, "1")
 		r.expectAfter(time.Second, 1)
 		assert.Equal(t, "pending", r.answer("a", polledRepo, time.Hour, "1"))
 		r.expectAfter(30*time.Minute, 1, "a")
 
 		hash := strings.Repeat("a", 40)
-		assert.Equal(t, hash, r.answer("a", origin.Git{URL: polledRepo.URL, Ref: hash}, time.Minute, "1"))
+		assert.Equal(t, hash, r.answer("a", gitrepo.Source{URL: polledRepo.URL, Ref: hash}, time.Minute, "1"))
 		r.expectAfter(24*time.Hour, 0)
 	})
 }
@@ -230,7 +230,7 @@ func TestPollerIsNotStarvedByHangingHosts(t *testing.T) {
 		hang := func(hosts int) {
 			for i := range 100 * hosts {
 				url := fmt.Sprintf("https://hang%d.example.com/%d", i/100, i)
-				r.answer(url, origin.Git{URL: url}, time.Hour, "1")
+				r.answer(url, gitrepo.Source{URL: url}, time.Hour, "1")
 			}
 		}
 		hang(3)
@@ -245,7 +245,7 @@ func TestPollerIsNotStarvedByHangingHosts(t *testing.T) {
 
 func TestPollerBoundsALookup(t *testing.T) {
 	withPoller(t, func(t *testing.T, r *pollerRig) {
-		git := origin.Git{URL: "https://hang.example.com/infra"}
+		git := gitrepo.Source{URL: "https://hang.example.com/infra"}
 		r.answer("a", git, time.Hour, "1")
 		r.expectAfter(19*time.Second, 1)
 		r.expectAfter(time.Second, 0, "a")
@@ -256,7 +256,7 @@ func TestPollerBoundsALookup(t *testing.T) {
 
 func TestPollerFollowsARealRepository(t *testing.T) {
 	repo := gitserver.Start(t).NewRepo("infra")
-	git := origin.Git{URL: repo.HTTPURL(), Ref: "main"}
+	git := gitrepo.Source{URL: repo.HTTPURL(), Ref: "main"}
 	want := repo.Commit("main", map[string]string{"a": "1"})
 	changed := make(chan string, 2)
 	poller := NewPoller(func(subscriber string) { changed <- subscriber })

@@ -14,7 +14,10 @@ import (
 
 	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
-	origin "holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/fetch"
+	"holdfast.dev/holdfast/internal/source/fluxartifact"
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/tarball"
 )
 
 // Spec names a source. One of its fields is set, unless the spec is invalid.
@@ -22,7 +25,7 @@ type Spec struct {
 	Git      *Git
 	Flux     *Object
 	Inline   *Inline
-	Artifact *origin.Artifact
+	Artifact *fluxartifact.Artifact
 	// Local is a folder in the run's pod.
 	Local string
 	// Files is a program that the spec itself describes.
@@ -46,7 +49,7 @@ func (s Spec) Stream() string {
 // Repository is the stream without a git ref, and so is the same for every revision of a program.
 func (s Spec) Repository() string {
 	if s.Git != nil {
-		return origin.CanonicalGitURL(strings.TrimSpace(s.Git.URL))
+		return gitremote.CanonicalURL(strings.TrimSpace(s.Git.URL))
 	}
 	return s.Stream()
 }
@@ -70,7 +73,7 @@ type Inline struct {
 
 // Resolved is one revision of a source.
 type Resolved struct {
-	Location origin.Location
+	Location fetch.Location
 	Revision string
 	// Content identifies the files. It is empty if Location holds them itself, and then they are Files.
 	Content string
@@ -121,12 +124,12 @@ func (r *Resolver) Resolve(ctx context.Context, request Request) (Resolved, erro
 	case spec.Inline != nil:
 		return r.resolveInline(ctx, *spec.Inline)
 	case spec.Artifact != nil:
-		return Resolved{Location: origin.Location{Artifact: spec.Artifact}, Revision: spec.Artifact.Digest, Content: spec.Artifact.Digest}, nil
+		return Resolved{Location: fetch.Location{Artifact: spec.Artifact}, Revision: spec.Artifact.Digest, Content: spec.Artifact.Digest}, nil
 	case spec.Local != "":
 		return Resolved{}, nil
 	case spec.Files != nil:
-		archive, err := origin.PackFiles(spec.Files)
-		return Resolved{Location: origin.Location{Archive: archive}, Files: spec.Files}, err
+		archive, err := tarball.PackFiles(spec.Files)
+		return Resolved{Location: fetch.Location{Archive: archive}, Files: spec.Files}, err
 	}
 	return Resolved{}, contract.Problemf(contract.ReasonSpecInvalid, "The spec names no source.")
 }
@@ -139,8 +142,8 @@ func (r *Resolver) resolveInline(ctx context.Context, inline Inline) (Resolved, 
 	if err != nil {
 		return Resolved{}, err
 	}
-	archive, err := origin.PackFiles(files)
-	return Resolved{Location: origin.Location{Archive: archive}, Files: files, Revision: fmt.Sprint(inline.Into.GetGeneration()), Stream: inline.stream()}, err
+	archive, err := tarball.PackFiles(files)
+	return Resolved{Location: fetch.Location{Archive: archive}, Files: files, Revision: fmt.Sprint(inline.Into.GetGeneration()), Stream: inline.stream()}, err
 }
 
 func (o Object) stream() string { return o.Kind.GroupKind().String() + "/" + o.Key.String() }

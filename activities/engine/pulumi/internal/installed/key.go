@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/source"
+	"holdfast.dev/holdfast/internal/source/pathdigest"
 )
 
 // Project is all that decides an install, beside the source.
@@ -45,7 +45,7 @@ func (c *Cache) commonKey(ctx context.Context, runtime runtime) string {
 
 // sourceKey covers all that a script could read. It is empty if the source cannot be read.
 func (c *Cache) sourceKey(common string) string {
-	files, err := source.Digest(c.Store.Root, []string{"."})
+	files, err := pathdigest.Compute(c.Store.Root, []string{"."})
 	if err != nil {
 		return ""
 	}

@@ -1,0 +1,23 @@
+package gitremote
+
+import (
+	"errors"
+	"io"
+
+	"holdfast.dev/holdfast/internal/source/sizelimit"
+)
+
+// maxRefListBytes bounds what a server can make the controller hold in memory.
+// It is room for about half a million refs.
+const maxRefListBytes = 32 << 20
+
+// ErrTooManyRefs means that a repository's list of refs passed a fixed size.
+var ErrTooManyRefs = errors.New("the repository has too many refs")
+
+// FewerRefs is what to do about ErrTooManyRefs.
+const FewerRefs = "Delete refs that are no longer needed, or use a mirror that has fewer, or a Flux source."
+
+// limitRefList returns a reader that fails with ErrTooManyRefs beyond maxRefListBytes.
+func limitRefList(r io.Reader) io.Reader {
+	return io.TeeReader(r, &sizelimit.Budget{What: "the list of refs", Limit: maxRefListBytes, Exceeded: ErrTooManyRefs})
+}

@@ -1,0 +1,26 @@
+// Package gitrepo resolves a ref of a git repository, and checks out a commit with its submodules.
+package gitrepo
+
+import (
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/internal/redact"
+)
+
+// Source is a commit in a git repository.
+type Source struct {
+	URL string `json:"url,omitempty"`
+	// Ref is what the user named: a branch, a tag or a full ref. Empty means HEAD.
+	Ref string `json:"ref,omitempty"`
+	// Commit is the full hash to fetch. It takes precedence over Ref.
+	Commit string `json:"commit,omitempty"`
+	// Shallow leaves out the history before Commit.
+	Shallow bool           `json:"shallow,omitempty"`
+	Auth    gitremote.Auth `json:"auth,omitzero"`
+	// SubmoduleSchemes are those that a submodule's URL may have. AllowSubmodules sets them.
+	SubmoduleSchemes []string `json:"submoduleSchemes,omitempty"`
+}
+
+// Secrets returns every credential in g, those in its URL included, longest first.
+func (g Source) Secrets() []string {
+	return redact.LongestFirst(append(g.Auth.Secrets(), redact.URLSecrets(g.URL)...))
+}

@@ -1,0 +1,165 @@
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-git/go-git/v5"
+
+	"holdfast.dev/holdfast/internal/source/gitremote"
+	"holdfast.dev/holdfast/internal/source/internal/redact"
+	"holdfast.dev/holdfast/internal/source/sourcetree"
+)
+
+// A host that drops packets must not use up the fetch of a project that does not need it.
+const (
+	unusedSubmoduleLimit  = time.Minute
+	unusedSubmodulesLimit = 3 * time.Minute
+)
+
+// extendedIndex is the first version of git's index that has the skip-worktree flag.
+const extendedIndex = 3
+
+// SubmoduleError is the failure to fetch a submodule. It holds no credential.
+type SubmoduleError struct{ error }
+
+func (e SubmoduleError) Unwrap() error { return e.error }
+
+// superproject is a repository that is being fetched with its submodules.
+type superproject struct {
+	Source
+
+	dir   string
+	quota quota
+	// pending are the submodules that have been found and not yet tried.
+	pending []submodule
+}
+
+// Fetch checks out the commit and its submodules in dir, and returns the errors of the submodules that it left out.
+func (g Source) Fetch(ctx context.Context, dir string, maxBytes int64, project Project) (leftOut []SubmoduleError, err error) {
+	p := &superproject{Source: g, dir: dir, quota: newQuota(maxBytes)}
+	if err := p.checkOutAt(ctx, ".", g); err != nil {
+		return nil, redact.Error(ctx, "fetch "+gitremote.CanonicalURL(g.URL), err, g.Secrets())
+	}
+	// Those that the project uses go first, so that the others cannot take their room.
+	if err := p.fetchUsed(ctx, project); err != nil {
+		return nil, err
+	}
+	return p.fetchUnused(ctx)
+}
+
+// checkOutAt fills a folder of the source, and notes its submodules. A failure uses none of the quota.
+func (p *superproject) checkOutAt(ctx context.Context, folder string, from Source) error {
+	quota := p.quota
+	repo, err := from.fetch(ctx, filepath.Join(p.dir, folder), &quota)
+	if err != nil {
+		return err
+	}
+	found, err := submodulesOf(repo, folder, from.URL)
+	if err != nil {
+		return fmt.Errorf("list the submodules: %w", err)
+	}
+	p.quota, p.pending = quota, append(p.pending, found...)
+	return nil
+}
+
+// fetchUsed goes in rounds, as a submodule's files may lead to others.
+func (p *superproject) fetchUsed(ctx context.Context, project Project) error {
+	for len(p.pending) > 0 {
+		used, unused, err := project.sortOut(p.dir, p.pending)
+		if err != nil || len(used) == 0 {
+			return err
+		}
+		p.pending = unused
+		for _, s := range used {
+			if err := p.fetchSubmodule(ctx, s); err != nil {
+				return SubmoduleError{err}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *superproject) fetchUnused(ctx context.Context) (leftOut []SubmoduleError, err error) {
+	all, cancel := context.WithTimeout(ctx, unusedSubmodulesLimit)
+	defer cancel()
+	for len(p.pending) > 0 {
+		s := p.pending[0]
+		p.pending = p.pending[1:]
+		one, cancel := context.WithTimeout(all, unusedSubmoduleLimit)
+		failure := p.fetchSubmodule(one, s)
+		cancel()
+		if failure == nil {
+			continue
+		}
+		if ctx.Err() != nil || p.leaveOut(s) != nil {
+			return nil, SubmoduleError{failure}
+		}
+		leftOut = append(leftOut, SubmoduleError{failure})
+	}
+	return leftOut, nil
+}
+
+// fetchSubmodule tries each route, and fails as the best one did.
+func (p *superproject) fetchSubmodule(ctx context.Context, s submodule) (failure error) {
+	action := fmt.Sprintf("fetch the submodule %q", s.folder())
+	routes, err := p.routesTo(s)
+	if err := cmp.Or(p.checkFolder(s), err); err != nil {
+		return redact.Error(ctx, action, err, Source{URL: s.url}.Secrets())
+	}
+	for _, route := range routes {
+		from := Source{URL: route.url, Ref: s.branch, Commit: s.commit, Shallow: true, Auth: route.auth}
+		err := p.checkOutAt(ctx, s.folder(), from)
+		if err == nil {
+			return nil
+		}
+		if route.foreign && (errors.Is(err, gitremote.ErrAuthentication) || errors.Is(err, gitremote.ErrNoRepository)) {
+			err = fmt.Errorf("%w; %w", err, errOtherHost)
+		}
+		err = redact.Error(ctx, action+" from "+gitremote.CanonicalURL(from.URL), err, from.Secrets())
+		if overLimit(err) {
+			return err
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return failure
+}
+
+// checkFolder refuses a folder behind a link, which a tree with two entries of one name can bring about.
+func (p *superproject) checkFolder(s submodule) error {
+	if resolved, err := sourcetree.ResolveWithin(p.dir, s.folder()); err != nil || resolved != s.folder() {
+		return errors.New("its path is not a folder of the source")
+	}
+	return nil
+}
+
+// leaveOut puts a file in the submodule's place. Whatever reads it as a folder then fails, where
+// in an empty one it would find nothing to deploy. Git is told not to count that as a change.
+func (p *superproject) leaveOut(s submodule) error {
+	if err := p.checkFolder(s); err != nil {
+		return err
+	}
+	folder := filepath.Join(p.dir, s.folder())
+	if err := cmp.Or(os.RemoveAll(folder), os.WriteFile(folder, []byte("This submodule could not be fetched.\n"), sourcetree.PlainMode)); err != nil {
+		return err
+	}
+	repo, err := git.PlainOpen(filepath.Join(p.dir, s.parent))
+	if err != nil {
+		return err
+	}
+	index, err := repo.Storer.Index()
+	if err != nil {
+		return err
+	}
+	entry, err := index.Entry(s.path)
+	if err != nil {
+		return err
+	}
+	index.Version, entry.SkipWorktree = extendedIndex, true
+	return repo.Storer.SetIndex(index)
+}
