@@ -23,7 +23,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/holdfast
-          key: tools-${{ hashFiles('internal/toolchain/catalog.go', 'tools/pins/*') }}
+          key: tools-${{ hashFiles('internal/toolchain/catalog.go', 'internal/toolchain/pins/*') }}
       - name: Allow unprivileged user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # It uses sudo for the cluster suite alone.
@@ -41,7 +41,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/holdfast
-          key: postgres-tools-${{ hashFiles('internal/toolchain/catalog.go', 'tools/pins/*') }}
+          key: postgres-tools-${{ hashFiles('internal/toolchain/catalog.go', 'internal/toolchain/pins/*') }}
       - name: Allow unprivileged user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test-postgres E2E=

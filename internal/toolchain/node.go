@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"holdfast.dev/holdfast/tools/pins"
+	"holdfast.dev/holdfast/internal/toolchain/pins"
 )
 
 // nodeSDK is Pulumi's Node SDK with all else that [pins.NodeLock] names. Its one

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"holdfast.dev/holdfast/tools/pins"
+	"holdfast.dev/holdfast/internal/toolchain/pins"
 )
 
 // source is a pinned origin of one or more programs.
@@ -95,7 +95,7 @@ func (p condaPackage) install(ctx context.Context, work, bin string) error {
 	return nil
 }
 
-// goProgram is a main package whose module files are in tools/pins.
+// goProgram is a main package whose module files are in the pins package.
 type goProgram struct {
 	name    string
 	version string

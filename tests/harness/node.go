@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
+	"holdfast.dev/holdfast/internal/toolchain/pins"
 	"holdfast.dev/holdfast/tests/npmregistry"
-	"holdfast.dev/holdfast/tools/pins"
 )
 
 // NodeHost is Pulumi's language host for Node. BinDir has the one of tests/nodehost,

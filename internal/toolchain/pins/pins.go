@@ -3,7 +3,7 @@
 //
 // Programs of different projects have modules of their own, as their dependencies
 // conflict. The files are not named go.mod and go.sum, which go:embed refuses. To
-// move a pin, run this here, then set the version in internal/toolchain/catalog.go:
+// move a pin, run this here, then set the version in ../catalog.go:
 //
 //	go get -modfile=NAME.mod -tool PACKAGE@VERSION
 //
