@@ -157,7 +157,7 @@ func (e *Environment) checkLayout() {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = e.baseEnv()
 	if printed, err := cmd.CombinedOutput(); err != nil {
-		e.progress.Printf("Warning: %s. Each object's runs get a folder named by its UID under %s, in place of /share, /tmp and /home/pulumi. See docs/layout.md.",
+		e.progress.Printf("Warning: %s. Each object's runs get a folder named by its UID under %s, in place of /share, /tmp and /home/pulumi. See docs/run-environment.md.",
 			strings.TrimSpace(strings.TrimPrefix(string(printed), "worker:")), e.path("worker", "runs"))
 	}
 }
