@@ -19,17 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	cfnv1 "holdfast.dev/holdfast/api/cloudformation/v1alpha1"
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
-	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller"
-	"holdfast.dev/holdfast/controller/cloudformation"
-	"holdfast.dev/holdfast/controller/stack"
-	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/deploy"
 	"holdfast.dev/holdfast/internal/apistart"
 	"holdfast.dev/holdfast/internal/jsonshape"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
 
@@ -55,7 +50,7 @@ func run(o options) error {
 	}
 	defer o.Temporal.Close()
 
-	o.Kinds = []controller.Kind{stack.Kind(), terraform.Kind(), cloudformation.Kind(o.aws)}
+	o.Kinds = translators(o)
 	if err := controller.Setup(ctx, mgr, o.Options); err != nil {
 		return err
 	}
@@ -67,8 +62,8 @@ func run(o options) error {
 
 func newManager(o options, log logr.Logger) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, apiextensionsv1.AddToScheme, holdfastv1.AddToScheme, coordinationv1.AddToScheme,
-		pulumiv1.AddToScheme, terraformv1.AddToScheme, cfnv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(
+		corev1.AddToScheme, apiextensionsv1.AddToScheme, coordinationv1.AddToScheme, holdfastv1.AddToScheme, kinds.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

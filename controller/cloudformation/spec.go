@@ -16,6 +16,7 @@ import (
 	cfnv1 "holdfast.dev/holdfast/api/cloudformation/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -40,7 +41,7 @@ func (a adapter) Spec() kind.Spec {
 	from := &a.object.Spec
 	s := kind.NewSpec(from.LifecycleSpec, a.object.Undecoded)
 	s.FollowFlux(a.object.Namespace, from.SourceRef)
-	s.DependOn(kindName, a.object.Namespace, from.DependsOn)
+	s.DependOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
 	s.Policy.DestroyOnDelete, s.StackName, s.Likeness = from.DestroyStackOnDeletion, from.StackName, from.Region+" "+from.RoleARN
 	translateIntervals(&s, from)
 	translateParameters(&s, from.StackParameters)

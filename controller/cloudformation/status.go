@@ -10,32 +10,13 @@ import (
 
 	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/contract/cfnopts"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-const progressing = "Progressing"
-
-var reasons = map[contract.Reason]string{
-	contract.ReasonSourceUnavailable: cfnopts.ArtifactFailed,
-	contract.ReasonPrerequisite:      "DependencyNotReady",
-	contract.ReasonPrerequisiteCycle: "DependencyNotReady",
-}
-
-// ShowStatus uses the reasons of the CloudFormation controller for Flux wherever it had one.
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
-	words := conditions.Reasons{Ready: cmp.Or(status.Detail, reasons[status.Reason], string(status.Reason)), Detail: string(status.Reason)}
-	switch status.Phase {
-	case contract.PhaseReady:
-		words.Ready = "Succeeded"
-	case contract.PhaseRunning:
-		words = conditions.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
-	case contract.PhaseStalled:
-		words.Detail = words.Ready
-	case contract.PhaseWaiting:
-	}
 	a.object.Status.ObservedGeneration = generation
-	conditions.Set(a.Conditions(), status, generation, words)
+	conditions.Set(a.Conditions(), status, generation, kinds.CloudFormationStack.Reasons(status))
 }
 
 func eventReasons(event contract.Event) []string {

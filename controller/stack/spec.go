@@ -15,6 +15,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
+	"holdfast.dev/holdfast/internal/kinds"
 )
 
 const (
@@ -134,7 +135,7 @@ func (t *translator) translatePolicy() {
 
 func (t *translator) translatePrerequisites() {
 	for _, ref := range t.from.Prerequisites {
-		p := kind.Prerequisite{Object: contract.ObjectRef{Kind: cmp.Or(string(ref.Kind), kindName), Namespace: t.namespace, Name: ref.Name}}
+		p := kind.Prerequisite{Object: contract.ObjectRef{Kind: cmp.Or(string(ref.Kind), kinds.Stack.Name), Namespace: t.namespace, Name: ref.Name}}
 		if ref.Requirement != nil {
 			p.Within = t.Duration("spec.prerequisites[].requirement.succeededWithinDuration", ref.Requirement.SucceededWithinDuration, 0)
 		}

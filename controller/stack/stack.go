@@ -9,23 +9,17 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/internal/kinds"
 )
-
-const kindName = "Stack"
 
 // Kind describes Stack to the controller.
 func Kind() kind.Kind {
-	return kind.Kind{
-		Name: kindName, CRD: "stacks.pulumi.com",
-		Finalizer: pulumiv1.StackFinalizer, EventSource: "stack-controller", RequestAnnotation: pulumiv1.ReconcileRequestAnnotation,
-
-		New:           func() client.Object { return &pulumiv1.Stack{} },
-		NewList:       func() client.ObjectList { return &pulumiv1.StackList{} },
-		InlineSources: []client.Object{&pulumiv1.Program{}},
-		Adapt:         func(object client.Object) kind.Object { return adapter{object.(*pulumiv1.Stack)} }, //nolint:forcetypeassert // It is from New.
-		Setup:         setup,
-		EventReasons:  eventReasonsOf,
-	}
+	k := kind.From(kinds.Stack, func(stack *pulumiv1.Stack) kind.Object { return adapter{stack} })
+	k.EventSource = "stack-controller"
+	k.EventReasons = eventReasonsOf
+	k.InlineSources = []client.Object{&pulumiv1.Program{}}
+	k.Setup = setup
+	return k
 }
 
 // adapter implements kind.Object.

@@ -11,32 +11,13 @@ import (
 	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// ShowStatus uses the Pulumi Kubernetes Operator's reasons wherever it had one.
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
-	reasons := conditions.Reasons{Ready: "NotReadyInProgress", Detail: string(status.Reason)}
-	failed := status.Reason == contract.ReasonRunFailed || status.Reason == contract.ReasonPreviewFailed
-	switch status.Phase {
-	case contract.PhaseReady:
-		reasons.Ready = "ProcessingCompleted"
-	case contract.PhaseRunning:
-		reasons.Detail = "StackProcessing"
-	case contract.PhaseWaiting:
-		if status.Reason == contract.ReasonRunFailed {
-			reasons.Detail = "RetryingAfterFailure"
-		}
-	case contract.PhaseStalled:
-		reasons.Ready = "NotReadyStalled"
-		if failed {
-			reasons.Detail = "UpdateFailed"
-		} else if status.Reason == contract.ReasonEngineTooOld {
-			reasons.Detail = "PulumiVersionTooLow"
-		}
-	}
 	a.stack.Status.ObservedGeneration = generation
-	conditions.Set(a.Conditions(), status, generation, reasons)
+	conditions.Set(a.Conditions(), status, generation, kinds.Stack.Reasons(status))
 }
 
 var eventReasons = map[contract.Reason]string{

@@ -14,14 +14,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 func kstatus(t *testing.T, a adapter) status.Status {
 	t.Helper()
-	a.stack.SetGroupVersionKind(pulumiv1.GroupVersion.WithKind(kindName))
+	a.stack.SetGroupVersionKind(kinds.Stack.GroupVersionKind())
 	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(a.stack)
 	require.NoError(t, err)
 	result, err := status.Compute(&unstructured.Unstructured{Object: object})

@@ -16,6 +16,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/kinds"
 )
 
 func (t *translator) translateWebhooks() {
@@ -43,7 +44,7 @@ func (t *translator) translateWebhooks() {
 // describeToWebhooks leaves out the token, and what changes without changing any plan.
 func (t *translator) describeToWebhooks() json.RawMessage {
 	told := terraformv1.Terraform{
-		TypeMeta:   metav1.TypeMeta{APIVersion: terraformv1.GroupVersion.String(), Kind: kindName},
+		TypeMeta:   metav1.TypeMeta{APIVersion: terraformv1.GroupVersion.String(), Kind: kinds.Terraform.Name},
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.object.Namespace, Name: t.object.Name, Labels: t.object.Labels},
 		Spec:       *t.from.DeepCopy(),
 	}

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,54 +13,28 @@ import (
 	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/kinds"
 )
 
-// The reasons of tofu-controller that are used more than once.
+// The reasons of tofu-controller that are used more than once, beside those in package conditions.
 const (
-	progressing        = "Progressing"
-	plannedWithChanges = "TerraformPlannedWithChanges"
-	plannedNoChanges   = "TerraformPlannedNoChanges"
-	appliedSucceed     = "TerraformAppliedSucceed"
-	outputsWritten     = "TerraformOutputsWritten"
-	healthChecksFailed = "HealthChecksFailed"
-	lockHeld           = "LockHeld"
-	noDrift            = "NoDrift"
+	plannedNoChanges = "TerraformPlannedNoChanges"
+	appliedSucceed   = "TerraformAppliedSucceed"
 )
-
-var reasons = map[contract.Reason]string{
-	contract.ReasonSourceUnavailable: "ArtifactFailed",
-	contract.ReasonPrerequisite:      "DependencyNotReady",
-	contract.ReasonPrerequisiteCycle: "DependencyNotReady",
-	contract.ReasonDependents:        "DeletionBlockedByDependantsReason",
-	contract.ReasonLocked:            lockHeld,
-	contract.ReasonUnhealthy:         healthChecksFailed,
-	contract.ReasonOutputsNotWritten: "OutputsWritingFailed",
-	contract.ReasonOutputsWritten:    outputsWritten,
-	contract.ReasonDriftUnknown:      "DriftDetectionFailed",
-	contract.ReasonAwaitingApproval:  plannedWithChanges,
-}
-
-// word is tofu-controller's reason for a cause, wherever it had one.
-func word(reason contract.Reason, detail string) string {
-	return cmp.Or(detail, reasons[reason], string(reason))
-}
 
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	a.object.Status.ObservedGeneration = generation
-	words := conditions.Reasons{Ready: word(status.Reason, status.Detail), Detail: string(status.Reason)}
-	switch {
-	case status.Phase == contract.PhaseReady:
+	if status.Phase == contract.PhaseReady {
 		a.showSettled(status, generation)
 		return
-	case status.Phase == contract.PhaseRunning:
-		words = conditions.Reasons{Ready: progressing, Detail: progressing, Undecided: true}
-	case status.Phase == contract.PhaseStalled && status.Reason != contract.ReasonRetryLimit:
-		words.Detail = words.Ready
-	case status.Reason == contract.ReasonAwaitingApproval && a.object.Status.Plan != nil:
-		words.Undecided = true
-		status.Message = fmt.Sprintf("Plan generated: set approvePlan: %q to approve it. %s", a.object.Status.Plan.Pending, status.Message)
 	}
-	conditions.Set(a.Conditions(), status, generation, words)
+	reasons := kinds.Terraform.Reasons(status)
+	awaitsApproval := status.Phase == contract.PhaseWaiting && status.Reason == contract.ReasonAwaitingApproval
+	if plan := a.object.Status.Plan; awaitsApproval && plan != nil {
+		reasons.Undecided = true
+		status.Message = fmt.Sprintf("Plan generated: set approvePlan: %q to approve it. %s", plan.Pending, status.Message)
+	}
+	conditions.Set(a.Conditions(), status, generation, reasons)
 }
 
 // showSettled says how a pass with nothing left to do has ended. Where nothing may be
@@ -77,16 +50,16 @@ func (a adapter) showSettled(status contract.Status, generation int64) {
 	case a.mode() == tofuopts.DriftOnly && changes:
 		ready, reason, message = metav1.ConditionFalse, string(contract.ReasonDrifted), plan.Message+" Nothing is applied under approvePlan: disable"
 	case a.mode() == tofuopts.PlanOnly && changes:
-		ready, reason, message = metav1.ConditionUnknown, plannedWithChanges, plan.Message+" Nothing is applied under planOnly"
+		ready, reason, message = metav1.ConditionUnknown, conditions.TerraformPlannedWithChanges, plan.Message+" Nothing is applied under planOnly"
 	case drift != nil && drift.Status == metav1.ConditionUnknown:
-		ready, reason, message = metav1.ConditionFalse, reasons[contract.ReasonDriftUnknown], strings.TrimSuffix(drift.Message, ".")
+		ready, reason, message = metav1.ConditionFalse, conditions.TerraformReason(contract.ReasonDriftUnknown, ""), strings.TrimSuffix(drift.Message, ".")
 	case a.mode() == tofuopts.DriftOnly,
 		drift != nil && drift.Status == metav1.ConditionFalse && !correction && (own.LastPlanAt == nil || own.LastPlanAt.Before(&drift.LastTransitionTime)):
-		reason, message = noDrift, "No drift"
+		reason, message = "NoDrift", "No drift"
 	case !changes:
 		reason, message = plannedNoChanges, "The plan has no changes"
 	case own.OutputsSecret != "":
-		reason, message = outputsWritten, "Applied, and the outputs are written"
+		reason, message = conditions.TerraformOutputsWritten, "Applied, and the outputs are written"
 	}
 	if status.Reason == contract.ReasonSuspended {
 		message = "Suspended. " + message
@@ -98,7 +71,7 @@ func (a adapter) showSettled(status contract.Status, generation int64) {
 }
 
 func eventReasons(event contract.Event) []string {
-	reason := word(event.Reason, event.Detail)
+	reason := conditions.TerraformReason(event.Reason, event.Detail)
 	switch {
 	case event.Reason == contract.ReasonRunSucceeded && event.Operation == contract.Destroy:
 		return nil // The next event says so.

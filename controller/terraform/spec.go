@@ -15,6 +15,7 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/kinds"
 )
 
 const (
@@ -40,7 +41,7 @@ func (a adapter) Spec() kind.Spec {
 	}
 	t := translator{Spec: kind.NewSpec(shared, a.object.Undecoded), object: a.object, from: from}
 	t.FollowFlux(a.object.Namespace, from.SourceRef)
-	t.DependOn(kindName, a.object.Namespace, from.DependsOn)
+	t.DependOn(kinds.Terraform.Name, a.object.Namespace, from.DependsOn)
 	t.translateOptions()
 	t.translateApproval()
 	t.translateIntervals()

@@ -14,6 +14,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -75,7 +76,7 @@ func (a adapter) showPlans(record contract.Record) {
 		if last.Changes == (contract.Counts{}) {
 			a.set(planCondition, metav1.ConditionFalse, plannedNoChanges, "The plan has no changes.", last.Generation)
 		} else {
-			a.set(planCondition, metav1.ConditionTrue, plannedWithChanges, fmt.Sprintf("Plan generated: %s.", last.Changes), last.Generation)
+			a.set(planCondition, metav1.ConditionTrue, conditions.TerraformPlannedWithChanges, fmt.Sprintf("Plan generated: %s.", last.Changes), last.Generation)
 			if a.mode() == tofuopts.PlanOnly {
 				plan.Pending, plan.Summary, plan.Revision = last.ID, new(holdfastv1.PlanSummary(last.Changes)), last.Revision
 			}
@@ -92,7 +93,7 @@ func (a adapter) showPlans(record contract.Record) {
 func (a adapter) showApply(record contract.Record) {
 	switch current, setback := record.Current, record.Setback; {
 	case current != nil && current.Outcome == "" && (current.Operation == contract.Apply || current.Operation == contract.Destroy):
-		a.set(applyCondition, metav1.ConditionUnknown, progressing, "Applying.", record.Generation)
+		a.set(applyCondition, metav1.ConditionUnknown, conditions.Progressing, "Applying.", record.Generation)
 	case setback != nil && setback.Detail == tofuopts.ApplyFailed:
 		a.set(applyCondition, metav1.ConditionFalse, "TerraformAppliedFail", setback.Message, record.Generation)
 	case record.Applied != nil || record.Destroyed:
@@ -107,7 +108,7 @@ func (a adapter) showChecks(record contract.Record) {
 	case len(status.AvailableOutputs) == 0:
 		meta.RemoveStatusCondition(a.Conditions(), outputCondition)
 	case status.OutputsSecret != "":
-		a.set(outputCondition, metav1.ConditionTrue, outputsWritten, "The outputs are in the Secret "+status.OutputsSecret+".", record.Generation)
+		a.set(outputCondition, metav1.ConditionTrue, conditions.TerraformOutputsWritten, "The outputs are in the Secret "+status.OutputsSecret+".", record.Generation)
 	default:
 		a.set(outputCondition, metav1.ConditionTrue, "TerraformOutputsAvailable", "status.availableOutputs names the outputs.", record.Generation)
 	}
@@ -116,7 +117,7 @@ func (a adapter) showChecks(record contract.Record) {
 	case health == nil:
 		meta.RemoveStatusCondition(a.Conditions(), healthCondition)
 	case health.Failure != "":
-		a.set(healthCondition, metav1.ConditionFalse, healthChecksFailed, health.Failure, record.Generation)
+		a.set(healthCondition, metav1.ConditionFalse, conditions.TerraformHealthChecksFailed, health.Failure, record.Generation)
 	default:
 		a.set(healthCondition, metav1.ConditionTrue, "HealthChecksSucceed", "All health checks pass.", record.Generation)
 	}
@@ -128,7 +129,7 @@ func (a adapter) showLock(record contract.Record) {
 	if s := record.Setback; s != nil && s.Reason == contract.ReasonLocked {
 		pending = strings.Join(s.Locks, ",")
 		meta.SetStatusCondition(a.Conditions(), metav1.Condition{
-			Type: lockCondition, Status: metav1.ConditionTrue, Reason: lockHeld, Message: s.Message,
+			Type: lockCondition, Status: metav1.ConditionTrue, Reason: conditions.TerraformLockHeld, Message: s.Message,
 			ObservedGeneration: record.Generation, LastTransitionTime: ptr.Deref(kind.Time(record.Status.Since), metav1.Time{}),
 		})
 	}

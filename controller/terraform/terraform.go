@@ -3,37 +3,27 @@
 package terraform
 
 import (
-	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
+	"holdfast.dev/holdfast/internal/kinds"
 )
-
-const kindName = "Terraform"
 
 // Kind describes Terraform to the controller.
 func Kind() kind.Kind {
-	return kind.Kind{
-		Name:               kindName,
-		CRD:                "terraforms." + terraformv1.GroupVersion.Group,
-		Finalizer:          terraformv1.Finalizer,
-		ObsoleteFinalizers: "tf.dependency.of.",
-		EventSource:        "tf-controller",
-		RequestAnnotation:  fluxmeta.ReconcileRequestAnnotation,
-		New:                func() client.Object { return &terraformv1.Terraform{} },
-		NewList:            func() client.ObjectList { return &terraformv1.TerraformList{} },
-		Adapt:              func(object client.Object) kind.Object { return adapter{object.(*terraformv1.Terraform)} }, //nolint:forcetypeassert // It is from New.
-		EventReasons:       eventReasons,
-		OutputNamesOnly:    true,
-		IsInput:            isInput,
-		StateSecret:        stateSecret,
-	}
+	k := kind.From(kinds.Terraform, func(object *terraformv1.Terraform) kind.Object { return adapter{object} })
+	k.EventSource = "tf-controller"
+	k.EventReasons = eventReasons
+	k.ObsoleteFinalizers = "tf.dependency.of."
+	k.OutputNamesOnly = true
+	k.IsInput = isInput
+	k.StateSecret = stateSecret
+	return k
 }
 
 // adapter implements kind.Object and kind.Inventoried.

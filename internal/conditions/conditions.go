@@ -12,16 +12,6 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Reasons are a kind's words for a status.
-type Reasons struct {
-	// Ready is the reason of the Ready condition.
-	Ready string
-	// Detail is that of Reconciling or Stalled.
-	Detail string
-	// Undecided makes Ready Unknown rather than False.
-	Undecided bool
-}
-
 // Set sets Ready and, unless it is true, one of Reconciling and Stalled.
 // That is the shape which kstatus, and so Flux and kubectl, understand.
 func Set(conditions *[]metav1.Condition, status contract.Status, generation int64, reasons Reasons) {

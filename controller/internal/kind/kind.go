@@ -13,20 +13,20 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// Kind is a kind of object that has a lifecycle.
+// Kind is a kind of object that has a lifecycle, with its translator. From starts one.
 type Kind struct {
-	Name string
-	// CRD is the name of its definition.
-	CRD string
-	// Finalizer, EventSource and RequestAnnotation are those of the operator that
-	// Holdfast replaces.
-	Finalizer, EventSource, RequestAnnotation string
+	// These fields come from the kind's row in package kinds, which describes them.
+	Name, CRD                    string
+	Finalizer, RequestAnnotation string
+	New                          func() client.Object
+	NewList                      func() client.ObjectList
 
-	New     func() client.Object
-	NewList func() client.ObjectList
+	// EventSource is the component that the kind's events name, which is that of the replaced operator.
+	EventSource string
 	// InlineSources has one object of each type that source.Inline may name.
 	InlineSources []client.Object
 	// Adapt takes an object of the kind, and shares its memory.
@@ -43,6 +43,21 @@ type Kind struct {
 	IsInput func(scope, name string) bool
 	// StateSecret, if set, says which Secret holds a stack's state, where one in the namespace does.
 	StateSecret func(namespace string, stack contract.Identity) (StateSecret, bool)
+}
+
+// From starts a Kind from its row in the table of kinds. The adapt function wraps an object of the row's type.
+func From[T client.Object](row kinds.Kind, adapt func(T) Object) Kind {
+	return Kind{
+		Name:              row.Name,
+		CRD:               row.CRD(),
+		Finalizer:         row.Finalizer,
+		RequestAnnotation: row.RequestAnnotation,
+		New:               row.New,
+		NewList:           row.NewList,
+		Adapt: func(object client.Object) Object {
+			return adapt(object.(T)) //nolint:forcetypeassert // Every object comes from New or NewList.
+		},
+	}
 }
 
 // Group is the kind's API group.
