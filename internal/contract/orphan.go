@@ -5,10 +5,12 @@ import (
 	"time"
 )
 
-// Orphan describes what the object would leave if it were released now. It is nil if nothing is owed: all is
-// destroyed, or there never was anything, or the object asks for no destroy and its state has all that it made.
-// useFetched gives it the snapshots that were last fetched, to be able to finish the job where
-// the deployment's own are lost, as after a migration, or are not enough.
+// Orphan describes what the object would leave behind if it were finalized now. It is nil if no orphan record is
+// needed: all is destroyed, or there never was anything, or the object asks for no destroy and its state has all that
+// it made.
+//
+// useFetched gives the orphan the snapshots that were last fetched. A later destroy needs those where the deployment's
+// own are lost, as after a migration, or are not enough.
 func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message string) *Orphan {
 	inFlight := r.Deployed != nil && (r.StateUnread || r.AttemptInFlight() && r.Current.Operation == Apply)
 	switch {
@@ -18,13 +20,16 @@ func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message st
 		return nil
 	case !policy.DestroyOnDelete:
 		return &Orphan{
-			Reason: ReasonInterruptedCreates, Message: "It asked for no destroy, but a run that was cut short may have made resources that its state lacks.",
+			Reason:     ReasonInterruptedCreates,
+			Message:    "It asked for no destroy, but a run that was cut short may have made resources that its state lacks.",
 			Deployment: r.Deployed.WithoutSnapshots(), Interrupted: r.Interrupted, NoDestroy: true, InFlight: inFlight,
 		}
 	case r.Leftovers != "":
 		reason, message = ReasonOutsideTargets, r.Leftovers
 	case r.Destroyed && r.StateIsBehind():
-		reason, message = ReasonStateBehind, "All that was in the state is destroyed, but the state had been restored from an older copy, and lacked what was created after that."
+		reason = ReasonStateBehind
+		message = "All that was in the state is destroyed, but the state had been restored from an older copy, " +
+			"and lacked what was created after that."
 	case r.Destroyed && len(r.Interrupted) == 0:
 		return nil
 	case r.Destroyed:
@@ -37,7 +42,10 @@ func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message st
 	if useFetched && r.FetchedDeployedStack() {
 		deployment.Fetched = *r.Fetched
 	}
-	return &Orphan{Reason: reason, Message: message, Deployment: deployment, Interrupted: r.Interrupted, StateBehind: r.StateIsBehind(), InFlight: inFlight}
+	return &Orphan{
+		Reason: reason, Message: message, Deployment: deployment,
+		Interrupted: r.Interrupted, StateBehind: r.StateIsBehind(), InFlight: inFlight,
+	}
 }
 
 // neverApplied is the orphan of an object that found resources in its state, and was deleted before it took them over.
@@ -46,25 +54,11 @@ func (r Record) neverApplied(policy Policy) *Orphan {
 		return nil
 	}
 	return &Orphan{
-		Reason: ReasonNeverApplied, Message: "Its state holds resources, but it was deleted before it had applied anything, so they may be someone else's.",
-		Deployment: Deployment{Fetched: *r.Fetched, Confirmed: true, Populated: true, Unclaimed: true, Pool: policy.Pool}, Interrupted: r.Interrupted,
+		Reason:      ReasonNeverApplied,
+		Message:     "Its state holds resources, but it was deleted before it had applied anything, so they may be someone else's.",
+		Deployment:  Deployment{Fetched: *r.Fetched, Confirmed: true, Populated: true, Unclaimed: true, Pool: policy.Pool},
+		Interrupted: r.Interrupted,
 	}
-}
-
-// FoundResources reports whether an object that has not deployed has seen a resource in the state that it names.
-func (r Record) FoundResources() bool {
-	return r.Deployed == nil && r.Fetched != nil && r.Found == r.Fetched.Identity
-}
-
-// FetchedDeployedStack reports whether what was last fetched names the stack that
-// was deployed. After an edit that has not run yet, it may name anyone's.
-func (r Record) FetchedDeployedStack() bool {
-	return r.Deployed != nil && r.Fetched != nil && r.Deployed.Identity.CouldBe(r.Fetched.Identity)
-}
-
-// WithoutSnapshots is the deployment for a record that will destroy nothing, and so needs no credentials.
-func (d Deployment) WithoutSnapshots() Deployment {
-	return Deployment{Fetched: Fetched{Identity: d.Identity, Change: Change{Revision: d.Change.Revision}}, Unclaimed: d.Unclaimed}
 }
 
 // Orphan is a deployment that is being left behind.
@@ -75,9 +69,9 @@ type Orphan struct {
 	Interrupted []InterruptedCreate `json:"interrupted,omitempty"`
 	// StateBehind says that the state may lack some of the resources.
 	StateBehind bool `json:"stateBehind,omitempty"`
-	// NoDestroy says that its owner asked for the resources to be kept.
+	// NoDestroy says that the object asked for the resources to be kept.
 	NoDestroy bool `json:"noDestroy,omitempty"`
-	// InFlight says that what its last apply left is not known, so Interrupted may lack creates.
+	// InFlight says that the result of the last apply is not known, so Interrupted may lack creates.
 	InFlight bool `json:"inFlight,omitempty"`
 }
 
@@ -90,7 +84,7 @@ type OrphanDeployment struct {
 
 	Format     int           `json:"format"`
 	RunTimeout time.Duration `json:"runTimeout,omitempty"`
-	// These are the Orphan's.
+	// These mean the same as in an Orphan.
 	StateBehind bool `json:"stateBehind,omitempty"`
 	NoDestroy   bool `json:"noDestroy,omitempty"`
 	InFlight    bool `json:"inFlight,omitempty"`

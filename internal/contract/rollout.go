@@ -2,10 +2,10 @@ package contract
 
 import "time"
 
-// RolloutPhase is what a run is doing.
+// RolloutPhase is what a rollout is doing.
 type RolloutPhase string
 
-// The phases of a run.
+// The phases of a rollout.
 const (
 	RolloutInitializing RolloutPhase = "Initializing"
 	RolloutInitialized  RolloutPhase = "Initialized"
@@ -20,7 +20,7 @@ const (
 	RolloutRefused      RolloutPhase = "InitializationFailed"
 )
 
-// Ended reports whether the run will do nothing more.
+// Ended reports whether the rollout will do nothing more.
 func (p RolloutPhase) Ended() bool {
 	return p == RolloutSucceeded || p == RolloutFailed || p == RolloutRefused
 }
@@ -43,7 +43,7 @@ type TargetPhase string
 
 // The phases of a target.
 const (
-	// TargetSelected has no frozen change yet, and TargetPending has.
+	// TargetSelected has no pinned change yet. TargetPending has one.
 	TargetSelected       TargetPhase = "Selected"
 	TargetPending        TargetPhase = "Pending"
 	TargetUpdating       TargetPhase = "Updating"
@@ -57,32 +57,32 @@ const (
 	TargetLeftInPlace TargetPhase = "LeftInPlace"
 )
 
-// Rollout is a run as its status has it.
+// Rollout is a StackRollout as its status has it.
 type Rollout struct {
 	Object ObjectRef `json:"object"`
-	// Step names the last update that the status has taken.
+	// Step names the last RolloutUpdate that was written to the status.
 	Step string `json:"step,omitempty"`
 	RolloutStatus
 
-	// Stages is empty until the run has chosen its targets. Targets holds those of all stages, in order.
+	// Stages is empty until the rollout has chosen its targets. Targets has the targets of all stages, in order.
 	Stages  []Stage  `json:"stages,omitempty"`
 	Targets []Target `json:"targets,omitempty"`
-	// Problem says why it could not. One that is Absent may yet go away.
+	// Problem says why the rollout could not choose its targets. A problem that is Absent may yet go away.
 	Problem *Problem `json:"problem,omitempty"`
 }
 
-// RolloutStatus says what a run is doing or waiting for.
+// RolloutStatus says what a rollout is doing or waiting for.
 type RolloutStatus struct {
 	Phase   RolloutPhase `json:"phase,omitempty"`
 	Message string       `json:"message,omitempty"`
-	// Failure is set from the moment that the run fails, and so during a rollback.
+	// Failure is set from the moment that the rollout fails, and so during a rollback.
 	Failure string `json:"failure,omitempty"`
 }
 
-// Stage is the frozen form of a strategy's stage.
+// Stage is a strategy's stage, as it was when the rollout began.
 type Stage struct {
 	Name string `json:"name"`
-	// First and Count say which of the run's targets it has.
+	// First and Count say which of the rollout's targets are in the stage.
 	First       int           `json:"first"`
 	Count       int           `json:"count"`
 	Concurrency int           `json:"concurrency"`
@@ -107,92 +107,12 @@ type Gate struct {
 	PassedAt time.Time     `json:"passedAt,omitzero"`
 }
 
-// Target is one stack of a run.
+// Target is one stack of a rollout.
 type Target struct {
 	Object ObjectRef `json:"object"`
-	// Needs are the positions of its prerequisites.
+	// Needs has the positions of the target's prerequisites.
 	Needs []int       `json:"needs,omitempty"`
 	Phase TargetPhase `json:"phase"`
-	// StartedAt is when its update began, or its rollback. It is zero if it was never touched.
+	// StartedAt is when the target's update began, or its rollback. It is zero if neither has.
 	StartedAt time.Time `json:"startedAt,omitzero"`
-}
-
-// RolloutUpdate asks the controller to record a decision and to act on it: to release the
-// targets that are Updating, return those RollingBack, and ask for the approvals that are open.
-// With no Step, it only acts and looks.
-type RolloutUpdate struct {
-	Object ObjectRef `json:"object"`
-	// Step names this update, which applies only if the last was After.
-	Step  string `json:"step,omitempty"`
-	After string `json:"after,omitempty"`
-
-	Status  RolloutStatus  `json:"status,omitzero"`
-	Stage   *StageUpdate   `json:"stage,omitempty"`
-	Targets []TargetUpdate `json:"targets,omitempty"`
-}
-
-// StageUpdate replaces the state of one stage.
-type StageUpdate struct {
-	Index int `json:"index"`
-	StageState
-}
-
-// TargetUpdate moves one target to a phase.
-type TargetUpdate struct {
-	Index     int         `json:"index"`
-	Phase     TargetPhase `json:"phase"`
-	Message   string      `json:"message,omitempty"`
-	StartedAt time.Time   `json:"startedAt,omitzero"`
-	// Revision and Kept come with a frozen change. Kept names the snapshot of its source's files.
-	Revision         string `json:"revision,omitempty"`
-	ArtifactSnapshot string `json:"kept,omitempty"`
-}
-
-// RolloutView is what the controller sees of a run and its targets.
-type RolloutView struct {
-	// Stale says that the run is gone, or is not as the workflow remembers it.
-	Stale bool `json:"stale,omitempty"`
-	// Running and Stopped are spec.state, and RollBack spec.onFailure.
-	Running  bool `json:"running,omitempty"`
-	Stopped  bool `json:"stopped,omitempty"`
-	RollBack bool `json:"rollBack,omitempty"`
-
-	// Ended holds some of the targets that have left the phase that the run has them in.
-	Ended []TargetUpdate `json:"ended,omitempty"`
-	// Unhealthy names a target of the last stage that has succeeded and begun to fail its health checks.
-	Unhealthy string `json:"ailing,omitempty"`
-	// Approval is the one that is open, if any.
-	Approval *ApprovalView `json:"approval,omitempty"`
-}
-
-// ApprovalView is a StageApproval.
-type ApprovalView struct {
-	Name     string `json:"name"`
-	Approved bool   `json:"approved,omitempty"`
-	Rejected bool   `json:"rejected,omitempty"`
-	Comment  string `json:"comment,omitempty"`
-}
-
-// PinRequest asks the controller to fix the change that each of some targets will get. Asking again changes nothing.
-type PinRequest struct {
-	Rollout ObjectRef   `json:"run"`
-	Targets []ObjectRef `json:"targets"`
-}
-
-// Pinned answers for one target of a FreezeRequest.
-type Pinned struct {
-	Revision string `json:"revision,omitempty"`
-	// Summary says how the change differs from what the stack has.
-	Summary string `json:"summary,omitempty"`
-	// SourceKey is the same for targets that follow one source.
-	SourceKey string `json:"stream,omitempty"`
-	// Keep, if set, is the fetch that retains a source which its origin would collect. Pool runs it.
-	Keep *FetchRequest `json:"keep,omitempty"`
-	Pool string        `json:"pool,omitempty"`
-
-	// Gone says that the target is no longer one, Pending that its source is still being looked up,
-	// and Refusal why it has no change to freeze.
-	Gone    bool   `json:"gone,omitempty"`
-	Pending bool   `json:"pending,omitempty"`
-	Refusal string `json:"refusal,omitempty"`
 }

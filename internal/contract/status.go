@@ -9,11 +9,11 @@ type Status struct {
 	Reason  Reason    `json:"reason,omitempty"`
 	Message string    `json:"message,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
-	// Next says what will end the wait, if it is one.
+	// Next says what will end the wait, if the object is waiting.
 	Next string `json:"next,omitempty"`
 	// Blockers are the objects waited for.
 	Blockers []ObjectRef `json:"blockers,omitempty"`
-	// Detail is that of the Problem behind Reason, if it has one.
+	// Detail is the Problem.Detail behind Reason, if there is one.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -85,7 +85,7 @@ const (
 	ReasonOutputsNotWritten Reason = "OutputsNotWritten"
 )
 
-// Reasons that the controller gives while no workflow is getting on.
+// Reasons that the controller gives while no workflow is making progress.
 const (
 	ReasonResolvingSource     Reason = "ResolvingSource"
 	ReasonTemporalUnavailable Reason = "TemporalUnavailable"
@@ -135,13 +135,13 @@ const (
 
 // Event is something that happened, for the object's event stream.
 type Event struct {
-	// Sequence is that of the first record sent with it, so that it is emitted
-	// once however often it is sent.
+	// Sequence is the sequence of the first record sent with the event, so that the event is emitted once however often it
+	// is sent.
 	Sequence int64  `json:"sequence,omitempty"`
 	Warning  bool   `json:"warning,omitempty"`
 	Reason   Reason `json:"reason"`
 	Message  string `json:"message"`
-	// Operation is set if it tells of a run, and Detail as in a Problem.
+	// Operation is set if the event is about a run. Detail is as in a Problem.
 	Operation Operation `json:"operation,omitempty"`
 	Detail    string    `json:"detail,omitempty"`
 }

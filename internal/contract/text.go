@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"strings"
 )
@@ -17,7 +19,7 @@ func Clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
 }
 
-// List names the first few of many.
+// List joins the first few names, and counts the rest.
 func List(names []string) string {
 	const most = 10
 	if len(names) > most {
@@ -26,8 +28,13 @@ func List(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// RequestToken bounds an annotation's value, as Requests holds it.
-func RequestToken(value string) string {
-	const limit = 128
-	return strings.ToValidUTF8(Shorten(value, limit), "")
+// Shorten returns name if it fits the limit, and else as much of it as fits
+// before a hash of the whole.
+func Shorten(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := "-" + hex.EncodeToString(sum[:8])
+	return strings.TrimRight(name[:limit-len(suffix)], ".") + suffix
 }

@@ -1,0 +1,43 @@
+package contract
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Operation is something an engine does to a stack.
+type Operation string
+
+// The operations.
+const (
+	Apply   Operation = "apply"
+	Preview Operation = "preview"
+	Destroy Operation = "destroy"
+	// Plan is a preview whose result can be approved.
+	Plan Operation = "plan"
+	// CheckDrift compares the cloud with the state. It changes neither, so it needs no ticket.
+	CheckDrift Operation = "checkDrift"
+	// Resolve imports or discards interrupted creates.
+	Resolve Operation = "resolve"
+	// ReadState summarizes the state, and changes nothing. With a ticket it waits for earlier attempts to end, and lists
+	// their interrupted creates.
+	ReadState Operation = "readState"
+)
+
+// ReadTimeout bounds a ReadState that has no ticket.
+const ReadTimeout = 10 * time.Minute
+
+// Operations lists every operation.
+var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, Resolve, ReadState}
+
+// Locks reports whether the operation changes the state, and so takes its lock.
+func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Resolve }
+
+// Activity is the name of the activity that carries the operation out.
+func (o Operation) Activity() string { return strings.ToUpper(string(o[:1])) + string(o[1:]) }
+
+// RunsEngine reports whether the activity is that of an operation.
+func RunsEngine(activity string) bool {
+	return slices.ContainsFunc(Operations, func(o Operation) bool { return o.Activity() == activity })
+}

@@ -1,0 +1,39 @@
+package contract
+
+import "time"
+
+// Peer is another object with the same identity, or possibly so.
+type Peer struct {
+	Object   ObjectRef `json:"object"`
+	Identity Identity  `json:"identity,omitzero"`
+	Claim    Claim     `json:"claim"`
+	// Unconfirmed says that an owner does not know whether the stack has state.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Populated, ApplyInterrupted and Interrupted are what an owner that is handing over knows of its state.
+	Populated        bool                `json:"populated,omitempty"`
+	ApplyInterrupted bool                `json:"cutShort,omitempty"`
+	Interrupted      []InterruptedCreate `json:"interrupted,omitempty"`
+	// KeptState, for a ClaimLeft, names the orphan record that has the only copy of the state.
+	KeptState string `json:"keptState,omitempty"`
+	// Until is when the controller expects to give up on a ClaimUnknown. It is zero during an outage.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Claim is a peer's relation to a stack.
+type Claim string
+
+// The claims.
+const (
+	// ClaimUnknown is the claim of a new object whose identity is not resolved yet, or whose state may be a copy and has
+	// not been read.
+	ClaimUnknown Claim = "unknown"
+	// ClaimWants is the claim of an object that names the stack and does not own it.
+	ClaimWants Claim = "wants"
+	// ClaimOwns is the claim of the stack's owner.
+	ClaimOwns Claim = "owns"
+	// ClaimHandsOver is the claim of an owner that is being deleted and waits to hand the stack over.
+	ClaimHandsOver Claim = "yields"
+	// ClaimLeft is the claim of a deleted object that left the stack in place. It was in another namespace, or in an
+	// earlier namespace of this name.
+	ClaimLeft Claim = "left"
+)

@@ -1,0 +1,86 @@
+package contract
+
+import (
+	"fmt"
+	"time"
+)
+
+// Planned is a plan that an engine has made.
+type Planned struct {
+	ID      string `json:"id"`
+	Changes Counts `json:"changes,omitzero"`
+	// Text names the snapshot of the plan's readable form.
+	Text string `json:"text,omitempty"`
+	// Source, if set, names a snapshot of the very files that were planned, which
+	// their origin may not keep for as long as an approval takes.
+	Source string `json:"source,omitempty"`
+}
+
+// PendingPlan is a plan that has not been applied.
+type PendingPlan struct {
+	Planned
+
+	// Reviewed is what was planned, and so what an approval applies.
+	Reviewed Fetched `json:"reviewed"`
+	// Covers is the newest change that was found to have the same plan.
+	Covers Change `json:"covers"`
+	// ApprovalCount is the count of approvals that the id was made with.
+	ApprovalCount int64 `json:"epoch,omitempty"`
+	// Moved says that the plan is for another stack than the deployed one, and that the other stack's state has all the
+	// deployed resources.
+	Moved bool `json:"moved,omitempty"`
+	// Refresh says that the plan corrects drift.
+	Refresh bool `json:"refresh,omitempty"`
+	// NeedsApproval says that the plan waits for a person, and Approved that a person has approved it. Begun says that an
+	// attempt at the approved plan has started, and has been counted in Record.Approvals.
+	NeedsApproval bool `json:"held,omitempty"`
+	Approved      bool `json:"approved,omitempty"`
+	Begun         bool `json:"begun,omitempty"`
+}
+
+// Snapshots lists the snapshots that showing and applying the plan need.
+func (p PendingPlan) Snapshots() []string { return append(p.Reviewed.Snapshots(), p.Text) }
+
+// PastPlan is a plan, with what it was made from and when.
+type PastPlan struct {
+	Planned
+	Revision   string    `json:"revision,omitempty"`
+	Generation int64     `json:"generation,omitempty"`
+	At         time.Time `json:"at,omitzero"`
+	// Refresh says that the plan was made to correct drift.
+	Refresh bool `json:"refresh,omitempty"`
+}
+
+// Counts says how many resources a run changes, by the kind of change.
+type Counts struct {
+	Create  int `json:"create,omitempty"`
+	Update  int `json:"update,omitempty"`
+	Replace int `json:"replace,omitempty"`
+	Delete  int `json:"delete,omitempty"`
+	// Import counts the resources that exist already and are taken into the state.
+	Import int `json:"import,omitempty"`
+	// Other counts the changes to outputs, or to the state alone.
+	Other int `json:"other,omitempty"`
+}
+
+// Plus adds two counts.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{
+		Create: c.Create + other.Create, Update: c.Update + other.Update, Replace: c.Replace + other.Replace,
+		Delete: c.Delete + other.Delete, Import: c.Import + other.Import, Other: c.Other + other.Other,
+	}
+}
+
+func (c Counts) String() string {
+	if c == (Counts{}) {
+		return "no changes"
+	}
+	text := fmt.Sprintf("create %d, update %d, replace %d, delete %d", c.Create, c.Update, c.Replace, c.Delete)
+	if c.Import > 0 {
+		text += fmt.Sprintf(", import %d", c.Import)
+	}
+	if c.Other > 0 {
+		text += fmt.Sprintf(", and %d of outputs or state", c.Other)
+	}
+	return text
+}

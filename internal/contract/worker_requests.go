@@ -1,0 +1,84 @@
+package contract
+
+import "time"
+
+// FetchRequest asks a worker to get a change's source and work out its identity. A fetch writes to no backend.
+type FetchRequest struct {
+	Object ObjectRef `json:"object"`
+	Change Change    `json:"change"`
+	// Known is the stack that the object has deployed. If the change names another stack, the fetch tries that stack's
+	// backend, so that a wrong backend shows before any run.
+	Known *Identity `json:"known,omitempty"`
+	// ForDestroy accepts a project with no program, made from Known and Runtime,
+	// if the source cannot be had.
+	ForDestroy bool   `json:"forDestroy,omitempty"`
+	Runtime    string `json:"runtime,omitempty"`
+}
+
+// RunRequest asks a worker for one attempt at a run.
+type RunRequest struct {
+	Object    ObjectRef `json:"object"`
+	Operation Operation `json:"operation"`
+	// Run is the run's name. A result already recorded under it is returned as it is.
+	Run string `json:"run"`
+	// Ticket must be the ticket that the controller last granted.
+	Ticket string `json:"ticket"`
+	// Cause says why the run takes place.
+	Cause string `json:"cause,omitempty"`
+
+	Target Fetched `json:"target"`
+	// CurrentInputs, if set, are the target's inputs with their values read again.
+	CurrentInputs string `json:"currentInputs,omitempty"`
+	// Renewed says that CurrentInputs differ from the deployed inputs, and may lead to another account. A destroy then
+	// fails with ReasonCredentialsChanged unless it finds every resource of the state.
+	Renewed bool `json:"renewed,omitempty"`
+	// ForRecord says that the run is for an orphan record.
+	ForRecord bool `json:"forRecord,omitempty"`
+	// StateCopy, for an operation with no ticket, names the copy to read in place of the backend's state.
+	StateCopy string `json:"stateCopy,omitempty"`
+	// Left, if set, names the Managed snapshot of the stack that the object is leaving for this one.
+	Left string `json:"left,omitempty"`
+	// Expected, if set, names the Managed snapshot of this very stack. A plan or an apply that finds some of those
+	// resources missing from the state is blocked with ReasonNeedsApproval.
+	Expected string `json:"expected,omitempty"`
+	// StateExpected makes missing state an error rather than a fresh start.
+	StateExpected bool `json:"stateExpected,omitempty"`
+	// ResourcesExpected makes a state with no resource in it an error too.
+	ResourcesExpected bool `json:"resourcesExpected,omitempty"`
+	// InDoubt says, of a destroy, that no apply of the object is known to have reached a resource. Unless the ledger knows
+	// better, any resource in the state may then be someone else's.
+	InDoubt bool `json:"unproven,omitempty"`
+	// Inherited says that the state is expected though this object has never succeeded with it.
+	Inherited bool `json:"inherited,omitempty"`
+
+	// Refresh reads the cloud first, whatever the options say.
+	Refresh bool `json:"refresh,omitempty"`
+	// ApplyInterrupted says that an earlier apply may have changed resources without recording that, so they are read first.
+	ApplyInterrupted bool `json:"cutShort,omitempty"`
+	// Tool is Record.Tool, if the target is the deployed stack.
+	Tool string `json:"tool,omitempty"`
+	// ApprovalCount goes into a plan's id.
+	ApprovalCount int64 `json:"epoch,omitempty"`
+	// PlanID, if set, is the only plan that an apply may carry out.
+	PlanID string `json:"planID,omitempty"`
+	// Approved says that a person has approved that plan.
+	Approved bool `json:"approved,omitempty"`
+	// Unreviewed says that the plan needed no approval, as it destroys nothing. The apply may then go on with a further
+	// plan, as long as that plan destroys nothing either.
+	Unreviewed bool `json:"unreviewed,omitempty"`
+
+	HoldOnInterruptedCreate bool `json:"holdOnInterruptedCreate,omitempty"`
+	// Override lists locks that a person has said to break.
+	Override    []string      `json:"override,omitempty"`
+	Resolutions []Resolution  `json:"resolutions,omitempty"`
+	Timeout     time.Duration `json:"timeout"`
+}
+
+// HealthRequest asks a worker to run health checks over a stack's outputs.
+type HealthRequest struct {
+	Object  ObjectRef `json:"object"`
+	Checks  string    `json:"checks"`
+	Outputs string    `json:"outputs,omitempty"`
+	// Inputs are read only for the secrets to mask.
+	Inputs string `json:"inputs"`
+}
