@@ -1,13 +1,11 @@
 package process
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 )
 
 // Space identifies the set of processes that the caller can see.
@@ -27,39 +25,34 @@ func Space() (string, error) {
 func DieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
 func lookup(pid int) (entry, error) {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	proc, err := procfs.NewProc(pid)
 	if err != nil {
 		return entry{}, err
 	}
-	// The fields follow the command's name, which may hold anything.
-	const state, parent, session, start, resident = 0, 1, 3, 19, 21
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= resident {
-		return entry{}, fmt.Errorf("unexpected stat line %q", stat)
-	}
-	e := entry{ID: ID{PID: pid}, zombie: fields[state] == "Z" || fields[state] == "X"}
-	var errs [4]error
-	e.parent, errs[0] = strconv.Atoi(fields[parent])
-	e.session, errs[1] = strconv.Atoi(fields[session])
-	e.Start, errs[2] = strconv.ParseUint(fields[start], 10, 64)
-	e.residentPages, errs[3] = strconv.ParseInt(fields[resident], 10, 64)
-	return e, errors.Join(errs[:]...)
+	return entryOf(proc)
 }
 
 func list() ([]entry, error) {
-	names, err := os.ReadDir("/proc")
+	procs, err := procfs.AllProcs()
 	if err != nil {
 		return nil, err
 	}
 	var table []entry
-	for _, name := range names {
-		pid, err := strconv.Atoi(name.Name())
-		if err != nil {
-			continue
-		}
-		if e, err := lookup(pid); err == nil {
+	for _, proc := range procs {
+		if e, err := entryOf(proc); err == nil { // A process may have ended since the listing.
 			table = append(table, e)
 		}
 	}
 	return table, nil
+}
+
+func entryOf(proc procfs.Proc) (entry, error) {
+	stat, err := proc.Stat()
+	return entry{
+		ID:            ID{PID: stat.PID, Start: stat.Starttime},
+		parent:        stat.PPID,
+		session:       stat.Session,
+		zombie:        stat.State == "Z" || stat.State == "X",
+		residentPages: int64(stat.RSS),
+	}, err
 }
