@@ -2,10 +2,8 @@ package runner
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,15 +43,11 @@ func (t *task) unpackState(packed []byte, file string) error {
 	if packed == nil {
 		return nil
 	}
-	var state bytes.Buffer
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
-	if err == nil {
-		_, err = state.ReadFrom(io.LimitReader(zip, t.Settings.MaxSourceBytes))
-	}
+	state, err := snapshot.Decompress(packed, t.Settings.MaxSourceBytes)
 	if err != nil {
 		return contract.Problemf(contract.ReasonStateUnreadable, "The copy of the state is damaged: %v.", err)
 	}
-	return os.WriteFile(file, state.Bytes(), 0o600)
+	return os.WriteFile(file, state, 0o600)
 }
 
 // collectStates puts the states into the result. A copy that a killed engine left half

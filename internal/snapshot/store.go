@@ -6,11 +6,11 @@ package snapshot
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -187,15 +187,6 @@ func (s *Store) lookIn(ctx context.Context, from client.Reader, name string) (me
 	return found, nil
 }
 
-// Compress gzips data.
-func Compress(data []byte) []byte {
-	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
-	_, _ = zip.Write(data) // Writing to memory never fails.
-	_ = zip.Close()
-	return packed.Bytes()
-}
-
 // Get reads the named snapshot into doc. It refuses one made for another object.
 func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, doc Document) error {
 	if !strings.HasPrefix(name, doc.role()+"-") {
@@ -215,15 +206,11 @@ func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, 
 		packed.Write(secret.Data[dataField])
 	}
 
-	var plain bytes.Buffer
-	zip, err := gzip.NewReader(&packed)
-	if err == nil {
-		_, err = plain.ReadFrom(zip)
-	}
+	plain, err := Decompress(packed.Bytes(), math.MaxInt64) // Only the operator writes snapshots.
 	if err != nil {
 		return fmt.Errorf("%w: %s is damaged: %w", ErrUnusable, name, err)
 	}
-	if err := DecodeStrictly(plain.Bytes(), doc, "The snapshot "+name); err != nil || shared == "" {
+	if err := DecodeStrictly(plain, doc, "The snapshot "+name); err != nil || shared == "" {
 		return err
 	}
 	holder, holdsFiles := doc.(fileHolder)

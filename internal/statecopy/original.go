@@ -2,7 +2,6 @@ package statecopy
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // originalField is the key under which the Kubernetes backend has a state.
@@ -82,8 +83,7 @@ const maxStateBytes = 512 << 20
 
 // Unpack returns a reader of a state's JSON.
 func Unpack(state []byte) (io.Reader, error) {
-	zip, err := gzip.NewReader(bytes.NewReader(state))
-	return io.LimitReader(zip, maxStateBytes), err
+	return snapshot.Decompressor(state, maxStateBytes)
 }
 
 // Whole reports whether a state is neither cut nor mixed from the parts of two.

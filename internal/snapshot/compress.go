@@ -1,0 +1,34 @@
+package snapshot
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+)
+
+// Compress gzips data.
+func Compress(data []byte) []byte {
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	_, _ = zip.Write(data) // Writing to memory never fails.
+	_ = zip.Close()
+	return packed.Bytes()
+}
+
+// Decompressor returns a reader of gzipped data, which ends after limit bytes.
+func Decompressor(packed []byte, limit int64) (io.Reader, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.LimitReader(zip, limit), nil
+}
+
+// Decompress returns all that a Decompressor reads.
+func Decompress(packed []byte, limit int64) ([]byte, error) {
+	plain, err := Decompressor(packed, limit)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(plain)
+}
