@@ -156,7 +156,7 @@ func (c *controller) garbage(ctx context.Context, from client.Reader, owner cont
 // rollout is fetching for it. Files that were stored before that are on their way into no status, and need no grace.
 func lastFetch(s *subject, sent []string) string {
 	f := s.record.Fetched
-	if f == nil || s.record.Current != nil || len(s.releases.Frozen) > 0 || !slices.Contains(sent, f.Change.Source) || !slices.Contains(sent, f.Change.Inputs) {
+	if f == nil || s.record.Current != nil || len(s.releases.Pins) > 0 || !slices.Contains(sent, f.Change.Source) || !slices.Contains(sent, f.Change.Inputs) {
 		return ""
 	}
 	return f.DestroyFiles

@@ -96,7 +96,7 @@ func TestFilesThatMayBeOnTheirWayIntoAStatusKeepTheirGrace(t *testing.T) {
 		},
 		"a rollout fetches too": func(f fixture, ref contract.ObjectRef, _ contract.Record) {
 			s := f.live(ref)
-			s.Lifecycle().Released = rollout.Releases{Frozen: []rollout.Frozen{{}}}.Status(ref.UID)
+			s.Lifecycle().Released = rollout.Promotions{Pins: []rollout.Pin{{}}}.Status(ref.UID)
 			require.NoError(t, f.writeStatus(t.Context(), s))
 		},
 	} {

@@ -13,8 +13,8 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/refs"
-	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/controller/internal/source"
+	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -48,7 +48,7 @@ func (c *controller) amendReleases(ctx context.Context, ref contract.ObjectRef, 
 		shared := live.Lifecycle()
 		switch after := live.releases.Status(live.ref.UID); {
 		case !live.staged() && shared.Released != nil:
-			shared.Released, live.releases = nil, rollout.Releases{}
+			shared.Released, live.releases = nil, rollout.Promotions{}
 		case live.staged() && !reflect.DeepEqual(before, after):
 			shared.Released = after
 		default:
@@ -60,18 +60,18 @@ func (c *controller) amendReleases(ctx context.Context, ref contract.ObjectRef, 
 
 // keepReleases pins what a stack runs when it opts in, and forgets the runs that are over.
 func (c *controller) keepReleases(ctx context.Context, s *subject) error {
-	over := func(f rollout.Frozen) bool {
+	over := func(f rollout.Pin) bool {
 		var run holdfastv1.StackRollout
-		err := c.cache.Get(ctx, client.ObjectKey{Namespace: f.Run.Namespace, Name: f.Run.Name}, &run, client.UnsafeDisableDeepCopy)
-		return apierrors.IsNotFound(err) || err == nil && (rollout.Ref(&run) != f.Run || rollout.Ended(&run))
+		err := c.cache.Get(ctx, client.ObjectKey{Namespace: f.Rollout.Namespace, Name: f.Rollout.Name}, &run, client.UnsafeDisableDeepCopy)
+		return apierrors.IsNotFound(err) || err == nil && (rollout.Ref(&run) != f.Rollout || rollout.Ended(&run))
 	}
-	if s.staged() && !s.releasesLag() && !slices.ContainsFunc(s.releases.Frozen, over) || !s.staged() && s.Lifecycle().Released == nil {
+	if s.staged() && !s.releasesLag() && !slices.ContainsFunc(s.releases.Pins, over) || !s.staged() && s.Lifecycle().Released == nil {
 		return nil
 	}
 	return ignoreGone(c.amendReleases(ctx, s.ref, func(live *subject) error {
 		live.releases.Forget(over, live.record)
 		if s.releases = live.releases; !s.staged() {
-			s.releases = rollout.Releases{}
+			s.releases = rollout.Promotions{}
 		}
 		return nil
 	}))

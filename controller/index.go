@@ -77,8 +77,8 @@ func indexKeys(s *subject) []string {
 	for _, identity := range identities(s) {
 		keys = append(keys, identityKey(identity))
 	}
-	for _, frozen := range s.releases.Frozen {
-		keys = append(keys, frozenKey(frozen.Run))
+	for _, frozen := range s.releases.Pins {
+		keys = append(keys, frozenKey(frozen.Rollout))
 	}
 	if undetermined(s) {
 		keys = append(keys, undeterminedKey(s))

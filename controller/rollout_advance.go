@@ -60,8 +60,8 @@ func (c *controller) keepSources(ctx context.Context, run *holdfastv1.StackRollo
 			continue
 		}
 		err := c.amendReleases(ctx, contract.ObjectRef(targets[update.Index].ObjectReference), func(s *subject) error {
-			if frozen := s.releases.For(rollout.Ref(run)); frozen != nil {
-				frozen.Change.Source, frozen.Fleeting = update.ArtifactSnapshot, false
+			if frozen := s.releases.PinOf(rollout.Ref(run)); frozen != nil {
+				frozen.Change.Source, frozen.Ephemeral = update.ArtifactSnapshot, false
 			}
 			return nil
 		})
@@ -107,15 +107,15 @@ func (c *controller) askApproval(ctx context.Context, run *holdfastv1.StackRollo
 	return nil
 }
 
-func standingOf(run *holdfastv1.StackRollout, phase contract.TargetPhase, s *subject) rollout.Standing {
+func standingOf(run *holdfastv1.StackRollout, phase contract.TargetPhase, s *subject) rollout.TargetState {
 	if s == nil || !s.accepts(rollout.Ref(run)) {
 		if phase == contract.TargetSucceeded {
-			return rollout.Standing{Phase: phase}
+			return rollout.TargetState{Phase: phase}
 		}
-		return rollout.Standing{Phase: contract.TargetSkipped, Message: noLongerTarget}
+		return rollout.TargetState{Phase: contract.TargetSkipped, Message: noLongerTarget}
 	}
 	mayRelease := run.Spec.State == holdfastv1.RunRollout && run.Status.Failure == ""
-	return s.releases.Standing(rollout.Ref(run), phase, mayRelease, s.record)
+	return s.releases.TargetState(rollout.Ref(run), phase, mayRelease, s.record)
 }
 
 // survey looks at the targets in flight, and puts what they say of themselves into the status.
@@ -142,7 +142,7 @@ func (c *controller) survey(ctx context.Context, run *holdfastv1.StackRollout) (
 			switch {
 			case err != nil:
 				return view, nil, err
-			case standing.Ailing:
+			case standing.Unhealthy:
 				view.Unhealthy = contract.ObjectRef(target.ObjectReference).String()
 			case standing.Due:
 				due = append(due, position)
@@ -161,7 +161,7 @@ func (c *controller) survey(ctx context.Context, run *holdfastv1.StackRollout) (
 }
 
 // standing trusts the cache only while it says that nothing has ended. It may lag behind a release.
-func (c *controller) standing(ctx context.Context, run *holdfastv1.StackRollout, target *holdfastv1.TargetStatus, confirm bool) (standing rollout.Standing, err error) {
+func (c *controller) standing(ctx context.Context, run *holdfastv1.StackRollout, target *holdfastv1.TargetStatus, confirm bool) (standing rollout.TargetState, err error) {
 	phase := contract.TargetPhase(target.Phase)
 	for _, from := range []client.Reader{c.cache, c.cluster} {
 		s, err := c.read(ctx, from, contract.ObjectRef(target.ObjectReference))
@@ -203,7 +203,7 @@ func (c *controller) act(ctx context.Context, run *holdfastv1.StackRollout) erro
 			case phase == contract.TargetRollingBack:
 				s.releases.RollBack(rollout.Ref(run))
 			default:
-				s.releases.Release(rollout.Ref(run), s.record)
+				s.releases.Promote(rollout.Ref(run), s.record)
 			}
 			return nil
 		})))

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/controller/internal/source"
+	"holdfast.dev/holdfast/controller/rollout"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -46,22 +46,22 @@ func (c *controller) freeze(ctx context.Context, run contract.ObjectRef, s *subj
 		return contract.Pinned{}, errGone
 	}
 	var resolved source.Resolved
-	if s.releases.For(run) == nil {
+	if s.releases.PinOf(run) == nil {
 		change, from, err := c.resolve(ctx, s, c.putter(ctx, s.ref))
 		if err != nil {
 			return contract.Pinned{}, err
 		}
 		resolved = from
-		s.releases.Frozen = append(s.releases.Frozen, rollout.Frozen{Run: run, Change: change, Stream: from.Stream, Fleeting: from.Location.Artifact != nil})
+		s.releases.Pins = append(s.releases.Pins, rollout.Pin{Rollout: run, Change: change, SourceKey: from.Stream, Ephemeral: from.Location.Artifact != nil})
 	}
 
-	frozen := s.releases.For(run)
+	frozen := s.releases.PinOf(run)
 	has, err := c.releasedChange(ctx, s, frozen.Change, resolved)
 	if errors.Is(err, snapshot.ErrUnusable) {
 		has, err = s.releases.Current, nil
 	}
-	answer := contract.Pinned{Revision: frozen.Change.Revision, SourceKey: frozen.Stream, Summary: "Gets " + cmp.Or(rollout.Differs(has, frozen.Change), "no change") + "."}
-	if frozen.Fleeting {
+	answer := contract.Pinned{Revision: frozen.Change.Revision, SourceKey: frozen.SourceKey, Summary: "Gets " + cmp.Or(rollout.Differs(has, frozen.Change), "no change") + "."}
+	if frozen.Ephemeral {
 		answer.Keep, answer.Pool = &contract.FetchRequest{Object: s.ref, Change: frozen.Change}, c.poolOf(s)
 		if identity := s.record.Identity(); identity.Resolved() {
 			answer.Keep.Known = &identity

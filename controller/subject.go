@@ -37,7 +37,7 @@ type subject struct {
 	// unreadable says that the record or the releases are damaged, or of a later release, and must
 	// not be acted on. recordUnreadable says that it is the record.
 	unreadable, recordUnreadable bool
-	releases                     rollout.Releases
+	releases                     rollout.Promotions
 }
 
 func newSubject(k kind.Kind, object client.Object) *subject {
@@ -53,7 +53,7 @@ func newSubject(k kind.Kind, object client.Object) *subject {
 		s.readRecord(lifecycle.Raw)
 	}
 	var err error
-	s.releases, err = rollout.ReadReleases(s.Lifecycle().Released, s.ref.UID)
+	s.releases, err = rollout.ReadPromotions(s.Lifecycle().Released, s.ref.UID)
 	s.unreadable = s.recordUnreadable || err != nil
 	return s
 }

@@ -139,8 +139,8 @@ func (q *queue) watchObjects(k kind.Kind) error {
 		if self {
 			work.Add(named(s.ref))
 		}
-		for _, frozen := range s.releases.Frozen {
-			q.c.rollouts.add(frozen.Run)
+		for _, frozen := range s.releases.Pins {
+			q.c.rollouts.add(frozen.Rollout)
 		}
 	}
 	return q.controller.Watch(ctrlsource.TypedKind(q.cache, k.New(), handler.TypedFuncs[client.Object, contract.ObjectRef]{

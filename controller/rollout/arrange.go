@@ -60,7 +60,7 @@ func Arrange(strategy holdfastv1.RolloutStrategySpec, candidates []Candidate) ([
 	if problem != nil {
 		return nil, problem
 	}
-	needs, problem := link(strategy.Stages, order)
+	needs, problem := linkPrerequisites(strategy.Stages, order)
 	if problem != nil {
 		return nil, problem
 	}
@@ -71,7 +71,7 @@ func Arrange(strategy holdfastv1.RolloutStrategySpec, candidates []Candidate) ([
 		stages[p.stage].Targets = append(stages[p.stage].Targets, target)
 	}
 	for i, spec := range strategy.Stages {
-		if err := freezeStage(&stages[i], spec); err != nil {
+		if err := copyStage(&stages[i], spec); err != nil {
 			return nil, refuse("The stage %s: %v.", spec.Name, err)
 		}
 	}
@@ -119,8 +119,8 @@ func (p placed) compare(other placed) int {
 	return cmp.Or(cmp.Compare(p.stage, other.stage), cmp.Compare(p.rank, other.rank))
 }
 
-// link finds the positions of each target's prerequisites, and refuses an order that could not be followed.
-func link(stages []holdfastv1.StageSpec, order []placed) ([][]int, *contract.Problem) {
+// linkPrerequisites finds the positions of each target's prerequisites, and refuses an order that could not be followed.
+func linkPrerequisites(stages []holdfastv1.StageSpec, order []placed) ([][]int, *contract.Problem) {
 	positions := map[string]int{}
 	for i, p := range order {
 		positions[p.Object.String()] = i
@@ -154,7 +154,7 @@ func link(stages []holdfastv1.StageSpec, order []placed) ([][]int, *contract.Pro
 	return needs, nil
 }
 
-func freezeStage(stage *holdfastv1.StageStatus, spec holdfastv1.StageSpec) (err error) {
+func copyStage(stage *holdfastv1.StageStatus, spec holdfastv1.StageSpec) (err error) {
 	stage.Name, stage.Phase, stage.ToleratedFailures = spec.Name, string(contract.StagePending), int(spec.ToleratedFailures)
 	concurrency, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(spec.MaxConcurrency, new(intstr.FromInt32(1))), len(stage.Targets), false)
 	stage.MaxConcurrency = max(concurrency, 1)

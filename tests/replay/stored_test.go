@@ -101,7 +101,7 @@ func TestWhatReleasesStoredOpensWhole(t *testing.T) {
 				openRecord(t, record)
 			}
 			if releases, has, _ := unstructured.NestedMap(stored.Object.Object, "status", "released", "record"); has {
-				opensWhole(t, harness.JSON(releases).Raw, &rollout.Releases{})
+				opensWhole(t, harness.JSON(releases).Raw, &rollout.Promotions{})
 			}
 		})
 	}
