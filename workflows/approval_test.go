@@ -99,13 +99,13 @@ func TestApprovedApplyThatDoesNotSucceed(t *testing.T) {
 	}
 }
 
-func TestDestructiveHoldsOnlyDeletesAndReplacements(t *testing.T) {
-	for changes, held := range map[contract.Counts]bool{{Create: 1, Update: 1}: false, {Delete: 1}: true, {Replace: 1}: true} {
+func TestDestructiveNeedsApprovalOnlyForDeletesAndReplacements(t *testing.T) {
+	for changes, needsApproval := range map[contract.Counts]bool{{Create: 1, Update: 1}: false, {Delete: 1}: true, {Replace: 1}: true} {
 		h := newHarness(t)
 		h.changes = changes
 		h.observe(requiring(contract.ApproveDestructive))
 		h.advance(2 * aRun)
-		assert.Equal(t, held, len(h.runs(contract.Apply)) == 0, changes)
+		assert.Equal(t, needsApproval, len(h.runs(contract.Apply)) == 0, changes)
 	}
 }
 
@@ -116,11 +116,11 @@ func TestDeletionNeedsNoApproval(t *testing.T) {
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Equal(t, "r1", h.runs(contract.Destroy)[0].Target.Change.Revision)
 }
 
-func TestPlanThatNeverHoldsStallsAndBacksOff(t *testing.T) {
+func TestPlanThatKeepsChangingStallsAndBacksOff(t *testing.T) {
 	h := newHarness(t)
 	h.always(applyActivity, blockedBy(contract.ReasonPlanChanged))
 	h.observe(requiring(contract.ApproveDestructive))

@@ -85,10 +85,10 @@ func TestQueuedDriftCheckGivesWay(t *testing.T) {
 	h.advance(2 * time.Hour)
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 }
 
-func TestHealthGatesReady(t *testing.T) {
+func TestReadyWaitsForHealth(t *testing.T) {
 	unhealthy := reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonUnhealthy, Message: "503."}}
 	h := newHarness(t)
 	h.always(contract.HealthActivity, unhealthy)

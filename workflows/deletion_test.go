@@ -26,7 +26,7 @@ func TestDeletionDestroysWhatWasLastDeployed(t *testing.T) {
 	h.remove()
 	h.advance(aRun)
 
-	h.requireReleased()
+	h.requireFinalized()
 	destroys := h.runs(contract.Destroy)
 	require.Len(t, destroys, 1)
 	assert.Equal(t, "dev/1", destroys[0].Target.Change.Inputs)
@@ -57,7 +57,7 @@ func TestOnlyWhatMayHaveDeployedIsDestroyed(t *testing.T) {
 			h.remove()
 			h.advance(moment + time.Duration(test.destroys)*aRun)
 
-			h.requireReleased()
+			h.requireFinalized()
 			assert.Len(t, h.runs(contract.Destroy), test.destroys)
 		})
 	}
@@ -77,7 +77,7 @@ func TestDeletionsThatDestroyNothing(t *testing.T) {
 			h := deployed(t)
 			h.remove(test.change, dependents(contract.Dependent{Object: other}))
 			h.advance(moment)
-			h.requireReleased(test.orphans...)
+			h.requireFinalized(test.orphans...)
 			assert.Empty(t, h.runs(contract.Destroy))
 		})
 	}
@@ -89,7 +89,7 @@ func TestTheLiveObjectHasTheLastWordOnADestroy(t *testing.T) {
 		h.obstacle = crdDeleted
 		h.remove()
 		h.advance(moment)
-		h.requireReleased(contract.ReasonCRDDeleted)
+		h.requireFinalized(contract.ReasonCRDDeleted)
 		assert.Empty(t, h.runs(contract.Destroy))
 	})
 	t.Run("the destroy is called off", func(t *testing.T) {
@@ -99,7 +99,7 @@ func TestTheLiveObjectHasTheLastWordOnADestroy(t *testing.T) {
 		h.advance(time.Minute)
 		h.observe(func(d *contract.Desired) { d.Policy.DestroyOnDelete = false })
 		h.advance(moment)
-		h.requireReleased()
+		h.requireFinalized()
 		assert.Empty(t, h.runs(contract.Destroy))
 	})
 }
@@ -112,7 +112,7 @@ func TestDeletionLetsTheRunInFlightEnd(t *testing.T) {
 	assert.Contains(t, h.record.Status.Next, "The deletion goes on")
 
 	h.advance(time.Hour)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
@@ -121,7 +121,7 @@ func TestADeletionThatOvertakesTheGrantStartsNoApply(t *testing.T) {
 	h.withAnswer(contract.BeginActivity, func() { h.remove() })
 	h.observe()
 	h.advance(fetchTime + moment)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.runs(contract.Apply))
 }
 
@@ -132,12 +132,12 @@ func TestDeletionWaitsForDependents(t *testing.T) {
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonDependents)
 	assert.Equal(t, []contract.ObjectRef{other}, h.record.Status.Blockers)
 	assert.Contains(t, h.record.Status.Message, "left-over")
-	assert.Contains(t, h.record.Status.Next, clock(h.object.Deletion.Deadline))
+	assert.Contains(t, h.record.Status.Next, formatTime(h.object.Deletion.Deadline))
 	assert.Empty(t, h.runs(contract.Destroy))
 
 	h.observe(dependents())
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
@@ -150,7 +150,7 @@ func TestAFailedDestroyIsShownAndRetried(t *testing.T) {
 	assert.Equal(t, fails.Message, h.record.Status.Message)
 
 	h.advance(time.Minute)
-	h.requireReleased()
+	h.requireFinalized()
 }
 
 func TestInterruptedCreatesOutliveADestroy(t *testing.T) {
@@ -158,7 +158,7 @@ func TestInterruptedCreatesOutliveADestroy(t *testing.T) {
 	h.script(destroyActivity, succeeds.leaving("bucket"))
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased(contract.ReasonInterruptedCreates)
+	h.requireFinalized(contract.ReasonInterruptedCreates)
 }
 
 func TestForceFinalize(t *testing.T) {
@@ -167,7 +167,7 @@ func TestForceFinalize(t *testing.T) {
 		h.remove()
 		h.signal(contract.ForceFinalizeSignal, nil)
 		h.advance(moment)
-		h.requireReleased(contract.ReasonForceFinalized)
+		h.requireFinalized(contract.ReasonForceFinalized)
 		assert.True(t, h.engine.cancelled)
 		assert.Empty(t, h.runs(contract.Destroy))
 	})
@@ -176,10 +176,10 @@ func TestForceFinalize(t *testing.T) {
 		h.withAnswer(contract.BeginActivity, func() { h.signal(contract.ForceFinalizeSignal, nil) })
 		h.remove()
 		h.advance(moment)
-		h.requireReleased(contract.ReasonForceFinalized)
+		h.requireFinalized(contract.ReasonForceFinalized)
 		assert.Empty(t, h.runs(contract.Destroy))
 	})
-	t.Run("overtakes the news of the deletion", func(t *testing.T) {
+	t.Run("arrives before the deletion is known", func(t *testing.T) {
 		h := deployed(t)
 		h.object.Deletion = &contract.Deletion{Since: h.now()}
 		h.advance(time.Minute)
@@ -187,7 +187,7 @@ func TestForceFinalize(t *testing.T) {
 		h.advance(time.Minute)
 		h.edit()
 		h.advance(moment)
-		h.requireReleased(contract.ReasonForceFinalized)
+		h.requireFinalized(contract.ReasonForceFinalized)
 	})
 	t.Run("does nothing before the deletion", func(t *testing.T) {
 		h := deployed(t)
@@ -195,7 +195,7 @@ func TestForceFinalize(t *testing.T) {
 		h.advance(moment)
 		h.remove()
 		h.advance(aRun)
-		h.requireReleased()
+		h.requireFinalized()
 		assert.Empty(t, h.cloud)
 	})
 }
@@ -212,17 +212,17 @@ func TestFinalizeTimeoutEndsEveryWait(t *testing.T) {
 		"interruptions": {isLost, dependents(), "stopped answering"},
 		"no worker":     {hasNoWorker, dependents(), "No worker"},
 		"a dependent":   {succeeds, dependents(contract.Dependent{Object: other}), other.String()},
-		"an heir":       {succeeds, claiming(contract.ClaimWants), other.String()},
+		"a hand-over":   {succeeds, claiming(contract.ClaimWants), other.String()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := deployed(t)
 			h.always(destroyActivity, test.destroy)
 			h.remove(finalizeTimeout(35*time.Minute), test.change)
 			h.advance(34 * time.Minute)
-			assert.False(t, h.released)
+			assert.False(t, h.finalized)
 
 			h.advance(pickupTimeout)
-			h.requireReleased(contract.ReasonFinalizeTimeout)
+			h.requireFinalized(contract.ReasonFinalizeTimeout)
 			assert.Contains(t, h.orphans[0].Message, test.says)
 		})
 	}
@@ -240,7 +240,7 @@ func TestFinalizeTimeoutGivesADestroyItsChance(t *testing.T) {
 			h.script(destroyActivity, replies...)
 			h.remove(finalizeTimeout(0))
 			h.advance(2 * time.Hour)
-			h.requireReleased()
+			h.requireFinalized()
 			assert.Empty(t, h.cloud)
 		})
 	}
@@ -251,14 +251,14 @@ func TestFinalizeTimeoutGivesADestroyItsChance(t *testing.T) {
 		h.advance(2 * time.Minute)
 		h.rebuild()
 		h.advance(aRun)
-		h.requireReleased()
+		h.requireFinalized()
 	})
 	t.Run("but not for ever", func(t *testing.T) {
 		h := deployed(t, func(d *contract.Desired) { d.Policy.RunTimeout = 5 * time.Minute })
 		h.always(destroyActivity, isPreceded)
 		h.remove(finalizeTimeout(0))
 		h.advance(6 * time.Minute)
-		h.requireReleased(contract.ReasonFinalizeTimeout)
+		h.requireFinalized(contract.ReasonFinalizeTimeout)
 	})
 }
 
@@ -267,7 +267,7 @@ func TestFinalizeTimeoutNever(t *testing.T) {
 	h.remove(dependents(contract.Dependent{Object: other}), func(d *contract.Desired) { d.Deletion.Deadline = time.Time{} })
 	h.advance(moment)
 	h.requireIdle()
-	assert.False(t, h.released)
+	assert.False(t, h.finalized)
 }
 
 func TestWithNoSnapshotTheSpecIsDestroyed(t *testing.T) {
@@ -275,7 +275,7 @@ func TestWithNoSnapshotTheSpecIsDestroyed(t *testing.T) {
 		h := migrated(t)
 		h.remove(fromSpec)
 		h.advance(aRun)
-		h.requireReleased()
+		h.requireFinalized()
 		assert.True(t, inputOf[contract.FetchRequest](h.called(contract.FetchActivity)[0]).ForDestroy)
 		assert.Empty(t, h.cloud)
 	})
@@ -284,7 +284,7 @@ func TestWithNoSnapshotTheSpecIsDestroyed(t *testing.T) {
 		h.always(destroyActivity, fails)
 		h.remove(fromSpec, finalizeTimeout(0))
 		h.advance(aRun)
-		h.requireReleased(contract.ReasonFinalizeTimeout)
+		h.requireFinalized(contract.ReasonFinalizeTimeout)
 		assert.NotContains(t, h.orphans[0].Deployment.Snapshots()[:3], "")
 	})
 	t.Run("unless it names another stack", func(t *testing.T) {
@@ -298,7 +298,7 @@ func TestWithNoSnapshotTheSpecIsDestroyed(t *testing.T) {
 
 		h.edit(inputs("dev", 1))
 		h.advance(aRun)
-		h.requireReleased()
+		h.requireFinalized()
 	})
 }
 
@@ -312,7 +312,8 @@ func TestAnOrphanTakesANamedRevisionOnlyOnceThatIsFetched(t *testing.T) {
 		h.remove(commit("r3"), fromSpec, finalizeTimeout(time.Minute), func(d *contract.Desired) { d.Deletion.DeployedInputs = d.Change.Inputs })
 		h.advance(time.Hour)
 
-		h.requireReleased(contract.ReasonFinalizeTimeout)
+		h.requireFinalized(contract.ReasonFinalizeTimeout)
 		assert.Equal(t, want, h.orphans[0].Deployment.Change.Revision, "r2 was never approved")
 	}
 }
+

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// offerTimeout is the schedule-to-start timeout of a task's first hop. A live worker answers that one at once.
+	// offerTimeout is the schedule-to-start timeout of a task's first hop, which a live worker answers at once.
 	offerTimeout = 2 * time.Second
 	// maxHops ends the redirects of workers that disagree about where a task belongs.
 	maxHops = 8
@@ -37,7 +37,7 @@ func (d *dispatched) await(ctx workflow.Context) (contract.Result, error) {
 	return d.result, err
 }
 
-// dispatch hands a task to a worker of its pool, and keeps warm up to date.
+// dispatch hands a task to a worker of its pool, and keeps warm set to the worker that has the stack's cache.
 func dispatch[Request any](ctx workflow.Context, t task[Request], warm *affinity) *dispatched {
 	if warm.Pool != t.pool {
 		*warm = affinity{Pool: t.pool}
@@ -50,7 +50,9 @@ func dispatch[Request any](ctx workflow.Context, t task[Request], warm *affinity
 // route offers the task to the warm worker, or else to any, and follows redirects.
 // An offer that nobody answers goes to the pool's queue, to wait there.
 func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Result {
-	queue, offered, began := contract.LightQueue(t.pool), !t.light, workflow.Now(ctx)
+	queue := contract.LightQueue(t.pool)
+	offered := !t.light
+	began := workflow.Now(ctx)
 	if offered && warm.Worker != "" {
 		queue = contract.WorkerQueue(t.pool, warm.Worker)
 	}
@@ -59,13 +61,15 @@ func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Resu
 		if ctx.Err() != nil {
 			return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 		}
-		if t.overtaken != nil {
-			if result, ended := t.overtaken(); ended {
+		if t.preempted != nil {
+			if result, ended := t.preempted(); ended {
 				return result
 			}
 		}
-		options, detour := t.options, workflow.Now(ctx).Sub(began)
-		if options.TaskQueue = queue; offered {
+		detour := workflow.Now(ctx).Sub(began)
+		options := t.options
+		options.TaskQueue = queue
+		if offered {
 			options.ScheduleToStartTimeout = offerTimeout
 		}
 		var result contract.Result
@@ -93,6 +97,7 @@ func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Resu
 	return noWorker("Its pool's workers keep redirecting the task to one another; check that they have the same settings.")
 }
 
+// unclaimed reports whether an activity timed out before any worker took it.
 func unclaimed(err error) bool {
 	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
 	return ok && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
@@ -109,7 +114,7 @@ func (t task[Request]) resultOf(err error) contract.Result {
 	case unclaimed(err):
 		return noWorker(fmt.Sprintf("No worker of its pool took the task within %s: all are busy, or there is none.", pickupTimeout))
 	case temporal.IsCanceledError(err) && t.options.WaitForCancellation:
-		// A worker answers a cancel with a result too, so Temporal took this task from its queue.
+		// A worker would have answered the cancel with a result, so the task was still in its queue.
 		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 	}
 	message := "The worker stopped answering."

@@ -53,7 +53,7 @@ func TestAStackReturnsToItsWarmWorkerWhileThatAnswers(t *testing.T) {
 	h.script(applyActivity, warmsUp)
 	h.observe()
 	h.advance(aRun)
-	require.Positive(t, h.renewals)
+	require.Positive(t, h.continuations)
 	h.hops(contract.FetchActivity)
 	h.hops(applyActivity)
 

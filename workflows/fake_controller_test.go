@@ -36,10 +36,10 @@ type fakeController struct {
 	// record is the object's status.
 	record contract.Record
 	// statuses lists every status that was written.
-	statuses []contract.Status
-	events   []contract.Event
-	orphans  []contract.Orphan
-	released bool
+	statuses  []contract.Status
+	events    []contract.Event
+	orphans   []contract.Orphan
+	finalized bool
 	// ticket is the one last granted, until an attempt uses it.
 	ticket       string
 	lastSequence int64
@@ -50,7 +50,7 @@ func newFakeController(h *harness) *fakeController {
 	c := &fakeController{h: h, latency: 20 * time.Millisecond}
 	serve(c, contract.ReportActivity, c.report)
 	serve(c, contract.BeginActivity, c.begin)
-	serve(c, contract.FinalizeActivity, c.release)
+	serve(c, contract.FinalizeActivity, c.finalize)
 	serve(c, contract.RequestRunActivity, func(contract.RunAgain) *contract.Problem { return c.statusRefusal })
 	return c
 }
@@ -87,11 +87,11 @@ func (c *fakeController) checkSequence(report contract.Report) {
 }
 
 func (c *fakeController) gone(report contract.Report) bool {
-	return c.released || report.Object != c.h.object.Object
+	return c.finalized || report.Object != c.h.object.Object
 }
 
 func (c *fakeController) report(report contract.Report) contract.Reply {
-	return c.judge(report, func() contract.Reply {
+	return c.compareAndSwap(report, func() contract.Reply {
 		if c.statusRefusal != nil {
 			return contract.Reply{Refusal: c.statusRefusal}
 		}
@@ -123,22 +123,22 @@ func (c *fakeController) announce(report contract.Report) {
 	}
 }
 
-// judge acts only on the version of the record that the workflow expects, and replaces a workflow that is behind the status.
-func (c *fakeController) judge(report contract.Report, act func() contract.Reply) (verdict contract.Reply) {
+// compareAndSwap acts only on the version of the record that the workflow expects, and replaces a workflow that is behind the status.
+func (c *fakeController) compareAndSwap(report contract.Report, act func() contract.Reply) (answer contract.Reply) {
 	stored, own := c.record.Version(), c.h.object.Object.UID
 	switch {
 	case c.gone(report):
 		return contract.Reply{Gone: true}
 	case stored == report.After || reflect.DeepEqual(c.record, report.Record):
-		verdict = act()
+		answer = act()
 	case stored.UID == own && (report.After.UID != own || stored.Sequence > report.After.Sequence):
 		require.True(c.h.t, c.mayBeBehind, "the workflow has lost track of the status: %+v after %+v", stored, report.After)
 		c.behind = true
 	default:
-		verdict = contract.Reply{Older: new(c.h.desired().Record), StateWentBack: c.stateInCluster}
+		answer = contract.Reply{Older: new(c.h.desired().Record), StateWentBack: c.stateInCluster}
 	}
-	verdict.Stored = c.record.Version()
-	return verdict
+	answer.Stored = c.record.Version()
+	return answer
 }
 
 func (c *fakeController) confirms(generation int64, desired string, deleting bool) bool {
@@ -147,7 +147,7 @@ func (c *fakeController) confirms(generation int64, desired string, deleting boo
 }
 
 func (c *fakeController) begin(request contract.BeginRequest) contract.Reply {
-	return c.judge(request.Report, func() contract.Reply {
+	return c.compareAndSwap(request.Report, func() contract.Reply {
 		switch {
 		case !c.confirms(request.Record.Generation, request.Desired, request.Deleting):
 			return contract.Reply{}
@@ -168,22 +168,22 @@ func (c *fakeController) begin(request contract.BeginRequest) contract.Reply {
 	})
 }
 
-func (c *fakeController) release(request contract.FinalizeRequest) contract.Reply {
-	return c.judge(request.Report, func() contract.Reply {
+func (c *fakeController) finalize(request contract.FinalizeRequest) contract.Reply {
+	return c.compareAndSwap(request.Report, func() contract.Reply {
 		if !c.confirms(request.Record.Generation, request.Desired, true) {
 			return contract.Reply{}
 		}
 		c.recordOrphan(request.Orphan)
 		c.announce(request.Report)
-		c.released = true
-		c.checkRelease(request.Orphan)
+		c.finalized = true
+		c.checkFinalize(request.Orphan)
 		return contract.Reply{Granted: true}
 	})
 }
 
-// checkRelease holds a release to the deletion table: all that is in the cloud is
+// checkFinalize checks a finalize against the deletion table: all that is in the cloud is
 // on record or someone else's, and an orphan's reason is true.
-func (c *fakeController) checkRelease(orphan *contract.Orphan) {
+func (c *fakeController) checkFinalize(orphan *contract.Orphan) {
 	h, live := c.h, c.h.object
 	for identity := range h.cloud {
 		handedOver := strings.Contains(strings.Join(c.emitted(contract.ReasonHandingOver), " "), identity.String())
@@ -192,7 +192,7 @@ func (c *fakeController) checkRelease(orphan *contract.Orphan) {
 	if orphan == nil {
 		return
 	}
-	holds := map[contract.Reason]bool{
+	isTrue := map[contract.Reason]bool{
 		contract.ReasonSuspended:          live.Policy.Suspend,
 		contract.ReasonPreviewOnly:        live.Policy.Preview,
 		contract.ReasonCRDDeleted:         live.Deletion.Obstacle != nil || c.obstacle != nil,
@@ -204,7 +204,7 @@ func (c *fakeController) checkRelease(orphan *contract.Orphan) {
 		contract.ReasonCredentialsChanged: c.record.Renewal != nil,
 		contract.ReasonStateBehind:        c.stateInCluster,
 	}
-	assert.True(h.t, holds[orphan.Reason], "orphaned for a reason that does not hold: %s", orphan.Reason)
+	assert.True(h.t, isTrue[orphan.Reason], "orphaned for a reason that does not hold: %s", orphan.Reason)
 }
 
 func (c *fakeController) recordOrphan(orphan *contract.Orphan) {

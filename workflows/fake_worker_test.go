@@ -97,7 +97,7 @@ type fakeWorker struct {
 
 func newFakeWorker(h *harness) *fakeWorker {
 	w := &fakeWorker{h: h, scripted: map[string][]reply{}, usual: map[string]reply{}, cloud: map[contract.Identity]bool{}, changes: contract.Counts{Update: 1}}
-	w.redirects, w.unpolled, h.deflect = map[string]string{}, map[string]bool{}, w.turnAway
+	w.redirects, w.unpolled, h.deflect = map[string]string{}, map[string]bool{}, w.deflectHop
 	h.activities[contract.FetchActivity] = w.fetch
 	for _, operation := range contract.Operations {
 		h.activities[operation.Activity()] = w.run
@@ -106,8 +106,8 @@ func newFakeWorker(h *harness) *fakeWorker {
 	return w
 }
 
-// turnAway deals with a hop that starts no work.
-func (w *fakeWorker) turnAway(c *call) bool {
+// deflectHop deals with a hop that starts no work.
+func (w *fakeWorker) deflectHop(c *call) bool {
 	queue, queued := c.options.TaskQueue, w.scripted[c.name]
 	switch {
 	case w.redirects[queue] != "":
@@ -127,7 +127,7 @@ func (w *fakeWorker) check(c *call) {
 	w.finish(c, r.taking(cmp.Or(r.takes, fetchTime)), func(reply) {})
 }
 
-// plan has an id as a real one does: of the epoch and the changes. What follows a
+// plan has an id as a real one does: of the approval count and the changes. What follows a
 // "+" in a revision changes nothing.
 func (w *fakeWorker) plan(request contract.RunRequest) *contract.Planned {
 	matters := func(c contract.Change) string {
@@ -221,7 +221,7 @@ func (w *fakeWorker) run(c *call) {
 	}
 }
 
-// checkAttempt holds what must be true whenever an engine starts.
+// checkAttempt checks what must be true whenever an engine starts.
 func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 	h := w.h
 	if request.Object != h.object.Object {

@@ -11,8 +11,8 @@ import (
 // quickFetch is how long a fetch may take without being worth a write of the status.
 const quickFetch = 3 * time.Second
 
-// fetch looks into the desired change. It writes nothing to any backend, so it
-// is simply dropped if the object moves on, and a dead host delays no deletion.
+// fetch has a worker get the desired change's source. A fetch writes to no backend, so it is simply dropped if the
+// object changes, and a dead host delays no deletion.
 func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 	asked := l.Desired
 	request := contract.FetchRequest{Object: asked.Object, Change: asked.Change, ForDestroy: asked.Deletion != nil}
@@ -22,20 +22,20 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 
 	fetchCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
-	pending := dispatch(fetchCtx, fetchTask(asked.Policy.Pool, request, "The source"+atRevision(asked.Change.Revision)), &l.Warm)
+	pending := dispatch(fetchCtx, fetchTask(asked.Policy.Pool, request, "The source"+atRevision(asked.Change.Revision)), &l.WarmWorker)
 
 	if next.status.Phase != "" {
-		l.rest(ctx, workflow.Now(ctx).Add(quickFetch), "Before saying so", func() bool { return pending.ended || l.news })
-		// A status is stored as that of the newest desired state, which this one may not describe.
+		l.awaitUntil(ctx, workflow.Now(ctx).Add(quickFetch), "Before showing the fetch", func() bool { return pending.ended || l.signalled })
+		// A status is stored as describing the newest desired state, so this status is dropped if that state has changed.
 		if !pending.ended && l.Desired.Change == asked.Change && l.Desired.Promotion == asked.Promotion {
-			l.show(ctx, next)
+			l.publishStep(ctx, next)
 		}
 	}
 	for ended := false; !ended; ended = pending.ended {
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
-		l.news = false
-		now := l.Desired
-		if now.Gone || l.forced() || now.Generation != asked.Generation || now.Change != asked.Change {
+		l.awaitUntil(ctx, time.Time{}, "", func() bool { return pending.ended || l.signalled })
+		l.signalled = false
+		latest := l.Desired
+		if latest.Gone || l.forced() || latest.Generation != asked.Generation || latest.Change != asked.Change {
 			return
 		}
 		if l.takeCancel() {
@@ -49,15 +49,15 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 func (m *memory) concludeFetch(change contract.Change, result contract.Result, now time.Time) {
 	m.emit(result.Events...)
 	if result.Outcome != contract.Succeeded {
-		result = explain(result, "")
+		result = withReason(result, "")
 		if result.Outcome == contract.Failed {
 			m.emit(eventOf(result, "", true))
 		}
-		m.suffer(change, "", result, now)
+		m.recordSetback(change, "", result, now)
 		return
 	}
 	m.Record.Fetched, m.Refetch = result.Fetched, false
-	m.found(result.Fetched.Snapshots()...)
+	m.markStored(result.Fetched.Snapshots()...)
 	// The trouble with the source is over, but the count of failed runs goes on.
 	history := m.Record.History
 	if s := m.Record.Setback; s != nil && s.Operation == "" && (len(history) == 0 || history[0].Outcome != contract.Failed) {

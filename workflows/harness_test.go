@@ -28,7 +28,7 @@ var (
 )
 
 // harness is one object with all that surrounds its workflow. A test changes the
-// object, scripts the worker, lets time pass and looks at the controller's books.
+// object, scripts the worker, lets time pass and looks at what the controller has stored.
 // The fakes check the invariants as they go, in every test.
 type harness struct {
 	*server
@@ -52,7 +52,7 @@ type harness struct {
 func newHarness(t testingT) *harness {
 	h := &harness{t: t, server: newServer(t, self.WorkflowID()), object: newObject(self)}
 	h.fakeController, h.fakeWorker = newFakeController(h), newFakeWorker(h)
-	h.heard = func(s signal) {
+	h.onSignal = func(s signal) {
 		if d, ok := s.payload.(contract.Desired); ok && d.Object == h.object.Object {
 			h.deletionSeen = d.Deletion != nil
 		}
@@ -111,7 +111,7 @@ func (h *harness) observe(changes ...func(*contract.Desired)) {
 	for _, change := range changes {
 		change(&h.object)
 	}
-	if h.released {
+	if h.finalized {
 		return
 	}
 	if !h.running() {
@@ -150,7 +150,7 @@ func (h *harness) recreate(uid string) {
 	ref := self
 	ref.UID = uid
 	h.object, h.deletionSeen, h.forceSent = newObject(ref), false, false
-	h.record, h.released, h.engine = contract.Record{}, false, nil
+	h.record, h.finalized, h.engine = contract.Record{}, false, nil
 	h.observe()
 }
 
@@ -162,10 +162,10 @@ func (h *harness) rebuild() {
 }
 
 // replace is rebuild with an input for the new workflow, and changes that the old one never saw.
-func (h *harness) replace(unheeded contract.PendingInputs, changes ...func(*contract.Desired)) {
+func (h *harness) replace(pending contract.PendingInputs, changes ...func(*contract.Desired)) {
 	h.terminate()
 	h.engine, h.lastSequence = nil, 0
-	h.start(contract.LifecycleWorkflow, unheeded)
+	h.start(contract.LifecycleWorkflow, pending)
 	h.observe(changes...)
 }
 
@@ -206,10 +206,10 @@ func (h *harness) requireStatus(phase contract.Phase, reason contract.Reason) {
 	require.Equal(h.t, string(phase)+": "+string(reason), summarize(status), status.Message)
 }
 
-// requireReleased checks that the object and its workflow are gone, and why anything was left.
-func (h *harness) requireReleased(orphanReasons ...contract.Reason) {
+// requireFinalized checks that the object and its workflow are gone, and why anything was left.
+func (h *harness) requireFinalized(orphanReasons ...contract.Reason) {
 	h.t.Helper()
-	require.True(h.t, h.released, "not released: %+v", h.record.Status)
+	require.True(h.t, h.finalized, "not finalized: %+v", h.record.Status)
 	require.False(h.t, h.running(), "the workflow outlives its object")
 	var reasons []contract.Reason
 	for _, orphan := range h.orphans {
@@ -221,8 +221,8 @@ func (h *harness) requireReleased(orphanReasons ...contract.Reason) {
 // requireIdle checks that a month passes with no activity at all.
 func (h *harness) requireIdle() {
 	h.t.Helper()
-	calls, renewals := len(h.calls), h.renewals
+	calls, continuations := len(h.calls), h.continuations
 	h.advance(30 * day)
 	require.Len(h.t, h.calls, calls, "activities were called")
-	require.Equal(h.t, renewals, h.renewals, "it continued as new")
+	require.Equal(h.t, continuations, h.continuations, "it continued as new")
 }

@@ -16,7 +16,7 @@ func claiming(claim contract.Claim) func(*contract.Desired) {
 
 func TestTheLaterOfTwoObjectsStalls(t *testing.T) {
 	h := newHarness(t)
-	h.owner = &other // The gate knows before any signal says so.
+	h.owner = &other // Begin knows before any signal says so.
 	h.observe()
 	h.advance(aRun)
 	h.requireStatus(contract.PhaseStalled, contract.ReasonOwnedByAnother)
@@ -42,13 +42,13 @@ func TestARenamedObjectHandsOver(t *testing.T) {
 
 	h.observe(claiming(contract.ClaimOwns))
 	h.advance(moment)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.runs(contract.Destroy))
 	require.Len(t, h.emitted(contract.ReasonHandingOver), 1)
 	assert.Contains(t, h.emitted(contract.ReasonHandingOver)[0], other.String())
 }
 
-func TestOnlyAnHeirHoldsUpADestroy(t *testing.T) {
+func TestOnlyAHandOverDelaysADestroy(t *testing.T) {
 	stranger := contract.ObjectRef{Kind: "Stack", Namespace: "elsewhere", Name: "app"}
 	h := deployed(t)
 	h.remove(peers(
@@ -56,11 +56,11 @@ func TestOnlyAnHeirHoldsUpADestroy(t *testing.T) {
 		contract.Peer{Object: other, Identity: stack("prod"), Claim: contract.ClaimWants},
 	))
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
-func TestAnHeirTakesOverEvenIfItCannotRunYet(t *testing.T) {
+func TestARecipientTakesOverEvenIfItCannotRunYet(t *testing.T) {
 	h := newHarness(t)
 	h.observe(claiming(contract.ClaimOwns))
 	h.advance(aRun)
@@ -83,7 +83,7 @@ func TestAnEditedIdentityOrphansTheOldStack(t *testing.T) {
 
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased(contract.ReasonIdentityChanged)
+	h.requireFinalized(contract.ReasonIdentityChanged)
 	assert.Equal(t, stack("dev"), h.orphans[0].Deployment.Identity)
 	assert.Equal(t, map[contract.Identity]bool{stack("dev"): true}, h.cloud)
 }
@@ -97,11 +97,11 @@ func TestAStackThatWasReturnedToIsStillDestroyed(t *testing.T) {
 	}
 	h.remove()
 	h.advance(aRun)
-	assert.True(t, h.released)
+	assert.True(t, h.finalized)
 	assert.Empty(t, h.cloud)
 }
 
-func TestAnotherStacksOwnerIsNoHeir(t *testing.T) {
+func TestAnotherStacksOwnerIsNoRecipient(t *testing.T) {
 	h := migrated(t)
 	h.record.Deployed.Identity.Project = "earlier"
 	clear(h.cloud)
@@ -109,6 +109,6 @@ func TestAnotherStacksOwnerIsNoHeir(t *testing.T) {
 	h.advance(aRun)
 	h.remove(fromSpec, finalizeTimeout(0))
 	h.advance(moment)
-	h.requireReleased(contract.ReasonFinalizeTimeout)
+	h.requireFinalized(contract.ReasonFinalizeTimeout)
 	assert.Equal(t, "earlier", h.orphans[0].Deployment.Identity.Project)
 }

@@ -47,7 +47,7 @@ func TestAnObjectThatAsksForNoDestroyStillAccountsForItsCreates(t *testing.T) {
 			h.advance(aRun)
 			h.remove()
 			h.advance(2 * time.Minute)
-			require.True(t, h.released)
+			require.True(t, h.finalized)
 			require.Len(t, h.orphans, test.records)
 			for _, orphan := range h.orphans {
 				assert.Len(t, orphan.Interrupted, test.listed)
@@ -84,7 +84,7 @@ func TestARecordKeepsTheDestroysErrorThroughAnInterruption(t *testing.T) {
 	h.advance(time.Minute)
 	h.signal(contract.ForceFinalizeSignal, nil)
 	h.advance(aRun)
-	h.requireReleased(contract.ReasonForceFinalized)
+	h.requireFinalized(contract.ReasonForceFinalized)
 	assert.Contains(t, h.orphans[0].Message, fails.Message)
 }
 
@@ -95,7 +95,7 @@ func TestADestroyFallsBackOnTheDeployedCredentials(t *testing.T) {
 	h.script(destroyActivity, doubtsCredentials)
 	h.remove(finalizeTimeout(0))
 	h.advance(time.Minute)
-	h.requireReleased()
+	h.requireFinalized()
 	runs := h.runs(contract.Destroy)
 	assert.True(t, runs[0].Renewed)
 	assert.Equal(t, "dev/1", runs[1].CurrentInputs)
@@ -107,7 +107,7 @@ func TestADestroyThatNeitherCredentialsCanDoLeavesARecord(t *testing.T) {
 	h.always(destroyActivity, fails)
 	h.remove()
 	h.advance(2 * time.Minute)
-	h.requireReleased(contract.ReasonCredentialsChanged)
+	h.requireFinalized(contract.ReasonCredentialsChanged)
 	assert.Contains(t, h.orphans[0].Message, doubtsCredentials.Message)
 }
 

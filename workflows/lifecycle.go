@@ -1,57 +1,46 @@
-// Package workflows makes every decision about a stack, and does no I/O.
-//
-// StackLifecycle is the life of one object. What to do next is decided as data,
-// from memory alone (decide*.go), and then carried out through activities.
 package workflows
 
 import (
 	"time"
 
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Register adds the workflows to a worker or a replayer.
-func Register(r worker.WorkflowRegistry) {
-	r.RegisterWorkflowWithOptions(stackLifecycle, workflow.RegisterOptions{Name: contract.LifecycleWorkflow})
-	r.RegisterWorkflowWithOptions(orphanDestroy, workflow.RegisterOptions{Name: contract.OrphanDestroyWorkflow})
-	r.RegisterWorkflowWithOptions(stackRollout, workflow.RegisterOptions{Name: contract.RolloutWorkflow})
-}
-
-// longHistory is how many events of checks and signals a worker may have to replay.
+// longHistory is the number of history events, from checks and signals, after which the workflow continues as new.
 const longHistory = 400
 
-// lifecycle is one run of a StackLifecycle.
+// lifecycle is one workflow execution of a StackLifecycle.
 type lifecycle struct {
 	memory
 
 	inbox    inbox
 	reporter reporter
-	// news says that a signal has arrived since the last decision.
-	news bool
-	// worked says that an engine has run or Temporal's cancel has been used up, so the history is worth starting afresh.
-	worked bool
+	// signalled says that a signal has arrived since the last decision.
+	signalled bool
+	// wantsNewHistory says that an engine has run, or that Temporal's cancel has been used up. Either is a reason to
+	// continue as new.
+	wantsNewHistory bool
 }
 
-// stackLifecycle takes an object from its first sighting to its release. The
-// controller starts it with at most a contract.Unheeded; only continuing as new passes a whole memory.
+// stackLifecycle runs from an object's first desired state until the object is finalized. The controller starts it with
+// at most a contract.PendingInputs; only continuing as new passes a whole memory.
 func stackLifecycle(ctx workflow.Context, carried memory) error {
 	l := &lifecycle{memory: carried}
-	ctx = l.heedCancellation(ctx)
-	if err := l.open(ctx); err != nil {
+	ctx = l.treatCancelAsSignal(ctx)
+	if err := l.start(ctx); err != nil {
 		return err
 	}
 
 	for l.drain(); !l.Desired.Gone; l.drain() {
-		if l.shouldRenew(ctx) {
-			return l.renew(ctx)
+		if l.shouldContinueAsNew(ctx) {
+			return l.continueAsNew(ctx)
 		}
-		l.takeStock(workflow.Now(ctx))
+		l.applyPendingInputs(workflow.Now(ctx))
 
 		next := l.decide(workflow.Now(ctx))
-		if next.needsLeave() && !l.takeTurn(ctx) {
+		if next.asksController() && !l.awaitReporter(ctx) {
 			continue
 		}
 		switch next.action {
@@ -61,40 +50,43 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 			l.adopt(ctx)
 		case run:
 			l.run(ctx, next)
-		case readLeft:
-			l.readLeft(ctx, next)
+		case readOldState:
+			l.readOldState(ctx, next)
 		case checkDrift, checkHealth:
 			l.check(ctx, next)
-		case release:
-			l.release(ctx, next)
+		case finalize:
+			l.finalize(ctx, next)
 		case wait:
 			l.wait(ctx, next)
 		}
 	}
 
-	// A new object of the same name has the same workflow id, so it is ours to go on with.
+	// A new object of the same name has the same workflow id, so this workflow goes on with it.
 	if l.Successor != nil {
-		// One whose status is from before ours is no new object, but an earlier one that a restore has brought back.
-		its := l.Successor.Record
-		revived := its.Sequence > 0 && its.Status.Since.Before(l.Record.Status.Since)
-		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, memory{Desired: *l.Successor, PendingInputs: contract.PendingInputs{RestoredAfterFinalize: revived}})
+		// A successor whose status is older than this record's is no new object: a restore has brought an earlier one back.
+		record := l.Successor.Record
+		restored := record.Sequence > 0 && record.Status.Since.Before(l.Record.Status.Since)
+		fresh := memory{Desired: *l.Successor, PendingInputs: contract.PendingInputs{RestoredAfterFinalize: restored}}
+		return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, fresh)
 	}
 	return nil
 }
 
-// heedCancellation takes Temporal's own cancel command for the signal, and returns a context that outlives it.
-// A workflow's run can be cancelled only once, so another follows.
-func (l *lifecycle) heedCancellation(ctx workflow.Context) workflow.Context {
+// treatCancelAsSignal makes Temporal's own cancel command act as the cancel signal, and returns a context that outlives
+// the command. A workflow execution can be cancelled only once, so the workflow then continues as new.
+func (l *lifecycle) treatCancelAsSignal(ctx workflow.Context) workflow.Context {
 	lasting, _ := workflow.NewDisconnectedContext(ctx)
 	workflow.Go(lasting, func(lasting workflow.Context) {
 		ctx.Done().Receive(lasting, nil)
-		l.CancelAsked, l.RetryAsked, l.news, l.worked = true, false, true, true
+		l.CancelAsked, l.RetryAsked = true, false
+		l.signalled = true
+		l.wantsNewHistory = true
 	})
 	return lasting
 }
 
-// open starts listening and reporting, and waits to be told of an object.
-func (l *lifecycle) open(ctx workflow.Context) error {
+// start sets up the query, the signals and the reporter, and waits for the first desired state.
+func (l *lifecycle) start(ctx workflow.Context) error {
 	if err := workflow.SetQueryHandler(ctx, contract.StatusQuery, l.describe); err != nil {
 		return err
 	}
@@ -103,32 +95,34 @@ func (l *lifecycle) open(ctx workflow.Context) error {
 	return workflow.Await(ctx, func() bool { return l.Desired.Object.UID != "" || l.Desired.Gone })
 }
 
-// wait shows why nothing is happening, and rests until that may have changed.
+// wait publishes why nothing is happening, and blocks until that may have changed.
 func (l *lifecycle) wait(ctx workflow.Context, next step) {
 	if !next.onPrerequisites {
-		l.NeededSince = time.Time{}
+		l.PrerequisitesSince = time.Time{}
 	} else if refusal := l.askPrerequisites(ctx, next.runAgain); refusal != nil {
 		next = stalledBy(refusal)
-		next.until = workflow.Now(ctx).Add(refusalPause)
+		next.until = workflow.Now(ctx).Add(refusalDelay)
 	}
-	if l.news {
-		return // It came while they were being asked, and the step does not describe it.
+	if l.signalled {
+		return // The signal came while the prerequisites were being asked, so the step is out of date.
 	}
-	l.showStep(ctx, next)
-	l.noteSeen(ctx)
-	l.rest(ctx, next.until, "Next look while "+summarize(next.status), func() bool { return l.news || l.shouldRenew(ctx) })
+	l.dropObsoleteWork(next)
+	l.publishStep(ctx, next)
+	l.publishIdleState(ctx)
+	woken := func() bool { return l.signalled || l.shouldContinueAsNew(ctx) }
+	l.awaitUntil(ctx, next.until, "Next decision while "+summarize(next.status), woken)
 }
 
-func (l *lifecycle) showStep(ctx workflow.Context, next step) {
+// dropObsoleteWork forgets the setback, the unfinished run and the plan once a step has found that no run is needed.
+// They concerned a change that has been taken back.
+func (m *memory) dropObsoleteWork(next step) {
 	if next.needsNoRun {
-		// Whatever was left unfinished concerned a change that has been taken back.
-		l.Record.Setback, l.Record.Current, l.Record.Plan = nil, nil, nil
+		m.Record.Setback, m.Record.Current, m.Record.Plan = nil, nil, nil
 	}
-	l.show(ctx, next)
 }
 
-// rest blocks until done holds or the time comes. A zero time sets no timer.
-func (l *lifecycle) rest(ctx workflow.Context, until time.Time, why string, done func() bool) {
+// awaitUntil blocks until done is true or the time comes, and then handles the waiting signals. A zero time sets no timer.
+func (l *lifecycle) awaitUntil(ctx workflow.Context, until time.Time, why string, done func() bool) {
 	if until.IsZero() {
 		_ = workflow.Await(ctx, done)
 	} else {
@@ -140,16 +134,19 @@ func (l *lifecycle) rest(ctx workflow.Context, until time.Time, why string, done
 	l.drain()
 }
 
-// shouldRenew keeps histories short: one run each, ended when nothing else is due.
-func (l *lifecycle) shouldRenew(ctx workflow.Context) bool {
+// shouldContinueAsNew keeps histories short, with one attempt in each. It lets the reporter finish first. When Temporal
+// itself suggests continuing as new, it waits only for the report in flight.
+func (l *lifecycle) shouldContinueAsNew(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return (l.worked || info.GetCurrentHistoryLength() > longHistory) && l.reporter.idle() || info.GetContinueAsNewSuggested() && !l.reporter.sending
+	due := l.wantsNewHistory || info.GetCurrentHistoryLength() > longHistory
+	return due && l.reporter.idle() || info.GetContinueAsNewSuggested() && !l.reporter.sending
 }
 
-// renew continues as new. Nothing may block between the drain and the return,
-// or a signal that its sender saw accepted would be lost.
-func (l *lifecycle) renew(ctx workflow.Context) error {
+// continueAsNew passes the memory to a new workflow execution. Nothing may block between the drain and the return, or a
+// signal that its sender saw accepted would be lost.
+func (l *lifecycle) continueAsNew(ctx workflow.Context) error {
 	l.drain()
 	l.Reported = l.reporter.idle() && l.reporter.has(l.Record)
 	return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, l.memory)
 }
+

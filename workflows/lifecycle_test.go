@@ -19,7 +19,7 @@ func TestANewObjectRunsOnceAndThenCostsNothing(t *testing.T) {
 	assert.Equal(t, contract.LightQueue("gpu"), h.called(applyActivity)[0].options.TaskQueue)
 	assert.Len(t, h.emitted(contract.ReasonRunStarted), 1)
 	assert.Len(t, h.emitted(contract.ReasonRunSucceeded), 1)
-	assert.Equal(t, 1, h.renewals)
+	assert.Equal(t, 1, h.continuations)
 	assert.Equal(t, "r1", h.describe().Succeeded)
 	h.requireIdle()
 
@@ -112,7 +112,7 @@ func TestResyncRunsAgainAfterEachSuccess(t *testing.T) {
 	assert.Len(t, h.runs(contract.Apply), 4)
 }
 
-func TestSuspendHoldsChangesBack(t *testing.T) {
+func TestSuspendDefersChanges(t *testing.T) {
 	h := deployed(t)
 	h.edit(suspend)
 	h.advance(moment)
@@ -168,7 +168,7 @@ func TestARefusedRunWaitsVisiblyForTheNewSpec(t *testing.T) {
 	assert.Equal(t, "dev/2", h.runs(contract.Apply)[0].Target.Change.Inputs)
 }
 
-func TestASlowControllerHoldsUpNoResultAndLosesNoEvent(t *testing.T) {
+func TestASlowControllerDelaysNoResultAndLosesNoEvent(t *testing.T) {
 	h := newHarness(t)
 	h.withAnswer(contract.BeginActivity, func() { h.latency, h.repeatCalls = time.Hour, true })
 	h.observe()

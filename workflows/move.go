@@ -9,27 +9,29 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// An edit that names another stack may follow a move of the state, or begin afresh, or be a slip. So the new stack is
-// planned first, and the plan's survey says whether its state has the resources that the deployed one had.
+// An edit that names another stack may follow a move of the state, or ask for a fresh start, or be a mistake. So the
+// new stack is planned first, and the plan's StateSummary says whether the new state has the resources that the old one
+// had.
 
-// leftReading tells of the last read of a state that is being left.
-type leftReading struct {
+// oldStateRead is the result of the last read of the old stack's state.
+type oldStateRead struct {
 	// For is the stack that the spec then named.
 	For contract.Identity `json:"for"`
 	// Missing says that the state was no longer there.
 	Missing bool `json:"missing,omitempty"`
 }
 
-// leaving reports whether the spec names another stack than one that the object has, or may have, deployed to.
-func (m *memory) leaving() bool {
+// changingIdentity reports whether the spec names another stack than the one that the object has, or may have, deployed to.
+func (m *memory) changingIdentity() bool {
 	deployed := m.Record.Deployed
-	return deployed != nil && deployed.MayHaveState() && !deployed.Unclaimed && m.Record.Fetched != nil && !m.Record.FetchedDeployedStack()
+	mayHaveDeployed := deployed != nil && deployed.MayHaveState() && !deployed.Unclaimed
+	return mayHaveDeployed && m.Record.Fetched != nil && !m.Record.FetchedDeployedStack()
 }
 
-// moveApproval says which plans have to wait because the object is leaving its stack, and why.
-// Naming another stack or workspace in one backend is how manifests ask for a fresh start.
+// moveApproval says which plans need approval because the identity is changing, and why. Naming another stack or
+// workspace in the same backend is how manifests ask for a fresh start, so that needs none.
 func (m *memory) moveApproval() (needed contract.Approval, why string) {
-	if !m.leaving() {
+	if !m.changingIdentity() {
 		return "", ""
 	}
 	old, wanted, plan := m.Record.Deployed.Identity, m.Record.Fetched.Identity, m.Record.Plan
@@ -45,38 +47,37 @@ func (m *memory) moveApproval() (needed contract.Approval, why string) {
 		"If that is a slip, put the backend back. If the state is to move, copy it and ask for a run. Approve only to start afresh.", old, wanted)
 }
 
-// needsLeftResources reports whether the state that is being left has to be read, as what is on record of it is missing or out of date.
-func (m *memory) needsLeftResources() bool {
+// needsOldStateRead reports whether the old stack's state has to be read, because Record.Managed is missing or out of date.
+func (m *memory) needsOldStateRead() bool {
 	r := m.Record
-	return m.leaving() && m.Left.For != r.Fetched.Identity && r.Deployed.Change.Inputs != "" && !m.knowsManaged()
+	return m.changingIdentity() && m.OldState.For != r.Fetched.Identity && r.Deployed.Change.Inputs != "" && !m.knowsManaged()
 }
 
-// knowsManaged reports whether the record's Managed is what the state holds now.
-func (m *memory) knowsManaged() bool {
-	return m.Record.Managed != "" && !m.Record.ManagedStale && !m.lost(m.Record.Managed)
-}
-
-// leftManaged names what the wanted stack's state must hold to count as moved. What is out of date will do only if that state is gone.
-func (m *memory) leftManaged() string {
-	if m.leaving() && (m.knowsManaged() || m.Left.Missing && !m.lost(m.Record.Managed)) {
+// oldManaged names the snapshot of the resources that the wanted stack's state must have to count as moved. A snapshot
+// that is out of date will do only if the old state is gone.
+func (m *memory) oldManaged() string {
+	if m.changingIdentity() && (m.knowsManaged() || m.OldState.Missing && !m.anyLost(m.Record.Managed)) {
 		return m.Record.Managed
 	}
 	return ""
 }
 
-// readLeft reads the deployed state once. It may be out of reach, as after a move, and then the plan is compared with what is on record.
-func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
-	l.show(ctx, next)
+// readOldState reads the deployed stack's state, with no retry. That state may be out of reach, as after a move, and then
+// the plan is compared with what is on record.
+func (l *lifecycle) readOldState(ctx workflow.Context, next step) {
+	l.publishStep(ctx, next)
 	readCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
 	asked, deployed := l.Desired, l.Record.Deployed
 	request := contract.RunRequest{
-		Object: asked.Object, Operation: contract.ReadState, Target: deployed.Fetched, StateExpected: deployed.Confirmed, Timeout: contract.ReadTimeout,
+		Object: asked.Object, Operation: contract.ReadState, Target: deployed.Fetched,
+		StateExpected: deployed.Confirmed, Timeout: contract.ReadTimeout,
 	}
-	pending := dispatch(readCtx, runTask(asked.Policy.Pool, request, "Read the state that is being left"), &l.Warm)
+	pending := dispatch(readCtx, runTask(asked.Policy.Pool, request, "Read the state that is being left"), &l.WarmWorker)
 	for !pending.ended {
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
-		if l.news = false; l.Desired.Gone || l.Desired.Generation != asked.Generation || l.Desired.Change != asked.Change {
+		l.awaitUntil(ctx, time.Time{}, "", func() bool { return pending.ended || l.signalled })
+		l.signalled = false
+		if l.Desired.Gone || l.Desired.Generation != asked.Generation || l.Desired.Change != asked.Change {
 			return
 		}
 		if l.takeCancel() {
@@ -85,31 +86,35 @@ func (l *lifecycle) readLeft(ctx workflow.Context, next step) {
 		}
 	}
 	if result := pending.result; result.Outcome == contract.Succeeded && result.State != nil && result.State.Managed != "" {
-		l.noteManaged(*result.State)
+		l.recordManaged(*result.State)
 	}
-	l.Left = leftReading{For: l.Record.Fetched.Identity, Missing: pending.result.Reason == contract.ReasonStateMissing}
+	l.OldState = oldStateRead{For: l.Record.Fetched.Identity, Missing: pending.result.Reason == contract.ReasonStateMissing}
 }
 
-// showsMove reports whether a plan has found the deployed resources in the wanted stack's state. Where nothing
-// is on record of them and their state is gone, a state that has all that the program asks for is taken to be theirs.
+// showsMove reports whether a plan has found the deployed resources in the wanted stack's state. If those resources are
+// not on record and the old state is gone, a state that has all that the program asks for counts as moved.
 func (m *memory) showsMove(plan contract.Result) bool {
-	if !m.leaving() || plan.State == nil {
+	if !m.changingIdentity() || plan.State == nil {
 		return false
 	}
-	unknown := m.Record.Managed == "" && m.Left == leftReading{For: m.Record.Fetched.Identity, Missing: true}
+	unknown := m.Record.Managed == "" && m.OldState == oldStateRead{For: m.Record.Fetched.Identity, Missing: true}
 	return plan.State.Moved || unknown && plan.State.Populated && !contract.ApproveCreating.RequiredFor(plan.Planned.Changes)
 }
 
-// leave returns the deployed stack as an orphan, unless its state has moved to the wanted one.
-func (m *memory) leave(wanted contract.Identity) *contract.Orphan {
+// abandonDeployed forgets what the record knows of the deployed stack, and returns that stack as an orphan. If the
+// state has moved to the wanted stack, it keeps the record and returns nil.
+func (m *memory) abandonDeployed(wanted contract.Identity) *contract.Orphan {
 	old, r := *m.Record.Deployed, &m.Record
-	if m.Left = (leftReading{}); r.Plan != nil && r.Plan.Moved && r.Plan.Reviewed.Identity == wanted {
+	m.OldState = oldStateRead{}
+	if r.Plan != nil && r.Plan.Moved && r.Plan.Reviewed.Identity == wanted {
 		return nil
 	}
 	left := &contract.Orphan{
-		Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", wanted), Deployment: old, Interrupted: r.Interrupted,
+		Reason: contract.ReasonIdentityChanged, Message: fmt.Sprintf("An edit moved it to the stack %s.", wanted),
+		Deployment: old, Interrupted: r.Interrupted,
 	}
-	r.Interrupted, r.Outputs, r.Reconciled, r.Drift, r.Inventory, r.Managed = nil, "", nil, nil, "", ""
+	r.Interrupted, r.Reconciled, r.Drift = nil, nil, nil
+	r.Outputs, r.Inventory, r.Managed = "", "", ""
 	r.ApplyInterrupted, r.StateUnread, r.ManagedStale = false, false, false
 	return left
 }

@@ -102,7 +102,7 @@ func TestAnObjectThatOnlyFoundResourcesLeavesARecord(t *testing.T) {
 	h.advance(aRun)
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased(contract.ReasonNeverApplied)
+	h.requireFinalized(contract.ReasonNeverApplied)
 	assert.Empty(t, h.runs(contract.Destroy))
 }
 
@@ -130,6 +130,6 @@ func TestARestoredCopyOfAStackThatAnotherNamespaceLeftGoesWithoutADestroy(t *tes
 	clear(h.cloud)
 	h.remove(peers(contract.Peer{Object: other, Identity: stack("dev"), Claim: contract.ClaimLeft}))
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.runs(contract.Destroy))
 }

@@ -112,7 +112,7 @@ var moves = map[string]move{
 		return func(h *harness) {
 			if h.restoreEtcd == nil {
 				h.restoreEtcd = h.backUpEtcd()
-			} else if !h.released {
+			} else if !h.finalized {
 				h.restoreEtcd()
 			}
 		}
@@ -121,7 +121,7 @@ var moves = map[string]move{
 		refusal := pick(t, "refusal", nil, contract.Problemf(contract.ReasonWriteRefused, "Denied."))
 		return func(h *harness) { h.statusRefusal = refusal }
 	},
-	"suggest renewal": func(*rapid.T) func(*harness) {
+	"suggest continuing as new": func(*rapid.T) func(*harness) {
 		return func(h *harness) {
 			if h.running() {
 				h.current.env.SetContinueAsNewSuggested(true)
@@ -139,9 +139,9 @@ func annotate(annotation, value string) func(*contract.Desired) {
 	}[annotation]
 }
 
-// stir puts an object through random moves, worker replies and passages of time.
+// randomize puts an object through random moves, worker replies and passages of time.
 // The fakes check the invariants all the while.
-func stir(t *rapid.T) *harness {
+func randomize(t *rapid.T) *harness {
 	h := newHarness(t)
 	scriptWorker(t, h)
 	h.object.Policy.HasTriggerPaths = pick(t, "triggerPaths", false, true)
@@ -178,10 +178,10 @@ func scriptWorker(t *rapid.T, h *harness) {
 	script(resolveActivity, succeeds.leaving(), fails, isLost)
 }
 
-// calm ends every fault and lifts every hold, and gives the workflow time.
-func (h *harness) calm() {
+// endFaults ends every fault and removes every reason to wait, and gives the workflow time.
+func (h *harness) endFaults() {
 	clear(h.scripted)
-	clear(h.riders)
+	clear(h.beforeAnswer)
 	h.latency, h.statusRefusal = 20*time.Millisecond, nil
 	h.edit(peers(), needs(), func(d *contract.Desired) {
 		d.Problem, d.Policy.Suspend = nil, false
@@ -203,8 +203,8 @@ func (h *harness) calm() {
 
 func TestAnyOrderConvergesOnceFaultsStop(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := stir(t)
-		h.calm()
+		h := randomize(t)
+		h.endFaults()
 		if h.object.Deletion == nil {
 			h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 			require.Equal(t, h.object.Generation, h.record.Generation)
@@ -216,22 +216,22 @@ func TestAnyOrderConvergesOnceFaultsStop(t *testing.T) {
 			h.remove()
 			h.advance(time.Minute)
 		}
-		require.True(t, h.released, "%+v", h.record.Status)
+		require.True(t, h.finalized, "%+v", h.record.Status)
 		require.False(t, h.running())
 	})
 }
 
-func TestAnyOrderEndsInAReleaseThoughFaultsGoOn(t *testing.T) {
+func TestAnyOrderEndsFinalizedThoughFaultsGoOn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := stir(t)
-		clear(h.riders)
+		h := randomize(t)
+		clear(h.beforeAnswer)
 		h.always(destroyActivity, []reply{fails, isLost, isLocked, hasNoWorker}[rapid.IntRange(0, 3).Draw(t, "lasting fault")])
 		if h.object.Deletion == nil {
 			h.remove()
 		}
 		h.edit(finalizeTimeout(time.Minute))
 		h.advance(3 * time.Hour)
-		require.True(t, h.released, "%+v", h.record.Status)
+		require.True(t, h.finalized, "%+v", h.record.Status)
 		require.False(t, h.running())
 	})
 }

@@ -41,7 +41,7 @@ func TestARebuildResumesTheRunInFlight(t *testing.T) {
 	assert.NotEqual(t, runs[0].Ticket, runs[1].Ticket)
 }
 
-func TestARebuildFromAStaleRecordIsCorrectedAtTheGate(t *testing.T) {
+func TestARebuildFromAStaleRecordIsCorrectedAtBegin(t *testing.T) {
 	h := deployed(t)
 	current := h.record
 	h.record = contract.Record{}
@@ -50,12 +50,12 @@ func TestARebuildFromAStaleRecordIsCorrectedAtTheGate(t *testing.T) {
 	h.record, h.mayBeBehind = current, true
 	h.advance(aRun)
 	require.True(t, h.behind)
-	require.False(t, h.released)
+	require.False(t, h.finalized)
 
 	h.rebuild()
 	h.advance(aRun)
 
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
@@ -72,7 +72,7 @@ func TestAMigratedStackIsAdoptedWithoutARun(t *testing.T) {
 
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
@@ -102,7 +102,7 @@ func TestALostKeyStartsNoRun(t *testing.T) {
 	assert.Len(t, h.runs(contract.Apply), 2, "a rotated Secret counts again")
 }
 
-func TestAnEngineThatRetainsNothingSettles(t *testing.T) {
+func TestAnEngineThatRetainsNothingBecomesIdle(t *testing.T) {
 	change := newObject(self).Change
 	fetched := contract.Fetched{Change: change, Identity: stack("dev")}
 	m := memory{Desired: newObject(self), Record: contract.Record{
@@ -111,7 +111,7 @@ func TestAnEngineThatRetainsNothingSettles(t *testing.T) {
 	assert.Equal(t, contract.PhaseReady, m.decide(epoch).status.Phase)
 }
 
-func TestARestingWorkflowTakesUpANewerRecordFromTheNextSignal(t *testing.T) {
+func TestAnIdleWorkflowTakesUpANewerRecordFromTheNextSignal(t *testing.T) {
 	h := deployed(t)
 	h.record.Sequence += 5
 	h.record.Approvals, h.lastSequence = 3, h.record.Sequence
@@ -129,10 +129,10 @@ func (h *harness) endedAs(r reply) contract.PendingInputs {
 func TestAReplacementConcludesARunThoughTheObjectHasChanged(t *testing.T) {
 	t.Run("by a commit", func(t *testing.T) {
 		h := applying(t)
-		unheeded := h.endedAs(succeeds)
-		unheeded.Ended.Result.Outputs = "first outputs"
+		pending := h.endedAs(succeeds)
+		pending.Ended.Result.Outputs = "first outputs"
 		h.always(applyActivity, failsEarly)
-		h.replace(unheeded, commit("r2"))
+		h.replace(pending, commit("r2"))
 		h.advance(aRun)
 
 		require.Len(t, h.record.History, 2)
@@ -147,14 +147,14 @@ func TestAReplacementConcludesARunThoughTheObjectHasChanged(t *testing.T) {
 		h.replace(h.endedAs(succeeds))
 		h.advance(aRun)
 
-		h.requireReleased()
+		h.requireFinalized()
 		assert.True(t, h.runs(contract.Destroy)[0].StateExpected)
 	})
 	t.Run("by a cancel", func(t *testing.T) {
 		h := applying(t)
-		unheeded := h.endedAs(fails)
-		unheeded.CancelAsked = true
-		h.replace(unheeded)
+		pending := h.endedAs(fails)
+		pending.CancelAsked = true
+		h.replace(pending)
 		h.advance(day)
 
 		h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)

@@ -2,34 +2,34 @@ package workflows
 
 import (
 	"cmp"
-	"slices"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// heedOlder takes in a record that has replaced the workflow's own in the status, as in a restore.
-// The workflow's knows more of the cloud, so it stays, and is stored again.
-func (m *memory) heedOlder(verdict contract.Reply) {
-	older, r := *verdict.Older, &m.Record
-	switch verdict.Stored.UID {
+// handleOlderRecord deals with a record that has replaced the workflow's own in the status, as after a restore. The
+// workflow's record knows more about the cloud, so it stays, and the caller reports it again.
+func (m *memory) handleOlderRecord(reply contract.Reply) {
+	older, r := *reply.Older, &m.Record
+	switch reply.Stored.UID {
 	case "":
 	case r.UID:
 		m.warn(contract.ReasonRestored, "The object has gone back to an older copy.")
 		if older.Fetched != nil {
-			m.suspect(older.Fetched.Change)
+			m.recordRestoredChange(older.Fetched.Change)
 		}
-		if verdict.StateWentBack && r.LastCreation.After(older.LastCreation) {
+		if reply.StateWentBack && r.LastCreation.After(older.LastCreation) {
 			m.amendRestore(func(restore *contract.Restore) { restore.StateBehind = true })
 		}
-		// Its annotations went back too, to values that have acted before.
-		m.Spent = older.Handled
+		// The object's annotations went back too, to values that have acted before.
+		m.HandledInBackup = older.Handled
 	default:
 		m.inheritBackup(older)
 	}
 }
 
-// suspect notes the parts of a restored change that differ from what is deployed. Each counts by itself, as a git source does not go back with etcd.
-func (m *memory) suspect(restored contract.Change) {
+// recordRestoredChange records the parts of a restored change that differ from what is deployed. Each part counts by
+// itself, as a git source does not go back with etcd.
+func (m *memory) recordRestoredChange(restored contract.Change) {
 	if m.Record.Deployed == nil {
 		return
 	}
@@ -47,26 +47,28 @@ func (m *memory) amendRestore(change func(*contract.Restore)) {
 	if m.Record.Restore != nil {
 		restore = *m.Record.Restore
 	}
-	if change(&restore); m.Record.AttemptInFlight() {
+	change(&restore)
+	if m.Record.AttemptInFlight() {
 		restore.DuringRun = m.Record.Current.Name
 	}
 	m.Record.Restore = &restore
 }
 
-// noteSpent is for the annotations of a restored object, which can arrive before its status is known to have gone back.
-func (m *memory) noteSpent(d contract.Desired) {
-	note := func(spent *string, value, handledThen, handledNow string) {
+// markHandledInBackup keeps the annotations of a restored object from acting twice. They can arrive before the status
+// is known to have gone back.
+func (m *memory) markHandledInBackup(d contract.Desired) {
+	mark := func(spent *string, value, handledThen, handledNow string) {
 		if value == handledThen && value != handledNow {
 			*spent = value
 		}
 	}
 	then, now := d.Record.Handled, m.Record.Handled
-	note(&m.Spent.Cancel, d.Requests.Cancel, then.Cancel, now.Cancel)
-	note(&m.Spent.Unlock, d.Requests.Unlock, then.Unlock, now.Unlock)
-	note(&m.Spent.Resolve, d.Requests.Resolve, then.Resolve, now.Resolve)
+	mark(&m.HandledInBackup.Cancel, d.Requests.Cancel, then.Cancel, now.Cancel)
+	mark(&m.HandledInBackup.Unlock, d.Requests.Unlock, then.Unlock, now.Unlock)
+	mark(&m.HandledInBackup.Resolve, d.Requests.Resolve, then.Resolve, now.Resolve)
 }
 
-// inheritBackup takes what a backup's status knows, where that came after the workflow had started.
+// inheritBackup takes what a backup's status knows, when that status was restored after the workflow had started.
 func (m *memory) inheritBackup(backup contract.Record) {
 	r := &m.Record
 	if current := r.Current; current != nil && current.Fallback != nil && current.Fallback.Deployed == nil {
@@ -80,24 +82,28 @@ func (m *memory) inheritBackup(backup contract.Record) {
 	}
 }
 
-// heedRestore follows a deletion that is taken back, and notes the change that a restored object came with.
-func (m *memory) heedRestore() {
+// detectRestore notices a deletion that was taken back or a generation that went down, and records the change that a
+// restored object came with.
+func (m *memory) detectRestore() {
 	d, r := &m.Desired, &m.Record
 	if d.Deletion == nil {
-		if m.Forced = false; r.Destroyed {
-			m.revive() // Only a restore takes a deletion back.
+		m.Forced = false
+		if r.Destroyed {
+			m.undoDeletion() // Only a restore takes a deletion back.
 		}
 	}
 	switch {
 	case d.Deletion != nil || d.Problem != nil:
 	case r.Restore != nil && r.Restore.FirstChange:
-		r.Restore = &contract.Restore{Inputs: d.Change.Inputs, Content: d.Change.Content, Generation: d.Change.Generation, StateBehind: r.Restore.StateBehind}
+		r.Restore = &contract.Restore{
+			Inputs: d.Change.Inputs, Content: d.Change.Content, Generation: d.Change.Generation, StateBehind: r.Restore.StateBehind,
+		}
 	case r.Restore == nil && r.Deployed != nil && d.Generation < r.Deployed.Change.Generation:
-		m.suspect(d.Change) // Only a restore lowers a generation.
+		m.recordRestoredChange(d.Change) // Only a restore lowers a generation.
 	}
 }
 
-// restoreApproval says which plans have to wait because of a restore, and why.
+// restoreApproval says which plans need approval because of a restore, and why.
 func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 	r := m.Record
 	switch {
@@ -113,19 +119,21 @@ func (m *memory) restoreApproval() (needed contract.Approval, why string) {
 	return "", ""
 }
 
-// endRestore follows an apply that succeeded. Only a person can vouch for a state that is behind.
+// endRestore clears the doubts of a restore after a successful apply. Only a person's approval clears that of a state
+// which is behind.
 func (m *memory) endRestore(approved bool) {
 	if restore := m.Record.Restore; restore != nil && restore.DuringRun == m.Record.Current.Name {
 		return
 	}
 	behind := m.Record.StateIsBehind()
-	if m.Record.Restore = nil; behind && !approved {
+	m.Record.Restore = nil
+	if behind && !approved {
 		m.Record.Restore = &contract.Restore{StateBehind: true}
 	}
 }
 
-// revive is for an object that is back after its deletion, which may have destroyed all that its record tells of.
-func (m *memory) revive() {
+// undoDeletion is for an object that is back after its deletion, which may have destroyed all that the record describes.
+func (m *memory) undoDeletion() {
 	r := &m.Record
 	r.Reconciled, r.Destroyed, r.Leftovers = nil, false, ""
 	m.amendRestore(func(restore *contract.Restore) { restore.FirstChange = true })
@@ -134,14 +142,4 @@ func (m *memory) revive() {
 		deployment.Confirmed, deployment.Populated, deployment.Attempted = false, false, false
 		r.Deployed = &deployment
 	}
-}
-
-// lost reports whether any of the snapshots is known to be gone.
-func (m *memory) lost(snapshots ...string) bool {
-	return slices.ContainsFunc(snapshots, func(name string) bool { return slices.Contains(m.Desired.Lost, name) })
-}
-
-// found notes that a worker has just stored the snapshots, which the controller may be slow to see.
-func (m *memory) found(snapshots ...string) {
-	m.Desired.Lost = slices.DeleteFunc(slices.Clone(m.Desired.Lost), func(name string) bool { return slices.Contains(snapshots, name) })
 }

@@ -59,7 +59,7 @@ func TestAnOlderObjectIsConvergedOnUnlessThatDestroys(t *testing.T) {
 	}
 }
 
-func TestAStateThatWentBackHoldsCreatesUntilAPersonApprovesOne(t *testing.T) {
+func TestAStateThatWentBackStopsCreatesUntilAPersonApprovesOne(t *testing.T) {
 	h := deployed(t)
 	h.stateInCluster = true
 	restore := h.backUpEtcd()
@@ -150,7 +150,7 @@ func TestAnUnlockOverridesNoLaterLock(t *testing.T) {
 	assert.Contains(t, h.emitted(contract.ReasonRequestIgnored)[0], "another lock")
 }
 
-func TestARefusedStatusHoldsRunsAndNotTheEndOfADeletion(t *testing.T) {
+func TestARefusedStatusStopsRunsAndNotTheEndOfADeletion(t *testing.T) {
 	refusal := contract.Problemf(contract.ReasonWriteRefused, "Denied.")
 	h := deployed(t)
 	h.statusRefusal = refusal
@@ -164,7 +164,7 @@ func TestARefusedStatusHoldsRunsAndNotTheEndOfADeletion(t *testing.T) {
 	h.statusRefusal = refusal
 	h.remove(finalizeTimeout(time.Minute))
 	h.advance(2 * time.Minute)
-	h.requireReleased(contract.ReasonFinalizeTimeout)
+	h.requireFinalized(contract.ReasonFinalizeTimeout)
 }
 
 func TestTheBriefWaitForALookAlikeDoesNotCostADeletionItsDestroy(t *testing.T) {
@@ -174,7 +174,7 @@ func TestTheBriefWaitForALookAlikeDoesNotCostADeletionItsDestroy(t *testing.T) {
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonHandingOver)
 	h.observe(peers())
 	h.advance(aRun)
-	h.requireReleased()
+	h.requireFinalized()
 	assert.Empty(t, h.cloud)
 }
 
@@ -192,7 +192,7 @@ func TestARestoredSpecIsStillSuspectWhenItsSourceHasMovedOn(t *testing.T) {
 
 func TestAnObjectThatComesBackDeletesNothingUnasked(t *testing.T) {
 	for name, comeBack := range map[string]func(h *harness, restore func()){
-		"after its release": func(h *harness, restore func()) {
+		"after it was finalized": func(h *harness, restore func()) {
 			h.terminate()
 			restore()
 			h.replace(contract.PendingInputs{RestoredAfterFinalize: true})
@@ -214,7 +214,7 @@ func TestAnObjectThatComesBackDeletesNothingUnasked(t *testing.T) {
 	}
 }
 
-func TestAnHeirInheritsWhatItsOwnerKnewAndDoubted(t *testing.T) {
+func TestARecipientInheritsWhatItsOwnerKnewAndDoubted(t *testing.T) {
 	for _, confirmed := range []bool{false, true} {
 		h := newHarness(t)
 		h.always(applyActivity, failsEarly)
@@ -238,7 +238,7 @@ func TestARefusedWriteFailsNoRollout(t *testing.T) {
 	}
 }
 
-func TestARunInFlightDoesNotSettleARestore(t *testing.T) {
+func TestARunInFlightDoesNotEndARestore(t *testing.T) {
 	h := deployed(t)
 	restore := h.backUpEtcd()
 	h.observe(commit("r2"))

@@ -16,57 +16,57 @@ const (
 	// maxRolloutCalls keeps a history short, and maxBatch each of its payloads small.
 	maxRolloutCalls = 200
 	maxBatch        = 25
-	// rolloutRecheck finds a run that went while nobody was watching.
+	// rolloutRecheck is the longest wait, so that the workflow notices a rollout that was deleted with no signal.
 	rolloutRecheck = time.Hour
 )
 
-// errRenew ends an execution. The next reads the run from its status again.
-var errRenew = errors.New("continue as new")
+// errContinueAsNew ends a workflow execution. The next execution reads the rollout from its status again.
+var errContinueAsNew = errors.New("continue as new")
 
-// rollout is one execution of a StackRollout. It remembers nothing that the status does not,
-// so continuing as new, a termination and an emptied Temporal are all the same to it.
+// rollout is one workflow execution of a StackRollout. It remembers nothing that the status does not, so continuing as
+// new, a termination and an emptied Temporal are all the same to it.
 type rollout struct {
 	contract.Rollout
 	view  contract.RolloutView
-	look  workflow.ReceiveChannel
+	wake  workflow.ReceiveChannel
 	calls int
 }
 
-// stackRollout takes whichever run has that name to its end.
+// stackRollout takes whichever rollout has that name to its end.
 func stackRollout(ctx workflow.Context, name contract.ObjectRef) error {
-	r := &rollout{look: workflow.GetSignalChannel(ctx, contract.WakeSignal)}
+	r := &rollout{wake: workflow.GetSignalChannel(ctx, contract.WakeSignal)}
 	err := r.load(ctx, name)
 	if err == nil && r.Object.UID != "" && !r.Phase.Ended() {
 		err = r.proceed(ctx)
 	}
-	// A signal that has not been answered may be of a new run with the same name.
-	if errors.Is(err, errRenew) || err == nil && r.drain() {
+	// A signal that has not been answered may be for a new rollout with the same name.
+	if errors.Is(err, errContinueAsNew) || err == nil && r.drain() {
 		r.drain()
 		return workflow.NewContinueAsNewError(ctx, contract.RolloutWorkflow, name)
 	}
 	return err
 }
 
-// proceed passes over whatever the status shows to be done.
+// proceed goes through the stages, and back through them after a failure. It skips whatever the status shows to be done.
 func (r *rollout) proceed(ctx workflow.Context) error {
 	if err := r.initialize(ctx); err != nil || r.Phase.Ended() {
 		return err
 	}
 	for i := range r.Stages {
-		if err := r.until(ctx, func(now time.Time) rolloutMove { return r.decideStage(i, now) }); err != nil {
+		if err := r.decideUntilDone(ctx, func(now time.Time) rolloutDecision { return r.decideStage(i, now) }); err != nil {
 			return err
 		}
 	}
 	for i := range slices.Backward(r.Stages) {
-		if err := r.until(ctx, func(now time.Time) rolloutMove { return r.decideAftermath(i, now) }); err != nil {
+		if err := r.decideUntilDone(ctx, func(now time.Time) rolloutDecision { return r.decideAfterFailure(i, now) }); err != nil {
 			return err
 		}
 	}
-	return r.advance(ctx, rolloutMove{status: r.conclusion()})
+	return r.advance(ctx, rolloutDecision{status: r.finalStatus()})
 }
 
-// until makes moves, and waits between them, until one says that it is done.
-func (r *rollout) until(ctx workflow.Context, decide func(now time.Time) rolloutMove) error {
+// decideUntilDone carries out decisions, and waits between them, until one says done.
+func (r *rollout) decideUntilDone(ctx workflow.Context, decide func(now time.Time) rolloutDecision) error {
 	for {
 		next := decide(workflow.Now(ctx))
 		var err error
@@ -86,14 +86,16 @@ func (r *rollout) until(ctx workflow.Context, decide func(now time.Time) rollout
 
 func (r *rollout) load(ctx workflow.Context, name contract.ObjectRef) error {
 	r.drain()
-	return askController(ctx, contract.LoadRolloutActivity, "Read the run", name).Get(ctx, &r.Rollout)
+	return askController(ctx, contract.LoadRolloutActivity, "Read the rollout", name).Get(ctx, &r.Rollout)
 }
 
-// advance has the controller record a move and act on it.
-func (r *rollout) advance(ctx workflow.Context, next rolloutMove) error {
+// advance has the controller record a decision and act on it.
+func (r *rollout) advance(ctx workflow.Context, next rolloutDecision) error {
 	step := fmt.Sprint(workflow.GetInfo(ctx).WorkflowExecution.RunID, "/", r.calls)
-	update := contract.RolloutUpdate{Object: r.Object, Step: step, After: r.Step, Status: next.status, Stage: next.stage, Targets: next.targets}
-	if err := r.ask(ctx, update); err != nil {
+	update := contract.RolloutUpdate{
+		Object: r.Object, Step: step, After: r.Step, Status: next.status, Stage: next.stage, Targets: next.targets,
+	}
+	if err := r.send(ctx, update); err != nil {
 		return err
 	}
 	r.Step, r.RolloutStatus = step, next.status
@@ -103,39 +105,42 @@ func (r *rollout) advance(ctx workflow.Context, next rolloutMove) error {
 	for _, t := range next.targets {
 		r.Targets[t.Index].Phase, r.Targets[t.Index].StartedAt = t.Phase, t.StartedAt
 	}
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**\n\n%s", r.Phase, quote(r.Message)))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**\n\n%s", r.Phase, blockQuote(r.Message)))
 	return nil
 }
 
-// await rests until something has changed or the time comes, and then looks.
+// await blocks until a signal or the time comes, and then refreshes the view.
 func (r *rollout) await(ctx workflow.Context, until time.Time) error {
 	timeout := rolloutRecheck
 	if !until.IsZero() {
 		timeout = min(timeout, max(until.Sub(workflow.Now(ctx)), time.Millisecond))
 	}
-	if _, err := workflow.AwaitWithTimeout(ctx, timeout, func() bool { return r.look.Len() > 0 }); err != nil {
+	if _, err := workflow.AwaitWithTimeout(ctx, timeout, func() bool { return r.wake.Len() > 0 }); err != nil {
 		return err
 	}
-	return r.ask(ctx, contract.RolloutUpdate{Object: r.Object, After: r.Step})
+	return r.send(ctx, contract.RolloutUpdate{Object: r.Object, After: r.Step})
 }
 
-func (r *rollout) ask(ctx workflow.Context, update contract.RolloutUpdate) error {
-	if r.calls++; r.calls > maxRolloutCalls || workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-		return errRenew
+// send sends an update to the controller, and keeps the view that comes back.
+func (r *rollout) send(ctx workflow.Context, update contract.RolloutUpdate) error {
+	r.calls++
+	if r.calls > maxRolloutCalls || workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+		return errContinueAsNew
 	}
 	r.drain()
 	r.view = contract.RolloutView{}
-	err := askController(ctx, contract.AdvanceRolloutActivity, cmp.Or(string(update.Status.Phase), "Look"), update).Get(ctx, &r.view)
+	err := askController(ctx, contract.AdvanceRolloutActivity, cmp.Or(string(update.Status.Phase), "Refresh"), update).Get(ctx, &r.view)
 	if err == nil && r.view.Stale {
-		return errRenew
+		return errContinueAsNew
 	}
 	return err
 }
 
-// drain reports whether there was any signal. They all mean the same.
+// drain empties the signal channel, and reports whether it had any signal.
 func (r *rollout) drain() (signalled bool) {
-	for r.look.ReceiveAsync(nil) {
+	for r.wake.ReceiveAsync(nil) {
 		signalled = true
 	}
 	return signalled
 }
+

@@ -8,31 +8,33 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// decideAftermath is what a failure means for one stage: its rollback, or else the end of its updates in flight.
-func (r *rollout) decideAftermath(i int, now time.Time) rolloutMove {
+// decideAfterFailure is what a failure means for one stage: its rollback, or else the end of its updates in flight.
+func (r *rollout) decideAfterFailure(i int, now time.Time) rolloutDecision {
 	stage := r.Stages[i]
 	if r.Failure == "" {
-		return rolloutMove{done: true}
+		return rolloutDecision{done: true}
 	}
 	if r.view.Ended != nil {
-		return rolloutMove{status: r.RolloutStatus, targets: r.view.Ended}
+		return rolloutDecision{status: r.RolloutStatus, targets: r.view.Ended}
 	}
 
 	inFlight := r.inPhase(stage.First, stage.Count, contract.TargetRollingBack)
 	var touched []int
 	if r.view.RollBack {
-		touched = slices.DeleteFunc(r.inPhase(stage.First, stage.Count, contract.TargetUpdating, contract.TargetSucceeded, contract.TargetFailed),
-			func(position int) bool { return r.Targets[position].StartedAt.IsZero() })
+		touched = r.inPhase(stage.First, stage.Count, contract.TargetUpdating, contract.TargetSucceeded, contract.TargetFailed)
+		touched = slices.DeleteFunc(touched, func(position int) bool { return r.Targets[position].StartedAt.IsZero() })
 	}
 	switch {
 	case len(inFlight)+len(touched) == 0:
-		return r.letFinish(stage, now)
+		return r.awaitInFlight(stage, now)
 	case !r.view.Running:
-		return r.paused(stage)
+		return r.notRunning(stage)
 	}
 
-	next := r.watch(stage, inFlight, now, r.saying(contract.RolloutRollingBack, "%s Rolling the stage %s back.", r.Failure, stage.Name))
-	room, unfinished := min(stage.Concurrency-len(inFlight), maxBatch), slices.Concat(inFlight, touched)
+	next := r.withStatus(contract.RolloutRollingBack, "%s Rolling the stage %s back.", r.Failure, stage.Name)
+	next = r.withStuckTargets(stage, inFlight, now, next)
+	room := min(stage.Concurrency-len(inFlight), maxBatch)
+	unfinished := slices.Concat(inFlight, touched)
 	for _, position := range slices.Backward(touched) {
 		dependsOnIt := func(other int) bool { return slices.Contains(r.Targets[other].Needs, position) }
 		if len(next.targets) < room && !slices.ContainsFunc(unfinished, dependsOnIt) {
@@ -42,17 +44,18 @@ func (r *rollout) decideAftermath(i int, now time.Time) rolloutMove {
 	return next
 }
 
-// letFinish waits for the updates in flight, so that the status tells how they ended. One that is stuck is not waited for.
-func (r *rollout) letFinish(stage contract.Stage, now time.Time) rolloutMove {
+// awaitInFlight waits for the updates in flight, so that the status tells how they ended. It does not wait for a stuck
+// update.
+func (r *rollout) awaitInFlight(stage contract.Stage, now time.Time) rolloutDecision {
 	inFlight := r.inPhase(stage.First, stage.Count, contract.TargetUpdating)
-	next := r.saying(contract.RolloutStopping, "%s Waiting for: %s.", r.Failure, r.names(inFlight))
+	next := r.withStatus(contract.RolloutStopping, "%s Waiting for: %s.", r.Failure, r.names(inFlight))
 	_, next.until = r.overdue(stage, inFlight, now)
 	next.done = next.until.IsZero()
 	return next
 }
 
-// conclusion is a run's last word.
-func (r *rollout) conclusion() contract.RolloutStatus {
+// finalStatus is the status of a rollout that has ended.
+func (r *rollout) finalStatus() contract.RolloutStatus {
 	status := contract.RolloutStatus{Phase: contract.RolloutFailed, Message: r.Failure, Failure: r.Failure}
 	tell := func(phase contract.TargetPhase, label string) {
 		if positions := r.inPhase(0, len(r.Targets), phase); positions != nil {
@@ -61,7 +64,8 @@ func (r *rollout) conclusion() contract.RolloutStatus {
 	}
 	if r.Failure == "" {
 		status.Phase = contract.RolloutSucceeded
-		status.Message = fmt.Sprintf("%d of %d stacks have their change.", len(r.inPhase(0, len(r.Targets), contract.TargetSucceeded)), len(r.Targets))
+		succeeded := r.inPhase(0, len(r.Targets), contract.TargetSucceeded)
+		status.Message = fmt.Sprintf("%d of %d stacks have their change.", len(succeeded), len(r.Targets))
 		tell(contract.TargetFailed, "Failed, and tolerated")
 	}
 	tell(contract.TargetRolledBack, "Rolled back")
@@ -70,3 +74,4 @@ func (r *rollout) conclusion() contract.RolloutStatus {
 	tell(contract.TargetSkipped, "Skipped")
 	return status
 }
+

@@ -14,7 +14,7 @@ import (
 // initializeRetry is the wait for a strategy, a revision or a worker that is not there yet.
 const initializeRetry = 5 * time.Second
 
-// initialize freezes each target's change, and retains the sources that would not last.
+// initialize pins each target's change, and retains the sources that their origin would not keep.
 func (r *rollout) initialize(ctx workflow.Context) error {
 	switch {
 	case r.Problem != nil && r.Problem.Absent:
@@ -22,30 +22,30 @@ func (r *rollout) initialize(ctx workflow.Context) error {
 	case r.Problem != nil:
 		return r.refuse(ctx, r.Problem.Message)
 	case r.Phase != "" && r.Phase != contract.RolloutInitializing:
-		return r.ask(ctx, contract.RolloutUpdate{Object: r.Object, After: r.Step})
+		return r.send(ctx, contract.RolloutUpdate{Object: r.Object, After: r.Step})
 	}
 
-	// All are frozen before any is retained, so that they are of one moment.
-	frozen, err := r.freeze(ctx)
+	// All changes are pinned before any source is retained, so that they are of one moment.
+	pinned, err := r.pin(ctx)
 	if err != nil {
 		return err
 	}
-	if refusal := r.refusal(frozen); refusal != "" {
+	if refusal := r.refusal(pinned); refusal != "" {
 		return r.refuse(ctx, refusal)
 	}
-	if i := slices.IndexFunc(frozen, func(f contract.Pinned) bool { return f.Pending }); i >= 0 {
+	if i := slices.IndexFunc(pinned, func(f contract.Pinned) bool { return f.Pending }); i >= 0 {
 		return r.initializeLater(ctx, fmt.Sprintf("Looking up the revision of %s.", r.Targets[i].Object))
 	}
 	for batch := range slices.Chunk(r.inPhase(0, len(r.Targets), contract.TargetSelected), maxBatch) {
-		if err := r.retain(ctx, batch, frozen); err != nil || r.Phase.Ended() {
+		if err := r.retain(ctx, batch, pinned); err != nil || r.Phase.Ended() {
 			return err
 		}
 	}
 	return r.advance(ctx, r.initialized())
 }
 
-func (r *rollout) initializing(message string) rolloutMove {
-	return r.saying(contract.RolloutInitializing, "%s", message)
+func (r *rollout) initializing(message string) rolloutDecision {
+	return r.withStatus(contract.RolloutInitializing, "%s", message)
 }
 
 func (r *rollout) initializeLater(ctx workflow.Context, why string) error {
@@ -54,65 +54,66 @@ func (r *rollout) initializeLater(ctx workflow.Context, why string) error {
 			return err
 		}
 	}
-	return cmp.Or(workflow.Sleep(ctx, initializeRetry), errRenew)
+	return cmp.Or(workflow.Sleep(ctx, initializeRetry), errContinueAsNew)
 }
 
 func (r *rollout) refuse(ctx workflow.Context, why string) error {
-	return r.advance(ctx, rolloutMove{status: contract.RolloutStatus{Phase: contract.RolloutRefused, Message: why, Failure: why}})
+	return r.advance(ctx, rolloutDecision{status: contract.RolloutStatus{Phase: contract.RolloutRefused, Message: why, Failure: why}})
 }
 
-// freeze answers for every target, by position.
-func (r *rollout) freeze(ctx workflow.Context) (all []contract.Pinned, err error) {
+// pin has the controller pin every target's change, and returns the answers by position.
+func (r *rollout) pin(ctx workflow.Context) (all []contract.Pinned, err error) {
 	for batch := range slices.Chunk(r.Targets, maxBatch) {
 		request := contract.PinRequest{Rollout: r.Object}
 		for _, t := range batch {
 			request.Targets = append(request.Targets, t.Object)
 		}
-		var frozen []contract.Pinned
-		if err := askController(ctx, contract.PinTargetsActivity, "Freeze changes", request).Get(ctx, &frozen); err != nil {
+		var pinned []contract.Pinned
+		if err := askController(ctx, contract.PinTargetsActivity, "Pin changes", request).Get(ctx, &pinned); err != nil {
 			return nil, err
 		}
-		all = append(all, frozen...)
+		all = append(all, pinned...)
 	}
 	return all, nil
 }
 
-// refusal names the targets that have no change to freeze, or that a commit has come between.
-func (r *rollout) refusal(frozen []contract.Pinned) string {
+// refusal says why the rollout cannot start: a target has no change to pin, or a new commit came between the pins of
+// two targets that follow one source. It is empty if the rollout can start.
+func (r *rollout) refusal(pinned []contract.Pinned) string {
 	var refusals []string
 	first := map[string]int{}
-	for i, f := range frozen {
+	for i, f := range pinned {
 		switch other, seen := first[f.SourceKey]; {
 		case f.Refusal != "":
 			refusals = append(refusals, fmt.Sprintf("%s (%s)", r.Targets[i].Object, f.Refusal))
 		case f.SourceKey == "":
 		case !seen:
 			first[f.SourceKey] = i
-		case frozen[other].Revision != f.Revision:
-			return fmt.Sprintf("%s has revision %s and %s has %s, as their source has just moved. Start another run.",
-				r.Targets[other].Object, frozen[other].Revision, r.Targets[i].Object, f.Revision)
+		case pinned[other].Revision != f.Revision:
+			return fmt.Sprintf("%s has revision %s and %s has %s, as their source has just moved. Start another rollout.",
+				r.Targets[other].Object, pinned[other].Revision, r.Targets[i].Object, f.Revision)
 		}
 	}
 	if refusals == nil {
 		return ""
 	}
-	return "These have no change that can be frozen: " + contract.List(refusals) + "."
+	return "These have no change that can be pinned: " + contract.List(refusals) + "."
 }
 
 // retain makes a batch of targets Pending, once the workers have kept their sources.
-func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Pinned) error {
+func (r *rollout) retain(ctx workflow.Context, batch []int, pinned []contract.Pinned) error {
 	fetches := map[int]*dispatched{}
 	for _, i := range batch {
-		if f := frozen[i]; f.Keep != nil {
+		if f := pinned[i]; f.Keep != nil {
 			fetches[i] = dispatch(ctx, fetchTask(f.Pool, *f.Keep, "Retain the source of "+f.Keep.Object.String()), &affinity{})
 			r.calls++
 		}
 	}
 
-	next := r.initializing("Freezing the changes.")
+	next := r.initializing("Pinning the changes.")
 	for _, i := range batch {
-		update := contract.TargetUpdate{Index: i, Phase: contract.TargetPending, Revision: frozen[i].Revision, Message: frozen[i].Summary}
-		if frozen[i].Gone {
+		update := contract.TargetUpdate{Index: i, Phase: contract.TargetPending, Revision: pinned[i].Revision, Message: pinned[i].Summary}
+		if pinned[i].Gone {
 			update.Phase = contract.TargetSkipped
 		}
 		if pending, fetching := fetches[i]; fetching {
@@ -126,9 +127,10 @@ func (r *rollout) retain(ctx workflow.Context, batch []int, frozen []contract.Pi
 			case result.Outcome != contract.Succeeded:
 				return r.initializeLater(ctx, about+result.Message+" Trying again.")
 			case result.OverBudget:
-				return r.refuse(ctx, about+"The operator's snapshots have used up --snapshot-budget-bytes, and Flux would collect it during the run.")
+				return r.refuse(ctx, about+"The operator's snapshots have used up --snapshot-budget-bytes, "+
+					"and Flux would collect it during the rollout.")
 			case result.Fetched.ArtifactSnapshot == "":
-				return r.refuse(ctx, about+"It is over --max-snapshot-bytes, and Flux would collect it during the run.")
+				return r.refuse(ctx, about+"It is over --max-snapshot-bytes, and Flux would collect it during the rollout.")
 			}
 			update.ArtifactSnapshot = result.Fetched.ArtifactSnapshot
 		}

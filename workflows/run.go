@@ -10,76 +10,83 @@ import (
 )
 
 const (
-	// lockProbeTime is how long an attempt at a locked stack is taken to be
-	// still knocking, so that the status does not flicker with each.
+	// lockProbeTime is how long an attempt at a locked stack keeps the waiting status, so that the status does not flicker
+	// with each retry.
 	lockProbeTime = 15 * time.Second
 
 	maxRunName = 240
 )
 
-// run makes one attempt at an operation: ask leave, run it, take in the result.
+// run makes one attempt at an operation: it asks the controller to record the attempt (Begin), runs the activity, and
+// updates the record with the result.
 func (l *lifecycle) run(ctx workflow.Context, next step) {
-	before, asked, now := l.Record, l.Desired, workflow.Now(ctx)
-	knocking := l.setback() != nil && l.setback().Outcome == contract.Blocked && !replans(l.setback().Reason) && len(l.Override) == 0
+	before, asked := l.Record, l.Desired
+	now := workflow.Now(ctx)
+	last := l.setback()
+	retryingLock := last != nil && last.Outcome == contract.Blocked && !needsNewPlan(last.Reason) && len(l.LocksToBreak) == 0
 	resumed := l.startRun(next, now)
 	request := l.runRequest(next)
 
-	gate := contract.BeginRequest{Ticket: request.Ticket}
+	begin := contract.BeginRequest{Ticket: request.Ticket}
 	if next.operation.Locks() || next.operation == contract.ReadState {
-		gate.Claim = next.target.Identity
+		begin.Claim = next.target.Identity
 	}
 	if next.operation == contract.Apply {
 		l.spendApproval()
-		// A move to another stack is not taken back: it may be a return to one that was left, whose orphan record the grant drops.
-		if gate.Leaves, gate.Abandon = l.deploy(next.target, true); gate.Abandon == nil && !gate.Leaves.Resolved() {
+		begin.Leaves, begin.Abandon = l.recordDeployment(next.target, true)
+		// A change of identity gets no fallback. After an edit from stack A to B and back to A, Begin deletes A's orphan
+		// record. So A must stay deployed even if this attempt reaches no resource, or nothing would remember A.
+		if begin.Abandon == nil && !begin.Leaves.Resolved() {
 			current := *l.Record.Current
 			current.Fallback = &contract.Fallback{Deployed: before.Deployed}
 			l.Record.Current = &current
-		} else if gate.Abandon == nil {
-			message := fmt.Sprintf("The state has moved from %s to %s, and nothing is left behind.", gate.Leaves, next.target.Identity)
-			gate.Events = append(gate.Events, contract.Event{Reason: contract.ReasonStateMoved, Message: message})
+		} else if begin.Abandon == nil {
+			message := fmt.Sprintf("The state has moved from %s to %s, and nothing is left behind.", begin.Leaves, next.target.Identity)
+			begin.Events = append(begin.Events, contract.Event{Reason: contract.ReasonStateMoved, Message: message})
 		}
 	}
-	if !knocking {
-		l.setStatus(next, now)
+	if !retryingLock {
+		l.recordStep(next, now)
 	}
 	if !resumed {
 		message := fmt.Sprintf("Starting %s%s: %s.", next.operation, atRevision(next.target.Change.Revision), next.cause)
-		gate.Events = append(gate.Events, contract.Event{Reason: contract.ReasonRunStarted, Message: message})
+		begin.Events = append(begin.Events, contract.Event{Reason: contract.ReasonRunStarted, Message: message})
 	}
-	if !l.begin(ctx, before, gate) {
+	if !l.begin(ctx, before, begin) {
 		return
 	}
-	l.Override, l.NeededSince = nil, time.Time{}
+	l.LocksToBreak = nil
+	l.PrerequisitesSince = time.Time{}
 
-	result, ended := l.overtaken(asked)
+	result, ended := l.preempted(asked)
 	if !ended {
-		result, ended = l.execute(ctx, request, asked, knocking)
+		result, ended = l.execute(ctx, request, asked, retryingLock)
 	}
-	l.worked = true
+	l.wantsNewHistory = true
 	if !ended {
 		return
 	}
 	if request.Renewed {
-		l.judgeRenewal(request.CurrentInputs, result)
+		l.recordRenewal(request.CurrentInputs, result)
 	}
-	l.concludeRun(result, asked.Requests, workflow.Now(ctx))
+	l.concludeAttempt(result, asked.Requests, workflow.Now(ctx))
 }
 
-// overtaken ends an attempt before it starts, if what arrived while leave was being
-// asked, or between two hops, rules it out.
-func (m *memory) overtaken(asked contract.Desired) (result contract.Result, ended bool) {
+// preempted ends an attempt before a worker starts it, if a signal that arrived during Begin or between two hops rules
+// it out.
+func (m *memory) preempted(asked contract.Desired) (result contract.Result, ended bool) {
 	switch {
 	case m.Desired.Gone, m.forced(), m.Desired.Deletion != nil && asked.Deletion == nil:
-		return contract.Result{Outcome: contract.Interrupted, Message: "The object's deletion came before the run could start.", ReachedNoResource: true}, true
+		const message = "The object's deletion came before the run could start."
+		return contract.Result{Outcome: contract.Interrupted, Message: message, ReachedNoResource: true}, true
 	case m.takeCancel():
 		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}, true
 	}
 	return contract.Result{}, false
 }
 
-// startRun makes the step's run current. One that was cut short keeps its name,
-// under which a result that Temporal never heard of is found again.
+// startRun makes the step's run current. A run that is resumed keeps its name, under which the worker finds in the
+// ledger a result that Temporal never received.
 func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	change := m.Desired.Change
 	current := contract.Run{
@@ -99,6 +106,7 @@ func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	return resumed
 }
 
+// runRequest describes the attempt at the current run to a worker.
 func (m *memory) runRequest(next step) contract.RunRequest {
 	d, deployed := m.Desired, m.Record.Deployed
 	request := contract.RunRequest{
@@ -109,8 +117,8 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Cause:                   next.cause,
 		Target:                  next.target,
 		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.CouldBe(next.target.Identity),
-		HoldOnInterruptedCreate: m.holds(next.operation),
-		Override:                m.Override,
+		HoldOnInterruptedCreate: m.heldByInterruptedCreates(next.operation),
+		Override:                m.LocksToBreak,
 		Timeout:                 d.Policy.RunTimeout,
 	}
 	request.ResourcesExpected = request.StateExpected && deployed.Populated
@@ -121,14 +129,15 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	}
 	m.renewInputs(&request)
 	if next.operation == contract.Apply || next.operation == contract.Plan {
-		request.Refresh, request.ApprovalCount = m.correcting(), m.Record.Approvals
+		request.Refresh, request.ApprovalCount = m.correctingDrift(), m.Record.Approvals
 		request.ApplyInterrupted = m.Record.ApplyInterrupted
 	}
-	if request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" && (next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil) {
+	makesPlan := next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil
+	if makesPlan && request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" {
 		request.Expected = m.Record.Managed
 	}
 	if next.operation == contract.Plan {
-		request.Left = m.leftManaged()
+		request.Left = m.oldManaged()
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		request.PlanID, request.ApprovalCount, request.Approved = plan.ID, plan.ApprovalCount, plan.Approved
@@ -140,28 +149,31 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	return request
 }
 
-// holds reports whether an operation must wait for the interrupted creates to be settled. A destroy makes nothing twice.
-func (m *memory) holds(operation contract.Operation) bool {
+// heldByInterruptedCreates reports whether an operation must wait for the interrupted creates to be settled. A destroy
+// cannot create anything twice, so it has a setting of its own.
+func (m *memory) heldByInterruptedCreates(operation contract.Operation) bool {
 	policy := m.Desired.Policy
 	return policy.HoldOnInterruptedCreate && operation == contract.Apply || policy.HoldDestroy && operation == contract.Destroy
 }
 
-// execute runs the activity to its end. A cancel asks the engine to stop and
-// waits for it. Only the release of the object walks away without a result.
-func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, asked contract.Desired, knocking bool) (result contract.Result, ended bool) {
+// execute runs the activity to its end. A cancel asks the engine to stop, and waits for it. There is no result only if
+// the object is gone or force-finalized.
+func (l *lifecycle) execute(
+	ctx workflow.Context, request contract.RunRequest, asked contract.Desired, retryingLock bool,
+) (result contract.Result, ended bool) {
 	runCtx, stop := workflow.WithCancel(ctx)
 	defer stop()
 	attempt := runTask(l.Desired.Policy.Pool, request, "Because "+request.Cause)
 	attempt.options.WaitForCancellation = true
-	attempt.overtaken = func() (contract.Result, bool) { return l.overtaken(asked) }
-	pending := dispatch(runCtx, attempt, &l.Warm)
+	attempt.preempted = func() (contract.Result, bool) { return l.preempted(asked) }
+	pending := dispatch(runCtx, attempt, &l.WarmWorker)
 
-	if knocking {
-		l.rest(ctx, workflow.Now(ctx).Add(lockProbeTime), "Checking the lock", func() bool { return pending.ended || l.news })
+	if retryingLock {
+		l.awaitUntil(ctx, workflow.Now(ctx).Add(lockProbeTime), "Checking the lock", func() bool { return pending.ended || l.signalled })
 	}
 	cancelled := false
 	for !pending.ended {
-		l.news = false
+		l.signalled = false
 		if l.Desired.Gone || l.forced() {
 			return contract.Result{}, false
 		}
@@ -169,8 +181,8 @@ func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, a
 			cancelled = true
 			stop()
 		}
-		l.show(ctx, step{status: l.inFlight(request, cancelled)})
-		l.rest(ctx, time.Time{}, "", func() bool { return pending.ended || l.news })
+		l.publishStep(ctx, step{status: l.inFlightStatus(request, cancelled)})
+		l.awaitUntil(ctx, time.Time{}, "", func() bool { return pending.ended || l.signalled })
 	}
 
 	result = pending.result
@@ -180,10 +192,10 @@ func (l *lifecycle) execute(ctx workflow.Context, request contract.RunRequest, a
 	return result, true
 }
 
-// inFlight is the status of a running attempt, and of what waits behind it. It is
-// worked out afresh, so that a new spec is not shown as stalled by the old one's failures.
-func (m *memory) inFlight(request contract.RunRequest, cancelled bool) contract.Status {
-	status := m.attempt(request.Operation, request.Target, request.Cause).status
+// inFlightStatus is the status of a running attempt, and of what waits behind it. It is worked out afresh, so that a
+// new spec is not shown as stalled by the old spec's failures.
+func (m *memory) inFlightStatus(request contract.RunRequest, cancelled bool) contract.Status {
+	status := m.attemptStep(request.Operation, request.Target, request.Cause).status
 	switch {
 	case cancelled:
 		status.Next = "Cancelled: stops when the resource operations in flight have ended."

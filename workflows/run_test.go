@@ -20,7 +20,7 @@ func TestAnApplyThatTouchedNothingIsTakenBackByAReplacement(t *testing.T) {
 		h.replace(h.endedAs(failsEarly))
 		h.advance(aRun)
 
-		h.requireReleased()
+		h.requireFinalized()
 		assert.Empty(t, h.runs(contract.Destroy))
 	})
 	t.Run("a later one", func(t *testing.T) {
@@ -59,7 +59,7 @@ func TestThereIsNoGoingBackPastAnAttemptThatMayHaveTouchedResources(t *testing.T
 	}
 }
 
-func TestAnObstacleAtTheGateStallsARunAndEndsADeletion(t *testing.T) {
+func TestAnObstacleAtBeginStallsARunAndEndsADeletion(t *testing.T) {
 	h := deployed(t)
 	h.obstacle = contract.Problemf(contract.ReasonRecordUnreadable, "The ledger is damaged.")
 	h.observe(commit("r2"))
@@ -71,6 +71,6 @@ func TestAnObstacleAtTheGateStallsARunAndEndsADeletion(t *testing.T) {
 
 	h.remove()
 	h.advance(aRun)
-	h.requireReleased(contract.ReasonRecordUnreadable)
+	h.requireFinalized(contract.ReasonRecordUnreadable)
 	assert.Equal(t, "r1", h.orphans[0].Deployment.Change.Revision)
 }

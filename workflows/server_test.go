@@ -43,20 +43,20 @@ type server struct {
 	activities map[string]func(*call)
 	// deflect, if set, sees each activity first, and reports whether it has dealt with it in place of the fake.
 	deflect func(*call) bool
-	// heard, if set, sees each signal as it reaches the workflow.
-	heard func(signal)
+	// onSignal, if set, sees each signal as it reaches the workflow.
+	onSignal func(signal)
 
-	// calls lists every activity that was scheduled, in all runs.
+	// calls lists every activity that was scheduled, in all workflow executions.
 	calls []*call
-	// renewals counts the times that the workflow continued as new.
-	renewals int
+	// continuations counts the times that the workflow continued as new.
+	continuations int
 
 	current   *execution
 	stoppedAt time.Time
-	// mail holds the signals that no run has received, oldest first.
-	mail []signal
-	// riders run, once each, just before an activity of that name is answered.
-	riders map[string]func()
+	// pendingSignals holds the signals that no execution has received, oldest first.
+	pendingSignals []signal
+	// beforeAnswer has functions that run, once each, just before an activity of that name is answered.
+	beforeAnswer map[string]func()
 }
 
 type signal struct {
@@ -64,12 +64,12 @@ type signal struct {
 	payload any
 }
 
-// execution is one run of the workflow.
+// execution is one workflow execution.
 type execution struct {
 	env    *testsuite.TestWorkflowEnvironment
 	resume func() (struct{}, bool)
 	pause  func()
-	// posted is how much of the mail is on its way to this run.
+	// posted is how many of the pending signals are on their way to this execution.
 	posted     int
 	terminated bool
 }
@@ -100,7 +100,7 @@ func inputOf[T any](c *call) (input T) {
 func newServer(t testingT, id string) *server {
 	s := &server{
 		t: t, id: id, stoppedAt: epoch,
-		activities: map[string]func(*call){}, riders: map[string]func(){},
+		activities: map[string]func(*call){}, beforeAnswer: map[string]func(){},
 	}
 	t.Cleanup(s.terminate)
 	return s
@@ -142,18 +142,20 @@ type registry struct {
 }
 
 // signal sends a signal. All that are sent before time next passes arrive in one task.
-func (s *server) signal(name string, payload any) { s.mail = append(s.mail, signal{name, payload}) }
+func (s *server) signal(name string, payload any) {
+	s.pendingSignals = append(s.pendingSignals, signal{name, payload})
+}
 
 // withAnswer calls act as the next activity of that name ends. The signals that act
 // sends reach the workflow in the same task as the result.
-func (s *server) withAnswer(activity string, act func()) { s.riders[activity] = act }
+func (s *server) withAnswer(activity string, act func()) { s.beforeAnswer[activity] = act }
 
 // advance lets time pass.
 func (s *server) advance(d time.Duration) {
 	until := s.now().Add(d)
 	for s.now().Before(until) {
 		if !s.running() {
-			s.mail, s.stoppedAt = nil, until
+			s.pendingSignals, s.stoppedAt = nil, until
 			return
 		}
 		e := s.current
@@ -163,10 +165,10 @@ func (s *server) advance(d time.Duration) {
 	}
 }
 
-// post hands the mail to the current run.
+// post hands the pending signals to the current execution.
 func (s *server) post(wake bool) {
-	for e := s.current; e.posted < len(s.mail); e.posted++ {
-		if m := s.mail[e.posted]; wake && e.posted == len(s.mail)-1 {
+	for e := s.current; e.posted < len(s.pendingSignals); e.posted++ {
+		if m := s.pendingSignals[e.posted]; wake && e.posted == len(s.pendingSignals)-1 {
 			e.env.SignalWorkflow(m.name, m.payload)
 		} else {
 			e.env.SignalWorkflowSkippingWorkflowTask(m.name, m.payload)
@@ -174,7 +176,7 @@ func (s *server) post(wake bool) {
 	}
 }
 
-// proceed runs the workflow until it is paused, or its run ends.
+// proceed runs the workflow until it is paused, or its execution ends.
 func (s *server) proceed() {
 	e := s.current
 	if _, paused := e.resume(); paused {
@@ -182,11 +184,11 @@ func (s *server) proceed() {
 	}
 	s.current, s.stoppedAt = nil, s.now()
 	err := e.env.GetWorkflowError()
-	if next, renewed := errors.AsType[*workflow.ContinueAsNewError](err); renewed {
+	if next, continued := errors.AsType[*workflow.ContinueAsNewError](err); continued {
 		var carried json.RawMessage
 		require.NoError(s.t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &carried))
-		s.renewals++
-		require.Less(s.t, s.renewals, maxCalls, "busy loop")
+		s.continuations++
+		require.Less(s.t, s.continuations, maxCalls, "busy loop")
 		s.start(next.WorkflowType.Name, carried)
 	} else if !e.terminated && !temporal.IsCanceledError(err) {
 		require.NoError(s.t, err)
@@ -199,17 +201,17 @@ func (s *server) terminate() {
 		s.current.terminated = true
 		s.proceed()
 	}
-	s.mail = nil
+	s.pendingSignals = nil
 }
 
-// after calls act later, unless the current run has ended by then.
+// after calls act later, unless the current execution has ended by then.
 func (s *server) after(d time.Duration, act func()) { s.current.env.RegisterDelayedCallback(act, d) }
 
 // answer ends an activity. It must be called from after.
 func (s *server) answer(c *call, result any, err error) {
-	if rider := s.riders[c.name]; rider != nil {
-		delete(s.riders, c.name)
-		rider()
+	if act := s.beforeAnswer[c.name]; act != nil {
+		delete(s.beforeAnswer, c.name)
+		act()
 		s.post(false)
 		s.after(time.Nanosecond, func() { s.answer(c, result, err) })
 		return
@@ -242,7 +244,7 @@ func (s *server) describe() (d description) {
 	return d
 }
 
-// tap joins one run to its server.
+// tap joins one execution to its server.
 type tap struct {
 	interceptor.WorkerInterceptorBase
 
@@ -276,16 +278,16 @@ func (in *inboundTap) ExecuteWorkflow(ctx workflow.Context, input *interceptor.E
 		panic("terminated")
 	})
 	result, err := in.Next.ExecuteWorkflow(ctx, input)
-	assert.Empty(in.tap.server.t, workflow.GetUnhandledSignalNames(ctx), "signals were lost as the run ended")
+	assert.Empty(in.tap.server.t, workflow.GetUnhandledSignalNames(ctx), "signals were lost as the execution ended")
 	return result, err
 }
 
 func (in *inboundTap) HandleSignal(ctx workflow.Context, input *interceptor.HandleSignalInput) error {
 	s := in.tap.server
-	if s.heard != nil {
-		s.heard(s.mail[0])
+	if s.onSignal != nil {
+		s.onSignal(s.pendingSignals[0])
 	}
-	s.mail = s.mail[1:]
+	s.pendingSignals = s.pendingSignals[1:]
 	in.tap.execution.posted--
 	return in.Next.HandleSignal(ctx, input)
 }

@@ -3,7 +3,6 @@ package workflows
 import (
 	"cmp"
 	"fmt"
-	"hash/fnv"
 	"strings"
 	"time"
 
@@ -13,18 +12,21 @@ import (
 const (
 	// stallAfter is how many failures in a row make an object Stalled.
 	stallAfter = 3
-	// stallAfterInterruptions is more than a few restarts explain.
+	// stallAfterInterruptions is how many interruptions in a row make an object Stalled: more than a few restarts explain.
 	stallAfterInterruptions = 6
 
-	firstRetry = 10 * time.Second
-	// Interruptions and locks are no fault of the stack's, so those waits start short.
-	firstResume     = time.Second
-	maxLockRecheck  = 30 * time.Second
-	maxPassingRetry = 30 * time.Second
-	maxRefusedRetry = 5 * time.Minute
-	eagerTries      = 20
-	jitterFraction  = 10
+	firstRetry      = 10 * time.Second
 	defaultMaxRetry = 15 * time.Minute
+
+	// firstResume is the first wait after an interruption or a lock. It is short, as neither is the stack's fault.
+	firstResume    = time.Second
+	maxLockRecheck = 30 * time.Second
+
+	// maxTransientRetry caps the wait after a failure that isTransient. A write that has been refused more than
+	// quickRefusedTries times gets maxRefusedRetry instead.
+	maxTransientRetry = 30 * time.Second
+	maxRefusedRetry   = 5 * time.Minute
+	quickRefusedTries = 20
 )
 
 // setback returns the last setback, if it concerns what is wanted now.
@@ -46,7 +48,7 @@ func (m *memory) backingOff(now time.Time) bool {
 		return false // New credentials for the source deserve a try at once.
 	case m.exhausted(s):
 		return true
-	case s.Reason == contract.ReasonInterruptedCreates && !m.holds(s.Operation):
+	case s.Reason == contract.ReasonInterruptedCreates && !m.heldByInterruptedCreates(s.Operation):
 		return false
 	}
 	return s.RetryAt.IsZero() || now.Before(m.retryTime(s))
@@ -55,12 +57,12 @@ func (m *memory) backingOff(now time.Time) bool {
 // exhausted reports whether the spec allows no more attempts at this generation.
 func (m *memory) exhausted(s *contract.Setback) bool {
 	limit := m.Desired.Policy.MaxFailures
-	return limit > 0 && s.Failures >= limit && s.Outcome == contract.Failed && !passes(s.Reason) &&
+	return limit > 0 && s.Failures >= limit && s.Outcome == contract.Failed && !isTransient(s.Reason) &&
 		m.Desired.Deletion == nil && s.Change.Generation == m.Desired.Change.Generation
 }
 
-// passes reports whether a failure's cause is outside the stack, and goes away with no signal to say so.
-func passes(reason contract.Reason) bool {
+// isTransient reports whether a failure's cause is outside the stack, and goes away with no signal to say so.
+func isTransient(reason contract.Reason) bool {
 	return reason == contract.ReasonSourceUnavailable || reason == contract.ReasonWriteRefused
 }
 
@@ -84,17 +86,19 @@ func (m *memory) afterSetback() step {
 	s := m.setback()
 	if m.exhausted(s) {
 		spent := waiting(contract.PhaseStalled, contract.ReasonRetryLimit, s.Message,
-			fmt.Sprintf("It has had the %d attempts that the spec allows, and runs again on retry, or when its spec or source changes.", m.Desired.Policy.MaxFailures))
+			fmt.Sprintf("It has had the %d attempts that the spec allows, and runs again on retry, or when its spec or source changes.",
+				m.Desired.Policy.MaxFailures))
 		spent.status.Detail = s.Detail
 		return spent
 	}
-	next := "Tries again at " + clock(m.retryTime(s)) + "."
+	next := "Tries again at " + formatTime(m.retryTime(s)) + "."
 	switch {
 	case s.Outcome == contract.Cancelled:
 		next = "Runs again on retry, or when its inputs change."
 	case s.Reason == contract.ReasonInterruptedCreates:
 		object := m.Desired.Object
-		next = fmt.Sprintf("Goes on when each is imported or discarded; `holdfast resolve -n %s %s/%s` shows how.", object.Namespace, strings.ToLower(object.Kind), object.Name)
+		next = fmt.Sprintf("Goes on when each is imported or discarded; `holdfast resolve -n %s %s/%s` shows how.",
+			object.Namespace, strings.ToLower(object.Kind), object.Name)
 	case s.Reason == contract.ReasonNoWorker:
 		next = "Goes on as soon as one does."
 	case s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter:
@@ -106,24 +110,26 @@ func (m *memory) afterSetback() step {
 		next = fmt.Sprintf("It has failed %d times. %s", s.Failures, next)
 	}
 	blocked := waiting(phaseAfter(s), s.Reason, s.Message, next)
-	blocked.status.Detail, blocked.until = s.Detail, m.retryTime(s)
+	blocked.status.Detail = s.Detail
+	blocked.until = m.retryTime(s)
 	return blocked
 }
 
-// phaseAfter stalls at once where the run itself never began, since a retry is
-// then unlikely to help.
+// phaseAfter is the phase of the wait after a setback. A failure before the run itself began stalls at once, since a
+// retry is then unlikely to help.
 func phaseAfter(s *contract.Setback) contract.Phase {
 	runFailed := s.Reason == contract.ReasonRunFailed || s.Reason == contract.ReasonPreviewFailed || s.Reason == contract.ReasonOutOfMemory
-	recurs := s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter || s.Outcome == contract.Interrupted && s.Repeats >= stallAfterInterruptions
+	recurs := s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter ||
+		s.Outcome == contract.Interrupted && s.Repeats >= stallAfterInterruptions
 	if s.RetryAt.IsZero() || recurs || s.Outcome == contract.Failed && (!runFailed || s.Failures >= stallAfter) {
 		return contract.PhaseStalled
 	}
 	return contract.PhaseWaiting
 }
 
-// busy is the status of work in progress. A retry keeps the last error in view,
+// busyStatus is the status of work in progress. A retry keeps the last error in view,
 // and a stalled object stays so until it succeeds.
-func (m *memory) busy(reason contract.Reason, message string) contract.Status {
+func (m *memory) busyStatus(reason contract.Reason, message string) contract.Status {
 	s := m.setback()
 	switch {
 	case s == nil || s.Outcome != contract.Failed:
@@ -134,20 +140,22 @@ func (m *memory) busy(reason contract.Reason, message string) contract.Status {
 	return contract.Status{Phase: contract.PhaseRunning, Reason: reason, Message: message + " The last attempt: " + s.Message}
 }
 
-// suffer records an attempt at the change that did not succeed, and when to try again.
-func (m *memory) suffer(change contract.Change, operation contract.Operation, result contract.Result, now time.Time) {
+// recordSetback records an attempt at the change that did not succeed, and when to try again.
+func (m *memory) recordSetback(change contract.Change, operation contract.Operation, result contract.Result, now time.Time) {
 	s := contract.Setback{
 		Change: change, Operation: operation, At: now, Repeats: 1,
 		Outcome: result.Outcome, Reason: result.Reason, Detail: result.Detail, Message: result.Message, Locks: result.Locks,
 	}
-	if last := m.Record.Setback; last != nil && last.Change.Equivalent(change) && (last.Operation == contract.Destroy) == (operation == contract.Destroy) {
+	last := m.Record.Setback
+	if last != nil && last.Change.Equivalent(change) && (last.Operation == contract.Destroy) == (operation == contract.Destroy) {
 		// Refusals are counted only for their backoff, and use up no retries.
 		lifted := last.Reason == contract.ReasonWriteRefused && s.Reason != contract.ReasonWriteRefused
 		if !lifted && (m.Desired.Policy.MaxFailures == 0 || last.Change.Generation == change.Generation) {
 			s.Failures = last.Failures
 		}
 		if s.Outcome != contract.Failed && operation == contract.Destroy {
-			if s.LastFailure = last.LastFailure; last.Outcome == contract.Failed {
+			s.LastFailure = last.LastFailure
+			if last.Outcome == contract.Failed {
 				s.LastFailure = last.Message
 			}
 		}
@@ -161,10 +169,10 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 	case s.Outcome == contract.Failed:
 		s.Failures++
 		limit := m.maxBackoff()
-		if s.Reason == contract.ReasonWriteRefused && s.Failures > eagerTries {
+		if s.Reason == contract.ReasonWriteRefused && s.Failures > quickRefusedTries {
 			limit = min(limit, maxRefusedRetry) // Each try may be a whole run.
-		} else if passes(s.Reason) {
-			limit = min(limit, maxPassingRetry)
+		} else if isTransient(s.Reason) {
+			limit = min(limit, maxTransientRetry)
 		}
 		s.RetryAt = now.Add(backoff(cmp.Or(m.Desired.Policy.FirstBackoff, firstRetry), limit, s.Failures, seed))
 		m.Refetch = true
@@ -176,25 +184,12 @@ func (m *memory) suffer(change contract.Change, operation contract.Operation, re
 	m.Record.Setback = &s
 }
 
-// backoff is the nth wait of a series that starts at first and doubles up to limit.
-func backoff(first, limit time.Duration, n int, seed string) time.Duration {
-	delay := min(first, limit)
-	for ; n > 1 && delay < limit; n-- {
-		delay += min(delay, limit-delay)
+// retryAt ends the wait after a setback.
+func (m *memory) retryAt(now time.Time) {
+	s := *m.Record.Setback
+	s.RetryAt = now
+	if m.exhausted(&s) {
+		s.Failures = 0
 	}
-	return jitter(delay, seed)
-}
-
-// jitter takes up to a tenth off a delay, so that stacks that fail together do not
-// retry together.
-func jitter(delay time.Duration, seed string) time.Duration {
-	return delay - portion(delay/jitterFraction, seed)
-}
-
-// portion is a part of the whole, picked by the seed, which unlike a random number is the same on replay.
-func portion(whole time.Duration, seed string) time.Duration {
-	const steps = 1000
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(seed)) // A hash never fails.
-	return whole / steps * time.Duration(hash.Sum32()%steps)
+	m.Record.Setback = &s
 }

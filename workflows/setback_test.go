@@ -31,7 +31,7 @@ func TestFailuresBackOffAndStallYetAreRetried(t *testing.T) {
 	for i, seconds := range []int{10, 20, 40, 80, 160, 320, 640, 900, 900} {
 		s, full := h.record.Setback, time.Duration(seconds)*time.Second
 		assert.WithinRange(t, s.RetryAt, s.At.Add(full*9/10), s.At.Add(full))
-		assert.Contains(t, h.record.Status.Next, clock(s.RetryAt))
+		assert.Contains(t, h.record.Status.Next, formatTime(s.RetryAt))
 		if i < 2 {
 			h.requireStatus(contract.PhaseWaiting, contract.ReasonRunFailed)
 		} else {

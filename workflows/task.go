@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// heartbeatTimeout is how soon a lost worker is noticed. It proves nothing:
-	// the next attempt checks for itself that the last has ended.
+	// heartbeatTimeout is how soon a lost worker is noticed. A timeout does not prove that the engine has stopped: the
+	// next attempt checks that for itself.
 	heartbeatTimeout = 20 * time.Second
-	// pickupTimeout takes a task back from a pool that has no worker, or it would
-	// hold up every edit and deletion of its object for ever.
+	// pickupTimeout takes a task back from a pool that has no worker. Without it, the task would block every edit and
+	// deletion of its object for ever.
 	pickupTimeout = 10 * time.Minute
 	// stopAllowance is the time, past the run's own limit, for a worker to stop it.
 	stopAllowance = time.Hour
@@ -23,26 +23,28 @@ const (
 	fetchTimeout = time.Hour
 )
 
-// task is an activity for a pool's workers. Its task queue is dispatch's to choose.
+// task is an activity for a pool's workers. dispatch chooses its task queue.
 type task[Request any] struct {
 	pool     string
 	activity string
 	request  Request
 	options  workflow.ActivityOptions
-	// light says that it never needs a sandbox or a cache.
+	// light says that the task never needs a sandbox or a cache.
 	light bool
-	// overtaken, if set, is asked before each hop whether what has arrived since rules the task out.
-	overtaken func() (result contract.Result, ended bool)
+	// preempted, if set, is asked before each hop whether a signal has since ruled the task out.
+	preempted func() (result contract.Result, ended bool)
 }
 
 func fetchTask(pool string, request contract.FetchRequest, summary string) task[contract.FetchRequest] {
-	return task[contract.FetchRequest]{pool: pool, activity: contract.FetchActivity, request: request, options: taskOptions(request.Object, fetchTimeout, summary)}
+	options := taskOptions(request.Object, fetchTimeout, summary)
+	return task[contract.FetchRequest]{pool: pool, activity: contract.FetchActivity, request: request, options: options}
 }
 
 // runTask leaves a worker time to stop the run at its limit, however long that is.
 func runTask(pool string, request contract.RunRequest, summary string) task[contract.RunRequest] {
 	timeout := min(request.Timeout, math.MaxInt64-stopAllowance) + stopAllowance
-	return task[contract.RunRequest]{pool: pool, activity: request.Operation.Activity(), request: request, options: taskOptions(request.Object, timeout, summary)}
+	options := taskOptions(request.Object, timeout, summary)
+	return task[contract.RunRequest]{pool: pool, activity: request.Operation.Activity(), request: request, options: options}
 }
 
 func healthTask(pool string, request contract.HealthRequest) task[contract.HealthRequest] {
@@ -59,6 +61,6 @@ func taskOptions(object contract.ObjectRef, timeout time.Duration, summary strin
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
 		// Where Temporal has fairness on, one namespace's burst does not starve another's.
 		Priority: temporal.Priority{FairnessKey: object.Namespace},
-		Summary:  literal(contract.Clip(summary, 120)),
+		Summary:  escapeMarkdown(contract.Clip(summary, 120)),
 	}
 }

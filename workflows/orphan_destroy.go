@@ -23,7 +23,7 @@ func orphanDestroy(ctx workflow.Context, request contract.OrphanRequest) error {
 	return askController(ctx, contract.ConcludeOrphanActivity, "Record the result", conclusion).Get(ctx, nil)
 }
 
-// destroyOrphan says why the record must stay, or nothing if all is destroyed.
+// destroyOrphan runs the destroy, and says why the orphan record must stay. That is empty if all is destroyed.
 func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remains string, err error) {
 	var warm affinity
 	var doubt string
@@ -33,20 +33,23 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 			return doubt + admission.Refusal, err
 		}
 
-		result, err := dispatch(ctx, runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left"), &warm).await(ctx)
+		destroy := runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left")
+		result, err := dispatch(ctx, destroy, &warm).await(ctx)
 		if err != nil {
 			return "", err
 		}
-		passing := result.Outcome == contract.Interrupted || result.Reason == contract.ReasonPredecessorRunning
+		transient := result.Outcome == contract.Interrupted || result.Reason == contract.ReasonPredecessorRunning
 		switch {
 		case result.Outcome == contract.Succeeded && result.State != nil && len(result.State.Interrupted) > 0:
-			return fmt.Sprintf("All that was in the state is destroyed, but %d interrupted creates may have left more, such as %s. Check by hand, then forget this record.",
+			return fmt.Sprintf("All that was in the state is destroyed, but %d interrupted creates may have left more, such as %s. "+
+				"Check by hand, then forget this record.",
 				len(result.State.Interrupted), result.State.Interrupted[0].Resource), nil
 		case result.Outcome == contract.Succeeded:
 			return cmp.Or(result.Leftovers, admission.Leftovers), nil
 		case result.Reason == contract.ReasonCredentialsChanged && !request.AsDeployed:
-			request.AsDeployed, doubt = true, result.Message+" If they are right, destroy with --current-inputs. With the deployed ones: "
-		case !passing || attempt >= orphanAttempts:
+			request.AsDeployed = true
+			doubt = result.Message + " If they are right, destroy with --current-inputs. With the deployed ones: "
+		case !transient || attempt >= orphanAttempts:
 			return doubt + result.Message, nil
 		}
 		if err := workflow.Sleep(ctx, backoff(firstResume, maxLockRecheck, attempt, request.Name)); err != nil {
@@ -55,7 +58,7 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 	}
 }
 
-// admit asks the controller's leave, and reads the states that it needs to see first.
+// admit asks the controller whether the destroy may start, and reads the states that the controller needs to see first.
 func admit(ctx workflow.Context, request contract.OrphanRequest, warm *affinity) (contract.OrphanAdmission, error) {
 	for {
 		var admission contract.OrphanAdmission

@@ -9,8 +9,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// inbox holds the signals' handlers. Payloads arrive undecoded, because Temporal
-// drops one of the wrong type and leaves its receiver blocked.
+// inbox has the signals' handlers. Payloads arrive undecoded, because Temporal drops a payload of the wrong type and
+// leaves its receiver blocked.
 type inbox []handler
 
 type handler struct {
@@ -18,8 +18,8 @@ type handler struct {
 	handle  func(converter.RawValue)
 }
 
-// listen handles signals as they come, whatever the main loop is blocked on.
-// Handlers only take note; the loop acts.
+// listen handles signals as they come, whatever the main loop is blocked on. A handler only writes to memory; the loop
+// acts.
 func (l *lifecycle) listen(ctx workflow.Context) {
 	on := func(name, description string, handle func(converter.RawValue)) {
 		channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
@@ -37,14 +37,16 @@ func (l *lifecycle) listen(ctx workflow.Context) {
 	on(contract.ApproveSignal, "Approve the pending plan. The input is its whole id, as a JSON string.", func(payload converter.RawValue) {
 		var id string
 		if decode(payload, &id) && strings.TrimSpace(id) != "" {
-			l.ApprovedPlanID = contract.Clip(strings.TrimSpace(id), maxOfferedID)
+			l.ApprovedPlanID = contract.Clip(strings.TrimSpace(id), maxPlanID)
 			return
 		}
 		l.LastIgnored = contract.ApproveSignal + `: its input must be the plan's id in quotes, such as "plan-0123456789abcdef"`
 		l.warn(contract.ReasonApprovalRefused, "Refused %s.", l.LastIgnored)
 	})
-	on(contract.ForceFinalizeSignal, "Release an object that is being deleted, without its destroy. No input.", func(converter.RawValue) {
-		if l.Forced = l.Desired.Deletion != nil; !l.Forced {
+	const forceFinalize = "Finalize an object that is being deleted, without its destroy. No input."
+	on(contract.ForceFinalizeSignal, forceFinalize, func(converter.RawValue) {
+		l.Forced = l.Desired.Deletion != nil
+		if !l.Forced {
 			l.ForcedEarlyAt = workflow.Now(ctx)
 			l.ignore(contract.ForceFinalizeSignal, "the object is not being deleted")
 		}
@@ -52,13 +54,13 @@ func (l *lifecycle) listen(ctx workflow.Context) {
 
 	l.drain()
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		for workflow.Await(ctx, l.inbox.hasMail) == nil {
+		for workflow.Await(ctx, l.inbox.hasSignals) == nil {
 			l.drain()
 		}
 	})
 }
 
-func (in inbox) hasMail() bool {
+func (in inbox) hasSignals() bool {
 	for _, h := range in {
 		if h.channel.Len() > 0 {
 			return true
@@ -67,8 +69,8 @@ func (in inbox) hasMail() bool {
 	return false
 }
 
-// drain handles every waiting signal, without blocking. The main loop wakes before
-// the listener, so it drains too, or it would act without what came with its wake-up.
+// drain handles every waiting signal, without blocking. The main loop calls it too: the loop wakes before the listener,
+// and would otherwise miss the signals that came in the same workflow task.
 func (l *lifecycle) drain() {
 	for _, h := range l.inbox {
 		for {
@@ -77,12 +79,13 @@ func (l *lifecycle) drain() {
 				break
 			}
 			h.handle(payload)
-			l.news = true
+			l.signalled = true
 		}
 	}
 }
 
-// onDesired keeps the last desired state, and keeps objects of one name apart.
+// onDesired keeps the last desired state. A state with another UID is of a new object of the same name, and becomes the
+// Successor.
 func (l *lifecycle) onDesired(ctx workflow.Context, payload converter.RawValue) {
 	var d contract.Desired
 	if !decode(payload, &d) || d.Object.UID == "" || d.Object.WorkflowID() != workflow.GetInfo(ctx).WorkflowExecution.ID {
@@ -102,13 +105,15 @@ func (l *lifecycle) onDesired(ctx workflow.Context, payload converter.RawValue) 
 	case d.Gone:
 		l.Desired.Gone = true
 	case !known.Gone:
-		// A lower generation is no late signal to drop: a restore of etcd brings one.
+		// A state with a lower generation is not dropped as late, because a restore of etcd lowers the generation.
 		if d.Requests.Unlock == known.Requests.Unlock {
 			d.Requests.Locks = known.Requests.Locks
 		}
-		l.noteSpent(d)
-		if l.Desired = d; d.Stored != l.Stored && !l.reporter.sending && d.Record.Sequence <= l.Record.Sequence {
-			l.reporter.published = contract.Record{} // The answer to a report tells whether the status has really gone back.
+		l.markHandledInBackup(d)
+		l.Desired = d
+		if d.Stored != l.Stored && !l.reporter.sending && d.Record.Sequence <= l.Record.Sequence {
+			// Report again: the reply tells whether the status has really gone back.
+			l.reporter.published = contract.Record{}
 		}
 	}
 }

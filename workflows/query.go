@@ -40,12 +40,12 @@ func (l *lifecycle) describe() (description, error) {
 	d := description{
 		Object: l.Desired.Object, Status: r.Status, Generation: l.Desired.Generation, Deleting: l.Desired.Deletion != nil,
 		Stack: r.Identity(), Revision: l.Desired.Change.Revision, Succeeded: r.SucceededRevision,
-		Interrupted: r.Interrupted, LastIgnored: l.LastIgnored,
+		Drift: r.Drift, Interrupted: r.Interrupted, LastIgnored: l.LastIgnored,
 	}
 	if s := l.setback(); s != nil {
 		d.Failures, d.RetryAt = s.Failures, l.retryTime(s)
 	}
-	if d.Drift = r.Drift; r.Plan != nil && r.Plan.NeedsApproval && !r.Plan.Approved {
+	if r.Plan != nil && r.Plan.NeedsApproval && !r.Plan.Approved {
 		d.PendingPlan = r.Plan.ID
 	}
 	if r.Current != nil {
@@ -58,5 +58,7 @@ func (l *lifecycle) describe() (description, error) {
 }
 
 func describeRun(r contract.Run) *runDescription {
-	return &runDescription{Name: r.Name, Operation: r.Operation, Outcome: r.Outcome, Message: r.Message, StartedAt: r.StartedAt, EndedAt: r.EndedAt}
+	return &runDescription{
+		Name: r.Name, Operation: r.Operation, Outcome: r.Outcome, Message: r.Message, StartedAt: r.StartedAt, EndedAt: r.EndedAt,
+	}
 }

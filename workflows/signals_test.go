@@ -44,7 +44,7 @@ func TestAnyPayloadIsHarmless(t *testing.T) {
 			h.advance(time.Second)
 			h.signal(contract.ForceFinalizeSignal, payload)
 			h.advance(moment)
-			h.requireReleased(contract.ReasonForceFinalized)
+			h.requireFinalized(contract.ReasonForceFinalized)
 		})
 	}
 }
@@ -86,17 +86,17 @@ func TestASignalSurvivesContinueAsNew(t *testing.T) {
 	h.advance(2 * aRun)
 
 	assert.Equal(t, "r2", h.record.SucceededRevision)
-	assert.Equal(t, 2, h.renewals)
+	assert.Equal(t, 2, h.continuations)
 }
 
-func TestASuggestedRenewalKeepsTheWaitAndTheSignals(t *testing.T) {
+func TestASuggestedContinueAsNewKeepsTheWaitAndTheSignals(t *testing.T) {
 	h := failing(t, 5)
-	retryAt, renewals := h.record.Setback.RetryAt, h.renewals
+	retryAt, continuations := h.record.Setback.RetryAt, h.continuations
 	h.current.env.SetContinueAsNewSuggested(true)
 	h.edit()
 	h.advance(moment)
 
-	assert.Equal(t, renewals+1, h.renewals)
+	assert.Equal(t, continuations+1, h.continuations)
 	assert.EqualValues(t, 2, h.record.Generation)
 	assert.Equal(t, retryAt, h.describe().RetryAt.In(retryAt.Location()))
 }
@@ -138,7 +138,7 @@ func TestTheWorkflowEndsWithItsObject(t *testing.T) {
 	t.Run("revived by a late signal", func(t *testing.T) {
 		h := newHarness(t)
 		h.observe()
-		h.released = true
+		h.finalized = true
 		h.advance(aRun)
 		assert.False(t, h.running())
 		assert.Empty(t, h.runs(contract.Apply))
@@ -221,7 +221,7 @@ func TestACancelIsForgottenOnceItsChangeIsTakenBack(t *testing.T) {
 	assert.Equal(t, "r2", h.record.SucceededRevision)
 }
 
-func TestAReplacementHeedsWhatItsPredecessorHadNot(t *testing.T) {
+func TestAReplacementActsOnWhatItsPredecessorHadNot(t *testing.T) {
 	t.Run("an approval", func(t *testing.T) {
 		h, id := awaiting(t)
 		h.replace(contract.PendingInputs{ApprovedPlanID: id})

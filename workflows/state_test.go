@@ -11,7 +11,7 @@ import (
 
 var stateIsUnreadable = reply{Result: contract.Result{Outcome: contract.Failed, Reason: contract.ReasonStateUnreadable, Message: "It is not JSON.", ReachedNoResource: true}}
 
-func (r reply) surveying(populated bool) reply {
+func (r reply) readingState(populated bool) reply {
 	r.State = &contract.StateSummary{Populated: populated}
 	return r
 }
@@ -22,12 +22,12 @@ func TestResourcesAreExpectedUnlessAnAttemptMayHaveRemovedThem(t *testing.T) {
 		expected bool
 	}{
 		"it reached nothing":                 {failsEarly, true},
-		"it failed and saw some":             {fails.surveying(true), true},
+		"it failed and saw some":             {fails.readingState(true), true},
 		"it was lost":                        {isLost, false},
-		"it emptied the state with no steps": {failsEarly.surveying(false), false},
+		"it emptied the state with no steps": {failsEarly.readingState(false), false},
 	} {
 		h := newHarness(t)
-		h.script(contract.Apply.Activity(), succeeds.surveying(true))
+		h.script(contract.Apply.Activity(), succeeds.readingState(true))
 		h.script(contract.Destroy.Activity(), test.attempt)
 		h.observe()
 		h.advance(aRun)
@@ -42,7 +42,7 @@ func TestResourcesAreExpectedUnlessAnAttemptMayHaveRemovedThem(t *testing.T) {
 
 func TestCancellingAWaitKeepsResourcesExpected(t *testing.T) {
 	h := newHarness(t)
-	h.script(contract.Apply.Activity(), succeeds.surveying(true), isHeld.surveying(true))
+	h.script(contract.Apply.Activity(), succeeds.readingState(true), isHeld.readingState(true))
 	h.observe(func(d *contract.Desired) { d.Policy.HoldOnInterruptedCreate = true })
 	h.advance(aRun)
 	h.edit(commit("r2"))

@@ -1,0 +1,15 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// Register adds the workflows to a worker or a replayer.
+func Register(r worker.WorkflowRegistry) {
+	r.RegisterWorkflowWithOptions(stackLifecycle, workflow.RegisterOptions{Name: contract.LifecycleWorkflow})
+	r.RegisterWorkflowWithOptions(orphanDestroy, workflow.RegisterOptions{Name: contract.OrphanDestroyWorkflow})
+	r.RegisterWorkflowWithOptions(stackRollout, workflow.RegisterOptions{Name: contract.RolloutWorkflow})
+}
