@@ -5,7 +5,8 @@ package deploy
 import (
 	"embed"
 	"io/fs"
-	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 //go:embed helm/files/crds/*.yaml helm/files/rbac/*.yaml
@@ -29,11 +30,13 @@ func read(pattern string) [][]byte {
 }
 
 //go:embed helm/Chart.yaml
-var chart string
+var chart []byte
 
-// Version is the release's, as the chart states it.
+// Version returns the release's version, which is the chart's appVersion.
 func Version() string {
-	_, rest, _ := strings.Cut(chart, "\nappVersion: ")
-	version, _, _ := strings.Cut(rest, "\n")
-	return version
+	var metadata struct {
+		AppVersion string `yaml:"appVersion"`
+	}
+	_ = yaml.Unmarshal(chart, &metadata) // The file is embedded, and a test checks the result.
+	return metadata.AppVersion
 }

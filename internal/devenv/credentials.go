@@ -1,57 +1,56 @@
 package devenv
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 )
 
-// credentialLifetime outlasts any one run; each start makes new credentials.
+// credentialLifetime is that of service account tokens. It outlasts any environment, since each start makes new ones.
 const credentialLifetime = 365 * 24 * time.Hour
 
-// newKey returns a private key and its PEM form.
-func newKey() (*ecdsa.PrivateKey, []byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, fmt.Errorf("generate a key: %w", err)
-	}
-	der, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		return nil, nil, fmt.Errorf("encode a key: %w", err)
-	}
-	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), nil
-}
+// The files in the environment's kubernetes folder.
+const (
+	servingCertFile = "serving.crt"
+	servingKeyFile  = "serving.key"
+	signingKeyFile  = "service-accounts.key"
+	tokenFile       = "tokens.csv"
+)
 
-// newServingCert returns a self-signed certificate for 127.0.0.1 and its key, in PEM form.
-func newServingCert() (certPEM, keyPEM []byte, err error) {
-	key, keyPEM, err := newKey()
+// issueCredentials writes the API server's keys, and sets up the administrator.
+func (e *Environment) issueCredentials(api port) error {
+	servingCert, servingKey, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	if err != nil {
-		return nil, nil, err
+		return fmt.Errorf("make the serving certificate: %w", err)
 	}
-	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: "holdfast-dev"},
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:             time.Now().Add(-time.Hour),
-		NotAfter:              time.Now().Add(credentialLifetime),
-		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IsCA:                  true,
-		BasicConstraintsValid: true,
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
-		return nil, nil, fmt.Errorf("sign the serving certificate: %w", err)
+		return fmt.Errorf("make the key that signs service account tokens: %w", err)
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), keyPEM, nil
+	token := rand.Text()
+	for name, content := range map[string][]byte{
+		servingCertFile: servingCert,
+		servingKeyFile:  servingKey,
+		signingKeyFile:  signingKey,
+		tokenFile:       fmt.Appendf(nil, "%s,%s,%[2]s,system:masters\n", token, Admin),
+	} {
+		if err := writeFile(e.path("kubernetes", name), content); err != nil {
+			return err
+		}
+	}
+	e.Config = &rest.Config{
+		Host:            "https://" + api.addr(),
+		BearerToken:     token,
+		TLSClientConfig: rest.TLSClientConfig{CAData: servingCert},
+		QPS:             -1, // No throttling.
+	}
+	return e.writeKubeconfig(Admin, token)
 }
 
 // Kubeconfig returns the kubeconfig file of [Admin], [ControllerAccount] or [WorkerAccount].

@@ -2,7 +2,6 @@ package devenv
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"runtime"
 	"syscall"
@@ -17,14 +16,6 @@ const (
 	Admin             = "admin"
 	ControllerAccount = "holdfast-controller"
 	WorkerAccount     = "holdfast-worker"
-)
-
-// The files in the environment's kubernetes folder.
-const (
-	servingCertFile = "serving.crt"
-	servingKeyFile  = "serving.key"
-	signingKeyFile  = "service-accounts.key"
-	tokenFile       = "tokens.csv"
 )
 
 func (e *Environment) defineKubernetes() error {
@@ -102,36 +93,6 @@ func (e *Environment) defineKubernetes() error {
 		quit:  syscall.SIGKILL,
 	})
 	return nil
-}
-
-// issueCredentials writes the API server's keys, and sets up the administrator.
-func (e *Environment) issueCredentials(api port) error {
-	cert, servingKey, err := newServingCert()
-	if err != nil {
-		return err
-	}
-	_, signingKey, err := newKey()
-	if err != nil {
-		return err
-	}
-	token := rand.Text()
-	for name, content := range map[string][]byte{
-		servingCertFile: cert,
-		servingKeyFile:  servingKey,
-		signingKeyFile:  signingKey,
-		tokenFile:       fmt.Appendf(nil, "%s,%s,%[2]s,system:masters\n", token, Admin),
-	} {
-		if err := writeFile(e.path("kubernetes", name), content); err != nil {
-			return err
-		}
-	}
-	e.Config = &rest.Config{
-		Host:            "https://" + api.addr(),
-		BearerToken:     token,
-		TLSClientConfig: rest.TLSClientConfig{CAData: cert},
-		QPS:             -1, // No throttling.
-	}
-	return e.writeKubeconfig(Admin, token)
 }
 
 func (e *Environment) startKubernetes(ctx context.Context) error {

@@ -18,6 +18,8 @@ func TestClean(t *testing.T) {
 		"  second line":             "  [secret]",
 		"abcdefghi":                 "[secret]",
 		"abc\x1b[0mdef":             "[secret]",
+		"abc\x1bdef":                "[secret]",
+		"\x1b]unfinished abcdef":    "]unfinished [secret]",
 		"https://me:unknown@host/a": "https://me:[secret]@host/a",
 		"turned on":                 "turned on",
 		"a\r\x00\u202eb\n\tc":       "ab\n\tc",

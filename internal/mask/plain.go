@@ -6,6 +6,8 @@ import (
 	"unicode"
 )
 
+// escapeSequence matches only complete CSI and OSC sequences. A full terminal parser also swallows the text after a
+// stray ESC, which would leave the rest of a secret unrecognised, and so shown.
 var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
 
 // Plain drops terminal escapes, control characters other than newline and tab,

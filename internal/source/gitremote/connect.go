@@ -24,8 +24,9 @@ var (
 )
 
 func init() {
-	// Azure DevOps refuses clients without multi_ack. go-git hides it because it
-	// cannot negotiate with it, but a fetch into an empty folder negotiates nothing.
+	// Azure DevOps refuses clients without multi_ack. go-git hides that capability because it cannot negotiate with it,
+	// but a fetch into an empty folder negotiates nothing. This global is go-git's only switch: its HTTP session filters
+	// the server's capabilities before returning them.
 	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
 }
 

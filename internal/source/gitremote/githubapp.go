@@ -4,81 +4,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
 )
 
 // tokenMargin is how long a cached token must still be good for.
 const tokenMargin = 5 * time.Minute
 
-// appTokens is shared by the process, since GitHub rations new tokens.
-var appTokens = tokenCache{entries: map[GitHubApp]*cachedToken{}}
+// Installation tokens are shared by the whole process, since GitHub rations new ones. They are indexed by the whole
+// GitHubApp, private key included, so that knowing an app's ids is not enough to be given its token.
+var (
+	appTokens     = cache.NewExpiring()
+	tokenRequests singleflight.Group
+)
 
-// tokenCache holds installation tokens. The private key is part of the index,
-// so knowing an app's ids is not enough to be given its token.
-type tokenCache struct {
-	mu      sync.Mutex
-	entries map[GitHubApp]*cachedToken
-}
-
-type cachedToken struct {
-	// done is closed once the other fields are final.
-	done    chan struct{}
-	token   string
-	renewAt time.Time
-}
-
-// get returns a token for the app. Concurrent callers mint one between them.
-func (c *tokenCache) get(ctx context.Context, app GitHubApp) (string, error) {
+// appToken returns a token for the app. Concurrent callers mint one between them.
+func appToken(ctx context.Context, app GitHubApp) (string, error) {
 	for {
-		entry, mine := c.claim(app)
-		if mine {
-			defer close(entry.done)
+		var ownRequest bool
+		request := tokenRequests.DoChan(fmt.Sprintf("%#v", app), func() (any, error) {
+			ownRequest = true
+			if token, cached := appTokens.Get(app); cached {
+				return token, nil
+			}
 			token, expires, err := mintToken(ctx, app)
-			entry.token, entry.renewAt = token, expires.Add(-tokenMargin)
+			if err == nil {
+				appTokens.Set(app, token, time.Until(expires)-tokenMargin)
+			}
 			return token, err
-		}
+		})
 		select {
 		case <-ctx.Done():
 			return "", ctx.Err()
-		case <-entry.done:
-		}
-		// Another caller's failure may have been only that its context ended.
-		if entry.token != "" {
-			return entry.token, nil
+		case result := <-request:
+			// Another caller's request may have failed only because that caller's context ended.
+			if result.Err == nil || ownRequest {
+				token, _ := result.Val.(string)
+				return token, result.Err
+			}
 		}
 	}
-}
-
-// claim returns the app's entry, and whether it is new and the caller's to fill.
-func (c *tokenCache) claim(app GitHubApp) (entry *cachedToken, mine bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.entries, func(_ GitHubApp, entry *cachedToken) bool {
-		select {
-		case <-entry.done:
-			return time.Now().After(entry.renewAt)
-		default:
-			return false
-		}
-	})
-	if entry, ok := c.entries[app]; ok {
-		return entry, false
-	}
-	entry = &cachedToken{done: make(chan struct{})}
-	c.entries[app] = entry
-	return entry, true
-}
-
-// forget drops a token that a server has rejected.
-func (c *tokenCache) forget(app GitHubApp) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.entries, app)
 }
 
 func mintToken(ctx context.Context, app GitHubApp) (token string, expires time.Time, err error) {

@@ -35,7 +35,7 @@ func connectHTTP(ctx context.Context, endpoint *transport.Endpoint, auth Auth) (
 		cancel()
 		err = explainHTTP(err, credentials != nil, auth)
 		if auth.GitHubApp != nil && errors.Is(err, ErrAuthentication) {
-			appTokens.forget(*auth.GitHubApp)
+			appTokens.Delete(*auth.GitHubApp)
 		}
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func connectHTTP(ctx context.Context, endpoint *transport.Endpoint, auth Auth) (
 func httpCredentials(ctx context.Context, endpoint *transport.Endpoint, auth Auth) (*githttp.BasicAuth, error) {
 	switch {
 	case auth.GitHubApp != nil:
-		token, err := appTokens.get(ctx, *auth.GitHubApp)
+		token, err := appToken(ctx, *auth.GitHubApp)
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,8 @@ type knownHosts struct {
 }
 
 func parseKnownHosts(text string) (*knownHosts, error) {
-	// The parser reads nothing but files.
+	// The parser reads nothing but files. Flux's in-memory copy of it trusts only the first key of each type for a host,
+	// and so refuses a host whose key is being rotated.
 	file, err := os.CreateTemp("", "known_hosts")
 	if err != nil {
 		return nil, fmt.Errorf("store the known hosts: %w", err)

@@ -111,6 +111,7 @@ func TestHostKeys(t *testing.T) {
 	for name, tc := range map[string]struct{ knownHosts, problem string }{
 		"only Ed25519":       {knownHosts: line(host, keys[0])},
 		"only ECDSA":         {knownHosts: line(host, keys[1])},
+		"old and new key":    {knownHosts: line(host, other.HostKeys()[0]) + line(host, keys[0])},
 		"hashed":             {knownHosts: line(knownhosts.HashHostname(host), keys[1])},
 		"CRLF, among others": {knownHosts: crlf("# ours\n" + other.KnownHosts() + server.KnownHosts())},
 		"none":               {problem: "unknown host key: " + offers + " and no known hosts were given"},
