@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// DefaultBudgetBytes is a quarter of etcd's default quota, which must also hold the rest
+	// DefaultBudgetBytes is a quarter of etcd's default quota, which must also fit the rest
 	// of the cluster, and all that was deleted since the last compaction.
 	DefaultBudgetBytes = 512 << 20
 	// BudgetSecret tells workers, which cannot list Secrets, how much room is left.
@@ -25,18 +25,19 @@ const (
 
 	budgetField  = "budget.json"
 	budgetFormat = 1
-	// reservationLife is far longer than a Put takes from its reservation to its head.
+	// reservationLife is far longer than a Put takes from reserving room to creating the head of a shared source.
 	reservationLife = time.Minute
-	// budgetSteps is how finely usage is published. Each run's few bytes are not worth a write.
+	// budgetSteps is how finely usage is published: a change of less than one part in budgetSteps of the limit, such as a
+	// run's few bytes, is not worth a write.
 	budgetSteps = 1024
 )
 
-// budget is the stored form. The controller writes it, and workers add reservations by compare and swap.
+// budget is the content of BudgetSecret. The controller writes it, and workers add reservations by compare and swap.
 type budget struct {
 	Format int   `json:"format"`
 	Limit  int64 `json:"limit"`
 	Used   int64 `json:"used"`
-	// Reserved holds the shared sources that Used does not count yet, by name.
+	// Reserved has the shared sources that Used does not count yet, by name.
 	Reserved map[string]reservation `json:"reserved,omitempty"`
 }
 
@@ -45,21 +46,22 @@ type reservation struct {
 	At    time.Time `json:"at"`
 }
 
-// reserve takes room for a shared source, unless that exists or has room already.
-// There is no limit until the controller has published one.
+// reserve takes room in the budget for a shared source, unless the source exists or has a reservation. There is no
+// limit until the controller has published one.
 func (s *Store) reserve(ctx context.Context, shared string, size int64) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		// The budget is read first: a reservation is dropped only after its head exists, so one of the two is seen.
+		// The budget is read before the head. A reservation is dropped only after its head exists, so in this order at least
+		// one of the two is seen.
 		var secret corev1.Secret
 		if err := s.Client.Get(ctx, s.key(BudgetSecret), &secret); err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		if head, err := s.look(ctx, shared); err != nil || head != nil {
+		if head, err := s.metadata(ctx, shared); err != nil || head != nil {
 			return err
 		}
 		b, err := decodeBudget(&secret)
 		if err != nil {
-			return later("The Secret "+BudgetSecret, err.Error())
+			return needsLaterRelease("The Secret "+BudgetSecret, err.Error())
 		}
 		if _, reserved := b.Reserved[shared]; reserved {
 			return nil
@@ -69,7 +71,8 @@ func (s *Store) reserve(ctx context.Context, shared string, size int64) error {
 			taken += r.Bytes
 		}
 		if taken+size > b.Limit {
-			return fmt.Errorf("%w: it has %d bytes, and %d of the %d (--snapshot-budget-bytes) are taken", ErrOverBudget, size, taken, b.Limit)
+			return fmt.Errorf("%w: it has %d bytes, and %d of the %d (--snapshot-budget-bytes) are taken",
+				ErrOverBudget, size, taken, b.Limit)
 		}
 		b.Reserved[shared] = reservation{Bytes: size, At: time.Now().UTC()}
 		b.encode(&secret)
@@ -77,7 +80,8 @@ func (s *Store) reserve(ctx context.Context, shared string, size int64) error {
 	})
 }
 
-// PublishBudget tells workers the limit and what the tally has counted. It writes only if that is news.
+// PublishBudget tells workers the limit and what the tally has counted. It writes only if the budget has
+// changed noticeably.
 func (s *Store) PublishBudget(ctx context.Context, limit int64, tally *Tally) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		secret := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: BudgetSecret}}
@@ -86,15 +90,19 @@ func (s *Store) PublishBudget(ctx context.Context, limit int64, tally *Tally) er
 			return fmt.Errorf("reading the budget of snapshots: %w", err)
 		}
 		missing := apierrors.IsNotFound(err)
-		old, unreadable := decodeBudget(&secret) // All of it can be counted anew.
+		old, unreadable := decodeBudget(&secret) // An unreadable budget is replaced, as the tally has all it needs.
 
 		b := budget{Limit: limit, Reserved: maps.Clone(old.Reserved)}
-		maps.DeleteFunc(b.Reserved, func(name string, r reservation) bool { return tally.has(name) || time.Since(r.At) > reservationLife })
+		maps.DeleteFunc(b.Reserved, func(name string, r reservation) bool {
+			return tally.has(name) || time.Since(r.At) > reservationLife
+		})
 		b.Used = tally.budgeted()
-		if unreadable == nil && b.Limit == old.Limit && len(b.Reserved) == len(old.Reserved) && max(b.Used-old.Used, old.Used-b.Used) <= limit/budgetSteps {
+		similarUse := max(b.Used-old.Used, old.Used-b.Used) <= limit/budgetSteps
+		if unreadable == nil && b.Limit == old.Limit && len(b.Reserved) == len(old.Reserved) && similarUse {
 			return nil
 		}
-		if b.encode(&secret); missing {
+		b.encode(&secret)
+		if missing {
 			err = s.Client.Create(ctx, &secret)
 		} else {
 			err = s.Client.Update(ctx, &secret)

@@ -24,8 +24,8 @@ func (s *Store) List(ctx context.Context, from client.Reader, selector client.Li
 
 // CollectShared deletes a shared source if no snapshot names it. It is safe against a concurrent Put.
 func (s *Store) CollectShared(ctx context.Context, name string) error {
-	if named, err := s.named(ctx, name); err != nil || named {
-		return err // Most are still in use, and this spares them a write.
+	if inUse, err := s.inUse(ctx, name); err != nil || inUse {
+		return err // Most shared sources are still in use, and this first check spares them a write.
 	}
 	var head corev1.Secret
 	if err := s.Client.Get(ctx, s.key(name), &head); err != nil {
@@ -34,17 +34,17 @@ func (s *Store) CollectShared(ctx context.Context, name string) error {
 	if err := checkFormat(&head); err != nil {
 		return err
 	}
-	metav1.SetMetaDataAnnotation(&head.ObjectMeta, condemnedAnnotation, "true")
+	metav1.SetMetaDataAnnotation(&head.ObjectMeta, deletingAnnotation, "true")
 	if err := s.Client.Update(ctx, &head); err != nil {
 		return ignoreRace(err)
 	}
-	if named, err := s.named(ctx, name); err != nil || named {
+	if inUse, err := s.inUse(ctx, name); err != nil || inUse {
 		return err
 	}
 	if err := s.Client.Delete(ctx, &head, client.Preconditions{ResourceVersion: &head.ResourceVersion}); err != nil {
 		return ignoreRace(err)
 	}
-	for i := range number(&head, partsAnnotation) {
+	for i := range intAnnotation(&head, partsAnnotation) {
 		if err := s.delete(ctx, sharedPartName(&head, i)); err != nil {
 			return err
 		}
@@ -52,8 +52,9 @@ func (s *Store) CollectShared(ctx context.Context, name string) error {
 	return nil
 }
 
-// SweepShared collects the shared sources that a crash has left unnamed, and the parts that it has
-// left without their head, if they are older than grace. The cache only tells it where to look.
+// SweepShared cleans up after crashes: it collects the shared sources that no snapshot names, and the parts that have
+// no head, if they are older than grace. The cache only supplies candidates; each is checked again before it is
+// deleted.
 func (s *Store) SweepShared(ctx context.Context, cache client.Reader, grace time.Duration) error {
 	secrets, err := s.List(ctx, cache, client.HasLabels{SourceOfLabel})
 	if err != nil {
@@ -84,25 +85,32 @@ func (s *Store) SweepShared(ctx context.Context, cache client.Reader, grace time
 	return errors.Join(errs...)
 }
 
-// collectPart deletes a part whose head is gone. A head comes before its parts, and never comes back.
+// collectPart deletes a part whose head is gone. That is safe because a head is created before its parts, and a head
+// that is created again has other parts.
 func (s *Store) collectPart(ctx context.Context, part metav1.Object) error {
-	head, err := s.look(ctx, NameOf(part.GetName()))
-	if err := errors.Join(err, checkFormat(part)); err != nil || head != nil && uploadOf(head) == uploadOf(part) {
+	head, err := s.metadata(ctx, NameOf(part.GetName()))
+	if err := errors.Join(err, checkFormat(part)); err != nil {
 		return err
+	}
+	if head != nil && uploadOf(head) == uploadOf(part) {
+		return nil
 	}
 	return s.delete(ctx, part.GetName())
 }
 
-func (s *Store) named(ctx context.Context, shared string) (bool, error) {
+// inUse reports whether any snapshot names the shared source.
+func (s *Store) inUse(ctx context.Context, shared string) (bool, error) {
 	sharers, err := s.List(ctx, s.Client, client.MatchingLabels{sharesLabel: shared})
 	return len(sharers) > 0, err
 }
 
 func (s *Store) delete(ctx context.Context, name string) error {
-	return client.IgnoreNotFound(s.Client.Delete(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}))
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}
+	return client.IgnoreNotFound(s.Client.Delete(ctx, secret))
 }
 
-// ignoreRace is for a write to a head that a Put has reprieved, or another collection has taken on.
+// ignoreRace drops the error of a write to a head that a Put has since unmarked, or that another collection has
+// changed or deleted.
 func ignoreRace(err error) error {
 	if apierrors.IsConflict(err) {
 		return nil

@@ -2,204 +2,25 @@ package snapshot
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/json"
-	"iter"
-	"regexp"
-	"slices"
 	"time"
 
 	"holdfast.dev/holdfast/internal/source/fetch"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
-// Document is anything that a snapshot can hold.
+// Document is anything that a snapshot can contain.
 type Document interface {
 	// role is part of the snapshot's name, so that no document is read as another.
 	role() string
 }
 
-// fileHolder is a document that may hold a source's files, as a tar.gz.
+// fileHolder is a document that may contain a source's files, as a tar.gz.
 type fileHolder interface {
 	Document
 	files() []byte
 	setFiles(archive []byte)
 	withoutFiles() Document
-}
-
-// Inputs is all that a run needs but the program. Any change to it starts a run.
-type Inputs struct {
-	Engine string `json:"engine"`
-	// Dir is the project's folder in the source.
-	Dir string `json:"dir,omitempty"`
-	// Options are the engine's own settings.
-	Options json.RawMessage `json:"options,omitempty"`
-	// Env and Config are applied in order, so a later binding beats an earlier.
-	Env    []Binding `json:"env,omitempty"`
-	Config []Binding `json:"config,omitempty"`
-
-	Placement Placement `json:"placement,omitzero"`
-	// ShowPlans asks for the id and text of every plan, and not only of one to approve.
-	ShowPlans bool `json:"showPlans,omitempty"`
-}
-
-// Placement says where a run takes place, and as whom. The zero value is the
-// worker's sandbox, with no identity in the cluster.
-type Placement struct {
-	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// AccountOptional says that a destroy is worth trying where the account cannot be had.
-	AccountOptional bool `json:"accountOptional,omitempty"`
-	// Pod asks for a pod of the run's own.
-	Pod bool `json:"pod,omitempty"`
-	// Container is the name that the patches know the run's container by.
-	Container string `json:"container,omitempty"`
-	// Baseline drops the settings of the restricted Pod Security level.
-	Baseline bool `json:"baseline,omitempty"`
-	// Patches are strategic merge patches of a pod template, applied in order.
-	Patches []json.RawMessage `json:"patches,omitempty"`
-}
-
-// Binding is one value, or all those of a Secret or ConfigMap, with its origin.
-type Binding struct {
-	// Field is where the spec asks for it, for errors to name. It is not stored.
-	Field string `json:"-"`
-	// Name is the value's name, or the prefix of their names if From has no key.
-	Name string `json:"name,omitempty"`
-	// From lets a destroy read current values. It is nil for a literal.
-	From   *Origin           `json:"from,omitempty"`
-	Values map[string]string `json:"values,omitempty"`
-	// Secret marks values that the engine must store encrypted and nothing may show.
-	Secret bool `json:"secret,omitempty"`
-	// Public names those of them that are not secret after all.
-	Public []string `json:"public,omitempty"`
-	// JSON marks values that are JSON text rather than strings.
-	JSON bool `json:"json,omitempty"`
-	// Path marks names that are property paths.
-	Path bool `json:"path,omitempty"`
-	// Expand marks values in which $(NAME) stands for an earlier variable, as in a pod.
-	Expand bool `json:"expand,omitempty"`
-	// FromEnv marks values that name the variable of the run to take instead.
-	FromEnv bool `json:"fromEnv,omitempty"`
-	// FromFile marks values that name the file in the run's pod to take instead.
-	FromFile bool `json:"fromFile,omitempty"`
-	// Binary marks values that are kept in base64, as they may not be text.
-	Binary bool `json:"binary,omitempty"`
-	// Scope is the engine's word for what the values are for. In Env, it marks a
-	// setting of the engine's surroundings that is not a variable.
-	Scope string `json:"scope,omitempty"`
-}
-
-// The kinds of an Origin.
-const (
-	FromSecret    = "Secret"
-	FromConfigMap = "ConfigMap"
-)
-
-// Origin is a Secret or ConfigMap, or one key of it.
-type Origin struct {
-	// Namespace is empty for the object's own.
-	Namespace string `json:"namespace,omitempty"`
-	Kind      string `json:"kind"`
-	Name      string `json:"name"`
-	Key       string `json:"key,omitempty"`
-	Optional  bool   `json:"optional,omitempty"`
-}
-
-// Literal binds a value that is written in the spec.
-func Literal(field, name, value string) Binding {
-	return Binding{Field: field, Name: name, Values: map[string]string{name: value}}
-}
-
-// Decode returns one of the binding's values as its origin has it.
-func (b Binding) Decode(value string) string {
-	if !b.Binary {
-		return value
-	}
-	decoded, _ := base64.StdEncoding.DecodeString(value) // The controller encoded it.
-	return string(decoded)
-}
-
-// Scoped flattens the bindings, of Env and Config, that have a scope.
-func (in *Inputs) Scoped(scope string) map[string]string {
-	return flatten(slices.Concat(in.Env, in.Config), scope)
-}
-
-// Parameters flattens the Config that has no scope. It never holds a variable of Env.
-func (in *Inputs) Parameters() map[string]string { return flatten(in.Config, "") }
-
-func flatten(bindings []Binding, scope string) map[string]string {
-	values := map[string]string{}
-	for _, b := range bindings {
-		for name, value := range b.Values {
-			if b.Scope == scope {
-				values[name] = b.Decode(value)
-			}
-		}
-	}
-	return values
-}
-
-// Environment flattens Env.
-func (in *Inputs) Environment() map[string]string {
-	env := map[string]string{}
-	for _, b := range in.Env {
-		if b.Scope != "" {
-			continue
-		}
-		for name, value := range b.Values {
-			if b.Expand {
-				value = expand(value, env)
-			}
-			env[name] = value
-		}
-	}
-	return env
-}
-
-var variableReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
-
-// expand follows Kubernetes: $$ is a dollar, and an unknown name stays as written.
-func expand(value string, env map[string]string) string {
-	return variableReference.ReplaceAllStringFunc(value, func(reference string) string {
-		if reference == "$$" {
-			return "$"
-		}
-		if earlier, set := env[reference[2:len(reference)-1]]; set {
-			return earlier
-		}
-		return reference
-	})
-}
-
-// SecretValues yields the values that must never be shown, each with its name if it is a variable.
-func (in *Inputs) SecretValues() iter.Seq2[string, string] {
-	return func(yield func(variable, value string) bool) {
-		env := in.Environment()
-		for i, b := range slices.Concat(in.Env, in.Config) {
-			for name, value := range b.Values {
-				if !b.Secret || slices.Contains(b.Public, name) {
-					continue
-				}
-				if b.FromEnv {
-					value = env[value]
-				}
-				if i >= len(in.Env) || b.Scope != "" {
-					name = ""
-				}
-				if !yield(name, b.Decode(value)) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Secrets lists those values.
-func (in *Inputs) Secrets() (secrets []string) {
-	for _, value := range in.SecretValues() {
-		secrets = append(secrets, value)
-	}
-	return secrets
 }
 
 // Source says how to get a program. A change to it alone starts no run.
@@ -208,18 +29,19 @@ type Source struct {
 	// Local, if set, is a folder in the run's pod to take instead.
 	Local        string   `json:"local,omitempty"`
 	TriggerPaths []string `json:"triggerPaths,omitempty"`
-	// Keep asks a fetch for a snapshot of the files, if they are an artifact that its source would collect.
+	// Keep asks a fetch to store the files as a snapshot if they are an artifact, which its Flux source deletes once it
+	// has a newer one.
 	Keep bool `json:"keep,omitempty"`
-	// Plain holds the values of the inputs' Secrets that are plain outputs of other stacks, and so
-	// are not masked. They are here since a change to the inputs would start a run.
+	// Plain has the values of the inputs' Secrets that are plain outputs of other stacks, and so are not masked. They are
+	// not part of Inputs, where a change to them would start a run.
 	Plain []string `json:"plain,omitempty"`
 }
 
 // Retained is what is kept of a source so that a destroy can do without it.
 type Retained struct {
-	// Archive holds the files that a destroy needs.
+	// Archive is a tar.gz of the files that a destroy needs.
 	Archive []byte `json:"archive,omitempty"`
-	// Refetch says that they were too large to keep, and Archive has only the settings.
+	// Refetch says that those files were too large to keep, and Archive has only the settings.
 	Refetch bool `json:"refetch,omitempty"`
 	// Backend is the state's full address, credentials included.
 	Backend string `json:"backend,omitempty"`
@@ -227,7 +49,7 @@ type Retained struct {
 	Head *gitrepo.Head `json:"head,omitempty"`
 	// DestroyWantsHistory says that a destroy runs the program, which may ask git for more than Head has.
 	DestroyWantsHistory bool `json:"destroyWantsHistory,omitempty"`
-	// Plain is that of the Source.
+	// Plain is a copy of Source.Plain.
 	Plain []string `json:"plain,omitempty"`
 }
 
@@ -243,7 +65,7 @@ type Output struct {
 	Type json.RawMessage `json:"type,omitempty"`
 }
 
-// TypeSuffix makes, of an output's key in a Secret, the key that holds its Type.
+// TypeSuffix is added to the key of an output in a Secret to make the key of its Type.
 const TypeSuffix = "__type"
 
 // Inventory lists the resources in a state.
@@ -259,9 +81,9 @@ type Resource struct {
 // PlanText is a plan as people read it, with its secrets masked.
 type PlanText struct {
 	Text string `json:"text"`
-	// Outline has its addresses and actions, and no value.
+	// Outline has the plan's addresses and actions, and no value.
 	Outline string `json:"outline,omitempty"`
-	// JSON is the same for programs to read, if it was asked for.
+	// JSON is the plan for programs to read, if that was asked for.
 	JSON json.RawMessage `json:"json,omitempty"`
 }
 

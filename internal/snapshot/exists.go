@@ -7,12 +7,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Exists reports whether all the Secrets of a snapshot do. The cache is trusted only where it has them.
+// Exists reports whether every Secret of a snapshot exists, those of its shared source included. A Secret that the
+// cache lacks is looked for in the API server, as the cache may lag.
 func (s *Store) Exists(ctx context.Context, cache client.Reader, name string) (bool, error) {
 	var err error
 	find := func(name string) (found metav1.Object) {
-		if found, _ = s.lookIn(ctx, cache, name); found == nil {
-			found, err = s.look(ctx, name)
+		if found, _ = s.metadataFrom(ctx, cache, name); found == nil {
+			found, err = s.metadata(ctx, name)
 		}
 		return found
 	}
@@ -21,7 +22,7 @@ func (s *Store) Exists(ctx context.Context, cache client.Reader, name string) (b
 		return false, err
 	}
 	var rest []string
-	for i := 1; i < number(first, partsAnnotation); i++ {
+	for i := 1; i < intAnnotation(first, partsAnnotation); i++ {
 		rest = append(rest, partName(name, i))
 	}
 	if shared := SharedSourceOf(first); shared != "" {
@@ -29,7 +30,7 @@ func (s *Store) Exists(ctx context.Context, cache client.Reader, name string) (b
 		if head == nil {
 			return false, err
 		}
-		for i := range number(head, partsAnnotation) {
+		for i := range intAnnotation(head, partsAnnotation) {
 			rest = append(rest, sharedPartName(head, i))
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// KeySecret is the Secret that holds the digest key.
+	// KeySecret is the Secret that contains the digest key.
 	KeySecret = "holdfast-digest-key"
 	keyField  = "key"
 	keyBytes  = 32
@@ -25,7 +25,7 @@ const (
 // a short password.
 type Key []byte
 
-// Digest covers the parts, in order.
+// Digest returns the keyed digest of the parts, in order.
 func (k Key) Digest(parts ...[]byte) string {
 	mac := hmac.New(sha256.New, k)
 	for _, part := range parts {
@@ -35,7 +35,7 @@ func (k Key) Digest(parts ...[]byte) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// ID tells the key from others.
+// ID identifies the key without revealing it.
 func (k Key) ID() string { return k.Digest([]byte("id"))[:8] }
 
 // LoadKey reads the digest key.
@@ -45,7 +45,8 @@ func LoadKey(ctx context.Context, c client.Reader, namespace string) (Key, error
 		return nil, fmt.Errorf("reading the digest key: %w", err)
 	}
 	if len(secret.Data[keyField]) < keyBytes {
-		return nil, fmt.Errorf("the Secret %s/%s has no usable %q; restore it, or delete it to have a new key made", namespace, KeySecret, keyField)
+		return nil, fmt.Errorf("the Secret %s/%s has no usable %q; restore it, or delete it to have a new key made",
+			namespace, KeySecret, keyField)
 	}
 	return secret.Data[keyField], nil
 }

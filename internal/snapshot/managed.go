@@ -7,17 +7,17 @@ import (
 )
 
 // Managed identifies the resources in a state, so that two states can be compared with neither at hand.
-// Each list holds sorted digests, as an id may be long or secret.
+// Each list contains sorted digests, as an id may be long or secret.
 type Managed struct {
-	// Cloud has those that exist outside the state, by what the cloud knows them as.
+	// Cloud has the resources that exist outside the state, by their identifiers in the cloud.
 	Cloud []uint64 `json:"cloud,omitempty"`
-	// StateOnly has the others, such as generated passwords. Unrelated stacks may have equal ones.
+	// StateOnly has the other resources, such as generated passwords. Unrelated stacks may have equal ones.
 	StateOnly []uint64 `json:"stateOnly,omitempty"`
 }
 
 func (*Managed) role() string { return "managed" }
 
-// NewManaged takes what identifies each resource.
+// NewManaged digests the identifiers of the resources in a state.
 func NewManaged(cloud, stateOnly []string) *Managed {
 	return &Managed{Cloud: digests(cloud), StateOnly: digests(stateOnly)}
 }
@@ -31,15 +31,15 @@ func digests(identifiers []string) (all []uint64) {
 	return slices.Compact(all)
 }
 
-// Shared counts the cloud's resources that both have.
+// Shared counts the cloud resources that are in both states.
 func (m Managed) Shared(other Managed) int { return common(m.Cloud, other.Cloud) }
 
-// HasAll reports whether it has every resource of the other.
+// HasAll reports whether m has every resource of other.
 func (m Managed) HasAll(other Managed) bool {
 	return m.Shared(other) == len(other.Cloud) && common(m.StateOnly, other.StateOnly) == len(other.StateOnly)
 }
 
-// Empty reports whether it has no resource.
+// Empty reports whether the state has no resource.
 func (m Managed) Empty() bool { return len(m.Cloud)+len(m.StateOnly) == 0 }
 
 func common(a, b []uint64) (n int) {

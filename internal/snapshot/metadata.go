@@ -13,11 +13,11 @@ import (
 
 // All that collecting and counting snapshots needs is in their metadata, as the controller caches no Secret's data.
 const (
-	// OwnerLabel holds the UID of the object that a Secret was made for.
+	// OwnerLabel is the UID of the object that a Secret was made for.
 	OwnerLabel = "holdfast.dev/owner-uid"
-	// ownerAnnotation holds its kind, namespace and name, which a label is too short for.
+	// ownerAnnotation is that object's kind, namespace and name, which a label is too short for.
 	ownerAnnotation = "holdfast.dev/owner"
-	// SourceOfLabel holds the namespace that a shared source's Secrets belong to.
+	// SourceOfLabel is the namespace that a shared source's Secrets belong to.
 	SourceOfLabel = "holdfast.dev/source-of"
 	// sharesLabel names the shared source that has a snapshot's files.
 	sharesLabel = "holdfast.dev/shared-source"
@@ -67,7 +67,7 @@ func OwnerOf(secret metav1.Object) (contract.ObjectRef, bool) {
 func SharedSourceOf(secret metav1.Object) string { return secret.GetLabels()[sharesLabel] }
 
 // InParts reports whether a snapshot takes more than one Secret of its own.
-func InParts(secret metav1.Object) bool { return number(secret, partsAnnotation) > 1 }
+func InParts(secret metav1.Object) bool { return intAnnotation(secret, partsAnnotation) > 1 }
 
 // StoredAt is when a snapshot was last put.
 func StoredAt(secret metav1.Object) time.Time {
@@ -77,8 +77,8 @@ func StoredAt(secret metav1.Object) time.Time {
 	return secret.GetCreationTimestamp().Time
 }
 
-// FetchedBefore reports whether a snapshot holds fetched files, and was last put before
-// the other. It goes by the order of the writes, as workers' clocks may differ.
+// FetchedBefore reports whether a snapshot contains fetched files, and was last put before other. It compares resource
+// versions and not times, as workers' clocks may differ.
 func FetchedBefore(secret, other metav1.Object) bool {
 	_, stamped := secret.GetAnnotations()[fetchedAnnotation]
 	fetched := stamped || strings.HasPrefix(secret.GetName(), (*Retained)(nil).role()+"-") // Release 0.1.0 stamped none.
@@ -90,8 +90,8 @@ func stampFetch(meta *metav1.ObjectMeta) {
 	metav1.SetMetaDataAnnotation(meta, fetchedAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
 }
 
-// number is zero for an annotation that is missing or damaged.
-func number(secret metav1.Object, annotation string) int {
+// intAnnotation is zero for an annotation that is missing or damaged.
+func intAnnotation(secret metav1.Object, annotation string) int {
 	n, _ := strconv.Atoi(secret.GetAnnotations()[annotation])
 	return n
 }

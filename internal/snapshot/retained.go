@@ -16,17 +16,19 @@ func (r *Retained) Whole(deployed contract.Fetched) bool {
 	if deployed.Retention != "" {
 		return deployed.Retention == contract.RetainedAll
 	}
-	// Release 0.1.0 did not say. Of a Pulumi project, which alone has a runtime, it mostly kept a stub, and that is enough only for YAML.
+	// Release 0.1.0 did not set Retention. For a Pulumi project (only those have a runtime) it mostly kept just the
+	// settings files, which suffice only for a YAML program.
 	needsProgram := deployed.Runtime != "" && deployed.Runtime != "yaml"
 	return !r.Refetch && (!needsProgram || !onlySettings(r.Archive))
 }
 
-// Suffices reports whether a run has no reason to try the source first.
+// Suffices reports whether a run can use the retained files without first trying to fetch the source.
 func (r *Retained) Suffices(run contract.RunRequest) bool {
 	return r.Whole(run.Target) && (!r.DestroyWantsHistory || run.Operation != contract.Destroy)
 }
 
-// onlySettings tells a stub from the whole project, which runProgram or a plugin of its own had retained.
+// onlySettings reports whether an archive has only Pulumi's settings files. Release 0.1.0 retained the whole project
+// only if it set runProgram or had a plugin of its own.
 func onlySettings(archive []byte) bool {
 	zip, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {

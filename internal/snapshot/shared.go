@@ -18,28 +18,30 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// A shared source holds the files that several snapshots of one namespace have in common. It is a
-// head, named by a keyed digest of the namespace and the files, and parts that hold the bytes.
+// A shared source contains the files that several snapshots of one namespace have in common. It is a
+// head, named by a keyed digest of the namespace and the files, and parts that contain the bytes.
 //
 // Put and CollectShared need no lock, as each writes before it reads what the other writes:
 //
-//	Put                                  CollectShared
-//	1. reserve room, if there is no head 1. condemn the head
-//	2. create the owner's snapshot       2. stop if any snapshot names it
-//	3. create the head, or reprieve it   3. delete the head, unless it has changed since 1
-//	4. create the parts that are missing 4. delete its parts
+//	Put                                    CollectShared
+//	1. reserve room, if there is no head   1. mark the head for deletion
+//	2. create the owner's snapshot         2. stop if any snapshot names the head
+//	3. create the head, or unmark it       3. delete the head, unless it has changed since 1
+//	4. create the parts that are missing   4. delete the parts
 //
-// Either may stop after any write. The next Put finishes a Put, and SweepShared a collection.
+// Either may stop after any write. The next Put finishes an interrupted Put, and SweepShared an interrupted collection.
 const (
-	// maxInlineBytes is the most that a snapshot keeps of a source by itself. Less is not worth two more Secrets.
+	// maxInlineBytes is the size up to which a source's files stay in the snapshot itself. Sharing less is not worth two
+	// more Secrets.
 	maxInlineBytes = 16 << 10
 
 	sharedPrefix = "shared-"
 	filesField   = "tar.gz"
-	// uploadAnnotation is random, and in the parts' names. A head that is made anew so shares
-	// no part with an earlier one, whose parts may still be being deleted.
-	uploadAnnotation    = "holdfast.dev/upload"
-	condemnedAnnotation = "holdfast.dev/condemned"
+	// uploadAnnotation is a random id of the head, and is in the names of its parts. A head that is created again
+	// therefore shares no part with an earlier one, whose parts may still be being deleted.
+	uploadAnnotation = "holdfast.dev/upload"
+	// deletingAnnotation marks a head that CollectShared is about to delete.
+	deletingAnnotation = "holdfast.dev/condemned"
 )
 
 // putSharing stores a document whose files go into a shared source.
@@ -56,11 +58,14 @@ func (s *Store) putSharing(ctx context.Context, key Key, owner contract.ObjectRe
 
 	find := s.renew
 	if s.Derived {
-		find = s.look
+		find = s.metadata
 	}
 	existing, err := find(ctx, name)
-	if err != nil || existing != nil && SharedSourceOf(existing) == "" {
-		return err // Release 0.1.0 stored it, files and all.
+	if err != nil {
+		return err
+	}
+	if existing != nil && SharedSourceOf(existing) == "" {
+		return nil // Release 0.1.0 stored this snapshot with the files in it.
 	}
 
 	shared := sharedPrefix + key.Digest([]byte(sharedPrefix), []byte(owner.Namespace), files)
@@ -70,8 +75,9 @@ func (s *Store) putSharing(ctx context.Context, key Key, owner contract.ObjectRe
 		}
 	}
 	if existing == nil {
-		meta := s.describe(owner, name)
-		meta.Labels[sharesLabel], meta.Annotations[formatAnnotation] = shared, strconv.Itoa(sharingFormat)
+		meta := s.newMeta(owner, name)
+		meta.Labels[sharesLabel] = shared
+		meta.Annotations[formatAnnotation] = strconv.Itoa(sharingFormat)
 		if !s.Derived {
 			stampFetch(&meta)
 		}
@@ -93,15 +99,16 @@ func (s *Store) putShared(ctx context.Context, namespace, name string, files []b
 		head = &corev1.Secret{}
 		if err := s.Client.Get(ctx, s.key(name), head); apierrors.IsNotFound(err) {
 			head = s.sharedSecret(namespace, name, strings.ToLower(rand.Text()[:10]))
-			head.Annotations[partsAnnotation], head.Annotations[bytesAnnotation] = strconv.Itoa(len(parts)), strconv.Itoa(len(files))
+			head.Annotations[partsAnnotation] = strconv.Itoa(len(parts))
+			head.Annotations[bytesAnnotation] = strconv.Itoa(len(files))
 			return s.Client.Create(ctx, head)
 		} else if err != nil {
 			return err
 		}
-		if err := checkFormat(head); err != nil || !metav1.HasAnnotation(head.ObjectMeta, condemnedAnnotation) {
+		if err := checkFormat(head); err != nil || !metav1.HasAnnotation(head.ObjectMeta, deletingAnnotation) {
 			return err
 		}
-		delete(head.Annotations, condemnedAnnotation)
+		delete(head.Annotations, deletingAnnotation)
 		return s.Client.Update(ctx, head)
 	})
 	if err != nil {
@@ -109,7 +116,7 @@ func (s *Store) putShared(ctx context.Context, namespace, name string, files []b
 	}
 
 	for i, part := range parts {
-		if existing, err := s.look(ctx, sharedPartName(head, i)); err != nil {
+		if existing, err := s.metadata(ctx, sharedPartName(head, i)); err != nil {
 			return err
 		} else if existing != nil {
 			continue
@@ -130,7 +137,7 @@ func (s *Store) sharedSecret(namespace, name, upload string) *corev1.Secret {
 	}}
 }
 
-// getShared returns a shared source's files. It refuses another namespace's.
+// getShared returns a shared source's files. It refuses the source of another namespace.
 func (s *Store) getShared(ctx context.Context, namespace, name string) ([]byte, error) {
 	head, err := s.read(ctx, name)
 	if err != nil {
@@ -140,15 +147,15 @@ func (s *Store) getShared(ctx context.Context, namespace, name string) ([]byte, 
 		return nil, fmt.Errorf("%w: %s belongs to another namespace", ErrUnusable, name)
 	}
 	var files []byte
-	for i := range number(head, partsAnnotation) {
+	for i := range intAnnotation(head, partsAnnotation) {
 		part, err := s.read(ctx, sharedPartName(head, i))
 		if err != nil {
 			return nil, err
 		}
 		files = append(files, part.Data[filesField]...)
 	}
-	// The files are a tar.gz, whose checksum covers the rest.
-	if len(files) == 0 || len(files) != number(head, bytesAnnotation) {
+	// Only the length is checked here. The files are a tar.gz, whose checksum reveals other damage.
+	if len(files) == 0 || len(files) != intAnnotation(head, bytesAnnotation) {
 		return nil, fmt.Errorf("%w: %s is damaged", ErrUnusable, name)
 	}
 	return files, nil

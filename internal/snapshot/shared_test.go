@@ -97,7 +97,7 @@ func stoppingAfter(s *Store, n int) *Store {
 // abandon leaves a shared source that no snapshot names, and returns its name.
 func abandon(t *testing.T, s *Store, doc *Retained) string {
 	t.Helper()
-	own, err := s.look(t.Context(), mustPut(t, s, sibling(0), doc))
+	own, err := s.metadata(t.Context(), mustPut(t, s, sibling(0), doc))
 	require.NoError(t, err)
 	require.NoError(t, s.delete(t.Context(), own.GetName()))
 	return SharedSourceOf(own)
@@ -142,7 +142,7 @@ func TestANamespaceKeepsOneCopyOfASource(t *testing.T) {
 func TestASharedSourceServesOneNamespace(t *testing.T) {
 	s, doc, stranger := newStore(), incompressible(2*maxInlineBytes), sibling(1)
 	stranger.Namespace = "other"
-	ours, err := s.look(t.Context(), mustPut(t, s, testOwner, doc))
+	ours, err := s.metadata(t.Context(), mustPut(t, s, testOwner, doc))
 	require.NoError(t, err)
 	var theirs corev1.Secret
 	require.NoError(t, s.Client.Get(t.Context(), s.key(mustPut(t, s, stranger, doc)), &theirs))
@@ -198,7 +198,7 @@ func TestPutMayStopAfterAnyWrite(t *testing.T) {
 
 func TestCollectionMayStopAfterAnyWrite(t *testing.T) {
 	doc := incompressible(partBytes + 1000)
-	// The condemnation, the head and two parts.
+	// The mark for deletion, the head and two parts.
 	for writes := range 4 {
 		for _, wantedAgain := range []bool{true, false} {
 			s := newStore()

@@ -29,8 +29,8 @@ const (
 	// DefaultMaxBytes is the default limit on one snapshot, compressed.
 	DefaultMaxBytes = 8 << 20
 
-	// wholeFormat is that of a snapshot that holds all of its document. One that names a shared
-	// source has sharingFormat, or an earlier release would take it for a source with no files.
+	// wholeFormat is the format of a snapshot that contains all of its document. A snapshot that names a shared source
+	// has sharingFormat, or an earlier release would take it for a source with no files.
 	wholeFormat   = 1
 	sharingFormat = 2
 
@@ -56,10 +56,10 @@ type Store struct {
 	Namespace string
 	// MaxBytes limits a snapshot's compressed size.
 	MaxBytes int64
-	// Known, if set, spares Put the write of a snapshot that exists.
+	// Known, if set, reports whether a snapshot exists, and so spares Put a write.
 	Known func(ctx context.Context, name string) bool
-	// Derived says that the documents are made from specs, and not fetched. Nothing runs
-	// without them, so the budget refuses none, and to put one again writes nothing.
+	// Derived says that the store's documents are made from specs, and not fetched. Nothing runs without them, so the
+	// budget never refuses one, and putting one again writes nothing.
 	Derived bool
 }
 
@@ -94,7 +94,7 @@ func (s *Store) Put(ctx context.Context, key Key, owner contract.ObjectRef, doc 
 	case holdsFiles && !s.Derived:
 		err = s.putFetched(ctx, owner, name, plain)
 	default:
-		err = s.putWhole(ctx, s.describe(owner, name), plain)
+		err = s.putWhole(ctx, s.newMeta(owner, name), plain)
 	}
 	switch {
 	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrOverBudget):
@@ -105,7 +105,8 @@ func (s *Store) Put(ctx context.Context, key Key, owner contract.ObjectRef, doc 
 	return name, nil
 }
 
-func (s *Store) describe(owner contract.ObjectRef, name string) metav1.ObjectMeta {
+// newMeta returns the metadata of a new snapshot.
+func (s *Store) newMeta(owner contract.ObjectRef, name string) metav1.ObjectMeta {
 	meta := OwnedBy(owner, s.Namespace, name)
 	meta.Annotations[formatAnnotation] = strconv.Itoa(wholeFormat)
 	return meta
@@ -119,12 +120,12 @@ func (s *Store) putWhole(ctx context.Context, meta metav1.ObjectMeta, plain []by
 	return s.write(ctx, meta, packed)
 }
 
-// putFetched stores a few files that a worker has fetched, with the rest of their document.
+// putFetched stores a document whose fetched files are small enough to stay in it, and notes when they were fetched.
 func (s *Store) putFetched(ctx context.Context, owner contract.ObjectRef, name string, plain []byte) error {
 	if existing, err := s.renew(ctx, name); err != nil || existing != nil {
 		return err
 	}
-	meta := s.describe(owner, name)
+	meta := s.newMeta(owner, name)
 	stampFetch(&meta)
 	return s.putWhole(ctx, meta, plain)
 }
@@ -158,7 +159,9 @@ func (s *Store) checkSize(size int) error {
 func (s *Store) write(ctx context.Context, meta metav1.ObjectMeta, packed []byte) error {
 	parts := slices.Collect(slices.Chunk(packed, partBytes))
 	for i, part := range slices.Backward(parts) {
-		secret := &corev1.Secret{ObjectMeta: *meta.DeepCopy(), Type: secretType, Immutable: new(true), Data: map[string][]byte{dataField: part}}
+		secret := &corev1.Secret{
+			ObjectMeta: *meta.DeepCopy(), Type: secretType, Immutable: new(true), Data: map[string][]byte{dataField: part},
+		}
 		secret.Name = partName(meta.Name, i)
 		secret.Annotations[partsAnnotation] = strconv.Itoa(len(parts))
 		secret.Annotations[bytesAnnotation] = strconv.Itoa(len(part))
@@ -173,12 +176,12 @@ func (s *Store) key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: s.Namespace, Name: name}
 }
 
-// look returns a Secret's metadata, or nil if there is no such Secret.
-func (s *Store) look(ctx context.Context, name string) (metav1.Object, error) {
-	return s.lookIn(ctx, s.Client, name)
+// metadata returns a Secret's metadata, or nil if there is no such Secret.
+func (s *Store) metadata(ctx context.Context, name string) (metav1.Object, error) {
+	return s.metadataFrom(ctx, s.Client, name)
 }
 
-func (s *Store) lookIn(ctx context.Context, from client.Reader, name string) (metav1.Object, error) {
+func (s *Store) metadataFrom(ctx context.Context, from client.Reader, name string) (metav1.Object, error) {
 	found := &metav1.PartialObjectMetadata{}
 	found.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
 	if err := from.Get(ctx, s.key(name), found); err != nil {
@@ -187,7 +190,7 @@ func (s *Store) lookIn(ctx context.Context, from client.Reader, name string) (me
 	return found, nil
 }
 
-// Get reads the named snapshot into doc. It refuses one made for another object.
+// Get reads the named snapshot into doc. It refuses a snapshot made for another object.
 func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, doc Document) error {
 	if !strings.HasPrefix(name, doc.role()+"-") {
 		return fmt.Errorf("%w: %q holds no %s", ErrUnusable, name, doc.role())
@@ -202,7 +205,8 @@ func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, 
 		if secret.Labels[OwnerLabel] != owner.UID {
 			return fmt.Errorf("%w: %s belongs to another object", ErrUnusable, name)
 		}
-		parts, shared = number(secret, partsAnnotation), SharedSourceOf(secret) // A wrong count fails the checksum below.
+		parts = intAnnotation(secret, partsAnnotation) // A wrong count fails the checksum below.
+		shared = SharedSourceOf(secret)
 		packed.Write(secret.Data[dataField])
 	}
 
@@ -215,7 +219,7 @@ func (s *Store) Get(ctx context.Context, owner contract.ObjectRef, name string, 
 	}
 	holder, holdsFiles := doc.(fileHolder)
 	if !holdsFiles {
-		return later("The snapshot "+name, "it names a shared source")
+		return needsLaterRelease("The snapshot "+name, "it names a shared source")
 	}
 	files, err := s.getShared(ctx, owner.Namespace, shared)
 	holder.setFiles(files)
@@ -236,19 +240,22 @@ func (s *Store) read(ctx context.Context, name string) (*corev1.Secret, error) {
 func checkFormat(secret metav1.Object) error {
 	format, err := strconv.Atoi(secret.GetAnnotations()[formatAnnotation])
 	if err := cmp.Or(err, stored.CheckFormat(format, sharingFormat)); err != nil {
-		return later("The snapshot "+NameOf(secret.GetName()), err.Error())
+		return needsLaterRelease("The snapshot "+NameOf(secret.GetName()), err.Error())
 	}
 	return nil
 }
 
-// DecodeStrictly reads JSON from a snapshot. What it does not understand is a problem for a person, which no retry mends.
+// DecodeStrictly reads JSON from a snapshot. JSON that it does not fully understand is a *contract.Problem, since no
+// retry would help. what names the JSON in the message.
 func DecodeStrictly[T any](text []byte, into T, what string) error {
 	if err := stored.Decode(text, into); err != nil {
-		return later(what, err.Error())
+		return needsLaterRelease(what, err.Error())
 	}
 	return nil
 }
 
-func later(what, sign string) error {
-	return contract.Problemf(contract.ReasonWorkspaceFailed, "%s needs a later release of Holdfast (%s). Build every image from one version.", what, sign)
+// needsLaterRelease is the problem of stored data that this release cannot read.
+func needsLaterRelease(what, detail string) error {
+	return contract.Problemf(contract.ReasonWorkspaceFailed,
+		"%s needs a later release of Holdfast (%s). Build every image from one version.", what, detail)
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// secretOverhead is about what etcd holds of a Secret beside its data.
+// secretOverhead is about what etcd stores of a Secret beside its data.
 const secretOverhead = 1 << 10
 
 // Tally adds up the sizes of snapshots as their Secrets come and go.
@@ -19,13 +19,13 @@ type Tally struct {
 	mu    sync.Mutex
 	total int64
 	sizes map[string]int64
-	// unmeasured holds the Secrets of release 0.1.0, whose metadata has no size.
+	// unmeasured has the Secrets of release 0.1.0, whose metadata has no size.
 	unmeasured map[string]bool
-	// unshared holds those of them that are an object's own copy of a source.
+	// unshared has the Secrets of release 0.1.0 that are an object's own copy of a source.
 	unshared map[string]bool
 }
 
-// NewTally returns a tally of nothing.
+// NewTally returns an empty tally.
 func NewTally() *Tally {
 	return &Tally{sizes: map[string]int64{}, unmeasured: map[string]bool{}, unshared: map[string]bool{}}
 }
@@ -39,7 +39,7 @@ func (t *Tally) Add(secret metav1.Object) bool {
 	if _, counted := t.sizes[name]; counted || annotations[formatAnnotation] == "" {
 		return false
 	}
-	t.resize(name, secretOverhead+int64(number(secret, bytesAnnotation)))
+	t.resize(name, secretOverhead+int64(intAnnotation(secret, bytesAnnotation)))
 	if annotations[bytesAnnotation] == "" && secret.GetLabels()[SourceOfLabel] == "" {
 		t.unmeasured[name] = true
 		if role, _, _ := strings.Cut(name, "-"); role == (*Retained)(nil).role() || role == (*Source)(nil).role() {
@@ -68,8 +68,9 @@ func (t *Tally) Bytes() int64 {
 	return t.total
 }
 
-// budgeted leaves out release 0.1.0's copies of sources. Each goes only once its object has
-// deployed another revision, so they would keep out the very source that replaces them.
+// budgeted is the size that counts against the budget. It leaves out release 0.1.0's copies of sources: each is
+// deleted only once its object has deployed another revision, so counting them would keep out the very source that
+// replaces them.
 func (t *Tally) budgeted() int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -18,24 +18,25 @@ import (
 // originalField is the key under which the Kubernetes backend has a state.
 const originalField = "tfstate"
 
-// Original is a state as the Kubernetes backend keeps it. Terraform goes on in further Secrets past 1 MiB, and OpenTofu fails there.
+// Original is a state as the Kubernetes backend keeps it. Terraform continues a state of over 1 MiB in further
+// Secrets; OpenTofu fails at that size.
 type Original struct {
-	// Secret is the first. It has no UID if it is yet to be made.
+	// Secret is the first of the Secrets. It has no UID if it does not exist yet.
 	Secret *corev1.Secret
 	State  []byte
 }
 
-// PartName is that of a further Secret of an original, counted from 1.
+// PartName returns the name of a further Secret of an original, counted from 1.
 func PartName(first string, part int) string { return fmt.Sprintf("%s-part-%d", first, part) }
 
-// NewOriginal describes one that does not exist yet, as the backend itself would make it.
+// NewOriginal describes an original that does not exist yet, as the backend itself would make it.
 func NewOriginal(namespace, name string, labels map[string]string) *Original {
 	return &Original{Secret: &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels, Annotations: map[string]string{"encoding": "gzip"}},
 	}}
 }
 
-// ReadOriginal joins the parts that there are. It returns nil if not even the first is.
+// ReadOriginal reads an original and joins those of its parts that exist. It returns nil if there is no first Secret.
 func ReadOriginal(ctx context.Context, from client.Reader, namespace, name string) (*Original, error) {
 	o := &Original{Secret: &corev1.Secret{}}
 	if err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, o.Secret); err != nil {
@@ -44,7 +45,8 @@ func ReadOriginal(ctx context.Context, from client.Reader, namespace, name strin
 	o.State = bytes.Clone(o.Secret.Data[originalField])
 	for part := 1; len(o.State) == part*corev1.MaxSecretSize; part++ {
 		var next corev1.Secret
-		if err := from.Get(ctx, client.ObjectKey{Namespace: namespace, Name: PartName(name, part)}, &next); client.IgnoreNotFound(err) != nil {
+		key := client.ObjectKey{Namespace: namespace, Name: PartName(name, part)}
+		if err := from.Get(ctx, key, &next); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		o.State = append(o.State, next.Data[originalField]...)
@@ -52,9 +54,12 @@ func ReadOriginal(ctx context.Context, from client.Reader, namespace, name strin
 	return o, nil
 }
 
-// Write gives the original another state, and stores its first Secret as it then is. Surplus parts go last, so that a failure before that leaves the old state whole.
+// Write replaces the original's state, and stores o.Secret with whatever metadata it now has. Surplus parts are
+// deleted last, so that a failure before then leaves the old state whole.
 func (o *Original) Write(ctx context.Context, to client.Client, state []byte) (err error) {
-	parts, had, first := split(state), len(split(o.State)), o.Secret
+	first := o.Secret
+	parts := split(state)
+	oldParts := len(split(o.State))
 	part := func(i int) *corev1.Secret {
 		return NewOriginal(first.Namespace, PartName(first.Name, i), first.Labels).Secret
 	}
@@ -68,11 +73,13 @@ func (o *Original) Write(ctx context.Context, to client.Client, state []byte) (e
 	if err != nil {
 		return err
 	}
-	if o.State, first.Data = state, map[string][]byte{originalField: parts[0]}; first.ResourceVersion == "" {
+	o.State = state
+	first.Data = map[string][]byte{originalField: parts[0]}
+	if first.ResourceVersion == "" {
 		return to.Create(ctx, first)
 	}
 	err = to.Update(ctx, first)
-	for i := len(parts); i < had && err == nil; i++ {
+	for i := len(parts); i < oldParts && err == nil; i++ {
 		err = client.IgnoreNotFound(to.Delete(ctx, part(i)))
 	}
 	return err
@@ -86,7 +93,7 @@ func Unpack(state []byte) (io.Reader, error) {
 	return snapshot.Decompressor(state, maxStateBytes)
 }
 
-// Whole reports whether a state is neither cut nor mixed from the parts of two.
+// Whole reports whether a state is neither truncated nor mixed from the parts of two states. The gzip checksum tells.
 func Whole(state []byte) bool {
 	text, err := Unpack(state)
 	if err == nil {
@@ -95,13 +102,19 @@ func Whole(state []byte) bool {
 	return err == nil
 }
 
-// Empty reports whether a state is known to hold no resource. An encrypted one is not.
+// Empty reports whether a state is known to contain no resource. An encrypted state never is.
 func Empty(state []byte) bool {
 	const longestEmpty = 1 << 20
 	var fields struct {
 		Resources     []struct{}
 		EncryptedData string `json:"encrypted_data"`
 	}
+	if len(state) == 0 {
+		return true
+	}
 	text, err := Unpack(state)
-	return len(state) == 0 || err == nil && json.NewDecoder(io.LimitReader(text, longestEmpty)).Decode(&fields) == nil && len(fields.Resources) == 0 && fields.EncryptedData == ""
+	if err != nil || json.NewDecoder(io.LimitReader(text, longestEmpty)).Decode(&fields) != nil {
+		return false
+	}
+	return len(fields.Resources) == 0 && fields.EncryptedData == ""
 }

@@ -29,12 +29,13 @@ const (
 	UnsavedLabel = "holdfast.dev/unsaved-state"
 )
 
-// Name is that of the copy of an owner's state.
+// Name returns the name of the copy of an object's state.
 func Name(owner contract.ObjectRef, stack contract.Identity) string {
 	return fmt.Sprintf("state-%.16x", sha256.Sum256([]byte(owner.UID+stack.Key())))
 }
 
-// UnsavedName is that of a state which its backend did not take. It belongs to the namespace, so that a renamed object saves it.
+// UnsavedName returns the name under which a state is kept that its backend did not take. The name depends on the
+// namespace and not on the object, so that a renamed object still finds and saves the state.
 func UnsavedName(namespace string, stack contract.Identity) string {
 	return fmt.Sprintf("unsaved-%.16x", sha256.Sum256([]byte(namespace+" "+stack.Normal().Key())))
 }
@@ -55,7 +56,7 @@ type Store struct {
 	Namespace string
 }
 
-// Get returns nil if there is no such copy.
+// Get returns the named copy, or nil if there is none.
 func (s Store) Get(ctx context.Context, name string) (*Copy, error) {
 	var first corev1.Secret
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &first); err != nil {
@@ -64,7 +65,7 @@ func (s Store) Get(ctx context.Context, name string) (*Copy, error) {
 	copied := &Copy{ObjectMeta: first.ObjectMeta, State: first.Data[Field]}
 	for _, name := range furtherParts(&first) {
 		var part corev1.Secret
-		// Without a part the state is cut, which whoever unpacks it reports.
+		// A missing part truncates the state, which the caller notices when it unpacks it.
 		if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &part); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
@@ -79,8 +80,10 @@ func (s Store) Put(ctx context.Context, copied Copy) error {
 	parts := split(copied.State)
 	var further []string
 	for _, data := range parts[1:] {
-		part := &corev1.Secret{ObjectMeta: s.meta(fmt.Sprintf("%s.%.16s", copied.Name, Digest(data))), Data: map[string][]byte{Field: data}}
-		part.Labels, part.Annotations, further = copied.Labels, copied.Annotations, append(further, part.Name)
+		name := fmt.Sprintf("%s.%.16s", copied.Name, Digest(data))
+		further = append(further, name)
+		part := &corev1.Secret{ObjectMeta: s.meta(name), Data: map[string][]byte{Field: data}}
+		part.Labels, part.Annotations = copied.Labels, copied.Annotations
 		if err := s.Client.Create(ctx, part); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
@@ -88,15 +91,18 @@ func (s Store) Put(ctx context.Context, copied Copy) error {
 	first := &corev1.Secret{ObjectMeta: s.meta(copied.Name)}
 	var replaced []string
 	if _, err := controllerutil.CreateOrUpdate(ctx, s.Client, first, func() error {
-		replaced, first.Data = furtherParts(first), map[string][]byte{Field: parts[0]}
-		first.Labels, first.Annotations = labels.Merge(first.Labels, copied.Labels), labels.Merge(first.Annotations, copied.Annotations)
+		replaced = furtherParts(first)
+		first.Data = map[string][]byte{Field: parts[0]}
+		first.Labels = labels.Merge(first.Labels, copied.Labels)
+		first.Annotations = labels.Merge(first.Annotations, copied.Annotations)
 		first.Annotations[partsAnnotation] = strings.Join(further, " ")
 		return nil
 	}); err != nil {
 		return err
 	}
-	// A worker may delete nothing. What it leaves goes when the controller collects the copy.
-	if err := s.delete(ctx, slices.DeleteFunc(replaced, func(name string) bool { return slices.Contains(further, name) })); !apierrors.IsForbidden(err) {
+	// Workers may not delete Secrets. The stale parts that they leave go when the controller collects the copy.
+	stale := slices.DeleteFunc(replaced, func(name string) bool { return slices.Contains(further, name) })
+	if err := s.delete(ctx, stale); !apierrors.IsForbidden(err) {
 		return err
 	}
 	return nil

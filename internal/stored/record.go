@@ -6,25 +6,26 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Record decodes an object's record of any format up to this release's. It fills in what it can of one that it refuses.
+// Record decodes an object's record of any format up to this release's, and migrates it. Even with an error, it
+// returns as much of the record as it could decode.
 func Record(text []byte) (contract.Record, error) {
 	var anyFormat struct {
 		contract.Record
 
-		// Heard is of format 1, and has no successor.
+		// Heard exists only in format 1. It is accepted and dropped.
 		Heard string `json:"heard"`
 	}
 	err := DecodeVersioned(text, &anyFormat, &anyFormat.Format, contract.RecordFormat)
 	record := anyFormat.Record
 	if record.Format <= 1 {
-		record.Readiness = standingOf(record.Status)
-		inferPopulation(&record)
+		record.Readiness = readinessOf(record.Status)
+		inferPopulated(&record)
 	}
 	return record, err
 }
 
-// standingOf reads from a status of format 1 what that format had no field for.
-func standingOf(status contract.Status) contract.Readiness {
+// readinessOf derives the Readiness, which format 1 has no field for, from the status.
+func readinessOf(status contract.Status) contract.Readiness {
 	switch {
 	case status.Phase == contract.PhaseReady, status.Reason == contract.ReasonHeldForRollout:
 		return contract.Idle
@@ -38,9 +39,9 @@ func standingOf(status contract.Status) contract.Readiness {
 	return contract.Working
 }
 
-// inferPopulation stands in for the survey that a record of format 1 lacks.
-func inferPopulation(r *contract.Record) {
-	if r.Deployed == nil || r.Reconciled == nil || r.Current != nil || !leftResources(r.History) {
+// inferPopulated sets Deployed.Populated from the history, since format 1 did not note what a state contains.
+func inferPopulated(r *contract.Record) {
+	if r.Deployed == nil || r.Reconciled == nil || r.Current != nil || !historyProvesResources(r.History) {
 		return
 	}
 	deployment := *r.Deployed
@@ -48,16 +49,19 @@ func inferPopulation(r *contract.Record) {
 	r.Deployed = &deployment
 }
 
-// leftResources reports whether the latest runs prove that the state holds a resource: an apply
-// made or changed one, and all since were of the same spec and revision and changed nothing.
-// Format 1 has the counts only in a run's message, whose wording went out of use with it and so cannot change.
-func leftResources(history []contract.Run) bool {
+// historyProvesResources reports whether the latest runs prove that the state contains a resource: an apply made or
+// changed one, and all later runs were of the same spec and revision and changed nothing. Format 1 has the counts only
+// in a run's message. No later format uses that wording, so it cannot change.
+func historyProvesResources(history []contract.Run) bool {
 	for _, run := range history {
-		if run.Operation != contract.Apply || run.Outcome != contract.Succeeded || run.Generation != history[0].Generation || run.Revision != history[0].Revision {
+		applied := run.Operation == contract.Apply && run.Outcome == contract.Succeeded
+		sameChange := run.Generation == history[0].Generation && run.Revision == history[0].Revision
+		if !applied || !sameChange {
 			return false
 		}
 		var changes contract.Counts
-		if _, err := fmt.Sscanf(run.Message, "create %d, update %d, replace %d", &changes.Create, &changes.Update, &changes.Replace); err == nil {
+		_, err := fmt.Sscanf(run.Message, "create %d, update %d, replace %d", &changes.Create, &changes.Update, &changes.Replace)
+		if err == nil {
 			return changes != contract.Counts{}
 		}
 	}

@@ -1,9 +1,8 @@
-// Package stored decodes all that Holdfast keeps: records, releases, orphans'
-// deployments, ledgers and snapshots.
+// Package stored decodes all that Holdfast stores: records, promotions, the deployments in orphan records, ledgers and
+// snapshots.
 //
-// Holdfast wrote that JSON itself, so a field that does not fit is damage or the
-// work of a later release. To pass over it would be to act on half of what was
-// meant, and to drop the rest at the next write.
+// Holdfast wrote that JSON itself, so a field that does not fit is damage or the work of a later release. Ignoring the
+// field would mean acting on half of what was meant, and dropping the rest at the next write.
 package stored
 
 import (
@@ -19,14 +18,15 @@ func Decode[T any](text []byte, into T) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(strict[:min(len(strict), 1)]...) // The first is reason enough, and keeps a message short.
+	return errors.Join(strict[:min(len(strict), 1)]...) // Only the first, to keep the message short.
 }
 
-// DecodeVersioned is Decode for a value that says its own format, in the field that format points to.
+// DecodeVersioned is Decode for a value that states its own format. format must point to that field of into. A format
+// after newest is reported in preference to the fields that do not fit.
 func DecodeVersioned[T any](text []byte, into *T, format *int, newest int) error {
 	err := Decode(text, into)
-	if later := CheckFormat(*format, newest); later != nil {
-		return later
+	if formatErr := CheckFormat(*format, newest); formatErr != nil {
+		return formatErr
 	}
 	return err
 }

@@ -12,22 +12,24 @@ import (
 )
 
 const (
-	// plainAnnotation lists the keys of an outputs Secret that hold no secret, and then a digest of their
-	// values. That voids it in a copy whose values someone has replaced.
+	// plainAnnotation lists the keys of an outputs Secret whose values are not secret, and then a digest of those values.
+	// The digest voids the list in a copy of the Secret whose values someone has replaced.
 	plainAnnotation = "holdfast.dev/plain-keys"
 	// maxPlainList leaves room for the Secret's other annotations. The keys of a longer list stay secret.
 	maxPlainList = 64 << 10
 )
 
-// MarkPlain says which keys of a Secret hold plain outputs, so that a stack which reads them need not mask them.
+// MarkPlain says which keys of a Secret contain plain outputs, so that a stack which reads them need not mask them.
 func MarkPlain(secret *corev1.Secret, keys []string) {
 	delete(secret.Annotations, plainAnnotation)
-	if mark := markOf(secret, slices.Sorted(slices.Values(keys))); len(keys) > 0 && len(mark) <= maxPlainList {
+	mark := plainMark(secret, slices.Sorted(slices.Values(keys)))
+	if len(keys) > 0 && len(mark) <= maxPlainList {
 		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, plainAnnotation, mark)
 	}
 }
 
-func markOf(secret *corev1.Secret, keys []string) string {
+// plainMark returns the value of plainAnnotation for the keys.
+func plainMark(secret *corev1.Secret, keys []string) string {
 	digest := sha256.New()
 	for _, key := range keys {
 		_, _ = fmt.Fprintf(digest, "%q", secret.Data[key]) // It never fails.
@@ -35,11 +37,12 @@ func markOf(secret *corev1.Secret, keys []string) string {
 	return fmt.Sprintf("%s %.8x", strings.Join(keys, ","), digest.Sum(nil))
 }
 
+// plainKeys returns the keys that MarkPlain marked, or none if their values have changed since.
 func plainKeys(secret *corev1.Secret) map[string]bool {
 	mark := secret.Annotations[plainAnnotation]
 	list, _, _ := strings.Cut(mark, " ")
 	plain := map[string]bool{}
-	if keys := strings.Split(list, ","); mark == markOf(secret, keys) {
+	if keys := strings.Split(list, ","); mark == plainMark(secret, keys) {
 		for _, key := range keys {
 			plain[key] = true
 		}
@@ -47,7 +50,7 @@ func plainKeys(secret *corev1.Secret) map[string]bool {
 	return plain
 }
 
-// Plain lists the values that the reader has taken from Secrets, and only ever as plain outputs.
+// Plain lists the values that the reader has taken from Secrets only under keys marked plain.
 func (r *Reader) Plain() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.isSecret)), func(value string) bool { return r.isSecret[value] })
 }

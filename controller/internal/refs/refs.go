@@ -21,23 +21,25 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// maxBound keeps a spec that names one large Secret many times from filling the controller's memory.
-const maxBound = 16 << 20
+// maxBoundBytes keeps a spec that names one large Secret many times from filling the controller's memory.
+const maxBoundBytes = 16 << 20
 
-// Reader reads for an object in one namespace, each Secret or ConfigMap once, so that all its keys are of
-// one moment. Errors that a person must fix are a *contract.Problem.
+// Reader reads the references of an object in one namespace. It reads each Secret or ConfigMap once, so that all the
+// keys come from one version. An error that a person must fix is a *contract.Problem.
 type Reader struct {
 	cluster   client.Reader
 	namespace string
-	read      map[snapshot.Origin]map[string]string
-	// plain holds each Secret's keys that are plain outputs, and isSecret says of each value given out whether another key had it.
-	plain    map[snapshot.Origin]map[string]bool
+	// read has the data of each Secret or ConfigMap that was read, or nil for one that does not exist.
+	read map[snapshot.Origin]map[string]string
+	// plain has the keys of each Secret that are plain outputs of another stack.
+	plain map[snapshot.Origin]map[string]bool
+	// isSecret has each value that was taken from a Secret, and is true if any key that it came from was not plain.
 	isSecret map[string]bool
-	// bound is the size of all the values that it has given out.
-	bound int
+	// boundBytes is the size of all the values that were given out.
+	boundBytes int
 }
 
-// NewReader returns a Reader for one look at an object.
+// NewReader returns a Reader for one reconciliation of an object. It never notices a later change.
 func NewReader(cluster client.Reader, namespace string) *Reader {
 	return &Reader{
 		cluster: cluster, namespace: namespace,
@@ -56,8 +58,8 @@ func (r *Reader) Resolve(ctx context.Context, bindings []snapshot.Binding) ([]sn
 	return resolved, nil
 }
 
-// Refresh returns the bindings with current values, and with the old ones where
-// there are no longer any.
+// Refresh returns the bindings with their current values. A binding whose Secret, ConfigMap or key is gone or invalid
+// keeps its old values.
 func (r *Reader) Refresh(ctx context.Context, bindings []snapshot.Binding) ([]snapshot.Binding, error) {
 	refreshed := slices.Clone(bindings)
 	for i, binding := range bindings {
@@ -72,7 +74,7 @@ func (r *Reader) Refresh(ctx context.Context, bindings []snapshot.Binding) ([]sn
 	return refreshed, nil
 }
 
-// Value returns the one value of a binding, or nothing for a nil one.
+// Value returns the single value of a binding, or "" if the binding is nil.
 func (r *Reader) Value(ctx context.Context, binding *snapshot.Binding) (string, error) {
 	if binding == nil {
 		return "", nil
@@ -82,12 +84,13 @@ func (r *Reader) Value(ctx context.Context, binding *snapshot.Binding) (string, 
 	return filled.Values[filled.Name], err
 }
 
-// Values returns all that a binding holds.
+// Values returns every value of a binding, by name.
 func (r *Reader) Values(ctx context.Context, binding snapshot.Binding) (map[string]string, error) {
 	err := r.fill(ctx, &binding)
 	return binding.Values, err
 }
 
+// fill sets the Values of a binding that refers to a Secret or ConfigMap.
 func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 	if b.From == nil {
 		return nil
@@ -95,7 +98,8 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 	from := *b.From
 	namespace := cmp.Or(from.Namespace, r.namespace)
 	invalid := func(format string, args ...any) *contract.Problem {
-		return contract.Problemf(contract.ReasonSpecInvalid, "%s: the %s %q %s", cmp.Or(b.Field, b.Name), from.Kind, from.Name, fmt.Sprintf(format, args...))
+		return contract.Problemf(contract.ReasonSpecInvalid,
+			"%s: the %s %q %s", cmp.Or(b.Field, b.Name), from.Kind, from.Name, fmt.Sprintf(format, args...))
 	}
 	if len(validation.IsDNS1123Subdomain(from.Name)) > 0 {
 		return invalid("is not a valid name. Name one in the namespace %q.", namespace)
@@ -106,8 +110,9 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 		return err
 	}
 
-	if r.bound += sizeOf(b.Name, from.Key, data); r.bound > maxBound {
-		return invalid("takes the values that the spec refers to past %d MiB. Refer to less.", maxBound>>20)
+	r.boundBytes += boundSize(b.Name, from.Key, data)
+	if r.boundBytes > maxBoundBytes {
+		return invalid("takes the values that the spec refers to past %d MiB. Refer to less.", maxBoundBytes>>20)
 	}
 
 	b.Values = map[string]string{}
@@ -122,7 +127,8 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 	case data == nil:
 		return absent(invalid("does not exist in the namespace %q. Create it, or correct the name.", namespace))
 	default:
-		return absent(invalid("has no key %q. Its keys are: %s.", from.Key, contract.Clip(cmp.Or(strings.Join(slices.Sorted(maps.Keys(data)), ", "), "none"), 512)))
+		keys := cmp.Or(strings.Join(slices.Sorted(maps.Keys(data)), ", "), "none")
+		return absent(invalid("has no key %q. Its keys are: %s.", from.Key, contract.Clip(keys, 512)))
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(b.Values)) {
@@ -137,7 +143,8 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 			return invalid("has binary data under the key %q. Only text can be passed on; store it in base64.", key)
 		}
 		if b.JSON {
-			if b.Values[name] = strings.TrimPrefix(b.Values[name], "\ufeff"); !json.Valid([]byte(b.Values[name])) {
+			b.Values[name] = strings.TrimPrefix(b.Values[name], "\ufeff")
+			if !json.Valid([]byte(b.Values[name])) {
 				return invalid("does not have JSON under the key %q. Correct it, or leave out json: true.", key)
 			}
 		}
@@ -145,8 +152,8 @@ func (r *Reader) fill(ctx context.Context, b *snapshot.Binding) error {
 	return nil
 }
 
-// sizeOf is what it takes to bind one key of the data to a name, or with no key, all of them.
-func sizeOf(name, key string, data map[string]string) (size int) {
+// boundSize estimates the memory that binding one key of the data to a name takes, or all of its keys if key is empty.
+func boundSize(name, key string, data map[string]string) (size int) {
 	const entry = 64
 	if key != "" {
 		return entry + len(name) + len(data[key])
@@ -162,7 +169,7 @@ func absent(problem *contract.Problem) error {
 	return problem
 }
 
-// data returns nil for an object that does not exist.
+// data returns the keys and values of a Secret or ConfigMap, or nil if it does not exist.
 func (r *Reader) data(ctx context.Context, object snapshot.Origin) (map[string]string, error) {
 	if data, known := r.read[object]; known {
 		return data, nil

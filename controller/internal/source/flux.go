@@ -17,8 +17,8 @@ import (
 	"holdfast.dev/holdfast/internal/source/fluxartifact"
 )
 
-// artifactHolder is what all Flux sources have in common.
-type artifactHolder struct {
+// fluxSource is the part of the status that all kinds of Flux source have in common.
+type fluxSource struct {
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 		Artifact   *struct {
@@ -33,13 +33,13 @@ type artifactHolder struct {
 }
 
 func (r *Resolver) resolveFlux(ctx context.Context, ref Object) (Resolved, error) {
-	holder, err := r.readFlux(ctx, &ref)
+	flux, err := r.readFlux(ctx, &ref)
 	if err != nil {
 		return Resolved{}, err
 	}
-	artifact := holder.Status.Artifact
+	artifact := flux.Status.Artifact
 	if artifact == nil || artifact.URL == "" {
-		if ready := meta.FindStatusCondition(holder.Status.Conditions, "Ready"); ready != nil && ready.Status == metav1.ConditionFalse {
+		if ready := meta.FindStatusCondition(flux.Status.Conditions, "Ready"); ready != nil && ready.Status == metav1.ConditionFalse {
 			return Resolved{}, ref.unavailable("has no artifact: %s", mask.New().Clean(ready.Message))
 		}
 		return Resolved{}, ref.unavailable("has no artifact yet.")
@@ -60,19 +60,20 @@ func (r *Resolver) resolveFlux(ctx context.Context, ref Object) (Resolved, error
 	}, nil
 }
 
-// readFlux reads the source, and from then on watches its kind. A ref with no
-// version is given the one that the cluster prefers.
-func (r *Resolver) readFlux(ctx context.Context, ref *Object) (holder artifactHolder, err error) {
+// readFlux reads the source, and makes sure that its kind is watched. If ref has no version, readFlux sets the one
+// that the cluster prefers.
+func (r *Resolver) readFlux(ctx context.Context, ref *Object) (flux fluxSource, err error) {
 	mapping, err := r.Cluster.RESTMapper().RESTMapping(ref.Kind.GroupKind(), strings.Fields(ref.Kind.Version)...)
 	switch {
 	case meta.IsNoMatchError(err):
-		return holder, ref.unavailable("is of a kind that the cluster does not serve in %s. Install its CRD, or correct the reference.", strings.TrimSuffix(ref.Kind.GroupVersion().String(), "/"))
+		return flux, ref.unavailable("is of a kind that the cluster does not serve in %s. Install its CRD, or correct the reference.",
+			strings.TrimSuffix(ref.Kind.GroupVersion().String(), "/"))
 	case err != nil:
-		return holder, ref.readError(err)
+		return flux, ref.readError(err)
 	case mapping.Scope.Name() != meta.RESTScopeNameNamespace:
-		return holder, ref.unavailable("is not in a namespace. Refer to a source that is.")
+		return flux, ref.unavailable("is not in a namespace. Refer to a source that is.")
 	case len(validation.IsDNS1123Subdomain(ref.Key.Name)) > 0:
-		return holder, ref.unavailable("is not a valid name.")
+		return flux, ref.unavailable("is not a valid name.")
 	}
 	ref.Kind = mapping.GroupVersionKind
 
@@ -80,16 +81,17 @@ func (r *Resolver) readFlux(ctx context.Context, ref *Object) (holder artifactHo
 	object.SetGroupVersionKind(ref.Kind)
 	err = r.Cluster.Get(ctx, ref.Key, &object)
 	if apierrors.IsForbidden(err) {
-		return holder, ref.unavailable("is of a kind that the operator may not read. Grant its controller get, list and watch on %s.", mapping.Resource.GroupResource())
+		return flux, ref.unavailable("is of a kind that the operator may not read. Grant its controller get, list and watch on %s.",
+			mapping.Resource.GroupResource())
 	}
 	if watchErr := r.Watch(ref.Kind); watchErr != nil {
-		return holder, watchErr
+		return flux, watchErr
 	}
 	if err != nil {
-		return holder, ref.readError(err)
+		return flux, ref.readError(err)
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &holder); err != nil {
-		return holder, ref.unavailable("has a status.artifact that is not a Flux artifact: %v.", err)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &flux); err != nil {
+		return flux, ref.unavailable("has a status.artifact that is not a Flux artifact: %v.", err)
 	}
-	return holder, nil
+	return flux, nil
 }

@@ -18,12 +18,15 @@ import (
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
-// knownHostsKey is the key under which Flux, too, keeps host keys beside an SSH key.
+// knownHostsKey is the key of a Secret that has the host keys for its SSH key. Flux uses the same name.
 const knownHostsKey = "known_hosts"
+
+// minPoll is the shortest period at which a ref is polled.
+const minPoll = time.Minute
 
 // Git is a repository and the ref to follow in it.
 type Git struct {
-	// URLField and RefField are where the spec names them.
+	// URLField and RefField are the paths of URL and Ref in the spec, for messages.
 	URLField, RefField string
 	URL, Ref           string
 	Shallow            bool
@@ -33,7 +36,7 @@ type Git struct {
 
 // GitAuth says where a repository's credentials are.
 type GitAuth struct {
-	// Secret has them under well-known keys, and beats the other fields.
+	// Secret has the credentials under well-known keys, and takes precedence over the other fields.
 	Secret *snapshot.Binding
 
 	SSHKey, Passphrase, KnownHosts *snapshot.Binding
@@ -43,9 +46,11 @@ type GitAuth struct {
 	AppAPIURL                     string
 }
 
-// Bindings lists all that the credentials are read from.
+// Bindings lists the bindings that the credentials are read from.
 func (a GitAuth) Bindings() []*snapshot.Binding {
-	all := []*snapshot.Binding{a.Secret, a.SSHKey, a.Passphrase, a.KnownHosts, a.Token, a.Username, a.Password, a.AppID, a.InstallationID, a.AppKey}
+	all := []*snapshot.Binding{
+		a.Secret, a.SSHKey, a.Passphrase, a.KnownHosts, a.Token, a.Username, a.Password, a.AppID, a.InstallationID, a.AppKey,
+	}
 	return slices.DeleteFunc(all, func(b *snapshot.Binding) bool { return b == nil })
 }
 
@@ -70,7 +75,8 @@ func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, e
 	case errors.Is(err, gitremote.ErrTooManyRefs):
 		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. %s", err, gitremote.FewerRefs)
 	case err != nil:
-		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable, "Cannot %v. Check %s, %s and the credentials.", err, spec.URLField, spec.RefField)
+		return Resolved{}, contract.Problemf(contract.ReasonSourceUnavailable,
+			"Cannot %v. Check %s, %s and the credentials.", err, spec.URLField, spec.RefField)
 	}
 	git.Commit = commit
 	git.AllowSubmodules(r.GitSchemes)
@@ -105,7 +111,8 @@ func authFromSecret(ctx context.Context, reader *refs.Reader, secret snapshot.Bi
 	case data["accessToken"] != "":
 		return gitremote.Auth{Username: "git", Password: data["accessToken"]}, nil
 	case data["username"] != "" && !hasPassword:
-		return gitremote.Auth{}, contract.Problemf(contract.ReasonSpecInvalid, "%s: the Secret %q has a username but no password. Add that key.", secret.Field, secret.From.Name)
+		return gitremote.Auth{}, contract.Problemf(contract.ReasonSpecInvalid,
+			"%s: the Secret %q has a username but no password. Add that key.", secret.Field, secret.From.Name)
 	case data["username"] != "":
 		return gitremote.Auth{Username: data["username"], Password: data["password"]}, nil
 	}
@@ -122,7 +129,8 @@ func authFromRefs(ctx context.Context, reader *refs.Reader, spec GitAuth) (gitre
 	number := func(binding *snapshot.Binding) int64 {
 		n, err := strconv.ParseInt(strings.TrimSpace(read(binding)), 10, 64)
 		if err != nil && firstErr == nil {
-			firstErr = contract.Problemf(contract.ReasonSpecInvalid, "%s is not a number. GitHub shows it on the App's settings page.", binding.Field)
+			firstErr = contract.Problemf(contract.ReasonSpecInvalid,
+				"%s is not a number. GitHub shows it on the App's settings page.", binding.Field)
 		}
 		return n
 	}
@@ -132,13 +140,17 @@ func authFromRefs(ctx context.Context, reader *refs.Reader, spec GitAuth) (gitre
 	case spec.SSHKey != nil:
 		hosts := spec.KnownHosts
 		if from := spec.SSHKey.From; hosts == nil && from != nil {
-			hosts = &snapshot.Binding{Field: spec.SSHKey.Field, From: &snapshot.Origin{Kind: from.Kind, Name: from.Name, Key: knownHostsKey, Optional: true}}
+			besideKey := snapshot.Origin{Kind: from.Kind, Name: from.Name, Key: knownHostsKey, Optional: true}
+			hosts = &snapshot.Binding{Field: spec.SSHKey.Field, From: &besideKey}
 		}
 		auth = gitremote.Auth{SSHKey: read(spec.SSHKey), SSHPassphrase: read(spec.Passphrase), KnownHosts: read(hosts)}
 	case spec.Token != nil:
 		auth = gitremote.Auth{Username: "git", Password: read(spec.Token)}
 	case spec.AppKey != nil:
-		auth.GitHubApp = &gitremote.GitHubApp{AppID: number(spec.AppID), InstallationID: number(spec.InstallationID), PrivateKey: read(spec.AppKey), APIURL: spec.AppAPIURL}
+		auth.GitHubApp = &gitremote.GitHubApp{
+			AppID: number(spec.AppID), InstallationID: number(spec.InstallationID),
+			PrivateKey: read(spec.AppKey), APIURL: spec.AppAPIURL,
+		}
 	default:
 		auth = gitremote.Auth{Username: read(spec.Username), Password: read(spec.Password)}
 	}

@@ -10,12 +10,11 @@ import (
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
 
-// ErrPending means that the answer is being looked up. The subscriber is
-// notified when it is known.
+// ErrPending means that a git ref is being looked up. The subscriber is notified when its commit is known.
 var ErrPending = errors.New("waiting for the git lookup")
 
-// Poller follows git refs for subscribers. Those on one canonical URL, ref and
-// credential share one poll. It is safe for concurrent use.
+// Poller follows git refs for subscribers. Subscribers with the same canonical URL, ref and credentials share one
+// poll. It is safe for concurrent use.
 type Poller struct {
 	notify  func(subscriber string)
 	resolve func(gitrepo.Source, context.Context) (string, error)
@@ -24,7 +23,7 @@ type Poller struct {
 
 	// mu guards what follows, and the fields of every poll and subscription.
 	mu sync.Mutex
-	// ctx is that of Start, and nil before it.
+	// ctx is the context given to Start, and nil until then.
 	ctx           context.Context //nolint:containedctx // Polls are launched by Head, and live as long as Start.
 	polls         map[[sha256.Size]byte]*poll
 	subscriptions map[string]*subscription
@@ -35,8 +34,8 @@ type subscription struct {
 	poll      *poll
 	every     time.Duration
 	freshness string
-	// needs is the number of the first lookup that is fresh enough.
-	needs uint64
+	// minLookup is the number of the first lookup that is fresh enough for the subscriber.
+	minLookup uint64
 }
 
 // NewPoller returns a Poller that calls notify whenever Head has a different
@@ -66,7 +65,7 @@ func (p *Poller) Start(ctx context.Context) error {
 	p.mu.Unlock()
 
 	<-ctx.Done()
-	// Once this lock has been ours, no launch is under way and none will follow.
+	// launch runs under the lock and checks ctx, so once the lock has been taken no further poll can start.
 	p.mu.Lock()
 	for _, poll := range p.polls {
 		poll.stop()
@@ -100,7 +99,8 @@ func (p *Poller) Head(subscriber string, git gitrepo.Source, every time.Duration
 		sub = p.subscribe(subscriber, key, git)
 	}
 	if joining || sub.freshness != freshness {
-		sub.freshness, sub.needs = freshness, sub.poll.begun+1
+		sub.freshness = freshness
+		sub.minLookup = sub.poll.begun + 1
 		sub.poll.reschedule()
 	}
 	if sub.every != every {
@@ -109,7 +109,7 @@ func (p *Poller) Head(subscriber string, git gitrepo.Source, every time.Duration
 	}
 
 	last := sub.poll.last
-	if last.number < sub.needs {
+	if last.number < sub.minLookup {
 		return "", ErrPending
 	}
 	return last.commit, last.err
@@ -192,13 +192,13 @@ func (p *Poller) awaitDue(ctx context.Context, poll *poll) bool {
 
 // lookUp resolves the poll's ref once and returns the subscribers whose answer changed.
 func (p *Poller) lookUp(ctx context.Context, poll *poll) []string {
-	release, err := p.slots.acquire(ctx, poll.host)
+	free, err := p.slots.acquire(ctx, poll.host)
 	if err != nil {
 		return nil
 	}
-	defer release()
+	defer free()
 
-	// Numbered only now, it also serves the requests made while it queued.
+	// The lookup is numbered only once it has a slot, so that it also serves the requests made while it queued.
 	p.mu.Lock()
 	poll.begun++
 	result := lookup{number: poll.begun}

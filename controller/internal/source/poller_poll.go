@@ -14,8 +14,8 @@ import (
 const (
 	// lookupTimeout bounds one lookup.
 	lookupTimeout = 20 * time.Second
-	// lookupGap is the least time between a poll's lookups. Requests for a fresh
-	// head gather in it.
+	// lookupGap is the least time between a poll's lookups. Requests for a fresh head that arrive in the gap share the
+	// next lookup.
 	lookupGap = time.Second
 	// failureInterval is the longest wait after a failed lookup.
 	failureInterval = 30 * time.Second
@@ -24,7 +24,7 @@ const (
 	maxJitter = 0.1
 )
 
-// poll is the state of one shared poll.
+// poll follows one ref for all its subscribers.
 type poll struct {
 	key  [sha256.Size]byte
 	git  gitrepo.Source
@@ -84,7 +84,7 @@ func (p *poll) due() (at time.Time, scheduled bool) {
 		interval = failureInterval
 	}
 	for _, sub := range p.subscriptions {
-		if sub.needs > p.last.number {
+		if sub.minLookup > p.last.number {
 			return p.finished.Add(lookupGap), true
 		}
 		if sub.every > 0 && (interval == 0 || sub.every < interval) {
@@ -99,11 +99,12 @@ func (p *poll) due() (at time.Time, scheduled bool) {
 func (p *poll) record(result lookup) (changed []string) {
 	differs := !result.sameAnswer(p.last)
 	for subscriber, sub := range p.subscriptions {
-		wasPending, isPending := sub.needs > p.last.number, sub.needs > result.number
+		wasPending, isPending := sub.minLookup > p.last.number, sub.minLookup > result.number
 		if !isPending && (wasPending || differs) {
 			changed = append(changed, subscriber)
 		}
 	}
-	p.last, p.finished, p.jitter = result, time.Now(), rand.Float64()*maxJitter
+	p.last, p.finished = result, time.Now()
+	p.jitter = rand.Float64() * maxJitter
 	return changed
 }

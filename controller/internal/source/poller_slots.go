@@ -5,8 +5,7 @@ import (
 	"sync"
 )
 
-// A host that hangs holds at most its own share of the slots, so it takes many
-// such hosts to delay the rest.
+// A host that hangs takes at most maxLookupsPerHost slots, so only many such hosts can delay the rest.
 const (
 	maxLookups        = 64
 	maxLookupsPerHost = 6
@@ -22,7 +21,7 @@ type lookupSlots struct {
 
 type hostSlots struct {
 	taken chan struct{}
-	// users counts those who hold or await a slot. At zero the host is dropped.
+	// users counts the lookups that have or await a slot. At zero the host is dropped.
 	users int
 }
 
@@ -31,28 +30,28 @@ func newLookupSlots() *lookupSlots {
 }
 
 // acquire waits for a slot. It fails only if ctx ends.
-func (s *lookupSlots) acquire(ctx context.Context, host string) (release func(), err error) {
+func (s *lookupSlots) acquire(ctx context.Context, host string) (free func(), err error) {
 	slots := s.join(host)
-	// The host's slot comes first, so that its queue holds none of the shared ones.
+	// The host's slot comes first, so that lookups that queue for one host take none of the shared slots.
 	select {
 	case slots.taken <- struct{}{}:
 	case <-ctx.Done():
 		s.leave(host)
 		return nil, ctx.Err()
 	}
-	releaseHost := func() {
+	freeHost := func() {
 		<-slots.taken
 		s.leave(host)
 	}
 	select {
 	case s.all <- struct{}{}:
 	case <-ctx.Done():
-		releaseHost()
+		freeHost()
 		return nil, ctx.Err()
 	}
 	return func() {
 		<-s.all
-		releaseHost()
+		freeHost()
 	}, nil
 }
 
@@ -71,7 +70,8 @@ func (s *lookupSlots) join(host string) *hostSlots {
 func (s *lookupSlots) leave(host string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.hosts[host].users--; s.hosts[host].users == 0 {
+	s.hosts[host].users--
+	if s.hosts[host].users == 0 {
 		delete(s.hosts, host)
 	}
 }

@@ -1,12 +1,11 @@
-// Package source resolves what a spec says of its program to one revision, and to
-// the place from which a worker can fetch exactly that.
+// Package source resolves the source that a spec names to one revision, and to the location from which a worker can
+// fetch exactly that revision.
 package source
 
 import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -32,7 +31,8 @@ type Spec struct {
 	Files map[string][]byte
 }
 
-// Stream is that of the spec's Resolved.
+// Stream names what the spec follows: a repository and ref, a Flux source or an inline program. Objects that follow
+// the same source have the same stream.
 func (s Spec) Stream() string {
 	switch {
 	case s.Git != nil:
@@ -56,17 +56,17 @@ func (s Spec) Repository() string {
 
 // Object names another object that a source is read from.
 type Object struct {
-	// Field is where the spec names it.
+	// Field is the path of the reference in the spec, for messages.
 	Field string
 	Kind  schema.GroupVersionKind
 	Key   client.ObjectKey
 }
 
-// Inline is a program held in an object whose type the operator knows.
+// Inline is a program written in a Kubernetes object of a type that the operator knows.
 type Inline struct {
 	Object
 
-	// Into receives the object, and Files then renders it. It shares the cache's memory, and must not be changed.
+	// Into receives the object, which Files then renders. Into shares the cache's memory, and must not be changed.
 	Into  client.Object
 	Files func() (map[string][]byte, error)
 }
@@ -75,20 +75,21 @@ type Inline struct {
 type Resolved struct {
 	Location fetch.Location
 	Revision string
-	// Content identifies the files. It is empty if Location holds them itself, and then they are Files.
+	// Content identifies the files: a commit or a digest. It is empty if Location contains the files themselves; Files
+	// then has them too, unpacked.
 	Content string
 	Files   map[string][]byte
-	// Stream is the same for all objects that follow one source.
+	// Stream is as in [Spec.Stream].
 	Stream string
 }
 
-// Request is one object's wish for its source's current revision.
+// Request asks for the current revision of one object's source.
 type Request struct {
 	Spec Spec
 	Refs *refs.Reader
-	// Subscriber is told, through the poller, when the answer changes.
+	// Subscriber is the name that the Poller notifies when the revision changes.
 	Subscriber string
-	// Freshness changes when a remembered answer will not do.
+	// Freshness is any token. A new value demands a new lookup of a git ref, in place of the last result.
 	Freshness string
 }
 
@@ -101,7 +102,7 @@ type Resolver struct {
 	// Watch starts watching a kind of Flux source. It is called on every use.
 	Watch func(schema.GroupVersionKind) error
 
-	// GitSchemes are those that a repository's URL may have.
+	// GitSchemes are the schemes that a repository's URL may have.
 	GitSchemes []string
 	// KnownHostsFile, if set, lists SSH host keys for every repository.
 	KnownHostsFile string
@@ -143,13 +144,17 @@ func (r *Resolver) resolveInline(ctx context.Context, inline Inline) (Resolved, 
 		return Resolved{}, err
 	}
 	archive, err := tarball.PackFiles(files)
-	return Resolved{Location: fetch.Location{Archive: archive}, Files: files, Revision: fmt.Sprint(inline.Into.GetGeneration()), Stream: inline.stream()}, err
+	return Resolved{
+		Location: fetch.Location{Archive: archive}, Files: files,
+		Revision: fmt.Sprint(inline.Into.GetGeneration()), Stream: inline.stream(),
+	}, err
 }
 
 func (o Object) stream() string { return o.Kind.GroupKind().String() + "/" + o.Key.String() }
 
 func (o Object) unavailable(format string, args ...any) *contract.Problem {
-	return contract.Problemf(contract.ReasonSourceUnavailable, "%s: the %s %q %s", o.Field, o.Kind.Kind, o.Key.Name, fmt.Sprintf(format, args...))
+	return contract.Problemf(contract.ReasonSourceUnavailable,
+		"%s: the %s %q %s", o.Field, o.Kind.Kind, o.Key.Name, fmt.Sprintf(format, args...))
 }
 
 func (o Object) readError(err error) error {
@@ -158,6 +163,3 @@ func (o Object) readError(err error) error {
 	}
 	return fmt.Errorf("reading the %s %s: %w", o.Kind.Kind, o.Key, err)
 }
-
-// minPoll is the shortest period at which a ref is polled.
-const minPoll = time.Minute

@@ -1,5 +1,6 @@
-// Package fetch finds the files that a stack is built from and writes them to a folder: a git commit, a Flux artifact or a
-// tarball carried inline.
+// Package fetch writes the files that a stack is built from to a folder. They come from a git commit (gitrepo), a Flux
+// artifact (fluxartifact) or a tarball carried inline (tarball). A new kind of source is a field of [Location] and a
+// package beside those.
 package fetch
 
 import (
@@ -16,29 +17,29 @@ import (
 
 // Location says where a source's files are. Exactly one field is set.
 //
-// Its JSON form, and that of the types it holds, is stored with deployed
-// stacks: fields may be added but never renamed.
+// Its JSON form, and that of the types in it, is stored with deployed stacks: fields may be added but never renamed.
 type Location struct {
 	Git      *gitrepo.Source        `json:"git,omitempty"`
 	Artifact *fluxartifact.Artifact `json:"artifact,omitempty"`
-	// Archive is a tar.gz made by Pack or PackFiles.
+	// Archive is a tar.gz made by the tarball package.
 	Archive []byte `json:"archive,omitempty"`
 }
 
 // Fetch writes the source's files into dir, an existing empty folder. After a
 // failure dir may hold some of them.
 //
-// If the download or the unpacked files pass maxBytes, it stops with an error
-// that is ErrTooLarge. Zero means no limit. No error holds a credential.
-// Git submodules are fetched within the same limit. LFS files are left as pointers.
+// If the download or the unpacked files pass maxBytes, Fetch stops with [sizelimit.ErrTooLarge]. Zero means no limit.
+// Git submodules count towards the same limit, and LFS files are left as pointers. No error contains a credential.
 func (l Location) Fetch(ctx context.Context, dir string, maxBytes int64) error {
 	_, err := l.FetchFor(ctx, gitrepo.Project{}, dir, maxBytes)
 	return err
 }
 
-// FetchFor is Fetch, but goes on past the submodules that cannot be fetched and that the
-// project shows no use of. It puts a file in the place of each, and returns their errors.
-func (l Location) FetchFor(ctx context.Context, project gitrepo.Project, dir string, maxBytes int64) (leftOut []gitrepo.SubmoduleError, err error) {
+// FetchFor is Fetch, but tolerates a submodule that cannot be fetched if the project does not appear to use it. It
+// puts a file in the place of each such submodule, and returns their errors as leftOut.
+func (l Location) FetchFor(
+	ctx context.Context, project gitrepo.Project, dir string, maxBytes int64,
+) (leftOut []gitrepo.SubmoduleError, err error) {
 	hasGit, hasArtifact, hasArchive := l.Git != nil, l.Artifact != nil, len(l.Archive) > 0
 	switch {
 	case hasGit && !hasArtifact && !hasArchive:
@@ -49,10 +50,10 @@ func (l Location) FetchFor(ctx context.Context, project gitrepo.Project, dir str
 		if err := tarball.Unpack(ctx, bytes.NewReader(l.Archive), dir, maxBytes); err != nil {
 			return nil, fmt.Errorf("unpack the stored source: %w", err)
 		}
+		return nil, nil
 	default:
 		return nil, errors.New("a source location needs exactly one of git, artifact and archive")
 	}
-	return nil, nil
 }
 
 // Secrets returns every credential in the location, those in URLs included, longest first.

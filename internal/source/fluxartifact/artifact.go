@@ -46,7 +46,7 @@ func (a Artifact) Fetch(ctx context.Context, dir string, maxBytes int64) error {
 	return nil
 }
 
-// The retries bridge a moment's outage; a longer one is the caller's to wait out.
+// The retries bridge a brief outage. After a longer one, the caller retries the whole fetch.
 const (
 	downloadRetries       = 3
 	downloadMinWait       = 250 * time.Millisecond
@@ -66,7 +66,8 @@ func newArtifactClient() *retryablehttp.Client {
 		DisableCompression: true,
 	}}
 	client.Logger = nil
-	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = downloadRetries, downloadMinWait, downloadMaxWait
+	client.RetryMax = downloadRetries
+	client.RetryWaitMin, client.RetryWaitMax = downloadMinWait, downloadMaxWait
 	// Without the response, no Retry-After header can stretch a wait.
 	client.Backoff = func(minWait, maxWait time.Duration, attempt int, _ *http.Response) time.Duration {
 		return retryablehttp.DefaultBackoff(minWait, maxWait, attempt, nil)
@@ -90,7 +91,7 @@ func (a Artifact) fetch(ctx context.Context, dir string, maxBytes int64) error {
 		return err
 	}
 
-	// Unlinked at once, the file is neither among the unpacked ones nor left by a crash.
+	// The file is unlinked at once, so that it is neither among the unpacked files nor left behind by a crash.
 	file, err := os.CreateTemp(dir, "artifact")
 	if err != nil {
 		return fmt.Errorf("store the download: %w", err)
@@ -118,7 +119,7 @@ func (a Artifact) fetch(ctx context.Context, dir string, maxBytes int64) error {
 func (a Artifact) download(ctx context.Context, file io.WriterAt, maxBytes int64) (size int64, err error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, usertext.Clean(a.URL), nil)
 	if err != nil {
-		return 0, errors.New("the URL is malformed") // The cause would quote it.
+		return 0, errors.New("the URL is malformed") // The cause would quote the URL, credentials included.
 	}
 	// Reading the body in a handler retries a transfer that breaks off midway.
 	request.SetResponseHandler(func(response *http.Response) (err error) {
@@ -158,7 +159,7 @@ func parseDigest(text string) (digest.Digest, error) {
 		return "", errors.New("the artifact has no digest, so it cannot be verified")
 	}
 	if !strings.Contains(text, ":") {
-		text = digest.SHA256.String() + ":" + text // As a workspaceTemplate may give it.
+		text = digest.SHA256.String() + ":" + text // A workspaceTemplate may give the bare hex.
 	}
 	parsed, err := digest.Parse(text)
 	if err != nil {

@@ -7,8 +7,10 @@ import (
 	"holdfast.dev/holdfast/internal/source/internal/usertext"
 )
 
-// Auth holds the credentials for a repository. The URL's scheme decides
-// which apply. A token is the user "git" with the token as its password.
+// Auth contains the credentials for a repository. The URL's scheme decides which apply. A token is the user "git" with
+// the token as its password.
+//
+// Auth is stored with deployed stacks: fields may be added but never renamed.
 type Auth struct {
 	SSHKey        string `json:"sshKey,omitempty"`
 	SSHPassphrase string `json:"sshPassphrase,omitempty"`
@@ -32,7 +34,7 @@ type GitHubApp struct {
 	APIURL string `json:"apiURL,omitempty"`
 }
 
-// Clean undoes what editors and `echo` do to credentials on their way into a Secret.
+// Clean returns the credentials without the line endings and byte order marks that editors and `echo` add to a Secret.
 func (a Auth) Clean() Auth {
 	a.SSHKey = usertext.Clean(a.SSHKey)
 	a.KnownHosts = usertext.Clean(a.KnownHosts)

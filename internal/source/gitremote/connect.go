@@ -30,16 +30,17 @@ func init() {
 	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
 }
 
-// Conn is one conversation with a repository's upload-pack service. It ends
-// with the context that opened it.
+// Conn is one conversation with a repository's upload-pack service. It ends with Close, or with the context that
+// opened it.
 type Conn struct {
+	// Refs are the refs and capabilities that the server advertised.
 	Refs *packp.AdvRefs
 	// UploadPack asks for objects. It may be called once.
 	UploadPack func(*packp.UploadPackRequest) (*packp.UploadPackResponse, error)
 	Close      func()
 }
 
-// Connect opens the repository and reads its refs.
+// Connect opens the repository and reads its refs. An error may quote the server, so redact it before showing it.
 func Connect(ctx context.Context, url string, auth Auth) (*Conn, error) {
 	endpoint, err := ParseURL(url)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
-// tokenMargin is how long a cached token must still be good for.
+// tokenMargin is how long before its expiry a token leaves the cache, so that it outlasts the fetch that uses it.
 const tokenMargin = 5 * time.Minute
 
 // Installation tokens are shared by the whole process, since GitHub rations new ones. They are indexed by the whole

@@ -21,14 +21,14 @@ func connectHTTP(ctx context.Context, endpoint *transport.Endpoint, auth Auth) (
 	if err != nil {
 		return nil, err
 	}
-	// go-git quotes the endpoint in its errors.
+	// go-git quotes the endpoint in its errors, so the endpoint must carry no credentials.
 	endpoint.User, endpoint.Password = "", ""
 	session, err := gitHTTPClient.NewUploadPackSession(endpoint, credentials)
 	if err != nil {
 		return nil, err
 	}
 
-	// The session holds nothing but requests, which cancelling ends.
+	// The session has nothing to close but its requests, and cancelling ends those.
 	ctx, cancel := context.WithCancel(ctx)
 	refs, err := session.AdvertisedReferencesContext(ctx)
 	if err != nil {

@@ -42,9 +42,8 @@ func parseKnownHosts(text string) (*knownHosts, error) {
 	return &knownHosts{db: db, empty: text == ""}, nil
 }
 
-// algorithms returns the kinds of key to ask a host for. Those on record come
-// first, since a host has several keys and often only one is known. The rest
-// follow so that a refusal can show a fingerprint.
+// algorithms returns the kinds of key to ask a host for. The kinds listed for the host come first, since a host has
+// several keys and often only one is known. The rest follow so that a refusal can show a fingerprint.
 func (k *knownHosts) algorithms(address string) []string {
 	algorithms := k.db.HostKeyAlgorithms(address)
 	for _, algorithm := range plainKeyAlgorithms {
@@ -68,7 +67,8 @@ func (k *knownHosts) check(address string, remote net.Addr, key ssh.PublicKey) e
 	case knownhosts.IsHostUnknown(err):
 		return fmt.Errorf("unknown host key: %s and is not in the known hosts; verify the key and add it", offered)
 	case knownhosts.IsHostKeyChanged(err):
-		return fmt.Errorf("changed host key: %s but the known hosts list another; update them only if the host's owner confirms the change", offered)
+		return fmt.Errorf("changed host key: %s but the known hosts list another; "+
+			"update them only if the host's owner confirms the change", offered)
 	default:
 		return fmt.Errorf("untrusted host key: %s: %w", offered, err)
 	}

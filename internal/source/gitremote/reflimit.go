@@ -7,14 +7,14 @@ import (
 	"holdfast.dev/holdfast/internal/source/sizelimit"
 )
 
-// maxRefListBytes bounds what a server can make the controller hold in memory.
-// It is room for about half a million refs.
+// maxRefListBytes bounds the memory that a server can make the controller use. It is room for about half a million
+// refs.
 const maxRefListBytes = 32 << 20
 
 // ErrTooManyRefs means that a repository's list of refs passed a fixed size.
 var ErrTooManyRefs = errors.New("the repository has too many refs")
 
-// FewerRefs is what to do about ErrTooManyRefs.
+// FewerRefs is the advice to show with ErrTooManyRefs.
 const FewerRefs = "Delete refs that are no longer needed, or use a mirror that has fewer, or a Flux source."
 
 // limitRefList returns a reader that fails with ErrTooManyRefs beyond maxRefListBytes.

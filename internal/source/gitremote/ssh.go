@@ -74,7 +74,7 @@ func sshLogin(ctx context.Context, endpoint *transport.Endpoint, auth Auth) (*ss
 	switch {
 	case err == nil:
 		return ssh.NewClient(sshConn, channels, requests), nil
-	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no type for it.
+	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no type for this error.
 		return nil, fmt.Errorf("%w: the server rejected the SSH key %s for the user %q",
 			ErrAuthentication, ssh.FingerprintSHA256(signer.PublicKey()), config.User)
 	default:

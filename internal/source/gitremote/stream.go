@@ -20,13 +20,14 @@ import (
 )
 
 // noRepository matches how git and the common hosts say that a repository is missing.
-var noRepository = regexp.MustCompile(`(?i)not found|could not be found|does not exist|not appear to be a git repository|no such repository|not exported`)
+var noRepository = regexp.MustCompile(
+	`(?i)not found|could not be found|does not exist|not appear to be a git repository|no such repository|not exported`)
 
 // stream is a running upload-pack. Its reads and writes fail once the context
 // that started it ends.
 //
-// go-git has transports for these, but they connect without a context, and its
-// SSH transport reads ~/.ssh/config.
+// go-git has transports for SSH, git:// and local paths, but they connect without a context, and its SSH transport
+// reads ~/.ssh/config.
 type stream struct {
 	stdin  io.Writer
 	stdout io.Reader
@@ -60,7 +61,7 @@ func connectStream(ctx context.Context, start func(context.Context) (*stream, er
 		},
 		Close: func() {
 			if !requested {
-				// Says that we want nothing, or the server logs a broken connection.
+				// A flush packet says that nothing is wanted. Without one, the server logs a broken connection.
 				_, _ = s.stdin.Write(pktline.FlushPkt)
 			}
 			end()
@@ -88,7 +89,8 @@ func (s *stream) readRefs() (*packp.AdvRefs, error) {
 
 func (s *stream) uploadPack(request *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
 	var message bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
+	err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n"))
+	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
 	if _, err := message.WriteTo(s.stdin); err != nil {
@@ -103,7 +105,8 @@ func (s *stream) uploadPack(request *packp.UploadPackRequest) (*packp.UploadPack
 
 // refusal turns what a server said instead of listing its refs into an error.
 func refusal(message string) error {
-	switch message = strings.TrimSpace(message); {
+	message = strings.TrimSpace(message)
+	switch {
 	case message == "":
 		return errors.New("the server closed the connection without an answer")
 	case noRepository.MatchString(message):
@@ -137,7 +140,7 @@ func dialDaemon(ctx context.Context, endpoint *transport.Endpoint) (*stream, err
 	return &stream{stdin: conn, stdout: conn, wait: func() string { return "" }}, nil
 }
 
-// runLocal starts upload-pack on a local path. It alone needs the git program.
+// runLocal starts upload-pack on a local path. No other transport needs the git program.
 func runLocal(ctx context.Context, path string) (*stream, error) {
 	var stderr headBuffer
 	cmd := exec.CommandContext(ctx, "git", "upload-pack", "--", path)

@@ -73,13 +73,14 @@ func ParseURL(raw string) (*transport.Endpoint, error) {
 
 	_, networked := defaultPorts[endpoint.Protocol]
 	scpLike := networked && !strings.Contains(raw, "://")
+	// user:password@host/path would be read as the path "password@host/path" on the host "user".
+	hasPassword := strings.Contains(endpoint.User, ":") || endpoint.User == "" && strings.Contains(endpoint.Path, "@")
 	switch {
 	case !networked && endpoint.Protocol != "file":
 		return nil, fmt.Errorf("the scheme %q is not supported", endpoint.Protocol)
 	case networked && endpoint.Host == "":
 		return nil, errors.New("the URL has no host")
-	case scpLike && (strings.Contains(endpoint.User, ":") || endpoint.User == "" && strings.Contains(endpoint.Path, "@")):
-		// user:password@host/path would be read as the path "password@host/path" on the host "user".
+	case scpLike && hasPassword:
 		return nil, errors.New("a URL with a password needs a scheme, such as https://")
 	case strings.HasPrefix(endpoint.Path, "-"):
 		return nil, errors.New("the repository's path begins with a dash")

@@ -11,12 +11,11 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"holdfast.dev/holdfast/tests/gitserver"
-
 	"holdfast.dev/holdfast/internal/source/fetch"
 	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 	"holdfast.dev/holdfast/internal/source/internal/sourcetest"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 // assertResolves expects success if problem is empty, and otherwise an error

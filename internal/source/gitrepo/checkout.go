@@ -47,8 +47,8 @@ func (g Source) checkOut(ctx context.Context, repo *git.Repository, refs *packp.
 	return nil
 }
 
-// commitAt also takes the hash of an annotated tag, which is what
-// `git rev-parse v1` prints.
+// commitAt returns the commit with the hash, or the commit of the annotated tag with it, which is the hash that `git
+// rev-parse v1` prints.
 func commitAt(repo *git.Repository, hash plumbing.Hash) (*object.Commit, error) {
 	if tag, err := repo.TagObject(hash); err == nil {
 		return tag.Commit()
@@ -57,7 +57,7 @@ func commitAt(repo *git.Repository, hash plumbing.Hash) (*object.Commit, error) 
 }
 
 // checkTreeSize measures a commit before any of it is written, since a small
-// download can hold a huge tree.
+// download can expand to a huge tree.
 func checkTreeSize(ctx context.Context, repo *git.Repository, commit *object.Commit, treeSize *sizelimit.Budget) error {
 	tree, err := commit.Tree()
 	if err != nil {

@@ -54,8 +54,8 @@ func (g Source) fetch(ctx context.Context, dir string, quota *quota) (*git.Repos
 	}
 	refs := remote.Refs
 
-	// The last request decides the error: it is the one that a server cannot
-	// refuse for its content.
+	// If every request fails, the last one's error is returned: it asks only for advertised refs, so a server cannot have
+	// refused it for what it wants.
 	for i, want := range g.wants(refs, commit) {
 		if i > 0 {
 			if remote, err = gitremote.Connect(ctx, g.URL, g.Auth); err != nil {
@@ -96,7 +96,7 @@ func (g Source) wants(refs *packp.AdvRefs, commit plumbing.Hash) []want {
 		wants = append(wants, want{tips: tips})
 	}
 
-	// Other refs, such as those of pull requests, can dwarf the repository.
+	// The last resort is every branch and tag. Other refs, such as those of pull requests, can dwarf the repository.
 	everything := map[plumbing.Hash]bool{}
 	for name, hash := range refs.References {
 		if ref := plumbing.ReferenceName(name); ref.IsBranch() || ref.IsTag() {
@@ -152,8 +152,8 @@ func (w want) request(offered *capability.List) (*packp.UploadPackRequest, error
 	return request, nil
 }
 
-// initRepository replaces what an earlier request left, so that the size limit
-// holds for the disk too.
+// initRepository makes an empty repository in dir. It removes what an earlier request left, so that the size limit
+// applies to the disk too.
 func initRepository(dir string) (*git.Repository, error) {
 	dir, err := filepath.Abs(dir) // A bound file system misreads a relative root.
 	if err != nil {

@@ -12,13 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
-	"holdfast.dev/holdfast/tests/gitserver"
-
 	"holdfast.dev/holdfast/internal/source/fetch"
 	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 	"holdfast.dev/holdfast/internal/source/internal/sourcetest"
 	"holdfast.dev/holdfast/internal/source/sizelimit"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 func fetchGit(t *testing.T, git gitrepo.Source) string {

@@ -17,21 +17,23 @@ import (
 	"holdfast.dev/holdfast/internal/source/internal/usertext"
 )
 
+var errUnlisted = errors.New(".gitmodules has no URL for it; if it was committed by mistake, remove it with `git rm --cached`")
+
 // submodule is a commit of another repository that a checkout pins.
 type submodule struct {
-	// parent is the checkout's folder, by its path in the source, and path is relative to that.
+	// parent is the folder, within the source, of the repository that pins the submodule. path is relative to parent.
 	parent, path string
 	commit       string
 	// url and branch are as .gitmodules has them, and parentURL is what a relative URL starts from.
 	url, branch, parentURL string
-	// unlisted says why .gitmodules gives no URL.
-	unlisted error
+	// urlErr says why .gitmodules gives no URL.
+	urlErr error
 }
 
 // folder is the submodule's path in the source.
 func (s submodule) folder() string { return path.Join(s.parent, s.path) }
 
-// submodulesOf lists those of a checkout in the folder parent, less the ones that say `update = none`.
+// submodulesOf lists the submodules of the checkout in the folder parent, except those that say `update = none`.
 func submodulesOf(repo *git.Repository, parent, parentURL string) ([]submodule, error) {
 	pinned, err := gitlinks(repo)
 	if err != nil || len(pinned) == 0 {
@@ -41,9 +43,12 @@ func submodulesOf(repo *git.Repository, parent, parentURL string) ([]submodule, 
 	var all []submodule
 	for _, name := range slices.Sorted(maps.Keys(pinned)) {
 		options := listed[name]
-		s := submodule{parent: parent, path: name, commit: pinned[name], url: usertext.Clean(options.Get("url")), branch: options.Get("branch"), parentURL: parentURL}
+		s := submodule{
+			parent: parent, path: name, commit: pinned[name],
+			url: usertext.Clean(options.Get("url")), branch: options.Get("branch"), parentURL: parentURL,
+		}
 		if s.url == "" {
-			s.unlisted = cmp.Or(listErr, errors.New(".gitmodules has no URL for it; if it was committed by mistake, remove it with `git rm --cached`"))
+			s.urlErr = cmp.Or(listErr, errUnlisted)
 		}
 		if options.Get("update") != "none" {
 			all = append(all, s)

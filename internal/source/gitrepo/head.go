@@ -21,22 +21,23 @@ import (
 // maxHeadBytes keeps a Head well within the room that a retained source leaves in its snapshot.
 const maxHeadBytes = 64 << 10
 
-// Head is what a checkout's .git says of its commit, less the files. With those it makes
-// a shallow clone again, for the programs and scripts that ask git what they are deploying.
+// Head is a checkout's .git, less the files and the history. Head and the files together make a shallow clone again,
+// for the programs and scripts that ask git what they are deploying.
 //
-// It is stored with deployed stacks: fields may be added but never renamed.
+// Head is stored with deployed stacks: fields may be added but never renamed.
 type Head struct {
 	Origin string `json:"origin"`
-	// Refs holds the target of HEAD, of its branch and of the commit's tags, by name.
+	// Refs has the targets of HEAD, of its branch and of the commit's tags, by name.
 	Refs map[string]string `json:"refs"`
-	// Commit and Tags are git's objects.
+	// Commit and Tags are raw git objects.
 	Commit []byte   `json:"commit"`
 	Tags   [][]byte `json:"tags,omitempty"`
-	// Submodules holds the commits that it pins, by path.
+	// Submodules has the commit of each submodule, by path.
 	Submodules map[string]string `json:"submodules,omitempty"`
 }
 
-// ReadHead reads that of a checkout which Fetch has made. It is nil if the commit's message is too large to keep.
+// ReadHead returns the Head of a checkout that Fetch made, or nil if the commit's message is too large to keep.
+// Submodules and tags that do not fit in maxHeadBytes are left out.
 func ReadHead(dir string) (*Head, error) {
 	repo, err := git.PlainOpen(dir)
 	if err != nil {
@@ -50,17 +51,20 @@ func ReadHead(dir string) (*Head, error) {
 		return nil, err
 	}
 	head := &Head{Origin: origin.Config().URLs[0], Refs: map[string]string{}}
-	if head.Commit, err = readObject(repo, tip.Hash()); err != nil || len(head.Commit) > maxHeadBytes {
+	head.Commit, err = readObject(repo, tip.Hash())
+	if err != nil || len(head.Commit) > maxHeadBytes {
 		return nil, err
 	}
 	room := maxHeadBytes - len(head.Commit)
 	if size := len(fmt.Sprint(pinned)); len(pinned) > 0 && size <= room {
-		head.Submodules, room = pinned, room-size
+		head.Submodules = pinned
+		room -= size
 	}
 	return head, refs.ForEach(func(ref *plumbing.Reference) error {
 		if tag, err := repo.TagObject(ref.Hash()); err == nil && tag.Target == tip.Hash() {
 			content, err := readObject(repo, tag.Hash)
-			if room -= len(content); err != nil || room < 0 {
+			room -= len(content)
+			if err != nil || room < 0 {
 				return err
 			}
 			head.Tags = append(head.Tags, content)
@@ -85,8 +89,8 @@ func readObject(repo *git.Repository, hash plumbing.Hash) ([]byte, error) {
 	return io.ReadAll(content)
 }
 
-// Restore gives the commit's files in dir their .git. If they are not exactly the commit's, as of a
-// source that was retained in part, git knows the commit but cannot compare files with it.
+// Restore makes a .git for the commit's files in dir. If the files are not exactly the commit's, as when a source was
+// retained in part, git knows the commit but cannot compare files with it.
 func (h *Head) Restore(dir string) error {
 	repo, err := initRepository(dir)
 	if err != nil {
@@ -157,7 +161,7 @@ func (w *objectWriter) tree(folder string) plumbing.Hash {
 	return w.store(&encoded)
 }
 
-// gitlink adds a submodule. One that was left out has a file in its place, for git to pass over.
+// gitlink adds a submodule. A submodule that was not fetched has a file in its place, which git is told to skip.
 func (w *objectWriter) gitlink(name string, fetched bool) object.TreeEntry {
 	commit := plumbing.NewHash(w.submodules[name])
 	if !fetched {
@@ -185,6 +189,8 @@ func (w *objectWriter) blob(name string) object.TreeEntry {
 	}
 	w.err = cmp.Or(w.err, modeErr, err)
 	entry := object.TreeEntry{Name: info.Name(), Mode: mode, Hash: w.object(plumbing.BlobObject, content)}
-	w.index.Entries = append(w.index.Entries, &index.Entry{Name: name, Mode: mode, Hash: entry.Hash, Size: uint32(len(content)), ModifiedAt: info.ModTime()})
+	w.index.Entries = append(w.index.Entries, &index.Entry{
+		Name: name, Mode: mode, Hash: entry.Hash, Size: uint32(len(content)), ModifiedAt: info.ModTime(),
+	})
 	return entry
 }

@@ -11,10 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/tests/gitserver"
-
 	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 // gitIn runs the real git, as a program in a fetched source might.

@@ -24,19 +24,21 @@ var (
 
 // Project is the part of a source that a stack is made from. Its zero value is the whole.
 type Project struct {
-	// Dir is as Subdir takes it, and Paths are more that count, as Digest takes them.
-	Dir   string
+	// Dir is the project's folder, as sourcetree.Subdir takes it.
+	Dir string
+	// Paths are further paths that the project uses, as pathdigest.Compute takes them.
 	Paths []string
 }
 
-// sortOut finds the submodules that the project uses, as far as the files in root show: those
-// that its folder or its paths hold or lie in, and those that a link or a relative path in them leads to.
-func (p Project) sortOut(root string, all []submodule) (used, unused []submodule, err error) {
+// partition separates the submodules that the project uses, as far as the files in root show, from the rest. A
+// submodule is used if it overlaps the project's folder or paths, or if a link or a relative path in those leads to
+// it.
+func (p Project) partition(root string, all []submodule) (used, unused []submodule, err error) {
 	dir, err := sourcetree.CleanPath(p.Dir)
 	if err != nil || dir == "." {
 		return all, nil, nil //nolint:nilerr // Subdir reports a wrong folder.
 	}
-	reached, err := p.reach(root, dir)
+	reached, err := p.reachablePaths(root, dir)
 	if err != nil {
 		return nil, nil, fmt.Errorf("find the project's submodules: %w", err)
 	}
@@ -50,8 +52,8 @@ func (p Project) sortOut(root string, all []submodule) (used, unused []submodule
 	return used, unused, nil
 }
 
-// reach lists all that the project leads to, whether or not it exists.
-func (p Project) reach(source, dir string) ([]string, error) {
+// reachablePaths lists every path that the project leads to, whether or not it exists.
+func (p Project) reachablePaths(source, dir string) ([]string, error) {
 	root, err := os.OpenRoot(source)
 	if err != nil {
 		return nil, err
@@ -74,7 +76,8 @@ func (p Project) reach(source, dir string) ([]string, error) {
 	for read := map[string]bool{}; ; leads = nil {
 		for name, kind := range found.Entries {
 			if kind.IsRegular() && !read[name] {
-				read[name], leads = true, append(leads, mentions(root.FS(), name, dir)...)
+				read[name] = true
+				leads = append(leads, mentionedPaths(root.FS(), name, dir)...)
 			}
 		}
 		if len(leads) == 0 {
@@ -92,12 +95,12 @@ func (p Project) reach(source, dir string) ([]string, error) {
 	}
 }
 
-// mentions returns where a file's upward paths may lead, from its own folder or from the project's.
-func mentions(source fs.FS, file, dir string) (names []string) {
+// mentionedPaths returns where a file's upward paths may lead, from its own folder or from the project's.
+func mentionedPaths(source fs.FS, file, dir string) (names []string) {
 	if strings.EqualFold(filepath.Ext(file), ".md") {
 		return nil
 	}
-	content, _ := fs.ReadFile(source, file) // What cannot be read, no program reads either.
+	content, _ := fs.ReadFile(source, file) // The program cannot read an unreadable file either.
 	for _, written := range upwardPath.FindAll(content, -1) {
 		path := string(pathSeparator.ReplaceAll(written, []byte("/")))
 		names = append(names, filepath.Join(filepath.Dir(file), path), filepath.Join(dir, path))
@@ -105,7 +108,7 @@ func mentions(source fs.FS, file, dir string) (names []string) {
 	return names
 }
 
-// within reports whether one path of the source is another, or beneath it.
+// within reports whether name is folder or lies beneath it.
 func within(name, folder string) bool {
 	return folder == "." || name == folder || strings.HasPrefix(name, folder+"/")
 }

@@ -7,11 +7,14 @@ import (
 	"holdfast.dev/holdfast/internal/source/sizelimit"
 )
 
-// quota is what a repository and its submodules may take between them.
+// quota is the size limit that a repository and its submodules share.
 type quota struct{ download, tree sizelimit.Budget }
 
 func newQuota(maxBytes int64) quota {
-	return quota{download: sizelimit.Budget{What: "the download", Limit: maxBytes}, tree: sizelimit.Budget{What: "the checked-out tree", Limit: maxBytes}}
+	return quota{
+		download: sizelimit.Budget{What: "the download", Limit: maxBytes},
+		tree:     sizelimit.Budget{What: "the checked-out tree", Limit: maxBytes},
+	}
 }
 
 func overLimit(err error) bool {

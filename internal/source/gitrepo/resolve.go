@@ -28,7 +28,7 @@ var refRules = []string{"%s", "refs/%s", "refs/heads/%s", "refs/tags/%s", "refs/
 // HEAD. A full hash is returned as it is, with no network. Anything else is
 // looked up among the remote's refs, and an annotated tag is peeled.
 //
-// No error holds a credential.
+// No error contains a credential.
 func (g Source) Resolve(ctx context.Context) (commit string, err error) {
 	if commit, ok := g.Pinned(); ok {
 		return commit, nil
@@ -48,8 +48,8 @@ func (g Source) Pinned() (commit string, ok bool) {
 	return "", false
 }
 
-// LookupKey is equal for two values when Resolve asks the same question with
-// the same credentials. It is a digest of those credentials: keep it in memory.
+// LookupKey is equal for two Sources when Resolve asks the same question with the same credentials. It is an unkeyed
+// digest of those credentials, so never store or log it.
 func (g Source) LookupKey() [sha256.Size]byte {
 	auth := g.Auth.Clean()
 	var app gitremote.GitHubApp

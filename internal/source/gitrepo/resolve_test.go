@@ -14,11 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/tests/gitserver"
-
 	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 	"holdfast.dev/holdfast/internal/source/internal/sourcetest"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 func TestResolve(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"holdfast.dev/holdfast/internal/source/internal/redact"
 )
 
-// Source is a commit in a git repository.
+// Source is a commit in a git repository. It is stored with deployed stacks: fields may be added but never renamed.
 type Source struct {
 	URL string `json:"url,omitempty"`
 	// Ref is what the user named: a branch, a tag or a full ref. Empty means HEAD.
@@ -16,7 +16,7 @@ type Source struct {
 	// Shallow leaves out the history before Commit.
 	Shallow bool           `json:"shallow,omitempty"`
 	Auth    gitremote.Auth `json:"auth,omitzero"`
-	// SubmoduleSchemes are those that a submodule's URL may have. AllowSubmodules sets them.
+	// SubmoduleSchemes are the schemes that a submodule's URL may have. AllowSubmodules sets them.
 	SubmoduleSchemes []string `json:"submoduleSchemes,omitempty"`
 }
 

@@ -16,16 +16,17 @@ import (
 	"holdfast.dev/holdfast/internal/source/sourcetree"
 )
 
-// A host that drops packets must not use up the fetch of a project that does not need it.
+// These limit the time spent on each, and on all, of the submodules that the project does not use. A host that drops
+// packets must not time out a fetch that does not need it.
 const (
-	unusedSubmoduleLimit  = time.Minute
-	unusedSubmodulesLimit = 3 * time.Minute
+	unusedSubmoduleTimeout     = time.Minute
+	allUnusedSubmodulesTimeout = 3 * time.Minute
 )
 
 // extendedIndex is the first version of git's index that has the skip-worktree flag.
 const extendedIndex = 3
 
-// SubmoduleError is the failure to fetch a submodule. It holds no credential.
+// SubmoduleError is the failure to fetch a submodule. It contains no credential.
 type SubmoduleError struct{ error }
 
 func (e SubmoduleError) Unwrap() error { return e.error }
@@ -40,13 +41,14 @@ type superproject struct {
 	pending []submodule
 }
 
-// Fetch checks out the commit and its submodules in dir, and returns the errors of the submodules that it left out.
+// Fetch checks out the commit and its submodules in dir, within maxBytes unless that is zero. A submodule that the
+// project does not use may fail; its error is in leftOut. No error contains a credential.
 func (g Source) Fetch(ctx context.Context, dir string, maxBytes int64, project Project) (leftOut []SubmoduleError, err error) {
 	p := &superproject{Source: g, dir: dir, quota: newQuota(maxBytes)}
 	if err := p.checkOutAt(ctx, ".", g); err != nil {
 		return nil, redact.Error(ctx, "fetch "+gitremote.CanonicalURL(g.URL), err, g.Secrets())
 	}
-	// Those that the project uses go first, so that the others cannot take their room.
+	// The submodules that the project uses go first, so that the others cannot use up the quota.
 	if err := p.fetchUsed(ctx, project); err != nil {
 		return nil, err
 	}
@@ -64,14 +66,16 @@ func (p *superproject) checkOutAt(ctx context.Context, folder string, from Sourc
 	if err != nil {
 		return fmt.Errorf("list the submodules: %w", err)
 	}
-	p.quota, p.pending = quota, append(p.pending, found...)
+	p.quota = quota
+	p.pending = append(p.pending, found...)
 	return nil
 }
 
-// fetchUsed goes in rounds, as a submodule's files may lead to others.
+// fetchUsed fetches the submodules that the project uses. It works in rounds, as one submodule's files may lead to
+// another.
 func (p *superproject) fetchUsed(ctx context.Context, project Project) error {
 	for len(p.pending) > 0 {
-		used, unused, err := project.sortOut(p.dir, p.pending)
+		used, unused, err := project.partition(p.dir, p.pending)
 		if err != nil || len(used) == 0 {
 			return err
 		}
@@ -85,13 +89,14 @@ func (p *superproject) fetchUsed(ctx context.Context, project Project) error {
 	return nil
 }
 
+// fetchUnused fetches the remaining submodules, and leaves out those that fail.
 func (p *superproject) fetchUnused(ctx context.Context) (leftOut []SubmoduleError, err error) {
-	all, cancel := context.WithTimeout(ctx, unusedSubmodulesLimit)
+	all, cancel := context.WithTimeout(ctx, allUnusedSubmodulesTimeout)
 	defer cancel()
 	for len(p.pending) > 0 {
 		s := p.pending[0]
 		p.pending = p.pending[1:]
-		one, cancel := context.WithTimeout(all, unusedSubmoduleLimit)
+		one, cancel := context.WithTimeout(all, unusedSubmoduleTimeout)
 		failure := p.fetchSubmodule(one, s)
 		cancel()
 		if failure == nil {
@@ -105,7 +110,7 @@ func (p *superproject) fetchUnused(ctx context.Context) (leftOut []SubmoduleErro
 	return leftOut, nil
 }
 
-// fetchSubmodule tries each route, and fails as the best one did.
+// fetchSubmodule tries each route to the submodule. If all fail, it returns the error of the first.
 func (p *superproject) fetchSubmodule(ctx context.Context, s submodule) (failure error) {
 	action := fmt.Sprintf("fetch the submodule %q", s.folder())
 	routes, err := p.routesTo(s)
@@ -130,7 +135,8 @@ func (p *superproject) fetchSubmodule(ctx context.Context, s submodule) (failure
 	return failure
 }
 
-// checkFolder refuses a folder behind a link, which a tree with two entries of one name can bring about.
+// checkFolder refuses a submodule whose path passes through a symlink, which a git tree with two entries of one name
+// can cause.
 func (p *superproject) checkFolder(s submodule) error {
 	if resolved, err := sourcetree.ResolveWithin(p.dir, s.folder()); err != nil || resolved != s.folder() {
 		return errors.New("its path is not a folder of the source")
@@ -138,14 +144,17 @@ func (p *superproject) checkFolder(s submodule) error {
 	return nil
 }
 
-// leaveOut puts a file in the submodule's place. Whatever reads it as a folder then fails, where
-// in an empty one it would find nothing to deploy. Git is told not to count that as a change.
+// leaveOut puts a file in the submodule's place. A program that reads it as a folder then fails, whereas in an empty
+// folder it would find nothing to deploy. Git is told not to count the file as a change.
 func (p *superproject) leaveOut(s submodule) error {
 	if err := p.checkFolder(s); err != nil {
 		return err
 	}
 	folder := filepath.Join(p.dir, s.folder())
-	if err := cmp.Or(os.RemoveAll(folder), os.WriteFile(folder, []byte("This submodule could not be fetched.\n"), sourcetree.PlainMode)); err != nil {
+	if err := os.RemoveAll(folder); err != nil {
+		return err
+	}
+	if err := os.WriteFile(folder, []byte("This submodule could not be fetched.\n"), sourcetree.PlainMode); err != nil {
 		return err
 	}
 	repo, err := git.PlainOpen(filepath.Join(p.dir, s.parent))
@@ -160,6 +169,7 @@ func (p *superproject) leaveOut(s submodule) error {
 	if err != nil {
 		return err
 	}
-	index.Version, entry.SkipWorktree = extendedIndex, true
+	index.Version = extendedIndex
+	entry.SkipWorktree = true
 	return repo.Storer.SetIndex(index)
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/tests/gitserver"
-
 	"holdfast.dev/holdfast/internal/source/fetch"
 	"holdfast.dev/holdfast/internal/source/gitremote"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
@@ -20,6 +18,7 @@ import (
 	"holdfast.dev/holdfast/internal/source/pathdigest"
 	"holdfast.dev/holdfast/internal/source/sizelimit"
 	"holdfast.dev/holdfast/internal/source/tarball"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 type submodule = gitserver.Submodule

@@ -12,19 +12,20 @@ import (
 	"holdfast.dev/holdfast/internal/source/internal/usertext"
 )
 
-// usualSchemes are those of a submodule's URL where Git.SubmoduleSchemes is empty.
-var usualSchemes = []string{"http", "https", "ssh"}
+// defaultSchemes are the schemes that a submodule's URL may have if Source.SubmoduleSchemes is empty.
+var defaultSchemes = []string{"http", "https", "ssh"}
 
 var (
 	errLocalSubmodule = errors.New("its URL is a local path, which a submodule's may never be")
 	errOtherHost      = errors.New("the repository's credentials are sent only to its own host")
 )
 
-// AllowSubmodules sets the schemes that a submodule's URL may have. "file" never counts.
-// The usual ones are not written down, which keeps a stored location as earlier releases made it.
+// AllowSubmodules sets the schemes that a submodule's URL may have; "file" is refused regardless. The default schemes
+// are stored as none, so that a stored location stays as earlier releases made it.
 func (g *Source) AllowSubmodules(schemes []string) {
 	networked := slices.DeleteFunc(slices.Sorted(slices.Values(schemes)), func(scheme string) bool { return scheme == "file" })
-	if g.SubmoduleSchemes = schemes; slices.Equal(networked, usualSchemes) {
+	g.SubmoduleSchemes = schemes
+	if slices.Equal(networked, defaultSchemes) {
 		g.SubmoduleSchemes = nil
 	}
 }
@@ -33,12 +34,12 @@ func (g *Source) AllowSubmodules(schemes []string) {
 type route struct {
 	url  string
 	auth gitremote.Auth
-	// foreign says that it leads away from the host of the source's own repository.
+	// foreign says that the route leads to another host than that of the source's own repository.
 	foreign bool
 }
 
-// routesTo returns the ways to a submodule of g at any depth, best first.
-// Only those to g's own scheme, host and port have its credentials.
+// routesTo returns the routes to a submodule of g at any depth, best first. Only a route with g's own scheme, host and
+// port carries g's credentials.
 func (g Source) routesTo(s submodule) ([]route, error) {
 	url, err := s.absoluteURL()
 	if err != nil {
@@ -54,7 +55,7 @@ func (g Source) routesTo(s submodule) ([]route, error) {
 	}
 	ownHost, _ := splitPath(g.URL)
 	_, theirPath := splitPath(url)
-	// The hash says what the files are, so the way by which they come does not matter.
+	// The commit's hash fixes the files, so they may as well come by the scheme and credentials of g's own URL.
 	asOwn := route{url: ownHost + strings.TrimPrefix(theirPath, "/"), auth: g.Auth}
 
 	if theirs.Protocol == own.Protocol && gitremote.Address(theirs) == gitremote.Address(own) {
@@ -68,7 +69,7 @@ func (g Source) routesTo(s submodule) ([]route, error) {
 	var routes []route
 	schemes := g.SubmoduleSchemes
 	if len(schemes) == 0 {
-		schemes = usualSchemes
+		schemes = defaultSchemes
 	}
 	refusal := gitremote.CheckURL(url, schemes)
 	if refusal == nil && theirs.Protocol != "ssh" {
@@ -87,7 +88,7 @@ func (g Source) routesTo(s submodule) ([]route, error) {
 // absoluteURL resolves a relative URL as git does, taking the parent's URL for a folder.
 func (s submodule) absoluteURL() (string, error) {
 	if !strings.HasPrefix(s.url, "./") && !strings.HasPrefix(s.url, "../") {
-		return s.url, s.unlisted
+		return s.url, s.urlErr
 	}
 	host, parent := splitPath(s.parentURL)
 	if host == "" {
@@ -100,7 +101,7 @@ func (s submodule) absoluteURL() (string, error) {
 	return host + resolved, nil
 }
 
-// splitPath cuts a repository's URL, as it was written, before its path. A local one has no host.
+// splitPath cuts a repository's URL, as it was written, before its path. A local path has no host.
 func splitPath(url string) (host, repository string) {
 	url = strings.TrimRight(usertext.Clean(url), "/")
 	endpoint, err := gitremote.ParseURL(url)

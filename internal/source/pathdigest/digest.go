@@ -22,8 +22,8 @@ import (
 // the files under paths. Each is a file, a folder or a glob relative to root, in
 // which "**" spans any number of folders.
 //
-// A symlink counts with what it leads to, if that is inside root. No .git
-// counts. It is an error if not one of the paths matches anything.
+// A symlink counts together with its target, if that is inside root. Every .git is left out. It is an error if no path
+// matches anything. The digest is stored with deployed stacks, so how it is computed must not change.
 func Compute(root string, paths []string) (string, error) {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
@@ -51,8 +51,8 @@ func Compute(root string, paths []string) (string, error) {
 // selection collects the parts of a tree that count towards a digest.
 type selection struct {
 	root string
-	// entries describes each by name. A folder's description is empty: archives
-	// carry empty folders and git does not.
+	// entries has a description of each selected path. A folder's is empty and does not count, because tarballs carry
+	// empty folders and git does not.
 	entries map[string]string
 }
 
@@ -114,7 +114,7 @@ func (s *selection) match(name string, segments []string, seen map[search]bool) 
 	return nil
 }
 
-// add records name and all that it holds or leads to.
+// add records name and all that it contains or leads to.
 func (s *selection) add(name string) error {
 	if _, added := s.entries[name]; added {
 		return nil

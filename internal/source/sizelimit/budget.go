@@ -11,14 +11,14 @@ import (
 var (
 	// ErrTooLarge means that a source passed the size that the caller allows.
 	ErrTooLarge = errors.New("source is too large")
-	// ErrTooManyEntries means that it passed a fixed number of files, folders and links.
+	// ErrTooManyEntries means that a source passed a fixed number of files, folders and links.
 	ErrTooManyEntries = errors.New("source has too many files")
 )
 
 // maxEntries bounds a tree of empty files, which no byte limit would.
 const maxEntries = 1_000_000
 
-// Budget is a running total held to a limit.
+// Budget is a running total of bytes and entries, with a limit.
 type Budget struct {
 	// What names the thing measured, for the error.
 	What string
@@ -41,7 +41,8 @@ func (b *Budget) Spend(bytes int64) error {
 
 // SpendEntry accounts for one file, folder or link.
 func (b *Budget) SpendEntry(bytes int64) error {
-	if b.entries++; b.entries > maxEntries {
+	b.entries++
+	if b.entries > maxEntries {
 		return fmt.Errorf("%w: %s exceeds the limit of %d files", ErrTooManyEntries, b.What, maxEntries)
 	}
 	return b.Spend(bytes)

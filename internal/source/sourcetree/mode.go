@@ -2,13 +2,13 @@ package sourcetree
 
 import "io/fs"
 
-// A source knows two modes, as git does, so that a umask changes no digest.
+// The files of a source have only two modes, as in git, so that a umask changes no digest.
 const (
 	PlainMode      = 0o644
 	ExecutableMode = 0o755
 )
 
-// NormalMode returns the one of the two modes that stands for mode.
+// NormalMode returns ExecutableMode if the owner may execute the file, and else PlainMode.
 func NormalMode(mode fs.FileMode) fs.FileMode {
 	if mode&0o100 != 0 {
 		return ExecutableMode

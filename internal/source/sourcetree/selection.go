@@ -10,12 +10,15 @@ import (
 	"github.com/go-git/go-git/v5"
 )
 
-// Selection collects files, folders and links, with their types.
+// Selection collects files, folders and symlinks of a source, together with all that the symlinks lead to. It leaves
+// out every .git.
 type Selection struct {
 	root         *os.Root
 	maxFileBytes int64
-	Entries      map[string]fs.FileMode
-	Visited      map[string]bool
+	// Entries has the type of each selected path.
+	Entries map[string]fs.FileMode
+	// Visited has every path that was added or led to, whether or not it exists.
+	Visited map[string]bool
 }
 
 // NewSelection returns an empty selection. A maxFileBytes above zero leaves out the files that are larger.
@@ -23,7 +26,8 @@ func NewSelection(root *os.Root, maxFileBytes int64) *Selection {
 	return &Selection{root: root, maxFileBytes: maxFileBytes, Entries: map[string]fs.FileMode{}, Visited: map[string]bool{}}
 }
 
-// Add selects a file or a folder, by its path from the root.
+// Add selects a file or a whole folder, by its path from the root. A path that is missing or outside the root is
+// ignored.
 func (s *Selection) Add(name string) error {
 	const maxDepth = 256 // A link to a folder within itself makes ever longer names.
 	parts := strings.Split(name, "/")

@@ -21,8 +21,8 @@ import (
 // Pack returns dir as a tar.gz that depends only on names, content, executable
 // bits and the targets of symlinks. It leaves out every .git, and special files.
 //
-// As soon as the archive passes maxCompressed bytes, Pack stops with an error
-// that is ErrTooLarge. Zero means no limit.
+// As soon as the archive passes maxCompressed bytes, Pack stops with
+// [sizelimit.ErrTooLarge]. Zero means no limit.
 func Pack(dir string, maxCompressed int64) ([]byte, error) {
 	return Part{Paths: []string{dir}}.Pack(dir, maxCompressed)
 }

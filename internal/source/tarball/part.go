@@ -11,16 +11,16 @@ import (
 	"holdfast.dev/holdfast/internal/source/sourcetree"
 )
 
-// Part is some of a source.
+// Part selects some of the files of a source.
 type Part struct {
-	// Paths are absolute, and name files and whole folders. Those that do not exist, or lie outside the
-	// source, are passed over. The links on the way to them and within them bring what they lead to.
+	// Paths are absolute, and name files and whole folders. Those that do not exist, or lie outside the source, are
+	// ignored. A symlink on the way to a path, or within it, brings its target along.
 	Paths []string
 	// MaxFileBytes, if set, leaves out the files that are larger.
 	MaxFileBytes int64
 }
 
-// Pack is the function Pack for this part of the source in dir.
+// Pack packs this part of the source in dir, as the function [Pack] does the whole.
 func (p Part) Pack(dir string, maxCompressed int64) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

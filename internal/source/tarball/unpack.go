@@ -15,8 +15,8 @@ import (
 	"holdfast.dev/holdfast/internal/source/sourcetree"
 )
 
-// Unpack extracts a tar.gz into dir. Symlinks are kept whatever they point at,
-// as in a git checkout, but nothing is ever written outside dir.
+// Unpack extracts a tar.gz into dir, within maxBytes unless that is zero. Symlinks are kept whatever they point at, as
+// in a git checkout, but nothing is ever written outside dir.
 func Unpack(ctx context.Context, archive io.Reader, dir string, maxBytes int64) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// minTokenLength tells a token in the place of a user name from a name.
+	// minTokenLength is the length from which a user name is taken for a token.
 	minTokenLength = 20
 	// MaxMessageLength keeps a server's error page out of a condition.
 	MaxMessageLength = 1024
@@ -35,7 +35,8 @@ func LongestFirst(secrets []string) []string {
 // BasicAuthSecrets returns the secret parts of a user name and password. Some
 // hosts take a token as the name; masking a plain name would garble logs.
 func BasicAuthSecrets(user, password string) []string {
-	if len(user) >= minTokenLength || (password == "" || password == "x-oauth-basic") && user != "git" {
+	noPassword := password == "" || password == "x-oauth-basic"
+	if len(user) >= minTokenLength || noPassword && user != "git" {
 		return []string{user, password}
 	}
 	return []string{password}
@@ -83,8 +84,8 @@ func URL(raw string) string {
 	return scheme + rest
 }
 
-// Error turns the failure of an action into an error that is fit for a
-// status: short, free of credentials, and the same each time it happens.
+// Error turns the failure of an action into an error that is fit for a status: short, free of the secrets, and the
+// same each time it happens. The secrets must be in the order of LongestFirst.
 func Error(ctx context.Context, action string, err error, secrets []string) error {
 	// A connection that the context closed fails in arbitrary ways.
 	if cause := ctx.Err(); errors.Is(cause, context.DeadlineExceeded) {

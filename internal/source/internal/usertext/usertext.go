@@ -10,7 +10,8 @@ func Clean(s string) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(s, byteOrderMark), "\r\n", "\n"))
 }
 
-// CleanPassword keeps spaces, which a password may begin or end with.
+// CleanPassword drops a byte order mark and trailing newlines. It keeps spaces, which a password may begin or end
+// with.
 func CleanPassword(s string) string {
 	return strings.TrimRight(strings.TrimPrefix(s, byteOrderMark), "\r\n")
 }
