@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // stopOnOutput is a tool's stdout, which orders the stop once the tool is under way.
@@ -53,7 +55,7 @@ type onSpawned struct {
 
 func (o onSpawned) Spawned(pid int) { o.do(pid) }
 
-func TestStopEndsAToolThatIsHeldAtItsStart(t *testing.T) {
+func TestStopEndsAToolThatIsPausedAtItsStart(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	job := &Job{StopTimeout: time.Second, Observer: onSpawned{do: func(pid int) {
@@ -63,4 +65,28 @@ func TestStopEndsAToolThatIsHeldAtItsStart(t *testing.T) {
 	err := job.Command(ctx, exec.Command("sleep", "600"), true)
 	assert.ErrorContains(t, err, "interrupt")
 	assert.NotErrorIs(t, err, ErrCrashed)
+}
+
+func TestOutputOfAKilledToolIsAFailureAndNoCrash(t *testing.T) {
+	_, err := Output(t.Context(), exec.Command("sh", "-c", "echo state; echo why >&2; kill -KILL $$"))
+	assert.EqualError(t, err, "signal: killed\nwhy\n")
+	assert.NotErrorIs(t, err, ErrCrashed)
+}
+
+func TestOutputOfAStoppedToolIsNotUsed(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	ready, readyWriter, err := os.Pipe()
+	require.NoError(t, err)
+	defer ready.Close()
+	defer readyWriter.Close()
+	go func() {
+		_, _ = ready.Read(make([]byte, 1))
+		stop()
+	}()
+	cmd := exec.Command("sh", "-c", "trap 'exit 0' INT; echo half; echo >&3; while :; do sleep 0.05; done")
+	cmd.ExtraFiles = []*os.File{readyWriter}
+	printed, err := Output(ctx, cmd)
+	assert.ErrorIs(t, err, context.Canceled)
+	assert.Empty(t, printed)
 }

@@ -1,6 +1,7 @@
 package tofu
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,20 +15,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// cli runs the executable. Commands that may lock or write go through Job.Command, which
-// records and stops them; those that only read go through terraform-exec.
+// cli runs the tofu or terraform executable in the module's folder.
 type cli struct {
-	job    *engine.Job
-	path   string
-	env    map[string]string
-	reader *tfexec.Terraform
+	job  *engine.Job
+	path string
+	env  map[string]string
 	// providers is the namespace's cache of them, if the CLI uses it.
 	providers string
 	// withheld, if set, takes the errors that would go to the log.
@@ -51,15 +49,31 @@ func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, 
 	})
 	env["TF_IN_AUTOMATION"], env["CHECKPOINT_DISABLE"] = "1", "1"
 
-	c := &cli{job: job, path: path, env: env, providers: providers}
-	if c.reader, err = tfexec.NewTerraform(job.Dir, path); err != nil {
+	return &cli{job: job, path: path, env: env, providers: providers}, nil
+}
+
+// read runs a command that takes no lock and writes nothing, and returns its output without logging it.
+func (c *cli) read(ctx context.Context, args ...string) ([]byte, error) {
+	// The CLI's debug log has secrets, and would go to stderr and from there into the error.
+	noDebugLog := map[string]string{"TF_LOG": "", "TF_LOG_CORE": "", "TF_LOG_PATH": "", "TF_LOG_PROVIDER": ""}
+	cmd := exec.Command(c.path, args...) // Output stops it.
+	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env, noDebugLog)
+	return engine.Output(ctx, cmd)
+}
+
+// showPlan decodes a saved plan, keeping every digit of its numbers.
+func (c *cli) showPlan(ctx context.Context, file string) (*tfjson.Plan, error) {
+	printed, err := c.read(ctx, "show", "-json", "-no-color", file)
+	if err != nil {
 		return nil, err
 	}
-	// SetEnv refuses TF_VAR_*, which OpenTofu needs even to read an encrypted state. It keeps the map.
-	shared := map[string]string{}
-	err = c.reader.SetEnv(shared)
-	maps.Copy(shared, env)
-	return c, err
+	var p tfjson.Plan
+	p.UseJSONNumber(true)
+	// A wrapper around the CLI may print more after the plan, which a decoder ignores.
+	if err := json.NewDecoder(bytes.NewReader(printed)).Decode(&p); err != nil {
+		return nil, err
+	}
+	return &p, p.Validate()
 }
 
 // message is one line of what a command prints under -json.

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
@@ -39,8 +37,8 @@ func (e *Engine) plan(ctx context.Context, destroy, lock bool) (*plan, error) {
 	}
 
 	var err error
-	if p.whole, err = e.cli.reader.ShowPlanFile(ctx, p.file, tfexec.JSONNumber(true)); err != nil {
-		return nil, readFailed(ctx, tofuopts.PlanFailed, "Cannot read the plan", err)
+	if p.whole, err = e.cli.showPlan(ctx, p.file); err != nil {
+		return nil, failed(tofuopts.PlanFailed, "Cannot read the plan", err)
 	}
 	for _, r := range p.whole.ResourceChanges {
 		moved := r.PreviousAddress != "" && r.PreviousAddress != r.Address
@@ -132,12 +130,12 @@ func (e *Engine) describePlan(ctx context.Context, p *plan, outcome *engine.Outc
 		return err
 	}
 	if p.text == "" {
-		whole, err := e.cli.reader.ShowPlanFileRaw(ctx, p.file)
+		whole, err := e.cli.read(ctx, "show", "-no-color", p.file)
 		if err != nil {
-			return readFailed(ctx, tofuopts.PlanFailed, "Cannot read the plan", err)
+			return failed(tofuopts.PlanFailed, "Cannot read the plan", err)
 		}
 		var head engine.Head
-		_, _ = io.WriteString(&head, whole) // It never fails.
+		_, _ = head.Write(whole) // It never fails.
 		p.text = head.String()
 	}
 	if outcome.Text.Text, outcome.Text.Outline = p.text, p.outline(); e.options.PlanJSON {

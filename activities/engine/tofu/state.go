@@ -66,20 +66,12 @@ func (i instance) digest() string {
 }
 
 func (e *Engine) pull(ctx context.Context) (s state, err error) {
-	text, err := e.cli.reader.StatePull(ctx)
-	if err == nil && strings.TrimSpace(text) != "" {
-		err = json.Unmarshal([]byte(text), &s)
+	text, err := e.cli.read(ctx, "state", "pull")
+	if err == nil && len(bytes.TrimSpace(text)) > 0 {
+		err = json.Unmarshal(text, &s)
 	}
 	e.concealState(s)
-	return s, readFailed(ctx, tofuopts.InitFailed, "Cannot read the state", err)
-}
-
-// readFailed does not look at the error of a command that was stopped, as terraform-exec's may not print.
-func readFailed(ctx context.Context, step, what string, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return context.Canceled
-	}
-	return failed(step, what, err)
+	return s, failed(tofuopts.InitFailed, "Cannot read the state", err)
 }
 
 // blank is true of no state, and of the empty one that a backend writes when it first sees a workspace.

@@ -47,13 +47,13 @@ var versionLine = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)`)
 
 // identify asks the executable, since an image may give either CLI the other's name.
 func (c *cli) identify(ctx context.Context) (tool, error) {
-	cmd := exec.CommandContext(ctx, c.path, "version")
+	cmd := exec.Command(c.path, "version") // Output stops it.
 	cmd.Dir, cmd.Env = c.job.Scratch, engine.Environ(c.env)
-	printed, err := cmd.Output()
+	printed, err := engine.Output(ctx, cmd)
 	if found := versionLine.FindSubmatch(printed); found != nil {
 		return tool{tofuopts.CLI(found[1]), string(found[2])}, nil
 	}
-	return tool{}, readFailed(ctx, tofuopts.NoExecutable, "Cannot tell the version of "+c.path, err)
+	return tool{}, failed(tofuopts.NoExecutable, "Cannot tell the version of "+c.path, err)
 }
 
 // requireSameCLI refuses to go on with a state that the other CLI wrote, unless the spec names this one. The first write would

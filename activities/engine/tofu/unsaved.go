@@ -68,15 +68,15 @@ func (e *Engine) readUnsaved(ctx context.Context) (s state, file string, err err
 	if err := os.WriteFile(opened, text, 0o600); err != nil {
 		return s, "", err
 	}
-	var plain string
+	var plain []byte
 	if err = e.switchState(ctx, opened); err == nil {
-		plain, err = e.cli.reader.StatePull(ctx)
+		plain, err = e.cli.read(ctx, "state", "pull")
 	}
 	s, file = state{}, filepath.Join(e.job.Scratch, "unsaved-plain")
-	if err := errors.Join(readFailed(ctx, tofuopts.ApplyFailed, "", err), e.switchState(ctx, own)); err != nil {
+	if err := errors.Join(failed(tofuopts.ApplyFailed, "", err), e.switchState(ctx, own)); err != nil {
 		return s, "", err
 	}
-	err = errors.Join(json.Unmarshal([]byte(plain), &s), os.WriteFile(file, []byte(plain), 0o600))
+	err = errors.Join(json.Unmarshal(plain, &s), os.WriteFile(file, plain, 0o600))
 	e.concealState(s)
 	return s, file, err
 }
