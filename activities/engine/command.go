@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"syscall"
 	"time"
 
@@ -99,28 +97,15 @@ func escalate(p *os.Process, stopTimeout time.Duration, exited <-chan struct{}) 
 	_ = p.Kill()
 }
 
-// Environ renders variables for exec. Later maps beat earlier ones.
-func Environ(layers ...map[string]string) []string {
-	merged := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(merged, layer)
-	}
-	var environ []string
-	for _, name := range slices.Sorted(maps.Keys(merged)) {
-		environ = append(environ, name+"="+merged[name])
-	}
-	return environ
-}
+// stopGrace is how long the state may take to read once a run is told to stop.
+const stopGrace = 8 * time.Second
 
-// readingGrace is how long the state may take to read once a run is told to stop.
-const readingGrace = 8 * time.Second
-
-// WithStopGrace returns a context that ends a moment after ctx. A stop must neither undo
-// a success nor hide the creates that it cut short, so the state is still read.
+// WithStopGrace returns a context that ends a few seconds after ctx. It is for reading the state after an operation,
+// since a stop must neither undo a success nor hide the creates that it interrupted.
 func WithStopGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(readingGrace, cancel) })
-	return lingering, func() {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
+	return extended, func() {
 		unwatch()
 		cancel()
 	}

@@ -2,7 +2,7 @@ package engine
 
 import "bytes"
 
-// MaxPlanText is what a Secret or a ConfigMap can hold of a plan.
+// MaxPlanText is the size of the largest plan text that fits in a Secret or a ConfigMap.
 const MaxPlanText = 1<<20 - 1024
 
 // Head keeps the start of a plan's text, in whole lines: half a secret could not be masked.
@@ -13,7 +13,8 @@ type Head struct {
 
 func (h *Head) Write(p []byte) (int, error) {
 	room := MaxPlanText - len(h.kept)
-	h.kept, h.cut = append(h.kept, p[:min(len(p), room)]...), h.cut || len(p) > room
+	h.kept = append(h.kept, p[:min(len(p), room)]...)
+	h.cut = h.cut || len(p) > room
 	return len(p), nil
 }
 

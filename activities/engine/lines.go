@@ -8,17 +8,18 @@ import (
 // maxLine bounds the memory for output that has no line ends.
 const maxLine = 1 << 20
 
-// Lines passes on whole lines, so that no secret is split between two writes.
+// Lines is a writer that calls Emit with each whole line, so that no secret is split between two writes.
 type Lines struct {
 	Emit    func(string)
 	pending []byte
-	// skipping is set within a line too long to hold, and so to mask.
+	// skipping is set within a line that is too long to buffer, and so cannot be masked.
 	skipping bool
 }
 
 func (w *Lines) Write(p []byte) (int, error) {
 	for chunk := range bytes.Lines(p) {
-		if w.skipping = w.skipping || len(w.pending)+len(chunk) > maxLine; !w.skipping {
+		w.skipping = w.skipping || len(w.pending)+len(chunk) > maxLine
+		if !w.skipping {
 			w.pending = append(w.pending, chunk...)
 		}
 		if bytes.HasSuffix(chunk, []byte("\n")) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Outline lists a plan's actions, one a line. It is open to those who may not see values.
+// Outline lists a plan's actions, one a line. It has no values, so it can be shown to those who may not see them.
 func Outline(steps []Step) string {
 	lines := make([]string, len(steps))
 	for i, step := range steps {

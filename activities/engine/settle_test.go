@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"testing"
 
@@ -20,19 +19,4 @@ func TestSettlingGoesOnPastAFailureButNotPastALock(t *testing.T) {
 	})
 	assert.Equal(t, []string{"a", "b", "c"}, tried)
 	assert.ErrorContains(t, err, "a: no such id")
-}
-
-func TestAResourceIsKnownByMoreThanItsName(t *testing.T) {
-	for attributes, identifier := range map[string]string{
-		`{"arn": "arn:aws:iam::1:role/app"}`:    "arn:aws:iam::1:role/app",
-		`{"metadata": {"uid": "u-1"}}`:          "u-1",
-		`{"metadata": [{"uid": "u-1"}]}`:        "u-1",
-		`{"arn": {"ciphertext": "x"}}`:          "role app",
-		`{"arn": null, "metadata": {"a": "b"}}`: "role app",
-		`{"metadata": {"uid": "[secret]"}}`:     "role app",
-	} {
-		var decoded map[string]json.RawMessage
-		assert.NoError(t, json.Unmarshal([]byte(attributes), &decoded))
-		assert.Equal(t, identifier, CloudIdentifier("role", "app", decoded), attributes)
-	}
 }

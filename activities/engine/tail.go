@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Tail keeps the end of a stream.
+// Tail is a writer that keeps only the end of a stream.
 type Tail struct {
 	kept []byte
 	cut  bool
@@ -13,7 +13,8 @@ type Tail struct {
 
 func (t *Tail) Write(p []byte) (int, error) {
 	const limit = 64 << 10
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*limit {
+	t.kept = append(t.kept, p...)
+	if len(t.kept) > 2*limit {
 		t.kept, t.cut = slices.Clone(t.kept[len(t.kept)-limit:]), true
 	}
 	return len(p), nil

@@ -1,4 +1,4 @@
-// Package conformance holds what every engine must do alike. Each test runs once for each kind.
+// Package conformance tests what every engine must do alike. Most tests run once for each kind.
 package conformance
 
 import (

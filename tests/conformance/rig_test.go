@@ -35,7 +35,7 @@ type rig struct {
 	cache   string
 	// program gives the files of a project with that many resources, of a type that is built into the engine.
 	program func(resources int) map[string]string
-	// load and store reach the state behind the engine's back.
+	// load and store reach the state without the engine.
 	load  func() string
 	store func(state string)
 }
@@ -45,11 +45,11 @@ func useEngines(t *testing.T, aws *harness.Moto) map[string]string {
 	tools, err := toolchain.Ensure(t.Context(), t.Output(), toolchain.Pulumi, toolchain.PulumiLanguageYAML, toolchain.Tofu)
 	require.NoError(t, err)
 	t.Setenv("PATH", strings.Join(append(tools.Dirs(), os.Getenv("PATH")), string(os.PathListSeparator)))
-	refuser := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(refuser.Close)
+	notFound := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(notFound.Close)
 	env := map[string]string{
-		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "PULUMI_API": refuser.URL,
-		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true", "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES": ".*=" + refuser.URL,
+		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "PULUMI_API": notFound.URL,
+		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true", "PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES": ".*=" + notFound.URL,
 	}
 	for _, pair := range aws.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -119,8 +119,8 @@ const (
 )
 
 // open makes an engine in a fresh folder, as each run has.
-func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.Engine, *witness) {
-	dir, seen := t.TempDir(), &witness{}
+func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.Engine, *stepObserver) {
+	dir, seen := t.TempDir(), &stepObserver{}
 	for name, content := range r.program(resources) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
@@ -134,14 +134,14 @@ func (r *rig) open(t *testing.T, resources int, expected expectation) (engine.En
 	return eng, seen
 }
 
-// witness notes whether an engine has reached a resource.
-type witness struct{ touched atomic.Bool }
+// stepObserver notes whether an engine has reached a resource.
+type stepObserver struct{ reachedResource atomic.Bool }
 
-func (w *witness) Step(engine.Step)                 { w.touched.Store(true) }
-func (*witness) Stage(string)                       {}
-func (*witness) Spawned(int)                        {}
-func (*witness) LockInDoubt()                       {}
-func (*witness) Masker() *mask.Masker               { return mask.New() }
-func (*witness) Journal([]contract.JournalEntry)    {}
-func (*witness) Advance(contract.InterruptedCreate) {}
-func (*witness) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }
+func (w *stepObserver) Step(engine.Step)                 { w.reachedResource.Store(true) }
+func (*stepObserver) Stage(string)                       {}
+func (*stepObserver) Spawned(int)                        {}
+func (*stepObserver) LockInDoubt()                       {}
+func (*stepObserver) Masker() *mask.Masker               { return mask.New() }
+func (*stepObserver) Journal([]contract.JournalEntry)    {}
+func (*stepObserver) Advance(contract.InterruptedCreate) {}
+func (*stepObserver) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }

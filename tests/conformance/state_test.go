@@ -53,7 +53,7 @@ func (r *rig) refuses(t *testing.T, state string, expected expectation, reason c
 			assert.Equal(t, reason, problem.Reason, problem.Message)
 			assert.Contains(t, problem.Message, phrase)
 		}
-		assert.False(t, seen.touched.Load(), "operation %d reached a resource", i)
+		assert.False(t, seen.reachedResource.Load(), "operation %d reached a resource", i)
 		if !assert.Equal(t, state, r.load(), "operation %d wrote the state", i) {
 			r.store(state)
 		}

@@ -1,7 +1,6 @@
 package cloudformation
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,8 +16,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 )
 
-// prepare brings the stack to rest and plans the way on from there, once.
-func (e *Engine) prepare(ctx context.Context) error {
+// prepare waits for any operation in flight to end, and then plans from the stack's status. It plans only once.
+func (e *cfnEngine) prepare(ctx context.Context) error {
 	if e.planned != nil {
 		return nil
 	}
@@ -41,7 +40,8 @@ func (e *Engine) prepare(ctx context.Context) error {
 		e.planned = e.recreation(t)
 		return nil
 	case class == stuck && e.job.DescribePlan:
-		e.planned = &plan{template: t, rollBack: true, counts: contract.Counts{Other: 1}, steps: []string{"complete the rollback of " + *e.stack.StackId + ", and then plan again"}}
+		step := "complete the rollback of " + *e.stack.StackId + ", and then plan again"
+		e.planned = &plan{template: t, rollBack: true, counts: contract.Counts{Other: 1}, steps: []string{step}}
 		return nil
 	case class == stuck:
 		err = e.continueRollback(ctx)
@@ -49,17 +49,18 @@ func (e *Engine) prepare(ctx context.Context) error {
 		e.note(true, "The stack is %s after an earlier operation.", e.stack.StackStatus)
 	}
 	if err == nil && classOf(e.stack) != absent {
-		err = e.sweep(ctx)
+		err = e.deleteStaleChangeSets(ctx)
 	}
 	if err == nil {
-		e.planned, err = e.propose(ctx, t)
+		e.planned, err = e.createChangeSet(ctx, t)
 	}
 	return err
 }
 
-// rejoin waits for an operation in flight. If an earlier attempt at this run began it, its result is the run's.
-func (e *Engine) rejoin(ctx context.Context) error {
-	if err := e.look(ctx, e.options.StackName); err != nil {
+// rejoin waits for an operation in flight. If an earlier attempt at this run began the operation, its result is the
+// run's, and rejoin sets planned.
+func (e *cfnEngine) rejoin(ctx context.Context) error {
+	if err := e.describeStack(ctx, e.options.StackName); err != nil {
 		return err
 	}
 	switch class := classOf(e.stack); {
@@ -75,19 +76,21 @@ func (e *Engine) rejoin(ctx context.Context) error {
 		return err
 	}
 	e.planned = &plan{done: true}
-	_ = e.read(ctx, e.planned, *e.stack.ChangeSetId) // The counts are not worth a failure.
+	_ = e.readChangeSet(ctx, e.planned, *e.stack.ChangeSetId) // The counts are not worth a failure.
 	e.note(false, "Rejoined the change set %s.", e.planned.changeSet)
-	return e.follow(ctx)
+	return e.awaitExecution(ctx)
 }
 
-func (e *Engine) continueRollback(ctx context.Context) error {
+func (e *cfnEngine) continueRollback(ctx context.Context) error {
 	e.note(true, "The stack is %s; continuing its rollback.", e.stack.StackStatus)
 	var err error
 	if e.stack.StackStatus == cfntypes.StackStatusUpdateFailed {
-		// Someone updated it with rollback turned off, so none has begun.
+		// Someone updated the stack with rollback turned off, so no rollback has begun.
 		_, err = e.api.RollbackStack(ctx, &cfn.RollbackStackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()})
 	} else {
-		_, err = e.api.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()})
+		_, err = e.api.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{
+			StackName: e.stack.StackId, ClientRequestToken: newToken(),
+		})
 	}
 	if err != nil {
 		return failed(cfnopts.RollbackFailed, "Cannot continue the rollback", err)
@@ -98,13 +101,16 @@ func (e *Engine) continueRollback(ctx context.Context) error {
 	return e.operationFailed(ctx)
 }
 
-// newToken makes the SDK's own retries of a request harmless.
+// newToken returns an idempotency token, which makes the SDK's own retries of a request harmless.
 func newToken() *string { return new("holdfast-" + rand.Text()) }
 
 // carryOut does what was planned.
-func (e *Engine) carryOut(ctx context.Context) error {
+func (e *cfnEngine) carryOut(ctx context.Context) error {
 	if e.planned.rollBack {
-		return cmp.Or[error](e.continueRollback(ctx), contract.Problemf(contract.ReasonPlanChanged, "The rollback is complete, so the update can be planned."))
+		if err := e.continueRollback(ctx); err != nil {
+			return err
+		}
+		return contract.Problemf(contract.ReasonPlanChanged, "The rollback is complete, so the update can be planned.")
 	}
 	if e.planned.recreate {
 		if err := e.mayRecreate(ctx); err != nil {
@@ -114,7 +120,7 @@ func (e *Engine) carryOut(ctx context.Context) error {
 		if err := e.deleteStack(ctx, toRecreate); err != nil {
 			return err
 		}
-		fresh, err := e.propose(ctx, e.planned.template)
+		fresh, err := e.createChangeSet(ctx, e.planned.template)
 		if err != nil {
 			return err
 		}
@@ -130,7 +136,7 @@ func (e *Engine) carryOut(ctx context.Context) error {
 
 	e.note(false, "Created the change set %s: %s.", p.changeSet, p.counts)
 	e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "execute", Done: true})
-	// Once it is asked for, a stop must not leave it unknown whether it began.
+	// A stop must not cancel this request at once, or it would be unknown whether the execution began.
 	starting, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	if _, err := e.api.ExecuteChangeSet(starting, &cfn.ExecuteChangeSetInput{
@@ -139,13 +145,15 @@ func (e *Engine) carryOut(ctx context.Context) error {
 	}); err != nil {
 		return failed(cfnopts.ChangeSetFailed, "Cannot execute the change set", err)
 	}
-	p.done, e.unexecuted, e.stack = true, "", &cfntypes.Stack{StackId: &p.stackID}
+	p.done = true
+	e.unexecuted = ""
+	e.stack = &cfntypes.Stack{StackId: &p.stackID}
 	e.note(false, "Started to execute the change set.")
-	return e.follow(ctx)
+	return e.awaitExecution(ctx)
 }
 
-// mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may hold data.
-func (e *Engine) mayRecreate(ctx context.Context) error {
+// mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may contain data.
+func (e *cfnEngine) mayRecreate(ctx context.Context) error {
 	if e.job.Approved || e.stack.StackStatus != cfntypes.StackStatusDeleteFailed {
 		return nil // The other statuses that call for a recreation follow only a first create.
 	}
@@ -159,19 +167,21 @@ func (e *Engine) mayRecreate(ctx context.Context) error {
 		return failed(cfnopts.CallFailed, "Cannot read the stack's events", err)
 	}
 	return contract.Problemf(contract.ReasonNeedsApproval,
-		"The stack was complete once, and was then found in %s. The only way on is to delete what is left of it, with any data, and create it anew.", e.stack.StackStatus)
+		"The stack was complete once, and was then found in %s. "+
+			"The only way on is to delete what is left of it, with any data, and create it anew.", e.stack.StackStatus)
 }
 
-// follow sees the planned change set's execution through.
-func (e *Engine) follow(ctx context.Context) error {
-	// For a moment the stack may still show its status from before.
+// awaitExecution waits for the execution of the planned change set to end, and reports whether it failed.
+func (e *cfnEngine) awaitExecution(ctx context.Context) error {
+	// For a moment the stack may still show its earlier status, so the change set's own status is polled too.
 	var execution cfntypes.ExecutionStatus
 	err := e.poll(ctx, func() (bool, error) {
 		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &e.planned.changeSet})
-		if err != nil && !says(err, "ChangeSetNotFound", "does not exist") {
+		if err != nil && !refusedWith(err, "ChangeSetNotFound", "does not exist") {
 			return true, failed(cfnopts.CallFailed, "Cannot describe the change set", err)
 		}
-		if execution = ""; err == nil {
+		execution = ""
+		if err == nil {
 			execution = set.ExecutionStatus
 		}
 		pending := execution == cfntypes.ExecutionStatusAvailable || execution == cfntypes.ExecutionStatusExecuteInProgress
@@ -184,7 +194,8 @@ func (e *Engine) follow(ctx context.Context) error {
 	case err == nil && classOf(e.stack) != healthy:
 		return e.operationFailed(ctx)
 	case err == nil && (execution == cfntypes.ExecutionStatusExecuteFailed || execution == cfntypes.ExecutionStatusObsolete):
-		return engine.Failed(cfnopts.ChangeSetFailed, "The change set is %s, and the stack %s by another's doing.", execution, e.stack.StackStatus)
+		return engine.Failed(cfnopts.ChangeSetFailed,
+			"The change set is %s, and the stack %s by another's doing.", execution, e.stack.StackStatus)
 	}
 	return err
 }
@@ -192,10 +203,11 @@ func (e *Engine) follow(ctx context.Context) error {
 func aborted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), engine.ErrAborted) }
 
 // abort cancels an update, and waits a while for its rollback. AWS cannot cancel a creation.
-func (e *Engine) abort(ctx context.Context) {
+func (e *cfnEngine) abort(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.job.StopTimeout)
 	defer cancel()
-	if _, err := e.api.CancelUpdateStack(ctx, &cfn.CancelUpdateStackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()}); err != nil {
+	request := &cfn.CancelUpdateStackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()}
+	if _, err := e.api.CancelUpdateStack(ctx, request); err != nil {
 		e.note(true, "%v. The operation goes on in AWS.", failed("", "Cannot cancel", err))
 		return
 	}

@@ -16,20 +16,20 @@ import (
 )
 
 // Destroy implements engine.Engine.
-func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
+func (e *cfnEngine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	err := e.destroy(ctx)
 	return e.outcome("delete"), err
 }
 
-func (e *Engine) destroy(ctx context.Context) error {
-	if err := e.look(ctx, e.options.StackName); err != nil {
+func (e *cfnEngine) destroy(ctx context.Context) error {
+	if err := e.describeStack(ctx, e.options.StackName); err != nil {
 		return err
 	}
 	switch class := classOf(e.stack); {
 	case class == inReview:
-		if err := e.sweep(ctx); err != nil && !errors.Is(err, errInReview) {
+		if err := e.deleteStaleChangeSets(ctx); err != nil && !errors.Is(err, errInReview) {
 			return err
-		} else if !e.unborn {
+		} else if !e.ownsStackInReview {
 			return e.confirmDeleted(ctx)
 		}
 	case class == absent:
@@ -37,7 +37,7 @@ func (e *Engine) destroy(ctx context.Context) error {
 	case !e.owned() && e.job.StateExpected:
 		return e.notOwned()
 	case !e.owned():
-		return nil // No attempt got as far as making one.
+		return nil // The stack is someone else's, and no attempt of this object created one.
 	}
 	if err := e.await(ctx); err != nil || classOf(e.stack) == absent {
 		return err
@@ -46,15 +46,17 @@ func (e *Engine) destroy(ctx context.Context) error {
 	return e.deleteStack(ctx, "")
 }
 
-// toRecreate ends the token of a deletion that a creation is to follow. AWS keeps it in the stack's events.
+// toRecreate ends the request token of a deletion that a creation is to follow. AWS keeps the token in the stack's
+// events, where a later attempt finds it.
 const toRecreate = "-to-recreate"
 
-// deleteStack deletes the very stack that was last looked at.
-func (e *Engine) deleteStack(ctx context.Context, purpose string) error {
+// deleteStack deletes the stack that was last described, by its id. purpose ends the request's token.
+func (e *cfnEngine) deleteStack(ctx context.Context, purpose string) error {
 	if classOf(e.stack) != inReview {
 		e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "delete", Done: true})
 	}
-	if _, err := e.api.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: e.stack.StackId, ClientRequestToken: new(*newToken() + purpose)}); err != nil {
+	request := &cfn.DeleteStackInput{StackName: e.stack.StackId, ClientRequestToken: new(*newToken() + purpose)}
+	if _, err := e.api.DeleteStack(ctx, request); err != nil {
 		return failed(cfnopts.CallFailed, "Cannot delete the stack", err)
 	}
 	if err := e.await(ctx); err != nil || classOf(e.stack) == absent {
@@ -63,9 +65,9 @@ func (e *Engine) deleteStack(ctx context.Context, purpose string) error {
 	return e.operationFailed(ctx)
 }
 
-// confirmDeleted accepts the absence of a deployed stack only on AWS's word that it was
-// deleted, as by an attempt whose end was never heard.
-func (e *Engine) confirmDeleted(ctx context.Context) error {
+// confirmDeleted accepts that a deployed stack is absent only if AWS lists it as deleted, as it does after an attempt
+// whose result was lost.
+func (e *cfnEngine) confirmDeleted(ctx context.Context) error {
 	if !e.job.StateExpected {
 		return nil
 	}
@@ -73,12 +75,13 @@ func (e *Engine) confirmDeleted(ctx context.Context) error {
 		return failed(cfnopts.CallFailed, "Cannot list the deleted stacks", err)
 	}
 	return contract.Problemf(contract.ReasonStateMissing,
-		"The stack %s was deployed, but the account %s in %s has neither it nor a record of its deletion. If it is gone, force-finalize the object.", e.options.StackName, e.account, e.config.Region)
+		"The stack %s was deployed, but the account %s in %s has neither it nor a record of its deletion. "+
+			"If it is gone, force-finalize the object.", e.options.StackName, e.account, e.config.Region)
 }
 
 // deletedToRecreate reports whether a missing stack is one that an earlier attempt was in the middle of creating anew.
-func (e *Engine) deletedToRecreate(ctx context.Context) bool {
-	id, _ := e.lastDeleted(ctx) // In doubt, it was not.
+func (e *cfnEngine) deletedToRecreate(ctx context.Context) bool {
+	id, _ := e.lastDeleted(ctx) // After an error, the answer is no.
 	if id == "" {
 		return false
 	}
@@ -86,8 +89,8 @@ func (e *Engine) deletedToRecreate(ctx context.Context) bool {
 	return len(events) > 0 && strings.HasSuffix(aws.ToString(events[0].ClientRequestToken), toRecreate)
 }
 
-// lastDeleted returns the id of the object's stack that was deleted last, of those in the 90 days that AWS remembers.
-func (e *Engine) lastDeleted(ctx context.Context) (id string, err error) {
+// lastDeleted returns the id of the object's most recently deleted stack, or "". AWS lists deleted stacks for 90 days.
+func (e *cfnEngine) lastDeleted(ctx context.Context) (id string, err error) {
 	var last time.Time
 	request := &cfn.ListStacksInput{StackStatusFilter: []cfntypes.StackStatus{cfntypes.StackStatusDeleteComplete}}
 	for pages := cfn.NewListStacksPaginator(e.api, request); pages.HasMorePages(); {
@@ -103,7 +106,7 @@ func (e *Engine) lastDeleted(ctx context.Context) (id string, err error) {
 			if err != nil {
 				return "", err
 			}
-			if len(described.Stacks) > 0 && e.named(described.Stacks[0].Tags) {
+			if len(described.Stacks) > 0 && e.namesObject(described.Stacks[0].Tags) {
 				id, last = *summary.StackId, aws.ToTime(summary.DeletionTime)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 // Drift implements engine.Engine. It first checks that the stack still has its template.
-func (e *Engine) Drift(ctx context.Context) ([]string, error) {
+func (e *cfnEngine) Drift(ctx context.Context) ([]string, error) {
 	if err := e.checkInSync(ctx); err != nil {
 		return nil, err
 	}
@@ -26,7 +26,9 @@ func (e *Engine) Drift(ctx context.Context) ([]string, error) {
 	}
 	var detection *cfn.DescribeStackDriftDetectionStatusOutput
 	err = e.poll(ctx, func() (done bool, err error) {
-		detection, err = e.api.DescribeStackDriftDetectionStatus(ctx, &cfn.DescribeStackDriftDetectionStatusInput{StackDriftDetectionId: started.StackDriftDetectionId})
+		detection, err = e.api.DescribeStackDriftDetectionStatus(ctx, &cfn.DescribeStackDriftDetectionStatusInput{
+			StackDriftDetectionId: started.StackDriftDetectionId,
+		})
 		return err == nil && detection.DetectionStatus != cfntypes.StackDriftDetectionStatusDetectionInProgress, err
 	})
 	if err != nil {
@@ -34,19 +36,21 @@ func (e *Engine) Drift(ctx context.Context) ([]string, error) {
 	}
 
 	drifted, err := e.driftedResources(ctx)
-	// A detection that failed on some resources has still found what it has.
+	// A detection that failed on some resources may still have found drift in others.
 	if err == nil && len(drifted) == 0 && detection.DetectionStatus == cfntypes.StackDriftDetectionStatusDetectionFailed {
 		err = errors.New(aws.ToString(detection.DetectionStatusReason))
 	}
 	return drifted, failed(cfnopts.CallFailed, "Cannot look for drift", err)
 }
 
-func (e *Engine) checkInSync(ctx context.Context) error {
+// checkInSync fails with ReasonOutOfSync unless the stack is idle, is the object's, and matches its template and
+// parameters.
+func (e *cfnEngine) checkInSync(ctx context.Context) error {
 	t, err := e.readTemplate()
 	if err != nil {
 		return err
 	}
-	if err := e.look(ctx, e.options.StackName); err != nil {
+	if err := e.describeStack(ctx, e.options.StackName); err != nil {
 		return err
 	}
 	switch class := classOf(e.stack); {
@@ -55,20 +59,22 @@ func (e *Engine) checkInSync(ctx context.Context) error {
 	case class != healthy && class != recoverable, !e.owned():
 		return contract.Problemf(contract.ReasonOutOfSync, "The stack was changed by someone else, and is %s.", e.stack.StackStatus)
 	}
-	if err := e.sweep(ctx); err != nil {
+	if err := e.deleteStaleChangeSets(ctx); err != nil {
 		return err
 	}
-	p, err := e.propose(ctx, t)
+	p, err := e.createChangeSet(ctx, t)
 	if err == nil && p.differs() {
 		return contract.Problemf(contract.ReasonOutOfSync, "The stack no longer matches its template and parameters: %s.", p.counts)
 	}
 	return err
 }
 
-func (e *Engine) driftedResources(ctx context.Context) (drifted []string, err error) {
+func (e *cfnEngine) driftedResources(ctx context.Context) (drifted []string, err error) {
 	request := &cfn.DescribeStackResourceDriftsInput{
-		StackName:                       e.stack.StackId,
-		StackResourceDriftStatusFilters: []cfntypes.StackResourceDriftStatus{cfntypes.StackResourceDriftStatusModified, cfntypes.StackResourceDriftStatusDeleted},
+		StackName: e.stack.StackId,
+		StackResourceDriftStatusFilters: []cfntypes.StackResourceDriftStatus{
+			cfntypes.StackResourceDriftStatusModified, cfntypes.StackResourceDriftStatusDeleted,
+		},
 	}
 	for pages := cfn.NewDescribeStackResourceDriftsPaginator(e.api, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)

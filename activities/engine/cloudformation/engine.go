@@ -1,14 +1,13 @@
 // Package cloudformation is the engine for AWS CloudFormation. A change set is the plan.
 //
-// Operations run in AWS, so they outlive a runner. Each attempt begins by waiting for the
-// stack to be still, and takes the result of a change set that its own run has executed.
+// Operations run in AWS, so they outlive a runner. Each attempt first waits for any operation in flight to end. If an
+// earlier attempt at the same run began that operation, its result is taken as this attempt's.
 package cloudformation
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path/filepath"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,8 +20,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// Engine manages one stack for one job.
-type Engine struct {
+// cfnEngine manages one stack for one job.
+type cfnEngine struct {
 	job     *engine.Job
 	options cfnopts.Options
 
@@ -31,28 +30,31 @@ type Engine struct {
 	api     *cfn.Client
 	account string
 
-	// stack is as last seen, and nil if there is none.
+	// stack is the stack as it was last described. It is nil if there is none.
 	stack *cfntypes.Stack
 	// planned is what the next apply carries out.
 	planned *plan
-	// unexecuted is a change set of this job, and unborn says that its stack is one that only it has made.
+	// unexecuted is the id of a change set that this job has made and not executed.
 	unexecuted string
-	unborn     bool
+	// ownsStackInReview says that only the object's change sets have named the stack, so it may be deleted while in
+	// review.
+	ownsStackInReview bool
 
 	events []contract.Event
 }
 
 // New reads the job's options.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &Engine{job: job}
+	e := &cfnEngine{job: job}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
 	return e, nil
 }
 
-// Inspect implements engine.Engine. A stack's name is unique in an account's region, so it asks AWS for the account.
-func (e *Engine) Inspect(ctx context.Context) (engine.Project, error) {
+// Inspect implements engine.Engine. A stack's name is unique only within an account and a region, so Inspect asks AWS
+// for the account.
+func (e *cfnEngine) Inspect(ctx context.Context) (engine.Project, error) {
 	if err := e.connect(ctx); err != nil {
 		return engine.Project{}, err
 	}
@@ -63,10 +65,12 @@ func (e *Engine) Inspect(ctx context.Context) (engine.Project, error) {
 }
 
 // Probe implements engine.Engine.
-func (e *Engine) Probe(ctx context.Context) error { return e.look(ctx, e.options.StackName) }
+func (e *cfnEngine) Probe(ctx context.Context) error {
+	return e.describeStack(ctx, e.options.StackName)
+}
 
 // Plan implements engine.Engine.
-func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
+func (e *cfnEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	err := e.prepare(ctx)
 	outcome := e.outcome("plan")
 	if err == nil && !outcome.Rejoined {
@@ -76,7 +80,7 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 }
 
 // Apply implements engine.Engine.
-func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
+func (e *cfnEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	err := e.prepare(ctx)
 	if err == nil {
 		err = e.carryOut(ctx)
@@ -88,17 +92,19 @@ func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
 	return outcome, err
 }
 
-func (e *Engine) outcome(verb string) engine.Outcome {
+func (e *cfnEngine) outcome(verb string) engine.Outcome {
 	// A stack whose creation failed is deleted by the next attempt, and that is no loss.
 	class := classOf(e.stack)
-	outcome := engine.Outcome{Verb: verb, Events: e.events, MayHaveNoState: class != healthy && class != recoverable && class != stuck}
+	lasts := class == healthy || class == recoverable || class == stuck
+	outcome := engine.Outcome{Verb: verb, Events: e.events, MayHaveNoState: !lasts}
 	if p := e.planned; p != nil && p.done {
-		outcome.Changes, outcome.Permalink, outcome.Rejoined = p.counts, p.changeSet, verb == "plan"
+		outcome.Changes, outcome.Permalink = p.counts, p.changeSet
+		outcome.Rejoined = verb == "plan"
 	}
 	return outcome
 }
 
-func (e *Engine) outputs() snapshot.Outputs {
+func (e *cfnEngine) outputs() snapshot.Outputs {
 	outputs := snapshot.Outputs{}
 	for _, output := range e.stack.Outputs {
 		value, _ := json.Marshal(aws.ToString(output.OutputValue)) // A string always encodes.
@@ -108,40 +114,36 @@ func (e *Engine) outputs() snapshot.Outputs {
 }
 
 // ReadState implements engine.Engine. AWS keeps a resource in one stack only, so there are no states to compare.
-func (e *Engine) ReadState(context.Context) (engine.Outcome, error) {
+func (e *cfnEngine) ReadState(context.Context) (engine.Outcome, error) {
 	return engine.Outcome{State: &contract.StateSummary{Populated: e.job.ResourcesExpected}}, nil
 }
 
 // Recover implements engine.Engine. AWS records every create, so none is ever interrupted.
-func (e *Engine) Recover(_ context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
+func (e *cfnEngine) Recover(_ context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	if len(resolutions) > 0 {
-		return engine.Outcome{}, fmt.Errorf("%s: it is not an interrupted create", resolutions[0].Resource)
+		return engine.Outcome{}, fmt.Errorf("%s: %w", resolutions[0].Resource, engine.ErrNotInterrupted)
 	}
 	return engine.Outcome{}, nil
 }
 
-// Close implements engine.Closer. What it cannot remove, the next job does.
-func (e *Engine) Close(ctx context.Context) {
+// Close implements engine.Closer. It deletes the job's unexecuted change set, or the empty stack which that created.
+// The next job removes whatever Close cannot.
+func (e *cfnEngine) Close(ctx context.Context) {
 	ctx, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	if e.unexecuted == "" {
 		return
 	}
-	if e.unborn && e.look(ctx, e.options.StackName) == nil && classOf(e.stack) == inReview {
+	if e.ownsStackInReview && e.describeStack(ctx, e.options.StackName) == nil && classOf(e.stack) == inReview {
 		_ = e.deleteStack(ctx, "")
 		return
 	}
 	_, _ = e.api.DeleteChangeSet(ctx, &cfn.DeleteChangeSetInput{ChangeSetName: &e.unexecuted})
 }
 
-func (e *Engine) note(warning bool, format string, args ...any) {
+// note logs a message, and reports it as an event.
+func (e *cfnEngine) note(warning bool, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	e.events = append(e.events, contract.Event{Warning: warning, Reason: contract.ReasonRunProgress, Message: message})
-	e.log(message)
-}
-
-func (e *Engine) log(line string) {
-	log := e.job.Observer.Log()
-	defer log.Close()
-	_, _ = io.WriteString(log, line)
+	e.job.Log(message)
 }

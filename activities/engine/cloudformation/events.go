@@ -20,8 +20,11 @@ const maxCauses = 5
 
 const nestedStack = "AWS::CloudFormation::Stack"
 
-// eventsSince returns, oldest first, the events from the latest that begins an operation, as far as they came after the one seen.
-func (e *Engine) eventsSince(ctx context.Context, stackID, seen string, begins func(cfntypes.StackEvent) bool) (events []cfntypes.StackEvent, err error) {
+// eventsSince returns a stack's latest events, oldest first. It goes back to the last event that matches begins, which
+// is included, or to the one whose id is seen, which is not.
+func (e *cfnEngine) eventsSince(
+	ctx context.Context, stackID, seen string, begins func(cfntypes.StackEvent) bool,
+) (events []cfntypes.StackEvent, err error) {
 	defer func() { slices.Reverse(events) }()
 	for pages := cfn.NewDescribeStackEventsPaginator(e.api, &cfn.DescribeStackEventsInput{StackName: &stackID}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
@@ -32,7 +35,8 @@ func (e *Engine) eventsSince(ctx context.Context, stackID, seen string, begins f
 			if aws.ToString(event.EventId) == seen {
 				return events, nil
 			}
-			if events = append(events, event); begins(event) {
+			events = append(events, event)
+			if begins(event) {
 				return events, nil
 			}
 		}
@@ -40,6 +44,7 @@ func (e *Engine) eventsSince(ctx context.Context, stackID, seen string, begins f
 	return events, nil
 }
 
+// ofStack reports whether an event is about the stack itself, and not about one of its resources.
 func ofStack(event cfntypes.StackEvent) bool {
 	return aws.ToString(event.PhysicalResourceId) == aws.ToString(event.StackId)
 }
@@ -47,7 +52,8 @@ func ofStack(event cfntypes.StackEvent) bool {
 // beginsOperation is false of a rollback, which belongs to the operation that it undoes.
 func beginsOperation(event cfntypes.StackEvent) bool {
 	return ofStack(event) && slices.Contains([]cfntypes.ResourceStatus{
-		cfntypes.ResourceStatusCreateInProgress, cfntypes.ResourceStatusUpdateInProgress, cfntypes.ResourceStatusDeleteInProgress, cfntypes.ResourceStatusImportInProgress,
+		cfntypes.ResourceStatusCreateInProgress, cfntypes.ResourceStatusUpdateInProgress,
+		cfntypes.ResourceStatusDeleteInProgress, cfntypes.ResourceStatusImportInProgress,
 	}, event.ResourceStatus)
 }
 
@@ -60,11 +66,11 @@ func nameOf(event cfntypes.StackEvent) string {
 }
 
 // showProgress passes on the new events, and returns the id of the last.
-func (e *Engine) showProgress(ctx context.Context, stackID, seen string) string {
+func (e *cfnEngine) showProgress(ctx context.Context, stackID, seen string) string {
 	events, _ := e.eventsSince(ctx, stackID, seen, beginsOperation) // Progress is not worth a failure.
 	for _, event := range events {
 		seen = aws.ToString(event.EventId)
-		e.log(fmt.Sprintf("%s %s %s", nameOf(event), event.ResourceStatus, aws.ToString(event.ResourceStatusReason)))
+		e.job.Log(fmt.Sprintf("%s %s %s", nameOf(event), event.ResourceStatus, aws.ToString(event.ResourceStatusReason)))
 		if action, working := strings.CutSuffix(string(event.ResourceStatus), "_IN_PROGRESS"); !ofStack(event) {
 			e.job.Observer.Step(engine.Step{Resource: nameOf(event), Action: strings.ToLower(action), Done: !working})
 		}
@@ -72,8 +78,8 @@ func (e *Engine) showProgress(ctx context.Context, stackID, seen string) string 
 	return seen
 }
 
-// causes names the resources that the latest operation failed on, those of nested stacks too.
-func (e *Engine) causes(ctx context.Context, stackID string, begins func(cfntypes.StackEvent) bool) []string {
+// causes names the resources at which the latest operation failed, including those of nested stacks.
+func (e *cfnEngine) causes(ctx context.Context, stackID string, begins func(cfntypes.StackEvent) bool) []string {
 	events, err := e.eventsSince(ctx, stackID, "", begins)
 	var causes []string
 	for _, event := range events {
@@ -97,12 +103,13 @@ func (e *Engine) causes(ctx context.Context, stackID string, begins func(cfntype
 	return causes[:min(len(causes), maxCauses)]
 }
 
-// operationFailed explains a stack that has not come to rest as it should.
-func (e *Engine) operationFailed(ctx context.Context) error {
+// operationFailed returns the error for an operation that has left the stack in the wrong status.
+func (e *cfnEngine) operationFailed(ctx context.Context) error {
 	if classOf(e.stack) == absent {
 		return engine.Failed(cfnopts.Unrecoverable, "The stack was deleted while it was being deployed.")
 	}
-	detail := map[class]string{unrecoverable: cfnopts.Unrecoverable, stuck: cfnopts.RollbackFailed, unexpected: cfnopts.UnexpectedStatus}[classOf(e.stack)]
+	details := map[class]string{unrecoverable: cfnopts.Unrecoverable, stuck: cfnopts.RollbackFailed, unexpected: cfnopts.UnexpectedStatus}
+	detail := details[classOf(e.stack)]
 	return engine.Failed(cmp.Or(detail, cfnopts.ChangeSetFailed), "The stack is %s. %s", e.stack.StackStatus,
 		cmp.Or(strings.Join(e.causes(ctx, aws.ToString(e.stack.StackId), beginsOperation), "\n"), aws.ToString(e.stack.StackStatusReason)))
 }

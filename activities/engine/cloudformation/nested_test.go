@@ -14,7 +14,7 @@ import (
 )
 
 // answering is an engine whose AWS has one fixed answer for each stack or change set.
-func answering(t *testing.T, answers map[string]string) *Engine {
+func answering(t *testing.T, answers map[string]string) *cfnEngine {
 	t.Helper()
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
@@ -22,7 +22,7 @@ func answering(t *testing.T, answers map[string]string) *Engine {
 		_, _ = fmt.Fprintf(out, "<%[1]sResponse><%[1]sResult>%s</%[1]sResult></%[1]sResponse>", in.FormValue("Action"), answer)
 	}))
 	t.Cleanup(server.Close)
-	return &Engine{api: cfn.New(cfn.Options{
+	return &cfnEngine{api: cfn.New(cfn.Options{
 		BaseEndpoint: &server.URL, Region: "us-east-1", Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", ""),
 	})}
 }
@@ -56,7 +56,7 @@ func TestOutputsPassedBetweenNestedStacksAreNoChange(t *testing.T) {
 			"child": "<Changes>" + modify("Instance", "Static", "ParameterReference", "Replacement", "True") + "</Changes>",
 		})
 		var p plan
-		require.NoError(t, e.read(t.Context(), &p, "root"))
+		require.NoError(t, e.readChangeSet(t.Context(), &p, "root"))
 		assert.Equal(t, test.differs, p.differs(), name)
 	}
 }
@@ -80,5 +80,5 @@ func TestCauseWithinANestedChangeSet(t *testing.T) {
 	const child = "arn:aws:cloudformation:us-east-1:000000000000:changeSet/child/1"
 	e := answering(t, map[string]string{child: "<StatusReason>Template format error</StatusReason>"})
 	reason := "Nested change set " + child + " was not successfully created: Currently in FAILED."
-	assert.Equal(t, reason+" Template format error", e.refusals(t.Context(), "root", reason))
+	assert.Equal(t, reason+" Template format error", e.explainFailure(t.Context(), "root", reason))
 }

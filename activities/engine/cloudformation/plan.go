@@ -14,31 +14,32 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// plan is a change set or, for a stack that takes none, its deletion and creation anew.
+// plan is a change set or, for a stack that accepts none, its recreation or the rest of its rollback.
 type plan struct {
 	template template
 	tags     map[string]string
 
 	// changeSet is empty if there is nothing to execute, or nothing yet.
 	changeSet, stackID string
-	// recreate says that the stack with that id must be deleted first.
+	// recreate says that the stack with stackID must be deleted first.
 	recreate bool
 	// rollBack says that all that can be planned is the rest of a rollback.
 	rollBack bool
 	// done says that the change set has been executed.
 	done bool
-	// nested says that it lists nested stacks, and certain that the root has a change that is no guess.
+	// nested says that the change set lists nested stacks. certain says that the root stack has a change that is not
+	// guessed.
 	nested, certain bool
 
 	counts contract.Counts
 	// steps describe the changes, one resource each.
 	steps []string
-	// outline has their addresses and actions alone.
+	// outline has only the steps' addresses and actions.
 	outline []engine.Step
 }
 
-// differs reports whether the stack is known not to match. A change set with nested stacks is
-// never empty, and AWS lists as changed all that takes one of their outputs, within them too.
+// differs reports whether the stack is known not to match its template. A change set with nested stacks is never empty,
+// since AWS lists as changed every resource that uses a nested stack's output, in any of the stacks.
 func (p *plan) differs() bool { return p.changeSet != "" && (p.certain || !p.nested) }
 
 func (p *plan) add(parent string, change cfntypes.ResourceChange) {
@@ -65,18 +66,22 @@ func (p *plan) add(parent string, change cfntypes.ResourceChange) {
 		}
 	}
 	slices.Sort(details)
-	step := fmt.Sprintf("%s %s%s (%s) %s", verb, parent, aws.ToString(change.LogicalResourceId), aws.ToString(change.ResourceType), aws.ToString(change.PhysicalResourceId))
+	resource := fmt.Sprintf("%s%s (%s)", parent, aws.ToString(change.LogicalResourceId), aws.ToString(change.ResourceType))
+	step := verb + " " + resource + " " + aws.ToString(change.PhysicalResourceId)
 	p.steps = append(p.steps, strings.TrimSpace(step)+strings.Join(slices.Compact(details), ""))
-	p.outline = append(p.outline, engine.Step{Action: verb, Resource: parent + aws.ToString(change.LogicalResourceId) + " (" + aws.ToString(change.ResourceType) + ")"})
+	p.outline = append(p.outline, engine.Step{Action: verb, Resource: resource})
 }
 
-// recreation is the plan for a stack that can only be deleted. One that has rolled back has nothing to lose.
-func (e *Engine) recreation(t template) *plan {
-	p := &plan{template: t, tags: e.tags(), stackID: aws.ToString(e.stack.StackId), recreate: true, counts: contract.Counts{Replace: t.resources}}
+// recreation is the plan for a stack that can only be deleted. A stack whose creation was rolled back has no resource
+// to lose, so its plan counts creates and not replacements.
+func (e *cfnEngine) recreation(t template) *plan {
+	p := &plan{template: t, tags: e.tags(), stackID: aws.ToString(e.stack.StackId), recreate: true}
+	p.counts = contract.Counts{Replace: t.resources}
 	if e.stack.StackStatus == cfntypes.StackStatusRollbackComplete {
 		p.counts = contract.Counts{Create: t.resources}
 	}
-	p.steps = []string{fmt.Sprintf("delete the stack %s, which is %s, and create it anew with the template's %d resources", p.stackID, e.stack.StackStatus, t.resources)}
+	p.steps = []string{fmt.Sprintf("delete the stack %s, which is %s, and create it anew with the template's %d resources",
+		p.stackID, e.stack.StackStatus, t.resources)}
 	p.outline = []engine.Step{{Action: "replace", Resource: "the stack " + e.options.StackName}}
 	return p
 }

@@ -2,7 +2,6 @@ package cloudformation
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,7 +13,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 )
 
-// class is what a stack's status allows.
+// class groups a stack's statuses by what they allow.
 type class int
 
 const (
@@ -24,9 +23,9 @@ const (
 	inReview
 	busy
 	healthy
-	// recoverable takes a change set, though its last operation failed.
+	// recoverable accepts a change set, though its last operation failed.
 	recoverable
-	// stuck takes none until it is rolled back.
+	// stuck accepts no change set until it is rolled back.
 	stuck
 	// unrecoverable can only be deleted.
 	unrecoverable
@@ -52,17 +51,19 @@ func classOf(stack *cfntypes.Stack) class {
 		return recoverable
 	case cfntypes.StackStatusUpdateFailed, cfntypes.StackStatusUpdateRollbackFailed:
 		return stuck
-	case cfntypes.StackStatusCreateFailed, cfntypes.StackStatusDeleteFailed, cfntypes.StackStatusRollbackComplete, cfntypes.StackStatusRollbackFailed:
+	case cfntypes.StackStatusCreateFailed, cfntypes.StackStatusDeleteFailed,
+		cfntypes.StackStatusRollbackComplete, cfntypes.StackStatusRollbackFailed:
 		return unrecoverable
 	}
 	return unexpected
 }
 
-// look describes the stack. By its id it is found even after its deletion, and never mistaken for a namesake.
-func (e *Engine) look(ctx context.Context, nameOrID string) error {
+// describeStack sets e.stack. Given an id, it finds the stack even after its deletion, and never another of the same
+// name.
+func (e *cfnEngine) describeStack(ctx context.Context, nameOrID string) error {
 	described, err := e.api.DescribeStacks(ctx, &cfn.DescribeStacksInput{StackName: &nameOrID})
 	switch {
-	case says(err, "does not exist"), err == nil && len(described.Stacks) == 0:
+	case refusedWith(err, "does not exist"), err == nil && len(described.Stacks) == 0:
 		e.stack = nil
 	case err != nil:
 		return failed(cfnopts.CallFailed, "Cannot describe the stack", err)
@@ -72,61 +73,18 @@ func (e *Engine) look(ctx context.Context, nameOrID string) error {
 	return nil
 }
 
-func tagOf(tags []cfntypes.Tag, key string) string {
-	for _, tag := range tags {
-		if aws.ToString(tag.Key) == key {
-			return aws.ToString(tag.Value)
-		}
-	}
-	return ""
-}
-
-func (e *Engine) tag(key string) string { return tagOf(e.stack.Tags, key) }
-
-// named reports whether the tags name this object as the owner.
-func (e *Engine) named(tags []cfntypes.Tag) bool {
-	return tagOf(tags, cfnopts.NamespaceTag) == e.options.Namespace && tagOf(tags, cfnopts.NameTag) == e.options.Name
-}
-
-func (e *Engine) owned() bool { return e.named(e.stack.Tags) }
-
-// mayUpdate is also true of a stack that another object of the namespace has handed over, whose tags the update corrects.
-func (e *Engine) mayUpdate() bool {
-	return e.owned() || e.job.Inherited && e.tag(cfnopts.NamespaceTag) == e.options.Namespace
-}
-
-func (e *Engine) notOwned() error {
-	owner := "no object"
-	if name := e.tag(cfnopts.NameTag); name != "" {
-		owner = e.tag(cfnopts.NamespaceTag) + "/" + name
-	}
-	return contract.Problemf(contract.ReasonOwnedByAnother,
-		"The stack %s exists, and its tags give it to %s. To give it to this one, tag it with %s=%s and %s=%s.",
-		e.options.StackName, owner, cfnopts.NamespaceTag, e.options.Namespace, cfnopts.NameTag, e.options.Name)
-}
-
-// tags keeps the version that a stack has, as changing it would update every resource.
-func (e *Engine) tags() map[string]string {
-	tags := map[string]string{cfnopts.VersionTag: "holdfast"}
-	if class := classOf(e.stack); class != absent && class != inReview && e.tag(cfnopts.VersionTag) != "" {
-		tags[cfnopts.VersionTag] = e.tag(cfnopts.VersionTag)
-	}
-	maps.Copy(tags, e.options.Tags)
-	tags[cfnopts.NamespaceTag], tags[cfnopts.NameTag] = e.options.Namespace, e.options.Name
-	return tags
-}
-
-func (e *Engine) stackMissing() error {
+func (e *cfnEngine) stackMissing() error {
 	return contract.Problemf(contract.ReasonStateMissing,
-		"The stack %s was deployed, but is no longer in the account %s in %s. To create it anew, delete the object and create it again.", e.options.StackName, e.account, e.config.Region)
+		"The stack %s was deployed, but is no longer in the account %s in %s. To create it anew, delete the object and create it again.",
+		e.options.StackName, e.account, e.config.Region)
 }
 
-func (e *Engine) unexpectedStatus() error {
+func (e *cfnEngine) unexpectedStatus() error {
 	return engine.Failed(cfnopts.UnexpectedStatus, "The stack has the status %s, which this release does not know.", e.stack.StackStatus)
 }
 
 // poll calls check until it is done. The first waits are short, as most change sets take seconds.
-func (e *Engine) poll(ctx context.Context, check func() (done bool, err error)) error {
+func (e *cfnEngine) poll(ctx context.Context, check func() (done bool, err error)) error {
 	for pause := e.options.Poll / 8; ; pause = min(2*pause, e.options.Poll) {
 		if done, err := check(); done || err != nil {
 			return err
@@ -139,11 +97,11 @@ func (e *Engine) poll(ctx context.Context, check func() (done bool, err error)) 
 	}
 }
 
-// await follows the stack's operation, if it has one, to its end.
-func (e *Engine) await(ctx context.Context) error {
+// await waits for the stack's operation, if it has one, to end, and reports its progress.
+func (e *cfnEngine) await(ctx context.Context) error {
 	id, seen := aws.ToString(e.stack.StackId), ""
 	return e.poll(ctx, func() (bool, error) {
-		if err := e.look(ctx, id); err != nil || classOf(e.stack) != busy {
+		if err := e.describeStack(ctx, id); err != nil || classOf(e.stack) != busy {
 			return true, err
 		}
 		if seen == "" {

@@ -24,23 +24,24 @@ import (
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 )
 
-// AWS's limits on a template: in a request, in a bucket, and on the entries of its sections.
+// AWS's limits on a template's size: in a request, and in a bucket.
 const (
 	maxInline   = 51_200
 	maxTemplate = 1 << 20
 )
 
+// maxEntries has AWS's limits on the number of entries in a template's sections.
 var maxEntries = map[string]int{"Resources": 500, "Parameters": 200, "Outputs": 200, "Mappings": 200}
 
-// template is sent as it is. It is parsed only to be checked and counted.
+// template is a CloudFormation template. Its body is sent unchanged, and is parsed only to be checked and counted.
 type template struct {
 	body      []byte
 	resources int
-	// digest is the same for two that differ only in layout and comments.
+	// digest is the same for two templates that differ only in layout and comments.
 	digest []byte
 }
 
-func (e *Engine) readTemplate() (template, error) {
+func (e *cfnEngine) readTemplate() (template, error) {
 	t, err := readTemplate(e.job.Root, e.options.Template)
 	if err != nil {
 		problem := contract.Problemf(contract.ReasonWorkspaceFailed, "The template %s (spec.templatePath) %v.", e.options.Template, err)
@@ -71,7 +72,7 @@ func readTemplate(dir, name string) (template, error) {
 }
 
 func parseTemplate(body []byte) (template, error) {
-	// JSON is YAML too, but for its tabs and a few escapes, which encoding it again removes.
+	// JSON is YAML too, except for tabs and a few escapes, which encoding it again removes.
 	text := bytes.TrimPrefix(body, []byte("\ufeff"))
 	if decoded, err := engine.DecodeJSON(text); err == nil {
 		text, _ = json.Marshal(decoded) // It was decoded from JSON.
@@ -107,28 +108,31 @@ func writeNode(out io.Writer, node *yaml.Node) {
 	}
 }
 
-// attach gives a request the template: as it is, or through the bucket if it is too large for that.
-func (e *Engine) attach(ctx context.Context, t template, request *cfn.CreateChangeSetInput) error {
+// attachTemplate puts the template in a request, or uploads it to the bucket if it is too large for that.
+func (e *cfnEngine) attachTemplate(ctx context.Context, t template, request *cfn.CreateChangeSetInput) error {
 	if len(t.body) <= maxInline {
 		request.TemplateBody = new(string(t.body))
 		return nil
 	}
-	bucket, key := e.options.Bucket, fmt.Sprintf("flux-%s-%x.template", e.options.StackName, sha256.Sum256(t.body))
+	bucket := e.options.Bucket
+	key := fmt.Sprintf("flux-%s-%x.template", e.options.StackName, sha256.Sum256(t.body))
 	if bucket == "" {
-		return engine.Failed(cfnopts.UploadFailed, "The template has %d bytes, and AWS takes %d without a bucket. Set spec.templateBucket.", len(t.body), maxInline)
+		return engine.Failed(cfnopts.UploadFailed,
+			"The template has %d bytes, and AWS takes %d without a bucket. Set spec.templateBucket.", len(t.body), maxInline)
 	}
 
 	store := s3.NewFromConfig(e.config, func(o *s3.Options) { o.BaseEndpoint, o.UsePathStyle = e.endpoint("S3"), e.endpoint("S3") != nil })
 	_, err := store.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket, Key: &key, ExpectedBucketOwner: &e.account})
 	if err != nil {
 		_, err = store.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &bucket, Key: &key, Body: bytes.NewReader(t.body), ExpectedBucketOwner: &e.account, ACL: s3types.ObjectCannedACLBucketOwnerFullControl,
+			Bucket: &bucket, Key: &key, Body: bytes.NewReader(t.body),
+			ExpectedBucketOwner: &e.account, ACL: s3types.ObjectCannedACLBucketOwnerFullControl,
 		})
 	}
 	if err != nil {
 		return failed(cfnopts.UploadFailed, "Cannot upload the template to "+bucket, err)
 	}
-	// It is CloudFormation that fetches it, so the address is the public one whatever endpoint we use.
+	// CloudFormation fetches the template itself, so it gets the public address whatever endpoint the job uses.
 	public, err := s3.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, s3.EndpointParameters{Bucket: &bucket, Region: &e.config.Region})
 	request.TemplateURL = new(public.URI.JoinPath(key).String())
 	return failed(cfnopts.UploadFailed, "Cannot tell the address of "+bucket, err)

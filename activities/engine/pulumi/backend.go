@@ -2,8 +2,8 @@ package pulumi
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 
@@ -16,19 +16,21 @@ import (
 const pulumiCloud = "https://api.pulumi.com"
 
 // locatingParameters are those of a backend's URL that say where the state is.
-// The others say how to get there, and may hold credentials.
+// The others say how to get there, and may contain credentials.
 var locatingParameters = []string{"domain", "endpoint", "prefix", "storage_account", "table"}
 
 // backend is where a stack's state is.
 type backend struct {
 	// url is given to the CLI.
 	url string
-	// name is the same for every spelling of the url, and holds no credential.
+	// name is the same for every spelling of the url, and contains no credential.
 	name string
 	// managed is true of Pulumi Cloud, which expires its own locks.
 	managed bool
 }
 
+// resolveBackend takes the first backend that is named by the environment, the project file, an access token or the
+// worker's default. Job.Backend overrides that, unless both name the same place.
 func resolveBackend(job *engine.Job, project *workspace.Project) (backend, error) {
 	env := job.Environment()
 	address := env["PULUMI_BACKEND_URL"]
@@ -57,13 +59,19 @@ func parseBackend(address string, env map[string]string) (backend, error) {
 	switch {
 	case err != nil || u.Scheme == "":
 		// The address is not repeated, since a broken one cannot be stripped of its password.
-		return backend{}, contract.Problemf(contract.ReasonSpecInvalid, "spec.backend is not a URL such as s3://bucket or https://api.pulumi.com.")
+		return backend{}, contract.Problemf(contract.ReasonSpecInvalid,
+			"spec.backend is not a URL such as s3://bucket or https://api.pulumi.com.")
 	case u.Scheme == "file" && (u.Host != "" || !path.IsAbs(u.Path)):
 		return backend{}, contract.Problemf(contract.ReasonSpecInvalid,
 			"spec.backend %q is a relative folder, which would vanish with the run and take the state along. Use file:///an/absolute/path.", address)
 	}
 
-	name := url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: strings.TrimSuffix(path.Clean("/"+u.Path), "/"), RawQuery: location(u, env).Encode()}
+	name := url.URL{
+		Scheme:   u.Scheme,
+		Host:     strings.ToLower(u.Host),
+		Path:     strings.TrimSuffix(path.Clean("/"+u.Path), "/"),
+		RawQuery: location(u, env).Encode(),
+	}
 	if name.Host == "app.pulumi.com" {
 		name.Host = "api.pulumi.com"
 	}
@@ -73,7 +81,7 @@ func parseBackend(address string, env map[string]string) (backend, error) {
 // location is the part of a backend's query that says where the state is.
 func location(u *url.URL, env map[string]string) url.Values {
 	query := url.Values{}
-	// A container's name is unique only within its account, which is mostly given this way.
+	// A container's name is unique only within its storage account, which is usually given by this variable.
 	if account := env["AZURE_STORAGE_ACCOUNT"]; u.Scheme == "azblob" && account != "" {
 		query.Set("storage_account", account)
 	}
@@ -99,12 +107,6 @@ func (b backend) stackName(stack string) string {
 	return parts[0] + "/" + parts[len(parts)-1]
 }
 
-// isFolder reports whether the backend is a folder that exists, which it takes no process to find out.
-func (b backend) isFolder() bool {
-	folder, isFile := strings.CutPrefix(b.name, "file://")
-	if !isFile {
-		return false
-	}
-	info, err := os.Stat(folder)
-	return err == nil && info.IsDir()
+func (e *pulumiEngine) describeStack() string {
+	return fmt.Sprintf("%s/%s in %s", e.project.Name, e.options.Stack.Name, e.backend.name)
 }

@@ -23,11 +23,12 @@ import (
 // minVersion is the first CLI that streams its events rather than logging them to a file.
 var minVersion = semver.Version{Major: 3, Minor: 206}
 
+// whichImage ends a message that blames the run's image.
 const whichImage = "That is the image which spec.workspaceTemplate names, or else the pool's."
 
-// cli is the auto.PulumiCommand through which every command goes. Unlike the
-// stock one it has a clean environment, stops the CLI gently enough to leave no
-// lock, and returns errors that say what went wrong and not all that was printed.
+// cli is the auto.PulumiCommand through which every command goes. Unlike the Automation API's own, it has a clean
+// environment, stops the CLI gently enough to leave no lock, and returns errors that give the cause rather than all
+// that was printed.
 type cli struct {
 	job     *engine.Job
 	path    string
@@ -47,8 +48,8 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 		"PULUMI_BACKEND_URL":       backendURL,
 		"PULUMI_SKIP_UPDATE_CHECK": "true",
 		"PULUMI_AUTOMATION_API":    "true",
-		// Without it, a workspace with no stack file gives the stack a new passphrase
-		// salt, and silently turns a KMS stack into a passphrase stack.
+		// Without this, a workspace with no stack file gives the stack a new passphrase salt, and silently turns a KMS stack
+		// into a passphrase stack.
 		"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER": "true",
 	}
 	env := map[string]string{}
@@ -76,15 +77,16 @@ func (c *cli) checkVersion(ctx context.Context) error {
 	if c.version, err = semver.ParseTolerant(string(remembered)); err != nil || c.version.LT(minVersion) {
 		printed, err := c.run(ctx, nil, "version")
 		if err != nil {
-			return preparing("Cannot run pulumi", err)
+			return setupFailed("Cannot run pulumi", err)
 		}
 		if c.version, err = semver.ParseTolerant(printed); err != nil {
-			return preparing("Cannot tell pulumi's version", err)
+			return setupFailed("Cannot tell pulumi's version", err)
 		}
-		_ = os.WriteFile(memo, []byte(printed), 0o600) // It only saves time.
+		_ = os.WriteFile(memo, []byte(printed), 0o600) // The memo only saves time.
 	}
 	if c.version.LT(minVersion) {
-		return contract.Problemf(contract.ReasonEngineTooOld, "The run's image has pulumi %s, and Holdfast needs %s or later. "+whichImage, c.version, minVersion)
+		return contract.Problemf(contract.ReasonEngineTooOld,
+			"The run's image has pulumi %s, and Holdfast needs %s or later. "+whichImage, c.version, minVersion)
 	}
 	return nil
 }
@@ -92,13 +94,15 @@ func (c *cli) checkVersion(ctx context.Context) error {
 // Version implements auto.PulumiCommand.
 func (c *cli) Version() semver.Version { return c.version }
 
-// unneeded holds an empty answer to each command that the Automation API runs
-// around an operation. Each costs a process, and its failure would be taken for
-// the operation's. Every command names its stack, and outputs come from the state.
+// unneeded has an empty answer for each command that the Automation API runs around an operation. Each would cost a
+// process, and its failure would be taken for the operation's. None is needed: every command names its stack, and
+// outputs come from the state.
 var unneeded = map[string]string{"stack select": "", "stack history": "[]", "stack output": "{}"}
 
 // Run implements auto.PulumiCommand.
-func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr []io.Writer, env []string, args ...string) (string, string, int, error) {
+func (c *cli) Run(
+	ctx context.Context, _ string, stdin io.Reader, stdout, stderr []io.Writer, env []string, args ...string,
+) (string, string, int, error) {
 	command := strings.Join(args[:min(2, len(args))], " ")
 	if answer, ok := unneeded[command]; ok {
 		return answer, "", 0, nil
@@ -113,7 +117,7 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 	cmd := exec.Command(c.path, append([]string{"--non-interactive", "--color=never"}, args...)...) // Job.Command stops it.
 	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, slices.Concat(engine.Environ(c.env), env, options), stdin
 	if command == "stack init" {
-		// It is small and starts no plugin, so a few more MiB are worth the time that they save.
+		// This command is small and starts no plugin, so less garbage collection saves time for a few more MiB.
 		cmd.Env = append(cmd.Env, "GOGC=400")
 	}
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout...), io.MultiWriter(append(slices.Clone(stderr), &errOut)...)
@@ -129,7 +133,7 @@ func (c *cli) Run(ctx context.Context, _ string, stdin io.Reader, stdout, stderr
 	return out.String(), "", 0, nil
 }
 
-// run is for the commands that the Automation API lacks, or would give a secret as an argument.
+// run runs a command directly. It is for those that the Automation API lacks, or would pass a secret as an argument.
 func (c *cli) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	stdout, _, _, err := c.Run(ctx, "", stdin, nil, nil, nil, args...)
 	return stdout, cause(err)

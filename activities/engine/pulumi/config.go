@@ -27,19 +27,19 @@ type setting struct {
 	from       snapshot.Binding
 }
 
-// configure lays the scope's config over the stack's checked-in settings, and
-// adds its environments. No value goes on a command line.
-func (e *Engine) configure(ctx context.Context, stack pulumiopts.Stack, scope string) error {
+// configure applies the scope's config over the stack's checked-in settings, and adds the stack's ESC environments. No
+// value goes on a command line.
+func (e *pulumiEngine) configure(ctx context.Context, stack pulumiopts.Stack, scope string) error {
 	if err := e.applySettings(ctx, stack, scope); err != nil || len(stack.Environments) == 0 {
 		return err
 	}
-	return preparing("Cannot add spec.environment", e.withStack(ctx, stack, func() error {
+	return setupFailed("Cannot add spec.environment", e.withStack(ctx, stack, func() error {
 		return e.stack.Workspace().AddEnvironments(ctx, stack.Name, stack.Environments...)
 	}))
 }
 
-// applySettings keeps their order, since a value at a path edits an earlier whole one.
-func (e *Engine) applySettings(ctx context.Context, stack pulumiopts.Stack, scope string) error {
+// applySettings stores the scope's config. It keeps the order, since a value at a path edits an earlier whole value.
+func (e *pulumiEngine) applySettings(ctx context.Context, stack pulumiopts.Stack, scope string) error {
 	settings, err := e.settings(scope)
 	if err != nil {
 		return err
@@ -56,14 +56,14 @@ func (e *Engine) applySettings(ctx context.Context, stack pulumiopts.Stack, scop
 		}
 		plain = nil
 		if err := e.withStack(ctx, stack, func() error { return e.set(ctx, stack.Name, s) }); err != nil {
-			return preparing(fmt.Sprintf("Cannot set the config key %q", s.key), err)
+			return setupFailed(fmt.Sprintf("Cannot set the config key %q", s.key), err)
 		}
 	}
 	return e.writePlain(file, plain)
 }
 
 // settings lists the scope's config in order, with only the last value of each key.
-func (e *Engine) settings(scope string) ([]setting, error) {
+func (e *pulumiEngine) settings(scope string) ([]setting, error) {
 	var settings []setting
 	env := e.job.Inputs.Environment()
 	for _, binding := range e.job.Inputs.Config {
@@ -79,14 +79,15 @@ func (e *Engine) settings(scope string) ([]setting, error) {
 				}
 				s.value = value
 			}
-			settings = append(slices.DeleteFunc(settings, func(earlier setting) bool { return earlier.key == s.key && earlier.from.Path == binding.Path }), s)
+			overridden := func(earlier setting) bool { return earlier.key == s.key && earlier.from.Path == binding.Path }
+			settings = append(slices.DeleteFunc(settings, overridden), s)
 		}
 	}
 	return settings, nil
 }
 
 // fullKey is the same for every spelling of one key.
-func (e *Engine) fullKey(name string) string {
+func (e *pulumiEngine) fullKey(name string) string {
 	if key, err := config.ParseKey(name); err == nil {
 		return key.String()
 	}
@@ -99,8 +100,8 @@ func (e *Engine) fullKey(name string) string {
 // passesForTyped matches the texts that the CLI, at a path, would store as a number or a boolean.
 var passesForTyped = regexp.MustCompile(`(?i)^(true|false|[-+]?[0-9.]+)$`)
 
-// set has the CLI store a value that it must encrypt, or place at a path.
-func (e *Engine) set(ctx context.Context, stack string, s setting) error {
+// set stores a value through the CLI, which is needed to encrypt it or to place it at a path.
+func (e *pulumiEngine) set(ctx context.Context, stack string, s setting) error {
 	args := []string{"config", "set", "--stack", stack}
 	// The CLI takes only one of these flags.
 	switch {
@@ -119,8 +120,8 @@ func (e *Engine) set(ctx context.Context, stack string, s setting) error {
 	return err
 }
 
-// writePlain puts values straight into the stack's file, which takes no process.
-func (e *Engine) writePlain(file string, settings []setting) error {
+// writePlain writes values straight into the stack's file, which saves starting the CLI.
+func (e *pulumiEngine) writePlain(file string, settings []setting) error {
 	if len(settings) == 0 {
 		return nil
 	}
@@ -156,8 +157,8 @@ func (e *Engine) writePlain(file string, settings []setting) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, text, 0o600))
 }
 
-// withoutAliases spells aliases out, since their anchors may move or be overridden.
-// The file has been decoded once, which refuses cycles.
+// withoutAliases expands YAML aliases, since their anchors may move or be overridden. It cannot loop: the file has
+// already been decoded once, which refuses cycles.
 func withoutAliases(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return withoutAliases(node.Alias)
@@ -170,6 +171,7 @@ func withoutAliases(node *yaml.Node) *yaml.Node {
 	return &plain
 }
 
+// encodeLike encodes a document as JSON or as YAML, according to the file's extension.
 func encodeLike(file string, document map[string]any) ([]byte, error) {
 	text, err := yaml.Marshal(document)
 	if err != nil || filepath.Ext(file) != ".json" {

@@ -1,10 +1,11 @@
-// Package pulumi is the Pulumi engine, on the Automation API.
+// Package pulumi is the engine that runs a Pulumi project, through the Automation API.
 package pulumi
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -16,8 +17,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )
 
-// Engine runs the pulumi CLI for one job.
-type Engine struct {
+// pulumiEngine runs the pulumi CLI for one job.
+type pulumiEngine struct {
 	job     *engine.Job
 	options pulumiopts.Options
 
@@ -26,7 +27,8 @@ type Engine struct {
 	// isStub says that the project file stands in for a project that is gone.
 	isStub  bool
 	backend backend
-	// checkedIn is the stack's config in the source, and settingsFiles are where each stack's is written.
+	// checkedIn is the stack's config as the source has it. settingsFiles are the files to which the stacks' config is
+	// written.
 	checkedIn     string
 	settingsFiles []string
 
@@ -35,24 +37,25 @@ type Engine struct {
 	stack auto.Stack
 
 	// dependencies is set by install.
-	dependencies          *dependencies
-	isConfigured, isReady bool
-	// sawResources says that the state has been found to hold a resource.
+	dependencies                    *dependencies
+	isConfigured, isProgramPrepared bool
+	// sawResources says that the state has been found to have a resource.
 	sawResources bool
 	// peeked is set by peek.
 	peeked *state
-	// repairs says that the refresh is there to find what an earlier operation did and never recorded.
+	// repairs says that the run refreshes in order to find what an interrupted operation did and never recorded.
 	repairs bool
-	// planFile, once set, holds the only plan that an update may carry out.
+	// planFile, once set, names the only plan that an update may carry out.
 	planFile string
-	// withheld is output that waits for Close. hasUnreadSecrets says that the state has not been read since output was withheld.
-	withheld         string
+	// withheld is output that Close logs, once the state's secrets can be masked.
+	withheld string
+	// hasUnreadSecrets says that withheld may repeat a secret of the state, and that the state has not been read since.
 	hasUnreadSecrets bool
 }
 
 // New reads the job's project and works out where its state is.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &Engine{job: job}
+	e := &pulumiEngine{job: job}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
@@ -70,7 +73,7 @@ func New(job *engine.Job) (engine.Engine, error) {
 }
 
 // Probe implements engine.Engine.
-func (e *Engine) Probe(ctx context.Context) error {
+func (e *pulumiEngine) Probe(ctx context.Context) error {
 	if e.options.Stack.Create && e.backend.isFolder() {
 		return nil
 	}
@@ -86,11 +89,11 @@ func (e *Engine) Probe(ctx context.Context) error {
 	if errors.Is(err, errNoStack) {
 		return e.notCreating(e.options.Stack)
 	}
-	return preparing("Cannot read the stack in the backend "+e.backend.name+" (spec.backend)", err)
+	return setupFailed("Cannot read the stack in the backend "+e.backend.name+" (spec.backend)", err)
 }
 
 // Apply implements engine.Engine.
-func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
+func (e *pulumiEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	outcome, operation := engine.Outcome{Verb: pulumiopts.Up}, e.up
 	switch e.options.Verb {
 	case pulumiopts.Refresh:
@@ -101,15 +104,15 @@ func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
 	if err := e.createIfLikelyNew(ctx); err != nil {
 		return outcome, err
 	}
-	if err := e.ready(ctx); err != nil {
+	if err := e.prepareProgram(ctx); err != nil {
 		return outcome, err
 	}
-	err := e.survey(ctx, &outcome, e.operate(ctx, &outcome, operation))
+	err := e.readStateAfter(ctx, &outcome, e.operate(ctx, &outcome, operation))
 	return outcome, err
 }
 
 // Destroy implements engine.Engine.
-func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
+func (e *pulumiEngine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Destroy}
 	e.options.Stack.Create, e.options.Others = false, nil
 
@@ -127,41 +130,33 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	return outcome, err
 }
 
-// requireSameAccount fails unless a refresh would find every resource.
-func (e *Engine) requireSameAccount(ctx context.Context) error {
-	e.job.Observer.Stage("Looking for the resources with the new credentials")
-	s, err := e.previewRefresh(ctx, nil, e.runProgram())
-	if err == nil && len(s.missing) > 0 {
-		return engine.CredentialsChanged(s.missing)
-	}
-	return err
-}
-
 // Drift implements engine.Engine.
-func (e *Engine) Drift(ctx context.Context) ([]string, error) {
+func (e *pulumiEngine) Drift(ctx context.Context) ([]string, error) {
 	e.options.Stack.Create, e.options.Others = false, nil
 	if err := e.prepare(ctx, false); err != nil {
 		return nil, err
 	}
 	drifted, err := e.drift(ctx)
 	if !classified(err) {
-		// The check writes nothing and its events show most states to be populated, so asking last saves a process.
+		// The drift check writes nothing, and its events usually show that the state has resources. So asking afterwards
+		// usually saves a process.
 		err = cmp.Or(e.requireResources(ctx), err)
 	}
-	return drifted, e.lacking(err)
+	return drifted, e.explainMissingFiles(err)
 }
 
-// ready prepares, once, to run the program. It fails before anything is changed
-// if drift is found where none is expected, unless the run is there to correct it.
-func (e *Engine) ready(ctx context.Context) error {
-	if e.isReady {
+// prepareProgram prepares, once, to run the program. With ExpectNoRefreshChanges it fails if it finds drift, before
+// anything is changed, unless the run is meant to correct that drift.
+func (e *pulumiEngine) prepareProgram(ctx context.Context) error {
+	if e.isProgramPrepared {
 		return nil
 	}
-	e.isReady = true
+	e.isProgramPrepared = true
 	if err := e.requireResources(ctx); err != nil {
 		return err
 	}
-	// A state that an earlier object or another operator left has no one to tell of an interruption but its pending operations.
+	// If an earlier object or another operator left the state, only its pending operations show that an apply was
+	// interrupted.
 	e.repairs = e.job.ApplyInterrupted || e.peeked != nil && slices.ContainsFunc(e.peeked.Pending, func(op pendingOperation) bool {
 		return op.Type == apitype.OperationTypeUpdating || op.Type == apitype.OperationTypeDeleting
 	})
@@ -175,4 +170,16 @@ func (e *Engine) ready(ctx context.Context) error {
 	}
 	return contract.Problemf(contract.ReasonRunFailed,
 		"spec.expectNoRefreshChanges is set, and a refresh found that these have drifted: %s. Nothing was changed.", contract.List(drifted))
+}
+
+// Close implements engine.Closer. It logs the withheld output and keeps the installed dependencies. It keeps none if
+// the CLI was killed, as the program may have been writing among them.
+func (e *pulumiEngine) Close(ctx context.Context) {
+	e.logWithheld(ctx)
+	if e.dependencies == nil || e.cli.wasKilled {
+		return
+	}
+	if err := e.dependencies.cache.Close(e.settingsFiles...); err != nil {
+		e.job.Log(fmt.Sprintf("Cannot keep the installed dependencies, so the next run installs them again: %v", err))
+	}
 }

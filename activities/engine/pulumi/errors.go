@@ -19,7 +19,7 @@ import (
 // errNoStack says that the backend answered, and has no such stack.
 var errNoStack = errors.New("no such stack")
 
-// errUnexplained says that the CLI has failed with no error of its own, as it does when its events told the cause.
+// errUnexplained says that the CLI failed without printing an error, as it does when its events gave the cause.
 var errUnexplained = errors.New("pulumi ended")
 
 // beyondPlanError names the steps at which an update has stopped, as its plan lacked them.
@@ -32,7 +32,7 @@ func (e *beyondPlanError) Error() string {
 
 func (e *beyondPlanError) Unwrap() error { return engine.ErrBeyondPlan }
 
-// commandError marks our own error inside the Automation API's wrappers.
+// commandError marks an error of cli.Run, so that cause can find it inside the Automation API's wrappers.
 type commandError struct{ error }
 
 func (e *commandError) Unwrap() error { return e.error }
@@ -56,13 +56,16 @@ var (
 
 var (
 	// unreadablePattern captures why the CLI could not parse, verify or decrypt a state.
-	unreadablePattern = regexp.MustCompile(`(?m)^error: .*?((?:failed to load checkpoint|could not deserialize deployment|constructing secrets manager|incorrect passphrase|` +
-		`decrypting secret value|the stack '[^']*' (?:is newer than|is too old|uses features)).*)$|(snapshot integrity failure; refusing to use it.*)`)
+	unreadablePattern = regexp.MustCompile(`(?m)^error: .*?((?:failed to load checkpoint|could not deserialize deployment|` +
+		`constructing secrets manager|incorrect passphrase|decrypting secret value|` +
+		`the stack '[^']*' (?:is newer than|is too old|uses features)).*)$|(snapshot integrity failure; refusing to use it.*)`)
 	// outagePattern matches a failure to reach the state or its key, which says nothing of the state.
-	outagePattern = regexp.MustCompile(`(?i)blob \(key|dial tcp|connection re|timeout|deadline exceeded|throttl|StatusCode: (0|429|5\d\d)\b|code=(ResourceExhausted|Internal)`)
+	outagePattern = regexp.MustCompile(`(?i)blob \(key|dial tcp|connection re|timeout|deadline exceeded|throttl|` +
+		`StatusCode: (0|429|5\d\d)\b|code=(ResourceExhausted|Internal)`)
 )
 
-// unreadable returns nil unless a command has failed at the state of the stack that it names.
+// unreadable returns StateUnreadable if a command could not parse or decrypt the state of its --stack, and otherwise
+// nil.
 func unreadable(args []string, stderr string) error {
 	named := slices.Index(args, "--stack") + 1
 	found := unreadablePattern.FindStringSubmatch(stderr)
@@ -72,7 +75,7 @@ func unreadable(args []string, stderr string) error {
 	return engine.StateUnreadable(args[named], cmp.Or(found[1], found[2]))
 }
 
-// refusalPattern matches the engine's error for a step that the plan lacks.
+// refusalPattern matches Pulumi's error for a step that the plan lacks.
 var refusalPattern = regexp.MustCompile(`^(\S+) is not allowed by the plan: `)
 
 // classify turns a failed command into an error of the engine contract.
@@ -94,7 +97,7 @@ func classify(err error, stderr string) error {
 	return fmt.Errorf("%w with %w %s", errUnexplained, err, strings.TrimSpace(stderr))
 }
 
-// parseLocks names no holder unless it can name them all, since locks are cleared together.
+// parseLocks lists the lock holders. It lists none unless it can parse them all, since locks are only cleared together.
 func parseLocks(stderr string) *engine.LockedError {
 	var locks []engine.Lock
 	for _, m := range holderPattern.FindAllStringSubmatch(stderr, -1) {
@@ -112,13 +115,14 @@ func parseLocks(stderr string) *engine.LockedError {
 	return &engine.LockedError{Locks: locks}
 }
 
-// preparing explains an error of a step before the operation itself.
-func preparing(what string, err error) error {
+// setupFailed turns an unclassified error of a step before the operation itself into a Problem. what begins its
+// message.
+func setupFailed(what string, err error) error {
 	if err = cause(err); err == nil || classified(err) {
 		return err
 	}
 	return contract.Problemf(contract.ReasonWorkspaceFailed, "%s: %v", what, err)
 }
 
-// classified reports whether the error already has a meaning of its own.
+// classified is engine.Classified, and is also true of errNoStack.
 func classified(err error) bool { return engine.Classified(err) || errors.Is(err, errNoStack) }

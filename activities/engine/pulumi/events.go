@@ -28,21 +28,23 @@ type stream struct {
 	done   chan struct{}
 
 	observer engine.Observer
-	// echo is told of planned steps, and said of what the program prints. They are set before any event comes.
-	echo, said io.Writer
-	changes    contract.Counts
-	// began says that a step has.
+	// plannedLog receives each planned step, and programLog what the program prints. They are set before any event comes.
+	plannedLog, programLog io.Writer
+	changes                contract.Counts
+	// began says that at least one step has begun.
 	began bool
-	// sawSecret says that the state holds a secret, or did. changedSecret says that one may have left it.
+	// sawSecret says that the state has or had a secret. changedSecret says that a step may have replaced or removed one.
 	sawSecret, changedSecret bool
-	// refreshing holds the resources that are being read, and drifted those found changed.
+	// refreshing has the URNs that a refresh is reading, and drifted names the resources that it found changed.
 	refreshing map[string]bool
 	drifted    []string
-	// missing holds those of them that are not there at all, and kept the resources that an update leaves, by URN.
-	missing  []string
-	kept     map[string]stateResource
+	// missing names the resources that a refresh did not find, or in whose place it found others.
+	missing []string
+	// kept has the resources that an update leaves in the state, by URN.
+	kept map[string]stateResource
+	// replaced has the URNs that this operation replaces.
 	replaced map[string]bool
-	// planned holds the steps that change something.
+	// planned has the steps that change something.
 	planned []plannedStep
 	failure failure.Operation
 	// refused names the steps that the plan did not allow. hasFailed says that something else has gone wrong.
@@ -50,16 +52,20 @@ type stream struct {
 	hasFailed bool
 	// programFailed says that an error was reported of the stack as a whole.
 	programFailed bool
-	// outputs are the stack's own, with secrets blanked. pending says that the state may have operations that were cut short.
+	// outputs are the stack's outputs, with secrets blanked.
 	outputs map[string]any
+	// pending says that the state may have pending operations.
 	pending bool
 	// populated says that a resource was in the state for a refresh to read, or stays in it after an update.
 	populated bool
 }
 
 func newStream(observer engine.Observer) *stream {
-	s := &stream{events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}), observer: observer, echo: io.Discard, refreshing: map[string]bool{}, replaced: map[string]bool{}}
-	s.kept, s.said = map[string]stateResource{}, io.Discard
+	s := &stream{
+		events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}),
+		observer: observer, plannedLog: io.Discard, programLog: io.Discard,
+		refreshing: map[string]bool{}, replaced: map[string]bool{}, kept: map[string]stateResource{},
+	}
 	go func() {
 		defer close(s.done)
 		for {
@@ -77,14 +83,14 @@ func newStream(observer engine.Observer) *stream {
 	return s
 }
 
-// finish ends the reading, and replaces the CLI's "update failed" with what did.
+// finish stops reading events, and replaces the CLI's bare "update failed" with the errors that the events gave.
 func (s *stream) finish(err error) error {
 	close(s.stop)
 	<-s.done
 	if err = cause(err); err == nil || classified(err) {
 		return err
 	}
-	// What the program prints after a refusal comes of its being stopped.
+	// Errors that the program prints after a refused step only come from its being stopped.
 	if len(s.refused) > 0 && !s.hasFailed {
 		return &beyondPlanError{steps: s.refused}
 	}
@@ -104,8 +110,9 @@ func (s *stream) programError() error {
 }
 
 func (s *stream) read(event apitype.EngineEvent) {
-	if d := event.DiagnosticEvent; d != nil && !d.Ephemeral && strings.HasPrefix(d.Severity, "info") { // The CLI has the others on stderr.
-		_, _ = fmt.Fprintln(s.said, strings.TrimSuffix(colors.Never.Colorize(d.Prefix+d.Message), "\n"))
+	// The CLI prints the other severities on stderr.
+	if d := event.DiagnosticEvent; d != nil && !d.Ephemeral && strings.HasPrefix(d.Severity, "info") {
+		_, _ = fmt.Fprintln(s.programLog, strings.TrimSuffix(colors.Never.Colorize(d.Prefix+d.Message), "\n"))
 	}
 	switch {
 	case event.ResourcePreEvent != nil:
@@ -121,18 +128,22 @@ func (s *stream) read(event apitype.EngineEvent) {
 		s.diagnose(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "info#err":
 		s.failure.Printed(colors.Never.Colorize(event.DiagnosticEvent.Message))
-	case event.PolicyEvent != nil && event.PolicyEvent.EnforcementLevel == string(apitype.Mandatory) && len(event.PolicyEvent.Exceptions) == 0:
-		s.violate(event.PolicyEvent)
+	case event.PolicyEvent != nil && isBlocking(event.PolicyEvent):
+		s.noteViolation(event.PolicyEvent)
 	}
 }
 
-// inCloud is false of the stack's own resource and of providers, which only
-// exist in the state.
+// isBlocking reports whether a policy violation fails the operation.
+func isBlocking(p *apitype.PolicyEvent) bool {
+	return p.EnforcementLevel == string(apitype.Mandatory) && len(p.Exceptions) == 0
+}
+
+// inCloud is false of the root stack resource and of providers, which exist only in the state.
 func inCloud(resourceType string) bool {
 	return resourceType != string(resource.RootStackType) && !strings.HasPrefix(resourceType, "pulumi:providers:")
 }
 
-// keeps reports whether the step's resource is the stack's own, and is not on its way out.
+// keeps reports whether a step leaves in the state a resource that the stack manages.
 func keeps(step apitype.StepEventMetadata) bool {
 	kept := []apitype.OpType{apitype.OpSame, apitype.OpCreate, apitype.OpUpdate, apitype.OpReplace, apitype.OpImport, apitype.OpRefresh}
 	subject := cmp.Or(step.New, step.Old)
@@ -159,15 +170,16 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 	s.noteKept(step, false)
 	switch {
 	case step.Op == apitype.OpRefresh:
-		s.refreshing[step.URN], s.pending = true, true // A refresh keeps quiet about them.
+		s.refreshing[step.URN] = true
+		s.pending = true // A refresh does not warn of pending operations, so there may be some.
 	case planning && step.Op != apitype.OpSame && step.Op != apitype.OpRead:
 		s.planned = append(s.planned, newPlannedStep(step))
-		_, _ = fmt.Fprintln(s.echo, step.Op, shortName(step.URN))
+		_, _ = fmt.Fprintln(s.plannedLog, step.Op, shortName(step.URN))
 		s.count(step)
 	}
 }
 
-// end is where a refresh says what it found, in the guise of an update or a delete.
+// end handles a finished step. A refresh reports its finding here, as an update or a delete.
 func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	s.step(step, true)
 	s.noteSecrets(step, planning)
@@ -204,7 +216,7 @@ func (s *stream) count(step apitype.StepEventMetadata) {
 	case apitype.OpDelete:
 		s.changes.Delete++
 	case apitype.OpDeleteReplaced:
-		// On its own, it removes what an earlier replacement left.
+		// Without a replacement in this operation, the step deletes what an earlier replacement left behind.
 		if step.Old != nil && step.Old.Delete && !s.replaced[step.URN] {
 			s.changes.Delete++
 		}
@@ -226,9 +238,10 @@ func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
 	s.failure.Failed(subject, message)
 }
 
-func (s *stream) violate(p *apitype.PolicyEvent) {
+func (s *stream) noteViolation(p *apitype.PolicyEvent) {
 	s.hasFailed = true
-	s.failure.Failed(subjectOf(p.ResourceURN), fmt.Sprintf("violates the policy %s of %s: %s", p.PolicyName, p.PolicyPackName, colors.Never.Colorize(p.Message)))
+	message := fmt.Sprintf("violates the policy %s of %s: %s", p.PolicyName, p.PolicyPackName, colors.Never.Colorize(p.Message))
+	s.failure.Failed(subjectOf(p.ResourceURN), message)
 }
 
 // subjectOf names the resource that a message is about. It is empty for the stack as a whole.

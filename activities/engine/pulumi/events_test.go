@@ -58,7 +58,7 @@ func TestAFailureStartsWithItsCause(t *testing.T) {
 			events: []apitype.EngineEvent{diagnostic("error", "", "Running program '/app' failed with an unhandled exception:\n/app/index.js:1\nlet = ;\n      ^\nSyntaxError: Unexpected token\n"+frames)},
 			first:  "SyntaxError: Unexpected token", later: "index.js:1",
 		},
-		"a program's last words": {
+		"a program's last output": {
 			events: append(onStderr("starting\nREGION must be set\n"), diagnostic("error", "", "an unhandled error occurred: program exited with non-zero exit code: 1")),
 			first:  "an unhandled error occurred: program exited with non-zero exit code: 1, after: REGION must be set", later: "starting",
 		},

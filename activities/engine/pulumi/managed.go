@@ -13,12 +13,14 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// stateOnly is true of the types whose resources exist nowhere but in the state, so that making one again doubles nothing.
+// stateOnly reports whether a type's resources exist nowhere but in the state, so that creating one again duplicates
+// nothing.
 func stateOnly(resourceType string) bool {
 	provider, _, _ := strings.Cut(resourceType, ":")
 	return slices.Contains([]string{"pulumi", "random", "tls", "time"}, provider)
 }
 
+// managedBy identifies a state's resources, so that it can be compared with other states.
 func managedBy(resources []stateResource) *snapshot.Managed {
 	var cloud, others []string
 	for _, r := range resources {
@@ -37,29 +39,34 @@ func (r stateResource) identifier() string {
 	return engine.CloudIdentifier(r.Type, string(r.ID), r.Outputs)
 }
 
-// resourceOf makes of an event's resource as much as identifies it.
+// resourceOf converts an event's resource, keeping only the outputs that identify it.
 func resourceOf(seen *apitype.StepEventStateMetadata) stateResource {
-	r := stateResource{URN: resource.URN(seen.URN), Type: seen.Type, ID: resource.ID(seen.ID), External: seen.External, Outputs: map[string]json.RawMessage{}}
+	r := stateResource{
+		URN: resource.URN(seen.URN), Type: seen.Type, ID: resource.ID(seen.ID), External: seen.External,
+		Outputs: map[string]json.RawMessage{},
+	}
 	for _, name := range []string{"arn", "metadata"} {
 		r.Outputs[name], _ = json.Marshal(seen.Outputs[name]) // It was decoded from JSON.
 	}
 	return r
 }
 
-// noteKept keeps track of the resources that an update leaves in the state. Until a step has ended, only its old resource has outputs.
+// noteKept tracks the resources that an update leaves in the state. Until a step has ended, only its old resource has
+// outputs.
 func (s *stream) noteKept(step apitype.StepEventMetadata, ended bool) {
 	seen := step.Old
 	if ended && step.Op != apitype.OpSame {
 		seen = cmp.Or(step.New, step.Old)
 	}
-	if step.Op != apitype.OpReplace && (keeps(step) || ended && (step.Op == apitype.OpCreateReplacement || step.Op == apitype.OpImportReplacement)) && seen != nil {
+	madeReplacement := ended && (step.Op == apitype.OpCreateReplacement || step.Op == apitype.OpImportReplacement)
+	if step.Op != apitype.OpReplace && (keeps(step) || madeReplacement) && seen != nil {
 		kept := resourceOf(seen)
-		kept.URN = resource.URN(step.URN) // The old one may have had an alias.
+		kept.URN = resource.URN(step.URN) // An aliased resource had another URN before.
 		s.kept[step.URN] = kept
 	}
 }
 
-// noteMissing takes in a refresh that found nothing, or another resource under the same name.
+// noteMissing notes a resource whose refresh found nothing, or found another resource under the same name.
 func (s *stream) noteMissing(step apitype.StepEventMetadata) {
 	if !inCloud(step.Type) || stateOnly(step.Type) || step.Old == nil || step.Old.External {
 		return

@@ -10,7 +10,7 @@ import (
 )
 
 // needs lists what the project is known to read of the source.
-func (e *Engine) needs() []string {
+func (e *pulumiEngine) needs() []string {
 	needs := []string{e.job.Dir, e.inProject(e.project.StackConfigDir)}
 	for _, folder := range append(e.localPlugins(), e.programDir()) {
 		needs = append(append(needs, folder), manifest.Needs(e.job.Root, folder)...)
@@ -39,15 +39,15 @@ func outermost(paths []string) (kept []string) {
 }
 
 // inProject resolves a path of the project file.
-func (e *Engine) inProject(path string) string {
+func (e *pulumiEngine) inProject(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(e.job.Dir, path)
 }
 
-// programDir is the folder that the project's `main` names, or that holds the file which it names.
-func (e *Engine) programDir() string {
+// programDir is the folder that the project's `main` names, or the folder of the file that it names.
+func (e *pulumiEngine) programDir() string {
 	main := e.inProject(e.project.Main)
 	if info, err := os.Stat(main); err == nil && !info.IsDir() {
 		return filepath.Dir(main)
@@ -56,7 +56,7 @@ func (e *Engine) programDir() string {
 }
 
 // localPlugins lists the plugins and packages that the project names by their path.
-func (e *Engine) localPlugins() (paths []string) {
+func (e *pulumiEngine) localPlugins() (paths []string) {
 	for _, spec := range e.project.GetPackageSpecs() {
 		if _, err := os.Stat(e.inProject(spec.Source)); err == nil {
 			paths = append(paths, e.inProject(spec.Source))

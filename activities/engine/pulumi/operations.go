@@ -17,7 +17,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )
 
-// sinks take what one command prints and streams.
+// sinks receive one command's output and events.
 type sinks struct {
 	stdout, stderr []io.Writer
 	events         []chan<- events.EngineEvent
@@ -27,7 +27,7 @@ type sinks struct {
 type operation func(ctx context.Context, to sinks) error
 
 // operate runs an operation and notes what it did.
-func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operation) error {
+func (e *pulumiEngine) operate(ctx context.Context, outcome *engine.Outcome, op operation) error {
 	e.job.Observer.Stage("Running pulumi " + outcome.Verb)
 	var printed engine.Head // The permalink is printed first.
 	knowsOldSecrets := outcome.Verb != pulumiopts.Preview && e.readOldSecrets(ctx)
@@ -39,10 +39,11 @@ func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operat
 		e.withheld = leftOut
 	}
 	outcome.Changes = s.changes
-	// An update with a refresh does not warn of pending operations, and one with targets keeps old outputs.
+	// The events can stand in for the state only after a plain update. An update with a refresh does not warn of pending
+	// operations, and an update with targets keeps old outputs.
 	refreshes := e.options.Refresh || e.project.Options != nil && e.project.Options.Refresh != ""
 	if err == nil && outcome.Verb == pulumiopts.Up && !refreshes && len(e.options.Targets) == 0 {
-		s.survey(outcome)
+		s.describe(outcome)
 	}
 	if e.backend.managed {
 		outcome.Permalink, _ = auto.GetPermalink(printed.String()) // A run that failed early has none.
@@ -50,22 +51,24 @@ func (e *Engine) operate(ctx context.Context, outcome *engine.Outcome, op operat
 	return err
 }
 
-// watch runs an operation and returns what its events said. What it prints goes to the log too.
-func (e *Engine) watch(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
+// watch runs an operation and returns its events' stream. The operation's stdout goes to printed and to the log.
+func (e *pulumiEngine) watch(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
 	return e.follow(ctx, op, func(log *guardedLog, _ *stream) io.Writer { return io.MultiWriter(log, printed) })
 }
 
-// watchDiff is watch for an operation that prints values. The log gets only its steps and what the program says.
-func (e *Engine) watchDiff(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
+// watchDiff is watch for an operation that prints values. The log gets only its steps and what the program prints.
+func (e *pulumiEngine) watchDiff(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
 	return e.follow(ctx, op, func(log *guardedLog, s *stream) io.Writer {
-		s.echo, s.said, log.inMessages = log.log, log, true
+		s.plannedLog, s.programLog = log.log, log
+		log.inMessages = true
 		return printed
 	})
 }
 
-func (e *Engine) follow(ctx context.Context, op operation, stdout func(log *guardedLog, s *stream) io.Writer) (s *stream, err error) {
+// follow runs an operation, with its stdout going to the writer that stdout returns.
+func (e *pulumiEngine) follow(ctx context.Context, op operation, stdout func(log *guardedLog, s *stream) io.Writer) (s *stream, err error) {
 	err = e.withStack(ctx, e.options.Stack, func() error {
-		log, stderrLog := e.guardedLog(true), e.guardedLog(false)
+		log, stderrLog := e.newGuardedLog(true), e.newGuardedLog(false)
 		s = newStream(e.job.Observer)
 		err := s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
 		e.endLogs(ctx, s, err, log, stderrLog)
@@ -75,14 +78,15 @@ func (e *Engine) follow(ctx context.Context, op operation, stdout func(log *guar
 }
 
 // drift lists the resources that differ from the state. It writes nothing.
-func (e *Engine) drift(ctx context.Context) ([]string, error) {
+func (e *pulumiEngine) drift(ctx context.Context) ([]string, error) {
 	e.job.Observer.Stage("Looking for drift")
 	s, err := e.previewRefresh(ctx, e.options.Targets, nil)
 	e.sawResources = e.sawResources || s.populated
 	return s.drifted, err
 }
 
-func (e *Engine) previewRefresh(ctx context.Context, targets []string, runProgram *bool) (*stream, error) {
+// previewRefresh finds out what a refresh would change, and writes nothing.
+func (e *pulumiEngine) previewRefresh(ctx context.Context, targets []string, runProgram *bool) (*stream, error) {
 	return e.watch(ctx, func(ctx context.Context, to sinks) error {
 		refresh := e.refreshOptions(to, targets)
 		refresh.options.RunProgram = runProgram
@@ -91,18 +95,18 @@ func (e *Engine) previewRefresh(ctx context.Context, targets []string, runProgra
 	}, io.Discard)
 }
 
-// refreshRunsProgram has a refresh that the spec did not ask for use the providers' present settings. Those in the
-// state may hold credentials that have expired, and then no update could ever replace them.
-func (e *Engine) refreshRunsProgram() *bool {
+// refreshRunsProgram makes a refresh that the spec did not ask for run the program, and so use the providers' present
+// settings. Those in the state may have expired credentials, which no update could then ever replace.
+func (e *pulumiEngine) refreshRunsProgram() *bool {
 	if e.repairs {
 		return new(true)
 	}
 	return nil
 }
 
-func (e *Engine) message() string { return cmp.Or(e.options.Message, e.job.Cause) }
+func (e *pulumiEngine) message() string { return cmp.Or(e.options.Message, e.job.Cause) }
 
-func (e *Engine) logging() debug.LoggingOptions {
+func (e *pulumiEngine) logging() debug.LoggingOptions {
 	if e.options.LogLevel == 0 {
 		return debug.LoggingOptions{}
 	}
@@ -115,49 +119,52 @@ type preset[T any] struct{ options T }
 
 func (p preset[T]) ApplyOption(into *T) { *into = p.options }
 
-func (e *Engine) up(ctx context.Context, to sinks) error {
+func (e *pulumiEngine) up(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Up(ctx, preset[optup.Options]{optup.Options{
-		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges, ContinueOnError: o.ContinueOnError,
-		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, SuppressOutputs: true, SuppressProgress: true,
+		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(),
+		ExpectNoChanges: o.ExpectNoChanges, ContinueOnError: o.ContinueOnError,
+		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile,
+		SuppressOutputs: true, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err
 }
 
-func (e *Engine) preview(ctx context.Context, to sinks) error {
+func (e *pulumiEngine) preview(ctx context.Context, to sinks) error {
 	o := e.options
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges,
-		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile, Diff: e.job.DescribePlan, SuppressOutputs: !e.job.DescribePlan, SuppressProgress: true,
+		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile,
+		Diff: e.job.DescribePlan, SuppressOutputs: !e.job.DescribePlan, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err
 }
 
-func (e *Engine) refreshOptions(to sinks, targets []string) preset[optrefresh.Options] {
+func (e *pulumiEngine) refreshOptions(to sinks, targets []string) preset[optrefresh.Options] {
 	return preset[optrefresh.Options]{optrefresh.Options{
 		Message: e.message(), Parallel: e.options.Parallel, Target: targets, SuppressOutputs: true, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}}
 }
 
-func (e *Engine) refresh(ctx context.Context, to sinks) error {
+func (e *pulumiEngine) refresh(ctx context.Context, to sinks) error {
 	refresh := e.refreshOptions(to, e.options.Targets)
 	refresh.options.ExpectNoChanges, refresh.options.RunProgram = e.options.ExpectNoChanges, e.runProgram()
 	_, err := e.stack.Refresh(ctx, refresh)
 	return err
 }
 
-// runProgram leaves the flag out unless it is wanted, as not every CLI has it.
-func (e *Engine) runProgram() *bool {
+// runProgram leaves --run-program out unless it is wanted, as not every CLI has that flag.
+func (e *pulumiEngine) runProgram() *bool {
 	if e.options.RunProgram {
 		return new(true)
 	}
 	return nil
 }
 
-func (e *Engine) destroyOptions(to sinks) preset[optdestroy.Options] {
+func (e *pulumiEngine) destroyOptions(to sinks) preset[optdestroy.Options] {
 	o := e.options
 	return preset[optdestroy.Options]{optdestroy.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.RefreshOnDestroy, ContinueOnError: o.ContinueOnError,
@@ -166,14 +173,14 @@ func (e *Engine) destroyOptions(to sinks) preset[optdestroy.Options] {
 	}}
 }
 
-// destroy is that of a deletion, which no target may narrow.
-func (e *Engine) destroy(ctx context.Context, to sinks) error {
+// destroy destroys the whole stack, for a deletion. It ignores the spec's targets.
+func (e *pulumiEngine) destroy(ctx context.Context, to sinks) error {
 	_, err := e.stack.Destroy(ctx, e.destroyOptions(to))
 	return err
 }
 
-// destroyTargets is that of updateTemplate.spec.type.
-func (e *Engine) destroyTargets(ctx context.Context, to sinks) error {
+// destroyTargets is the destroy that updateTemplate.spec.type asks for, which the spec's targets narrow.
+func (e *pulumiEngine) destroyTargets(ctx context.Context, to sinks) error {
 	destroy := e.destroyOptions(to)
 	destroy.options.Target, destroy.options.TargetDependents = e.options.Targets, e.options.TargetDependents
 	_, err := e.stack.Destroy(ctx, destroy)

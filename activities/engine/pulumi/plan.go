@@ -18,19 +18,21 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// plannedStep is what identifies one step of a plan. Inputs are kept as digests, so
-// that a plan of any size fits in memory.
+// plannedStep identifies one step of a plan. Inputs are kept as digests, so that a plan of any size fits in memory. The
+// fields' names are part of a plan's fingerprint.
 type plannedStep struct {
 	URN string
 	Op  apitype.OpType
-	// ID is that of the cloud object that the step acts on, if it exists.
+	// ID is the cloud's id of the resource that the step acts on, if that exists.
 	ID     string
 	Diffs  []string
 	Inputs map[string][sha256.Size]byte
 }
 
 func newPlannedStep(step apitype.StepEventMetadata) plannedStep {
-	planned := plannedStep{URN: step.URN, Op: step.Op, Diffs: slices.Sorted(slices.Values(step.Diffs)), Inputs: map[string][sha256.Size]byte{}}
+	planned := plannedStep{
+		URN: step.URN, Op: step.Op, Diffs: slices.Sorted(slices.Values(step.Diffs)), Inputs: map[string][sha256.Size]byte{},
+	}
 	if step.Old != nil {
 		planned.ID = step.Old.ID
 	}
@@ -44,21 +46,23 @@ func newPlannedStep(step apitype.StepEventMetadata) plannedStep {
 }
 
 // Plan implements engine.Engine.
-func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
+func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Preview}
-	if err := e.ready(ctx); err != nil {
+	if err := e.prepareProgram(ctx); err != nil {
 		return outcome, err
 	}
-	// What is in a state that the object has not deployed to decides whether it has moved there, and whether it may go silently.
+	// The object has not deployed to this state. Its resources show whether the object's stack has moved here, and whether
+	// deleting the object would leave anything behind.
 	if !e.job.StateExpected {
 		found, err := e.ReadState(ctx)
-		if outcome.State, outcome.Managed = found.State, found.Managed; err != nil {
+		outcome.State, outcome.Managed = found.State, found.Managed
+		if err != nil {
 			return outcome, err
 		}
 	}
 	if !e.job.DescribePlan {
 		if outcome.State != nil {
-			outcome.State.Interrupted = nil // They are those of the stack's owner, whose run may be in flight.
+			outcome.State.Interrupted = nil // Pending creates belong to the stack's owner, whose run may be in flight.
 		}
 		err := e.operate(ctx, &outcome, e.preview)
 		return outcome, err
@@ -67,7 +71,7 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	preview := e.preview
 	switch e.options.Verb {
 	case pulumiopts.Refresh:
-		return outcome, nil // It changes nothing in the cloud.
+		return outcome, nil // A refresh changes nothing in the cloud.
 	case pulumiopts.Destroy:
 		preview = e.previewDestroy
 	default:
@@ -83,21 +87,22 @@ func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	outcome.Changes, outcome.Text = first.changes, snapshot.PlanText{Text: text.String(), Outline: outline(first.planned)}
+	outcome.Changes = first.changes
+	outcome.Text = snapshot.PlanText{Text: text.String(), Outline: outline(first.planned)}
 
-	// Providers make up a name for a new resource afresh in each preview. A second
-	// one shows which inputs are like that, so that they can be left out of the id.
+	// Providers generate a new resource's name afresh in each preview. A second preview shows which inputs vary like that,
+	// so that they can be left out of the fingerprint.
 	second := first
 	if first.changes.Create+first.changes.Import+first.changes.Replace > 0 {
 		if second, err = e.watchDiff(ctx, preview, new(engine.Head)); err != nil {
 			return outcome, err
 		}
 	}
-	outcome.Fingerprint, err = json.Marshal([]any{steady(first.planned, second.planned), e.checkedIn})
+	outcome.Fingerprint, err = json.Marshal([]any{stableSteps(first.planned, second.planned), e.checkedIn})
 	return outcome, err
 }
 
-// outline lists the steps that a plan's counts tell of.
+// outline lists a plan's steps, with a replacement as one step, as in the plan's counts.
 func outline(planned []plannedStep) string {
 	var steps []engine.Step
 	replaced := map[string]bool{}
@@ -112,9 +117,9 @@ func outline(planned []plannedStep) string {
 	return engine.Outline(steps)
 }
 
-// steady returns the steps of the second preview, which is the one that is saved,
-// in a fixed order and with the inputs blanked that differ from the first.
-func steady(first, second []plannedStep) []plannedStep {
+// stableSteps returns the steps of the second preview, whose plan is the one that is saved, in a fixed order. It blanks
+// the inputs that differ from the first preview's.
+func stableSteps(first, second []plannedStep) []plannedStep {
 	byStep := func(a, b plannedStep) int {
 		return cmp.Or(cmp.Compare(a.URN, b.URN), cmp.Compare(a.Op, b.Op), cmp.Compare(a.ID, b.ID))
 	}
@@ -131,9 +136,9 @@ func steady(first, second []plannedStep) []plannedStep {
 	return second
 }
 
-// checkedInConfig is the config in the stack's own file, before the spec's is added.
-// Its secrets are blank in a plan, but their ciphertext changes when they do.
-func (e *Engine) checkedInConfig() string {
+// checkedInConfig returns the config in the stack's own file, before the spec's is added. It is part of the
+// fingerprint: a plan blanks the config's secrets, but their ciphertext changes when they do.
+func (e *pulumiEngine) checkedInConfig() string {
 	var stored struct {
 		Config any `yaml:"config"`
 	}
@@ -145,9 +150,10 @@ func (e *Engine) checkedInConfig() string {
 	return string(canonical)
 }
 
-func (e *Engine) previewDestroy(ctx context.Context, to sinks) error {
+func (e *pulumiEngine) previewDestroy(ctx context.Context, to sinks) error {
 	destroy := e.destroyOptions(to)
-	destroy.options.Target, destroy.options.TargetDependents, destroy.options.Diff = e.options.Targets, e.options.TargetDependents, true
+	destroy.options.Target, destroy.options.TargetDependents = e.options.Targets, e.options.TargetDependents
+	destroy.options.Diff = true
 	_, err := e.stack.PreviewDestroy(ctx, destroy)
 	return err
 }

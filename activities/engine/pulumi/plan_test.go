@@ -14,7 +14,7 @@ func TestMadeUpNamesAreLeftOutOfAPlansIdentity(t *testing.T) {
 		})
 	}
 	plan := func(suffixes [2]string, size string) []plannedStep {
-		return steady(
+		return stableSteps(
 			[]plannedStep{create("b", "fixed", "1"), create("a", "bucket-"+suffixes[0], size)},
 			[]plannedStep{create("a", "bucket-"+suffixes[1], size), create("b", "fixed", "1")})
 	}

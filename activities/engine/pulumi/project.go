@@ -25,7 +25,8 @@ const yamlRuntime = "yaml"
 // projectFiles are the names that the CLI looks for.
 var projectFiles = []string{"Pulumi.yaml", "Pulumi.yml", "Pulumi.json"}
 
-func (e *Engine) loadProject() error {
+// loadProject finds and reads the project file, after writing a stub if the job asks for one.
+func (e *pulumiEngine) loadProject() error {
 	if stub := e.job.Stub; stub != nil {
 		if err := os.WriteFile(filepath.Join(e.job.Dir, projectFiles[0]), stubProject(stub.Project, stub.Runtime), 0o600); err != nil {
 			return err
@@ -47,15 +48,15 @@ func (e *Engine) loadProject() error {
 		// What an earlier release retained may be a stub too.
 		text, _ := os.ReadFile(file) // It has just been read.
 		e.isStub = bytes.Equal(text, stubProject(project.Name.String(), project.Runtime.Name()))
-		return e.respell()
+		return e.renameYMLFiles()
 	}
 	return contract.Problemf(contract.ReasonWorkspaceFailed,
 		"The source has no Pulumi.yaml in %q. Set spec.repoDir or spec.fluxSource.dir to the project's folder.", cmp.Or(e.job.Inputs.Dir, "."))
 }
 
-// respell renames Pulumi.yml and its stacks' settings to .yaml, the only spelling
-// under which the YAML runtime finds a program.
-func (e *Engine) respell() error {
+// renameYMLFiles renames Pulumi.yml and its stacks' settings files to .yaml, the only extension under which the YAML
+// runtime finds a program.
+func (e *pulumiEngine) renameYMLFiles() error {
 	if filepath.Ext(e.projectFile) != ".yml" || e.project.Runtime.Name() != yamlRuntime {
 		return nil
 	}
@@ -76,13 +77,14 @@ func stubProject(name, runtime string) []byte {
 	return stub
 }
 
-// stackFile is the path of a stack's settings, which need not exist.
-func (e *Engine) stackFile(stack string) string {
+// stackFile returns the path of a stack's settings file, which need not exist. It renames a file that has the other
+// YAML extension.
+func (e *pulumiEngine) stackFile(stack string) string {
 	file := workspace.ProjectStackPath(e.projectFile, e.project, tokens.QName(path.Base(stack)))
 	if _, err := os.Stat(file); err == nil {
 		return file
 	}
-	// The CLI would pass over Pulumi.dev.yaml beside a Pulumi.yml, and deploy without it.
+	// The CLI would ignore Pulumi.dev.yaml beside a Pulumi.yml, and deploy without it.
 	for _, ext := range []string{".yaml", ".yml"} {
 		if filepath.Ext(file) != ".json" && os.Rename(strings.TrimSuffix(file, filepath.Ext(file))+ext, file) == nil {
 			break
@@ -92,9 +94,11 @@ func (e *Engine) stackFile(stack string) string {
 }
 
 // Inspect implements engine.Engine.
-func (e *Engine) Inspect(context.Context) (engine.Project, error) {
+func (e *pulumiEngine) Inspect(context.Context) (engine.Project, error) {
 	return engine.Project{
-		Identity:       contract.Identity{Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name)},
+		Identity: contract.Identity{
+			Backend: e.backend.name, Project: e.project.Name.String(), Stack: e.backend.stackName(e.options.Stack.Name),
+		},
 		Backend:        e.backend.url,
 		Runtime:        e.project.Runtime.Name(),
 		Needs:          e.needs(),

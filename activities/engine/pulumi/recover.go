@@ -3,13 +3,8 @@ package pulumi
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -25,17 +20,17 @@ import (
 
 // Recover implements engine.Engine. Pulumi keeps an interrupted create in the
 // state as a pending operation, through any number of later runs.
-func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
+func (e *pulumiEngine) Recover(ctx context.Context, resolutions []contract.Resolution) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: pulumiopts.Refresh}
 	if len(resolutions) == 0 && !e.job.HoldOnInterruptedCreate {
-		return outcome, nil // All need somebody's word, as the state has no id for any.
+		return outcome, nil // The state has no id for a pending create, so only a person can settle one.
 	}
 	found, err := e.ReadState(ctx)
 	if err != nil {
 		return outcome, err
 	}
 	s, _ := e.peek(ctx) // It has just been read, or there is none.
-	if err := e.vet(s); err != nil {
+	if err := e.checkResources(s); err != nil {
 		return outcome, err
 	}
 	if len(found.State.Interrupted) == 0 {
@@ -45,22 +40,22 @@ func (e *Engine) Recover(ctx context.Context, resolutions []contract.Resolution)
 		return outcome, err
 	}
 	if len(resolutions) == 0 {
-		// A pending create is interrupted only if nobody holds the lock.
-		err := e.survey(ctx, &outcome, e.touch(ctx, s))
-		return outcome, e.lacking(err)
+		// A pending create is interrupted only if no operation is in flight, which taking the lock proves.
+		err := e.readStateAfter(ctx, &outcome, e.refreshRoot(ctx, s))
+		return outcome, e.explainMissingFiles(err)
 	}
-	err = e.survey(ctx, &outcome, engine.SettleAll(ctx, resolutions, e.settle))
-	return outcome, e.lacking(err)
+	err = e.readStateAfter(ctx, &outcome, engine.SettleAll(ctx, resolutions, e.settle))
+	return outcome, e.explainMissingFiles(err)
 }
 
-// touch takes the lock and rewrites the state without the given pending creates,
-// by refreshing the stack's own resource, which is not in the cloud.
+// refreshRoot takes the lock and rewrites the state without the given pending creates. It refreshes only the root stack
+// resource, which is not in the cloud.
 //
-// Despite its name, --import-pending-creates imports nothing and only drops the
-// entry. It is the one way to drop a single one: the others drop them all.
-func (e *Engine) touch(ctx context.Context, s state, drop ...optrefresh.PendingCreate) error {
+// Despite its name, --import-pending-creates imports nothing and only drops the entry. It is the only way to drop a
+// single pending create: the other flags drop them all.
+func (e *pulumiEngine) refreshRoot(ctx context.Context, s state, drop ...optrefresh.PendingCreate) error {
 	var targets []string
-	if root := s.root(); root != nil { // A destroy leaves pending creates, and no resource at all.
+	if root := s.root(); root != nil { // After a destroy, the state may have pending creates and no resource at all.
 		targets = []string{string(root.URN)}
 	}
 	_, err := e.watch(ctx, func(ctx context.Context, to sinks) error {
@@ -72,9 +67,9 @@ func (e *Engine) touch(ctx context.Context, s state, drop ...optrefresh.PendingC
 	return err
 }
 
-// settle imports or discards one interrupted create. Its pending operation goes
-// last, so a failure at any point loses nothing.
-func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) error {
+// settle imports or discards one interrupted create. Its pending operation is dropped last, so a failure at any point
+// loses nothing.
+func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolution) error {
 	s, err := e.export(ctx)
 	if err != nil {
 		return err
@@ -84,13 +79,13 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 		return op.Type == apitype.OperationTypeCreating && op.Resource.URN == urn
 	})
 	if i < 0 {
-		return errors.New("it is not an interrupted create")
+		return engine.ErrNotInterrupted
 	}
 
 	switch existing := s.find(func(r stateResource) bool { return r.URN == urn }); {
 	case resolution.ImportID == "", existing != nil && string(existing.ID) == resolution.ImportID:
 	case existing != nil:
-		return fmt.Errorf("the stack already manages it as %q; delete the duplicate %q by hand and discard the create", existing.ID, resolution.ImportID)
+		return engine.AlreadyCreated(string(existing.ID), resolution.ImportID)
 	default:
 		if other := s.find(func(r stateResource) bool {
 			return r.Type == s.Pending[i].Resource.Type && string(r.ID) == resolution.ImportID && !r.External
@@ -101,11 +96,11 @@ func (e *Engine) settle(ctx context.Context, resolution contract.Resolution) err
 			return err
 		}
 	}
-	return e.touch(ctx, s, optrefresh.PendingCreate{URN: resolution.Resource, ID: "settled"})
+	return e.refreshRoot(ctx, s, optrefresh.PendingCreate{URN: resolution.Resource, ID: "settled"})
 }
 
-// importAs adopts a cloud object under the parent and provider that the program gave it.
-func (e *Engine) importAs(ctx context.Context, s state, pending stateResource, id string) error {
+// importAs imports a cloud resource under the parent and provider that the program gave it.
+func (e *pulumiEngine) importAs(ctx context.Context, s state, pending stateResource, id string) error {
 	spec := &optimport.ImportResource{Type: pending.Type, Name: pending.URN.Name(), ID: id}
 	names := map[string]string{}
 	if pending.Parent.IsValid() && pending.Parent.Type() != resource.RootStackType {
@@ -117,7 +112,8 @@ func (e *Engine) importAs(ctx context.Context, s state, pending stateResource, i
 	}
 	for role, urn := range names {
 		if s.find(func(r stateResource) bool { return string(r.URN) == urn }) == nil {
-			return fmt.Errorf("an import needs its %s %s, which the state no longer has; delete %q by hand and discard the create", role, shortName(urn), id)
+			return fmt.Errorf("an import needs its %s %s, which the state no longer has; delete %q by hand and discard the create",
+				role, shortName(urn), id)
 		}
 	}
 
@@ -133,36 +129,5 @@ func (e *Engine) importAs(ctx context.Context, s state, pending stateResource, i
 		firstLine, _, _ := strings.Cut(diagnostics, "\n")
 		return fmt.Errorf("cannot import %q: %s", id, cmp.Or(firstLine, err.Error()))
 	}
-	return err
-}
-
-// clearLocks removes every lock of a stack.
-func (e *Engine) clearLocks(ctx context.Context, stack pulumiopts.Stack) error {
-	cancel := func() error {
-		_, err := e.cli.run(ctx, nil, "cancel", "--yes", "--stack", stack.Name)
-		return err
-	}
-	if err := cancel(); !errors.Is(err, errNoStack) || e.job.StateExpected {
-		return err
-	}
-	if err := e.createUnderLock(ctx, stack); err != nil {
-		return err
-	}
-	return cancel()
-}
-
-// createUnderLock gets past the lock of a `stack init` that died: the CLI neither
-// creates a locked stack nor unlocks a missing one. A rename locks only the old
-// name, and brings the settings along.
-func (e *Engine) createUnderLock(ctx context.Context, stack pulumiopts.Stack) error {
-	standIn := stack
-	standIn.Name = path.Join(path.Dir(stack.Name), "holdfast-"+strings.ToLower(rand.Text()))
-	if err := os.Rename(e.stackFile(stack.Name), e.stackFile(standIn.Name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := e.create(ctx, standIn); err != nil {
-		return err
-	}
-	_, err := e.cli.run(ctx, nil, "stack", "rename", "--stack", standIn.Name, stack.Name)
 	return err
 }

@@ -43,8 +43,8 @@ type stateResource struct {
 	External bool `json:"external"`
 }
 
-// export reads the stack's state, secrets included.
-func (e *Engine) export(ctx context.Context) (s state, err error) {
+// export reads the stack's state with its secrets decrypted, and masks them.
+func (e *pulumiEngine) export(ctx context.Context) (s state, err error) {
 	exported, err := e.stack.Export(ctx)
 	if err != nil {
 		return s, cause(err)
@@ -57,9 +57,10 @@ func (e *Engine) export(ctx context.Context) (s state, err error) {
 	return s, err
 }
 
-// survey reads what an operation left in the state, and passes its error on.
-// While someone else holds the lock, their creates would look interrupted.
-func (e *Engine) survey(ctx context.Context, outcome *engine.Outcome, operationErr error) error {
+// readStateAfter fills in the outcome from the state that an operation left, and returns the operation's error. It
+// reads nothing after a classified error: while someone else has the lock, for one, their creates would look
+// interrupted.
+func (e *pulumiEngine) readStateAfter(ctx context.Context, outcome *engine.Outcome, operationErr error) error {
 	if operationErr != nil && classified(operationErr) || outcome.State != nil {
 		return operationErr
 	}
@@ -77,24 +78,25 @@ func (e *Engine) survey(ctx context.Context, outcome *engine.Outcome, operationE
 	return operationErr
 }
 
-// survey fills in the outcome from the events, if they tell all that the state would.
-// That spares a process, which with a passphrase costs as much as the update.
-func (s *stream) survey(outcome *engine.Outcome) {
+// describe fills in the outcome from the events, if they tell all that the state would. That saves an export, which
+// with a passphrase takes as long as the update.
+func (s *stream) describe(outcome *engine.Outcome) {
 	if s.pending || s.outputs == nil {
 		return
 	}
-	altered := func(text string) bool {
-		return slices.ContainsFunc([]string{sig.Key, "[secret]", "[credential]"}, func(mark string) bool { return strings.Contains(text, mark) })
+	redacted := func(text string) bool {
+		marks := []string{sig.Key, "[secret]", "[credential]"}
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 	}
 	for _, kept := range s.kept {
-		if altered(string(kept.Outputs["arn"])) || altered(kept.identifier()) {
+		if redacted(string(kept.Outputs["arn"])) || redacted(kept.identifier()) {
 			return
 		}
 	}
 	outputs := snapshot.Outputs{}
 	for name, value := range s.outputs {
 		encoded, err := json.Marshal(value)
-		if err != nil || altered(string(encoded)) {
+		if err != nil || redacted(string(encoded)) {
 			return
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
@@ -103,15 +105,17 @@ func (s *stream) survey(outcome *engine.Outcome) {
 	outcome.Managed = managedBy(slices.Collect(maps.Values(s.kept)))
 }
 
+// describe fills in the outcome's State and Managed.
 func (s state) describe(outcome *engine.Outcome) {
-	outcome.State, outcome.Managed = s.survey(), managedBy(s.Resources)
+	outcome.State, outcome.Managed = s.summary(), managedBy(s.Resources)
 }
 
-func (s state) survey() *contract.StateSummary {
+func (s state) summary() *contract.StateSummary {
 	found := contract.StateSummary{Populated: s.populated()}
 	for _, pending := range s.Pending {
 		if pending.Type == apitype.OperationTypeCreating && !stateOnly(pending.Resource.Type) {
-			found.Interrupted = append(found.Interrupted, contract.InterruptedCreate{Resource: string(pending.Resource.URN), Type: pending.Resource.Type})
+			create := contract.InterruptedCreate{Resource: string(pending.Resource.URN), Type: pending.Resource.Type}
+			found.Interrupted = append(found.Interrupted, create)
 		}
 	}
 	return &found
@@ -143,7 +147,7 @@ func (s state) outputs() (snapshot.Outputs, error) {
 		if err != nil {
 			return nil, err
 		}
-		shown, _ := replaceSecrets(value, func(mask.Path, any) any { return mask.Placeholder }) // It fails as the next does.
+		shown, _ := replaceSecrets(value, func(mask.Path, any) any { return mask.Placeholder }) // The next call reports the same error.
 		revealed, err := replaceSecrets(value, func(_ mask.Path, plaintext any) any { return plaintext })
 		if err != nil {
 			return nil, fmt.Errorf("output %q: %w", name, err)
@@ -158,4 +162,44 @@ func (s state) outputs() (snapshot.Outputs, error) {
 		outputs[name] = output
 	}
 	return outputs, nil
+}
+
+// peek reads the state once, as it was before the job's first operation. It leaves secrets encrypted, which saves the
+// second that deriving a passphrase's key takes.
+func (e *pulumiEngine) peek(ctx context.Context) (state, error) {
+	if e.peeked != nil {
+		return *e.peeked, nil
+	}
+	if s, certain := e.readFolder(); certain {
+		e.peeked = &s
+		return s, nil
+	}
+	if err := e.open(ctx); err != nil {
+		return state{}, err
+	}
+	e.job.Observer.Stage("Reading the state")
+	var exported struct {
+		Deployment state `json:"deployment"`
+	}
+	printed, err := e.cli.run(ctx, nil, "stack", "export", "--stack", e.options.Stack.Name)
+	if err == nil {
+		err = json.Unmarshal([]byte(printed), &exported)
+	}
+	if err == nil {
+		e.peeked = &exported.Deployment
+	}
+	return exported.Deployment, cause(err)
+}
+
+// ReadState implements engine.Engine.
+func (e *pulumiEngine) ReadState(ctx context.Context) (outcome engine.Outcome, err error) {
+	s, err := e.peek(ctx)
+	switch {
+	case errors.Is(err, errNoStack) && e.job.StateExpected:
+		return outcome, engine.StateMissing(e.describeStack())
+	case err != nil && !errors.Is(err, errNoStack):
+		return outcome, setupFailed("Cannot read the state", err)
+	}
+	s.describe(&outcome)
+	return outcome, nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // open connects the Automation API to the job's folder.
-func (e *Engine) open(ctx context.Context) error {
+func (e *pulumiEngine) open(ctx context.Context) error {
 	if e.cli != nil {
 		return nil
 	}
@@ -28,12 +28,12 @@ func (e *Engine) open(ctx context.Context) error {
 		e.stack, err = auto.SelectStack(ctx, e.options.Stack.Name, ws)
 	}
 	e.cli = command
-	return preparing("Cannot open the workspace", err)
+	return setupFailed("Cannot open the workspace", err)
 }
 
-// prepare readies the workspace for an operation. One that runs no program needs the dependencies
-// and the config too, as a dynamic provider is loaded from the first and may read the second.
-func (e *Engine) prepare(ctx context.Context, runsProgram bool) error {
+// prepare installs the dependencies and writes the config. Even an operation that runs no program needs both, as a
+// dynamic provider is loaded from the dependencies and may read the config.
+func (e *pulumiEngine) prepare(ctx context.Context, runsProgram bool) error {
 	install := e.installIfPossible
 	if runsProgram {
 		install = e.install
@@ -52,17 +52,17 @@ func (e *Engine) prepare(ctx context.Context, runsProgram bool) error {
 			err = e.configure(ctx, other, other.Name)
 		}
 		if err != nil {
-			return preparing(fmt.Sprintf("Cannot prepare the stack %q of spec.workspaceTemplate", other.Name), err)
+			return setupFailed(fmt.Sprintf("Cannot prepare the stack %q of spec.workspaceTemplate", other.Name), err)
 		}
 	}
 	err := e.configure(ctx, e.options.Stack, "")
 	e.isConfigured = err == nil
-	return preparing("Cannot configure the stack", err)
+	return setupFailed("Cannot configure the stack", err)
 }
 
-// withStack runs a command, and again after creating a missing stack or clearing
-// a dead lock, where that is allowed. Asking first would cost every run a process.
-func (e *Engine) withStack(ctx context.Context, stack pulumiopts.Stack, command func() error) error {
+// withStack runs a command. If the stack is missing or has a dead run's lock, it creates the stack or clears the lock,
+// where that is allowed, and runs the command again. Checking first would cost every run a process.
+func (e *pulumiEngine) withStack(ctx context.Context, stack pulumiopts.Stack, command func() error) error {
 	created, unlocked := false, false
 	for {
 		err := cause(command())
@@ -76,38 +76,38 @@ func (e *Engine) withStack(ctx context.Context, stack pulumiopts.Stack, command 
 		if !isLocked || unlocked || e.backend.managed || !locked.Breakable(e.job) {
 			return err
 		}
-		// This clears every lock. No live one can have joined them since they were
+		// This clears every lock. No live lock can have joined them since they were
 		// listed, because a CLI that finds a lock takes none.
 		e.job.Observer.Stage("Clearing the lock of a dead run")
 		if err := e.clearLocks(ctx, stack); err != nil {
-			return preparing("Cannot clear the lock of a dead run", err)
+			return setupFailed("Cannot clear the lock of a dead run", err)
 		}
 		unlocked = true
 	}
 }
 
-// createIfLikelyNew spares a first update the command that would find no stack. Any refusal may be
-// because there is one after all, so then the settings are put back and the update goes its usual way.
-// It is for folders alone: `stack init` overwrites a state if its look for one fails, as a bucket's may.
-func (e *Engine) createIfLikelyNew(ctx context.Context) error {
-	if e.isReady || e.job.StateExpected || !e.options.Stack.Create || !e.backend.isFolder() {
+// createIfLikelyNew creates the stack before a first update, which saves the command that would find none. If the
+// creation fails, the stack may exist after all, so the settings file is put back and the update goes on as usual. It
+// is only for folder backends: `stack init` overwrites a state if its check for one fails, as may happen with a bucket.
+func (e *pulumiEngine) createIfLikelyNew(ctx context.Context) error {
+	if e.isProgramPrepared || e.job.StateExpected || !e.options.Stack.Create || !e.backend.isFolder() {
 		return nil
 	}
 	if err := e.install(ctx); err != nil {
 		return err
 	}
 	file := e.stackFile(e.options.Stack.Name)
-	settings, absent := os.ReadFile(file)
+	settings, readErr := os.ReadFile(file)
 	if err := e.create(ctx, e.options.Stack); err == nil || ctx.Err() != nil || errors.Is(err, engine.ErrCrashed) {
 		return err
 	}
-	if absent != nil {
+	if readErr != nil {
 		return os.RemoveAll(file)
 	}
 	return os.WriteFile(file, settings, 0o600)
 }
 
-func (e *Engine) create(ctx context.Context, stack pulumiopts.Stack) error {
+func (e *pulumiEngine) create(ctx context.Context, stack pulumiopts.Stack) error {
 	if e.job.StateExpected && stack.Name == e.options.Stack.Name {
 		return engine.StateMissing(e.describeStack())
 	}
@@ -120,10 +120,10 @@ func (e *Engine) create(ctx context.Context, stack pulumiopts.Stack) error {
 	}
 	e.job.Observer.Stage("Creating the stack")
 	_, err := e.cli.run(ctx, nil, args...)
-	return preparing("Cannot create the stack", err)
+	return setupFailed("Cannot create the stack", err)
 }
 
-func (e *Engine) notCreating(stack pulumiopts.Stack) error {
+func (e *pulumiEngine) notCreating(stack pulumiopts.Stack) error {
 	field := "spec.useLocalStackOnly"
 	if stack.Name != e.options.Stack.Name {
 		field = "its entry in spec.workspaceTemplate.spec.stacks"

@@ -11,8 +11,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// apply carries a saved plan out, and reads what it has left in the state.
-func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome) error {
+// apply carries out a saved plan, and then reads the state that it has left.
+func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome) error {
 	var err error
 	// An empty destroy plan still drops from the state what was deleted by hand.
 	if saved.counts() != (contract.Counts{}) || outcome.Verb == "destroy" {
@@ -32,7 +32,8 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 			outcome.MayHaveNoState, outcome.Managed = true, nil
 			outcome.State = &contract.StateSummary{Interrupted: e.journal.unrecorded(e.hasUnsaved())}
 			if unsavedErr != nil {
-				return engine.Failed(tofuopts.ApplyFailed, "The apply could not save its state. That is kept, and will be saved before anything else runs. %v", err)
+				return engine.Failed(tofuopts.ApplyFailed,
+					"The apply could not save its state. That is kept, and will be saved before anything else runs. %v", err)
 			}
 			return cmp.Or(err, failed(tofuopts.OutputFailed, "The apply succeeded, but its state cannot be read", readErr))
 		}
@@ -41,30 +42,31 @@ func (e *Engine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome
 		e.journal.end(err == nil)
 		e.journal.check(after)
 	}
-	e.survey(outcome)
+	e.summarizeState(outcome)
 	outcome.MayHaveNoState = e.state.blank()
 	e.describeState(outcome)
 	return err
 }
 
-func (e *Engine) applyFile(ctx context.Context, saved *plan) error {
+func (e *tofuEngine) applyFile(ctx context.Context, saved *plan) error {
 	e.job.Observer.Stage("Applying the plan")
 	e.journal.expect(saved.creates(), e.state)
 	args := []string{"apply", "-json", "-input=false", e.lockTimeout()}
 	if e.options.Parallelism > 0 {
 		args = append(args, fmt.Sprint("-parallelism=", e.options.Parallelism))
 	}
-	hear := func(m message) { e.hearStep(m, ctx.Err() != nil) }
-	return failed(tofuopts.ApplyFailed, "", e.locking(ctx, hear, append(args, saved.file)...))
+	onMessage := func(m message) { e.reportStep(m, ctx.Err() != nil) }
+	return failed(tofuopts.ApplyFailed, "", e.runLocking(ctx, onMessage, append(args, saved.file)...))
 }
 
-// hearStep follows an apply's work on resources.
-func (e *Engine) hearStep(m message, stopping bool) {
+// reportStep passes an apply's work on a resource to the observer, and the progress of a create to the journal.
+func (e *tofuEngine) reportStep(m message, stopping bool) {
 	step := engine.Step{Resource: m.Hook.Resource.Address, Action: m.Hook.Action, Done: m.Type != "apply_start"}
 	if !slices.Contains([]string{"apply_start", "apply_complete", "apply_errored"}, m.Type) {
 		return
 	}
-	if e.job.Observer.Step(step); step.Action != "create" {
+	e.job.Observer.Step(step)
+	if step.Action != "create" {
 		return
 	}
 	switch {
@@ -73,7 +75,7 @@ func (e *Engine) hearStep(m message, stopping bool) {
 	case m.Type == "apply_complete":
 		e.journal.advance(step.Resource, contract.CreateCompleted, m.Hook.ID)
 	case !stopping:
-		// The provider has had its say, and what it did make is in the state.
+		// The create failed by itself and was not interrupted, so whatever the provider made is in the state.
 		e.journal.advance(step.Resource, contract.CreatePlanned, "")
 	}
 }

@@ -15,18 +15,22 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// overrideFile comes after the module's own overrides, and so beats them.
+// overrideFile sorts after the module's own override files, and so takes precedence over them.
 const overrideFile = "zzzz_holdfast_override.tf"
 
 // backend is where the state is, as the spec and the module describe it.
 type backend struct {
+	// kind is the backend's type, such as "s3", or "cloud" for a cloud block.
 	kind string
-	// settings holds the arguments as text, those of nested blocks as "block.name".
+	// settings has the arguments as text. Those of a nested block are named "block.name".
 	settings map[string]string
 }
 
-// findBackend reads the backend that init will find, without running anything.
-func (e *Engine) findBackend() (backend, error) {
+// backendBlocks are the blocks, within a terraform block, that say where the state is.
+var backendBlocks = []hcl.BlockHeaderSchema{{Type: "backend", LabelNames: []string{"type"}}, {Type: "cloud"}}
+
+// findBackend works out, without running anything, the backend that init will use.
+func (e *tofuEngine) findBackend() (backend, error) {
 	files, err := e.moduleFiles()
 	if err != nil {
 		return backend{}, err
@@ -43,7 +47,7 @@ func (e *Engine) findBackend() (backend, error) {
 			return backend{}, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "%v", diagnostics)
 		}
 		for _, terraform := range blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "terraform"}) {
-			for _, block := range blocksOf(terraform.Body, hcl.BlockHeaderSchema{Type: "backend", LabelNames: []string{"type"}}, hcl.BlockHeaderSchema{Type: "cloud"}) {
+			for _, block := range blocksOf(terraform.Body, backendBlocks...) {
 				found = backend{kind: append(block.Labels, block.Type)[0], settings: map[string]string{}}
 				found.read(block.Body, "", scope)
 			}
@@ -56,7 +60,7 @@ func (e *Engine) findBackend() (backend, error) {
 // unresolved stands for an argument that cannot be worked out without running the CLI.
 const unresolved = "\x00"
 
-// read takes in a block's arguments.
+// read adds a block's arguments to the settings, with the prefix before their names.
 func (b backend) read(body hcl.Body, prefix string, scope *hcl.EvalContext) {
 	for _, block := range blocksOf(body, hcl.BlockHeaderSchema{Type: "workspaces"}, hcl.BlockHeaderSchema{Type: "exec"}) {
 		b.read(block.Body, block.Type+".", scope)
@@ -71,6 +75,7 @@ func (b backend) read(body hcl.Body, prefix string, scope *hcl.EvalContext) {
 	}
 }
 
+// flatten adds a value to the settings. An object becomes one setting for each of its fields.
 func (b backend) flatten(name string, value cty.Value) {
 	switch {
 	case value.IsNull():
@@ -81,22 +86,23 @@ func (b backend) flatten(name string, value cty.Value) {
 			b.flatten(name+"."+key, field)
 		}
 	default:
-		encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // It is known.
+		encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // A known value always encodes.
 		b.settings[name] = string(encoded)
 	}
 }
 
-// labels are those that a Kubernetes backend's settings give its Secrets.
+// labels returns the labels that a Kubernetes backend's settings give its Secrets.
 func (b backend) labels() map[string]string {
 	all := b
-	if text, given := b.settings["labels"]; given { // As one text, they come from outside the module and replace its own.
+	// Labels that are given as one text come from outside the module, and replace the module's own.
+	if text, given := b.settings["labels"]; given {
 		all = backend{settings: map[string]string{}}
 		all.flatten("labels", settingValue("labels", text))
 	}
 	return all.fields("labels")
 }
 
-// fields are those of an argument that is an object.
+// fields returns the fields of an argument that is an object.
 func (b backend) fields(argument string) map[string]string {
 	fields := map[string]string{}
 	for name, value := range b.settings {
@@ -107,7 +113,7 @@ func (b backend) fields(argument string) map[string]string {
 	return fields
 }
 
-// kubeconfigs are the files through which a Kubernetes backend reaches another cluster.
+// kubeconfigs returns the files through which a Kubernetes backend reaches another cluster.
 func (b backend) kubeconfigs(env map[string]string) (files []string) {
 	if file := cmp.Or(b.settings["config_path"], env["KUBE_CONFIG_PATH"]); file != "" {
 		return []string{file}

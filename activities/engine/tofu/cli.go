@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,9 +25,9 @@ type cli struct {
 	job  *engine.Job
 	path string
 	env  map[string]string
-	// providers is the namespace's cache of them, if the CLI uses it.
-	providers string
-	// withheld, if set, takes the errors that would go to the log.
+	// providerCache is the namespace's cache of providers. It is empty if the CLI does not use that cache.
+	providerCache string
+	// withheld, if set, receives the errors that would otherwise go to the log.
 	withheld io.Writer
 }
 
@@ -37,11 +36,12 @@ func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, 
 	if err != nil {
 		return nil, err
 	}
-	// Only OpenTofu locks the cache, which runs share.
-	var providers string
-	if cache := filepath.Join(job.Cache, "tofu-providers"); filepath.Base(path) == "tofu" && env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
+	// Runs share the cache, and only OpenTofu locks it.
+	var providerCache string
+	cache := filepath.Join(job.Cache, "tofu-providers")
+	if filepath.Base(path) == "tofu" && env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
 		env["TF_PLUGIN_CACHE_DIR"], env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = cache, "true"
-		providers = cache
+		providerCache = cache
 	}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	maps.DeleteFunc(env, func(name, _ string) bool {
@@ -49,7 +49,7 @@ func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, 
 	})
 	env["TF_IN_AUTOMATION"], env["CHECKPOINT_DISABLE"] = "1", "1"
 
-	return &cli{job: job, path: path, env: env, providers: providers}, nil
+	return &cli{job: job, path: path, env: env, providerCache: providerCache}, nil
 }
 
 // read runs a command that takes no lock and writes nothing, and returns its output without logging it.
@@ -92,8 +92,9 @@ type message struct {
 	} `json:"hook"`
 }
 
-// run runs a command that may take the lock, and passes its messages to hear, if that is set.
-func (c *cli) run(ctx context.Context, hear func(message), args ...string) error {
+// run runs a command that may take the lock. It logs the command's messages, and passes them to onMessage if that is
+// set.
+func (c *cli) run(ctx context.Context, onMessage func(message), args ...string) error {
 	stdoutLog, stderrLog := c.job.Observer.Log(), c.job.Observer.Log()
 	defer stdoutLog.Close()
 	defer stderrLog.Close()
@@ -108,21 +109,26 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 		log, text := io.Writer(stdoutLog), m.Text
 		switch {
 		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityError:
-			log, diagnostics = cmp.Or(c.withheld, log), append(diagnostics, describe(m.Diagnostic))
+			log = cmp.Or(c.withheld, log)
+			diagnostics = append(diagnostics, describe(m.Diagnostic))
 		case m.Type == "provision_progress" && last.Type == m.Type && last.Hook.Resource == m.Hook.Resource:
-			text = "    " + m.Hook.Output // With the address before each line, a wrapped secret would not be found.
+			// The address is left out: between the lines of a wrapped secret, it would keep the masker from finding that.
+			text = "    " + m.Hook.Output
 		}
 		_, _ = fmt.Fprintln(log, text)
 		last = m
-		if hear != nil {
-			hear(m)
+		if onMessage != nil {
+			onMessage(m)
 		}
 	}}
 	var stderr engine.Tail
 	cmd := exec.Command(c.path, args...) // Job.Command stops it.
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.job.Dir, engine.Environ(c.env), stdout, io.MultiWriter(stderrLog, &stderr)
-	if args[0] == "import" { // An address or an id may hold a secret.
-		cmd.Args, cmd.Env = cmd.Args[:2], append(cmd.Env, "TF_CLI_ARGS_import="+shellWords(args[1:]))
+	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env)
+	cmd.Stdout, cmd.Stderr = stdout, io.MultiWriter(stderrLog, &stderr)
+	if args[0] == "import" {
+		// An address or an id may contain a secret, so the arguments go in a variable and not on the command line.
+		cmd.Args = cmd.Args[:2]
+		cmd.Env = append(cmd.Env, "TF_CLI_ARGS_import="+shellWords(args[1:]))
 	}
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
@@ -133,6 +139,7 @@ func (c *cli) run(ctx context.Context, hear func(message), args ...string) error
 	return classify(err, printed)
 }
 
+// shellWords quotes words for a TF_CLI_ARGS variable, which the CLI splits as a shell would.
 func shellWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -141,46 +148,13 @@ func shellWords(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// withholdErrors keeps errors from the log until its result is called. They may repeat
-// a sensitive value that an apply has made, which only the state will tell of.
-func (c *cli) withholdErrors() (release func()) {
+// withholdErrors keeps errors out of the log until flush is called. An error may repeat a sensitive value that the
+// apply has just made, which cannot be masked until the state has been read.
+func (c *cli) withholdErrors() (flush func()) {
 	var kept strings.Builder
 	c.withheld = &kept
 	return func() {
 		c.withheld = nil
-		log := c.job.Observer.Log()
-		defer log.Close()
-		_, _ = io.WriteString(log, kept.String())
+		c.job.Log(kept.String())
 	}
 }
-
-// locking runs a command, and again after releasing a lock that is known to be dead.
-func (e *Engine) locking(ctx context.Context, hear func(message), args ...string) error {
-	err := e.cli.run(ctx, hear, args...)
-	locked, isLocked := errors.AsType[*engine.LockedError](err)
-	if !isLocked || len(locked.Locks) == 0 || !locked.Breakable(e.job) && locked.Locks[0].ID != e.options.BreakLock {
-		return err
-	}
-	// It releases the lock only if that still has this id.
-	e.job.Observer.Stage("Releasing the lock " + locked.Locks[0].ID)
-	if err := e.cli.run(ctx, nil, "force-unlock", "-no-color", "-force", "--", locked.Locks[0].ID); err != nil {
-		return fmt.Errorf("cannot release the lock %s: %s", locked.Locks[0].ID, err.Error())
-	}
-	return e.cli.run(ctx, hear, args...)
-}
-
-// clearDeadLock takes the lock of a blank state and gives it back, so that a killed first apply leaves none for the next object.
-// Of the commands that lock, untaint needs no provider, and writes nothing if it finds no resource.
-func (e *Engine) clearDeadLock(ctx context.Context) error {
-	if !e.selected {
-		return nil
-	}
-	e.job.Observer.Stage("Checking that no lock is left")
-	err := e.locking(ctx, nil, "untaint", "-no-color", "-allow-missing", "-ignore-remote-version", e.lockTimeout(), "terraform_data.none")
-	if _, anothers := errors.AsType[*engine.LockedError](err); anothers {
-		return nil // With nothing to destroy, there is nothing to wait for.
-	}
-	return failed(tofuopts.PlanFailed, "", err)
-}
-
-func (e *Engine) lockTimeout() string { return "-lock-timeout=" + e.options.LockTimeout.String() }

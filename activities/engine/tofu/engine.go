@@ -1,6 +1,6 @@
-// Package tofu is the engine for OpenTofu, and for Terraform where that is all there is.
+// Package tofu is the engine that runs a module with OpenTofu or Terraform.
 //
-// Every change is a saved plan and then the apply of that very file.
+// Every apply or destroy saves a plan, and then applies that very file.
 package tofu
 
 import (
@@ -16,21 +16,21 @@ import (
 	"holdfast.dev/holdfast/internal/mask"
 )
 
-// Engine runs the CLI for one job.
-type Engine struct {
+// tofuEngine runs the CLI for one job.
+type tofuEngine struct {
 	job     *engine.Job
 	options tofuopts.Options
 	masker  *mask.Masker
 
-	// files are laid over the module before the first command. They may hold secrets.
+	// files are written over the module before the first command. They may contain secrets.
 	files   map[string][]byte
 	backend backend
-	// ownersLabels replace the backend's for an object that applies nothing. They are set by labelState.
+	// ownersLabels replace the backend's labels for an object that applies nothing. labelState sets them.
 	ownersLabels map[string]cty.Value
 
 	// stateFile, if set, stands in for the backend.
 	stateFile string
-	// storedVersion is that of the CLI which wrote the state, if secretHoldsState could tell.
+	// storedVersion is the version of the CLI that wrote the state, if secretHasState could tell.
 	storedVersion string
 
 	// These are set by open.
@@ -46,12 +46,13 @@ type Engine struct {
 
 // New works out the job's variables and backend. It writes nothing.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &Engine{job: job, masker: job.Observer.Masker(), stateFile: job.StateCopy}
+	e := &tofuEngine{job: job, masker: job.Observer.Masker(), stateFile: job.StateCopy}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
 	if job.Stub != nil {
-		return nil, contract.Problemf(contract.ReasonSourceUnavailable, "The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
+		return nil, contract.Problemf(contract.ReasonSourceUnavailable,
+			"The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
 	}
 	variables, err := e.variables()
 	if err != nil {
@@ -68,33 +69,34 @@ func New(job *engine.Job) (engine.Engine, error) {
 }
 
 // Inspect implements engine.Engine. A destroy needs the module for its providers' settings.
-func (e *Engine) Inspect(context.Context) (engine.Project, error) {
+func (e *tofuEngine) Inspect(context.Context) (engine.Project, error) {
 	identity, err := e.backend.identity(e.options, e.job.Environment())
-	identity = e.shown(identity)
+	identity = e.redact(identity)
 	return engine.Project{Identity: identity, Backend: identity.Backend, Needs: e.needs()}, err
 }
 
 // Probe implements engine.Engine.
-func (e *Engine) Probe(ctx context.Context) error {
+func (e *tofuEngine) Probe(ctx context.Context) error {
 	if e.backend.inCluster(e.job.Environment()) {
-		_, err := e.secretHoldsState(ctx)
+		_, err := e.secretHasState(ctx)
 		return err
 	}
 	return e.unreadable(e.initialize(ctx))
 }
 
-// open readies the module and reads the state, once.
-func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
+// open initializes the module, selects the workspace and reads the state. Only the first call that succeeds does
+// anything.
+func (e *tofuEngine) open(ctx context.Context, createWorkspace bool) error {
 	if e.journal != nil {
 		return nil
 	}
-	// Initializing, or making the workspace, would put an empty state in the place of a lost one.
+	// Creating the workspace, or initializing a Kubernetes backend, would put an empty state in the place of a lost one.
 	createWorkspace = (createWorkspace || e.hasUnsaved()) && !e.job.StateExpected
 	if e.backend.inCluster(e.job.Environment()) && e.job.StateCopy == "" {
-		held, err := e.secretHoldsState(ctx)
+		exists, err := e.secretHasState(ctx)
 		if err != nil {
 			return err
-		} else if !held && e.job.StateExpected {
+		} else if !exists && e.job.StateExpected {
 			return engine.StateMissing(e.describeStack())
 		}
 	}
@@ -102,7 +104,8 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 		return e.unreadable(err)
 	}
 	var err error
-	if e.selected, err = e.selectWorkspace(ctx, createWorkspace); e.selected {
+	e.selected, err = e.selectWorkspace(ctx, createWorkspace)
+	if e.selected {
 		err = e.saveUnsaved(ctx)
 	}
 	if err == nil && e.selected {
@@ -120,49 +123,51 @@ func (e *Engine) open(ctx context.Context, createWorkspace bool) error {
 	return nil
 }
 
-func (e *Engine) describeStack() string {
+func (e *tofuEngine) describeStack() string {
 	identity, _ := e.backend.identity(e.options, e.job.Environment()) // Inspect has reported any error.
-	return e.shown(identity).String()
+	return e.redact(identity).String()
 }
 
-// survey tells of the state as it was last read.
-func (e *Engine) survey(outcome *engine.Outcome) {
+// summarizeState fills in the outcome from the state as it was last read.
+func (e *tofuEngine) summarizeState(outcome *engine.Outcome) {
 	outcome.State = &contract.StateSummary{Interrupted: e.journal.interrupted(), Populated: e.state.populated()}
 	outcome.Managed, outcome.Tool = e.state.managed(), e.tool.String()
 }
 
 // ReadState implements engine.Engine.
-func (e *Engine) ReadState(ctx context.Context) (outcome engine.Outcome, err error) {
+func (e *tofuEngine) ReadState(ctx context.Context) (outcome engine.Outcome, err error) {
 	if err = e.open(ctx, false); err == nil {
-		e.survey(&outcome)
+		e.summarizeState(&outcome)
 	}
 	return outcome, err
 }
 
 // Plan implements engine.Engine.
-func (e *Engine) Plan(ctx context.Context) (engine.Outcome, error) {
+func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
-	if outcome.Verb = "plan"; err != nil || e.state.blank() {
+	outcome.Verb = "plan"
+	if err != nil || e.state.blank() {
 		return outcome, err
 	}
 	e.describeState(&outcome)
 	return outcome, nil
 }
 
-// prepare saves a plan that the webhooks accept, unless there is one.
-func (e *Engine) prepare(ctx context.Context) (engine.Outcome, error) {
+// prepare makes and saves a plan that the webhooks accept, unless one is already saved, and describes it.
+func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, true); err != nil {
 		return engine.Outcome{}, err
 	}
 	var outcome engine.Outcome
-	if e.survey(&outcome); e.options.Mode == "" {
+	e.summarizeState(&outcome)
+	if e.options.Mode == "" {
 		if err := e.requireSameCLI(); err != nil {
 			outcome.Tool = ""
 			return outcome, err
 		}
 	}
 	if e.saved == nil {
-		// An object that applies nothing may share its state with the owner, and stays out of its way.
+		// An object that applies nothing may share its state with the stack's owner, so it takes no lock.
 		made, err := e.plan(ctx, e.options.Destroy, !e.options.PlanUnlocked && e.options.Mode == "")
 		if err == nil && e.options.Mode != tofuopts.DriftOnly {
 			err = e.consultWebhooks(ctx, made)
@@ -177,9 +182,10 @@ func (e *Engine) prepare(ctx context.Context) (engine.Outcome, error) {
 }
 
 // Apply implements engine.Engine.
-func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
+func (e *tofuEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
-	if outcome.Verb = "apply"; err != nil {
+	outcome.Verb = "apply"
+	if err != nil {
 		return outcome, err
 	}
 	err = e.apply(ctx, e.saved, &outcome)
@@ -187,12 +193,13 @@ func (e *Engine) Apply(ctx context.Context) (engine.Outcome, error) {
 }
 
 // Destroy implements engine.Engine.
-func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
+func (e *tofuEngine) Destroy(ctx context.Context) (engine.Outcome, error) {
 	outcome := engine.Outcome{Verb: "destroy"}
 	if err := e.open(ctx, false); err != nil {
 		return outcome, err
 	}
-	if e.survey(&outcome); e.state.blank() {
+	e.summarizeState(&outcome)
+	if e.state.blank() {
 		return outcome, e.clearDeadLock(ctx)
 	}
 	if e.job.InDoubt && e.state.populated() {
@@ -210,13 +217,14 @@ func (e *Engine) Destroy(ctx context.Context) (engine.Outcome, error) {
 		return outcome, err
 	}
 	if left := e.state.instances(); len(left) > 0 {
-		outcome.Leftovers = "The destroy has left in the state, as they are not among spec.targets: " + contract.List(slices.Sorted(maps.Keys(left))) + "."
+		outcome.Leftovers = "The destroy has left in the state, as they are not among spec.targets: " +
+			contract.List(slices.Sorted(maps.Keys(left))) + "."
 	}
 	return outcome, nil
 }
 
-// Drift implements engine.Engine. It is what a plan would change.
-func (e *Engine) Drift(ctx context.Context) ([]string, error) {
+// Drift implements engine.Engine. It names what a plan would change.
+func (e *tofuEngine) Drift(ctx context.Context) ([]string, error) {
 	if err := e.open(ctx, false); err != nil || e.state.blank() {
 		return nil, err
 	}

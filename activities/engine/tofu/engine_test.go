@@ -20,15 +20,15 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-type deaf struct {
+type maskingObserver struct {
 	engine.Observer
 
 	masker *mask.Masker
 }
 
-func (d deaf) Masker() *mask.Masker { return d.masker }
+func (o maskingObserver) Masker() *mask.Masker { return o.masker }
 
-func newEngine(t *testing.T, files map[string]string, options tofuopts.Options, env ...snapshot.Binding) *Engine {
+func newEngine(t *testing.T, files map[string]string, options tofuopts.Options, env ...snapshot.Binding) *tofuEngine {
 	dir := t.TempDir()
 	for name, content := range files {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -37,12 +37,12 @@ func newEngine(t *testing.T, files map[string]string, options tofuopts.Options, 
 	encoded, err := json.Marshal(options)
 	require.NoError(t, err)
 	inputs := &snapshot.Inputs{Options: encoded, Env: env}
-	made, err := New(&engine.Job{Root: dir, Dir: dir, Env: map[string]string{"HOME": dir}, Observer: deaf{masker: mask.New(inputs.Secrets()...)}, Inputs: inputs})
+	made, err := New(&engine.Job{Root: dir, Dir: dir, Env: map[string]string{"HOME": dir}, Observer: maskingObserver{masker: mask.New(inputs.Secrets()...)}, Inputs: inputs})
 	require.NoError(t, err)
-	return made.(*Engine)
+	return made.(*tofuEngine)
 }
 
-func TestIdentityTellsStatesApartAndHoldsNoCredential(t *testing.T) {
+func TestIdentityTellsStatesApartAndHasNoCredential(t *testing.T) {
 	const around = "variable \"env\" { default = \"dev\" }\nvariable \"team\" {}\nlocals {\nkey = \"${local.dir}/state\"\ndir = \"${var.team}/${var.env}\"\n}\nterraform {\n%s\n}"
 	for block, want := range map[string]string{
 		"backend \"s3\" {\nbucket = \"b\"\nkey = local.key\nsecret_key = \"hidden\"\n}":   "s3://b/net/prod/state",

@@ -19,15 +19,17 @@ import (
 var (
 	// lockedPattern is anchored, so that a provisioner which prints the same words does not match.
 	lockedPattern = regexp.MustCompile(`(?m)^(Error: )?(Error acquiring the state lock|Error loading state: .*lock|.*failed to lock)`)
-	// lockInDoubtPattern matches a backend that failed at the lock or under it. After a failed read, the CLI does not say whether its unlock failed too.
+	// lockInDoubtPattern matches a backend that failed while locking, unlocking or reading under the lock. After a failed
+	// read, the CLI does not say whether its unlock failed too.
 	lockInDoubtPattern = regexp.MustCompile(`(?m)^(Error: )?(Error (acquiring|releasing) the state lock|error loading state: )`)
 	lockField          = regexp.MustCompile(`(?m)^\s+(ID|Who|Created):\s+(.+?)\s*$`)
-	// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. An outage says nothing of the state.
-	unreadablePattern = regexp.MustCompile(`(Unsupported|Invalid)\s+state\s+file\s+format|Invalid\s+[\w ]+\s+in\s+state|decryption\s+failed|encountered\s+unencrypted\s+payload|` +
-		`state: ((unexpected )?EOF|gzip: |flate: )`)
+	// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. It does not
+	// match an outage, which says nothing of the state.
+	unreadablePattern = regexp.MustCompile(`(Unsupported|Invalid)\s+state\s+file\s+format|Invalid\s+[\w ]+\s+in\s+state|` +
+		`decryption\s+failed|encountered\s+unencrypted\s+payload|state: ((unexpected )?EOF|gzip: |flate: )`)
 )
 
-// describe puts a diagnostic on as few lines as it can. Its snippet would show values.
+// describe puts a diagnostic on as few lines as it can. It leaves out the snippet, which would show values.
 func describe(d tfjson.Diagnostic) string {
 	text := d.Summary
 	if d.Address != "" {
@@ -45,7 +47,8 @@ func describe(d tfjson.Diagnostic) string {
 // classify turns a failed command into an error of the engine contract.
 func classify(err error, printed string) error {
 	if err == nil && strings.Contains(printed, "Error releasing the state lock") {
-		return errors.New("the backend did not take its lock back") // A command that only edits the state exits with 0 all the same.
+		// A command that only edits the state exits with 0 even if it cannot unlock.
+		return errors.New("the backend did not take its lock back")
 	}
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited || errors.Is(err, engine.ErrCrashed) {
 		return err
@@ -59,8 +62,8 @@ func classify(err error, printed string) error {
 	return errors.New(cmp.Or(strings.TrimSpace(strings.ReplaceAll(printed, "\n\n", "\n")), err.Error()))
 }
 
-// parseLock returns nil unless the text names a holder. A lock that could not be
-// written, for want of a right or a table, is a failure like any other.
+// parseLock returns nil unless the text names a lock holder. A lock that could not be written, for lack of a permission
+// or a table, is an ordinary failure.
 func parseLock(printed string) *engine.LockedError {
 	_, info, named := strings.Cut(printed, "Lock Info:")
 	if !named || !lockedPattern.MatchString(printed) {
@@ -75,18 +78,20 @@ func parseLock(printed string) *engine.LockedError {
 		return &engine.LockedError{}
 	}
 	at := strings.LastIndexByte(fields["Who"], '@')
-	return &engine.LockedError{Locks: []engine.Lock{{ID: fields["ID"], User: fields["Who"][:max(at, 0)], Host: fields["Who"][at+1:], Since: since}}}
+	lock := engine.Lock{ID: fields["ID"], User: fields["Who"][:max(at, 0)], Host: fields["Who"][at+1:], Since: since}
+	return &engine.LockedError{Locks: []engine.Lock{lock}}
 }
 
-// unreadable gives its own reason to a failure at the stack's state. It is not for a plan, which reads other stacks' states too.
-func (e *Engine) unreadable(err error) error {
+// unreadable turns a failure to parse or decrypt the stack's state into StateUnreadable. It must not be given a plan's
+// error, since a plan reads other stacks' states too.
+func (e *tofuEngine) unreadable(err error) error {
 	if p, is := errors.AsType[*contract.Problem](err); is && p.Reason == contract.ReasonRunFailed && unreadablePattern.MatchString(p.Message) {
 		return engine.StateUnreadable(e.describeStack(), p.Message)
 	}
 	return err
 }
 
-// failed names the step of an error that has no meaning of its own.
+// failed turns an error that is not yet classified into a failure of the step. what, if set, begins its message.
 func failed(step, what string, err error) error {
 	if err == nil || engine.Classified(err) {
 		return err
@@ -94,6 +99,7 @@ func failed(step, what string, err error) error {
 	return engine.Failed(step, "%s", strings.TrimPrefix(what+": "+err.Error(), ": "))
 }
 
+// problem returns a Problem whose detail is the step that failed.
 func problem(reason contract.Reason, step, format string, args ...any) error {
 	p := contract.Problemf(reason, format, args...)
 	p.Detail = step

@@ -12,8 +12,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// locatingSettings say where a state is, from the outside in, each with the variable that
-// may stand in for it. All others say how to get there, and may hold credentials.
+// locatingSettings are the backend settings that say where a state is, outermost first, each with the variable that may
+// stand in for it. All other settings say how to get there, and may contain credentials.
 var locatingSettings = []struct{ name, variable string }{
 	{"hostname", "TF_CLOUD_HOSTNAME"}, {"host", "KUBE_HOST"}, {"config_path", "KUBE_CONFIG_PATH"}, {"config_context", "KUBE_CTX"},
 	{"address", "TF_HTTP_ADDRESS"}, {"conn_str", "PG_CONN_STR"}, {"endpoint", ""}, {"endpoints.s3", ""},
@@ -27,21 +27,26 @@ var variablePrefixes = map[string]string{"cloud": "TF_CLOUD_", "kubernetes": "KU
 
 // inCluster reports whether the state is a Secret of the cluster that the run belongs to.
 func (b backend) inCluster(env map[string]string) bool {
-	elsewhere := cmp.Or(b.settings["host"], b.settings["config_path"], b.settings["config_paths"], env["KUBE_HOST"], env["KUBE_CONFIG_PATH"], env["KUBE_CONFIG_PATHS"])
+	elsewhere := cmp.Or(b.settings["host"], b.settings["config_path"], b.settings["config_paths"],
+		env["KUBE_HOST"], env["KUBE_CONFIG_PATH"], env["KUBE_CONFIG_PATHS"])
 	return b.kind == "kubernetes" && (b.settings["in_cluster_config"] == "true" || elsewhere == "")
 }
 
+// identity returns the stack's identity, which contains no credential. It refuses a state that would vanish with the
+// run.
 func (b backend) identity(options tofuopts.Options, env map[string]string) (contract.Identity, error) {
 	identity := contract.Identity{Stack: options.Workspace}
 	for _, setting := range locatingSettings {
 		if b.settings[setting.name] == unresolved {
 			return identity, problem(contract.ReasonSpecInvalid, "",
-				"Cannot tell where the state is: the backend's %s needs a function, or a variable that is not set. Give it in spec.backendConfigsFrom.", setting.name)
+				"Cannot tell where the state is: the backend's %s needs a function, or a variable that is not set. "+
+					"Give it in spec.backendConfigsFrom.", setting.name)
 		}
 	}
 	switch file := b.settings["path"]; {
 	case b.inCluster(env):
-		identity.Backend, identity.Project = tofuopts.InCluster+cmp.Or(b.settings["namespace"], env["KUBE_NAMESPACE"], "default"), b.settings["secret_suffix"]
+		identity.Backend = tofuopts.InCluster + cmp.Or(b.settings["namespace"], env["KUBE_NAMESPACE"], "default")
+		identity.Project = b.settings["secret_suffix"]
 		return identity, nil
 	case b.kind == "local":
 		if options.Workspace != tofuopts.DefaultWorkspace {
@@ -57,7 +62,7 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 
 	var parts []string
 	if b.kind == "kubernetes" {
-		parts = []string{"from", options.Namespace} // A kubeconfig's path means something only there.
+		parts = []string{"from", options.Namespace} // A kubeconfig's path is unique only within the object's namespace.
 	}
 	for _, setting := range locatingSettings {
 		value := b.settings[setting.name]
@@ -65,7 +70,7 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 			value = env[setting.variable]
 		}
 		if value != "" {
-			parts = append(parts, locate(strings.TrimPrefix(value, tofuopts.Home+"/")))
+			parts = append(parts, withoutCredentials(strings.TrimPrefix(value, tofuopts.Home+"/")))
 		}
 	}
 	if prefix := b.settings["workspace_key_prefix"]; prefix != "" && options.Workspace != tofuopts.DefaultWorkspace {
@@ -75,24 +80,28 @@ func (b backend) identity(options tofuopts.Options, env map[string]string) (cont
 	return identity, nil
 }
 
-// shown hides the path and query of an HTTP backend where they come from a Secret, as either may hold a token.
-func (e *Engine) shown(identity contract.Identity) contract.Identity {
+// redact hides the path and query of an HTTP backend if they come from a Secret, as either may contain a token.
+func (e *tofuEngine) redact(identity contract.Identity) contract.Identity {
 	const shortestToken = 8
 	address := cmp.Or(e.backend.settings["address"], e.job.Environment()["TF_HTTP_ADDRESS"])
+	afterUser := address[strings.LastIndex(address, "@")+1:]
 	for _, secret := range e.job.Inputs.Secrets() {
-		if secret = strings.TrimSpace(secret); secret == address || len(secret) >= shortestToken && strings.Contains(address[strings.LastIndex(address, "@")+1:], secret) {
+		secret = strings.TrimSpace(secret)
+		if secret == address || len(secret) >= shortestToken && strings.Contains(afterUser, secret) {
 			return identity.Normal()
 		}
 	}
 	return identity
 }
 
+// accessParameter matches the query parameters that say how to connect, and not where the state is.
 var accessParameter = regexp.MustCompile(`(?i)token|pass|secret|sig|auth|key|user|ssl|timeout`)
 
+// connectionKeyword matches the parts of a PostgreSQL connection string that say where the database is.
 var connectionKeyword = regexp.MustCompile(`(?:^|\s)(?:host|port|dbname)\s*=\s*(\S+)`)
 
-// locate strips an address, a URL or PostgreSQL's keywords, of all that may be a credential.
-func locate(value string) string {
+// withoutCredentials strips an address, a URL or a PostgreSQL connection string of all that may be a credential.
+func withoutCredentials(value string) string {
 	if _, rest, isURL := strings.Cut(value, "://"); isURL {
 		rest, query, _ := strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "?")
 		parameters, _ := url.ParseQuery(query) // What cannot be read is left out.

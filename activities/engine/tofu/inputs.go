@@ -10,8 +10,6 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/Masterminds/sprig/v3"
-
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
@@ -25,7 +23,7 @@ const (
 )
 
 // variables returns each input variable as decoded JSON.
-func (e *Engine) variables() (map[string]any, error) {
+func (e *tofuEngine) variables() (map[string]any, error) {
 	variables := map[string]any{}
 	if e.options.Values != nil {
 		values, err := engine.DecodeJSON(e.options.Values)
@@ -49,8 +47,9 @@ func (e *Engine) variables() (map[string]any, error) {
 			if binding.Scope != tofuopts.Variable {
 				continue
 			}
-			if variables[name] = text; binding.JSON {
-				variables[name], _ = engine.DecodeJSON([]byte(text)) // It comes from the API server.
+			variables[name] = text
+			if binding.JSON {
+				variables[name], _ = engine.DecodeJSON([]byte(text)) // The API server has validated it.
 			}
 		}
 	}
@@ -76,25 +75,8 @@ func typedInputs(flat map[string]string) map[string]map[string]any {
 	return inputs
 }
 
-// render fills in a ${{ }} template. The data is never read as a template itself.
-func render[T any](name, pattern string, data T, options ...string) (string, error) {
-	if !strings.Contains(pattern, "${{") {
-		return pattern, nil
-	}
-	return execute(template.New(name).Delims("${{", "}}").Option(options...), pattern, data)
-}
-
-func execute[T any](t *template.Template, pattern string, data T) (string, error) {
-	var rendered strings.Builder
-	t, err := t.Funcs(sprig.TxtFuncMap()).Parse(pattern)
-	if err == nil {
-		err = t.Execute(&rendered, data)
-	}
-	return rendered.String(), err
-}
-
-// generate returns the files to add to the module, but for those of the backend.
-func (e *Engine) generate(variables map[string]any) (map[string][]byte, error) {
+// generate returns the files to add to the module, except for those that configure the backend.
+func (e *tofuEngine) generate(variables map[string]any) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for name, content := range e.job.Inputs.Scoped(tofuopts.ModuleFile) {
 		files[name] = []byte(content)
@@ -102,11 +84,12 @@ func (e *Engine) generate(variables map[string]any) (map[string][]byte, error) {
 	// The CLI reads the strings of a JSON file of variables as they are.
 	files[variablesFile], _ = json.Marshal(variables) // They were decoded from JSON.
 
-	// Files of this name are read by every command, after the generated one and in this order.
+	// Every command reads *.auto.tfvars files in the order of their names, so these override the generated one.
 	for i, name := range e.options.VarFiles {
 		content, err := readWithin(e.job.Root, name)
 		if err != nil {
-			return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.VarsFailed, "spec.tfVarsFiles: %v. Its paths start at the source's root, not at spec.path.", err)
+			return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.VarsFailed,
+				"spec.tfVarsFiles: %v. Its paths start at the source's root, not at spec.path.", err)
 		}
 		extension := ".auto.tfvars"
 		if strings.HasSuffix(name, ".json") {
@@ -132,29 +115,4 @@ func (e *Engine) generate(variables map[string]any) (map[string][]byte, error) {
 	}
 	files["main.tf"] = []byte(rendered)
 	return files, nil
-}
-
-func readWithin(dir, name string) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return root.ReadFile(name)
-}
-
-// writeWithin writes files that no link can lead out of the folder.
-func writeWithin(dir string, files map[string][]byte) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, content := range files {
-		_ = root.Remove(name) // The write reports a failure.
-		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, content, 0o600)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

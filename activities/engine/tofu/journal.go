@@ -14,7 +14,7 @@ type journal struct {
 	entries  []contract.JournalEntry
 }
 
-// openJournal checks what earlier attempts left against the state.
+// openJournal takes over the entries that earlier attempts left, and checks them against the state.
 func openJournal(job *engine.Job, current state) *journal {
 	j := &journal{observer: job.Observer, entries: slices.Clone(job.Journal)}
 	if len(j.entries) > 0 {
@@ -28,7 +28,7 @@ func (j *journal) expect(creates []contract.InterruptedCreate, before state) {
 	existing := before.instances()
 	for i, earlier := range j.entries {
 		if slices.ContainsFunc(creates, func(create contract.InterruptedCreate) bool { return create.Resource == earlier.Resource }) {
-			j.entries[i].Vacant = false // What comes to have its address is a second one.
+			j.entries[i].Vacant = false // A resource that now appears at its address is a duplicate, not an import.
 		}
 	}
 	for _, create := range creates {
@@ -41,6 +41,7 @@ func (j *journal) expect(creates []contract.InterruptedCreate, before state) {
 	j.observer.Journal(j.entries)
 }
 
+// advance records the progress of a create of the apply that is running.
 func (j *journal) advance(address string, progress contract.CreateProgress, id string) {
 	for i := range j.entries {
 		if entry := &j.entries[i]; entry.Unchecked && entry.Resource == address {
@@ -50,7 +51,8 @@ func (j *journal) advance(address string, progress contract.CreateProgress, id s
 	}
 }
 
-// end follows an apply whose output was heard to its end, so a create that is not known to have started never did.
+// end drops the creates that an apply cannot have interrupted: all its own if it succeeded, and otherwise those that
+// never started. The apply's output must have been read to its end.
 func (j *journal) end(succeeded bool) {
 	j.entries = slices.DeleteFunc(j.entries, func(e contract.JournalEntry) bool {
 		return e.Unchecked && (succeeded || e.Progress == contract.CreatePlanned)
@@ -58,26 +60,30 @@ func (j *journal) end(succeeded bool) {
 	j.observer.Journal(j.entries)
 }
 
-// check drops the creates that the state has, and those of resources that exist nowhere else. The rest stay until they are settled.
+// check drops the creates that the state has, and those of resources that exist only in a state. The rest stay until
+// they are settled.
 func (j *journal) check(current state) {
 	existing := current.instances()
 	j.entries = slices.DeleteFunc(j.entries, func(e contract.JournalEntry) bool {
 		found, exists := existing[e.Resource]
 		sameID := e.ID != "" && e.ID == found.id()
-		return stateOnly(e.Type) || exists && (sameID || e.Unchecked && found.digest() != e.Replaces || e.Vacant && e.ID == "")
+		savedByApply := e.Unchecked && found.digest() != e.Replaces
+		imported := e.Vacant && e.ID == ""
+		return stateOnly(e.Type) || exists && (sameID || savedByApply || imported)
 	})
 	for i := range j.entries {
 		entry := &j.entries[i]
 		_, exists := existing[entry.Resource]
-		entry.Vacant, entry.Unchecked, entry.Replaces, entry.Unsaved = !exists, false, "", false
+		*entry = contract.JournalEntry{InterruptedCreate: entry.InterruptedCreate, Vacant: !exists}
 	}
 	j.observer.Journal(j.entries)
 }
 
-// unrecorded lists the creates without a look at the state. With kept, those that were completed are in the state that was kept.
-func (j *journal) unrecorded(kept bool) (creates []contract.InterruptedCreate) {
+// unrecorded lists the creates without reading the state. If an unsaved state was kept, it has the creates that the
+// last apply completed, so those are left out.
+func (j *journal) unrecorded(hasUnsaved bool) (creates []contract.InterruptedCreate) {
 	for _, entry := range j.entries {
-		if !kept || !entry.Unchecked || entry.Progress != contract.CreateCompleted {
+		if !hasUnsaved || !entry.Unchecked || entry.Progress != contract.CreateCompleted {
 			creates = append(creates, entry.InterruptedCreate)
 		}
 	}
@@ -88,7 +94,7 @@ func (j *journal) has(address string) bool {
 	return slices.ContainsFunc(j.entries, func(e contract.JournalEntry) bool { return e.Resource == address })
 }
 
-// settle drops one entry of the address: that with the id, if there is one.
+// settle drops one entry for the address, preferring the one with this id.
 func (j *journal) settle(address, id string) {
 	i := slices.IndexFunc(j.entries, func(e contract.JournalEntry) bool { return e.Resource == address && e.ID == id })
 	if i < 0 {

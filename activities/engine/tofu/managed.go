@@ -12,27 +12,31 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// generated is true of the types that only make up a value, or a file that goes with the run. Unrelated stacks may have equal ones.
+// generated reports whether a type only makes up a value, or a file that vanishes with the run. Unrelated stacks may
+// have equal resources of such a type.
 func generated(resourceType string) bool {
 	provider, _, _ := strings.Cut(resourceType, "_")
 	return slices.Contains([]string{"random", "tls", "time", "local", "archive"}, provider)
 }
 
-// stateOnly is true of the types whose resources exist nowhere but in the state, so that making one again doubles nothing.
+// stateOnly reports whether a type's resources exist nowhere but in the state, so that creating one again duplicates
+// nothing.
 func stateOnly(resourceType string) bool {
 	return generated(resourceType) || resourceType == "terraform_data" || resourceType == "null_resource"
 }
 
-// identifier goes by all the attributes of a resource that has no id.
+// identifier identifies the instance in the cloud. An instance with no id is identified by all its attributes.
 func (i instance) identifier() string {
 	return engine.CloudIdentifier(i.resourceType, i.digest(), i.Attributes)
 }
 
+// managed identifies the state's resources, so that it can be compared with other states.
 func (s state) managed() *snapshot.Managed {
 	var cloud, others []string
 	for _, resource := range s.Resources {
 		for _, i := range resource.Instances {
-			switch i.resourceType = resource.Type; {
+			i.resourceType = resource.Type
+			switch {
 			case resource.Mode != "managed":
 			case generated(resource.Type):
 				values, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
@@ -45,7 +49,7 @@ func (s state) managed() *snapshot.Managed {
 	return snapshot.NewManaged(cloud, others)
 }
 
-// missing names the state's resources that the plan's refresh did not find, or found others in the place of.
+// missing names the state's resources that the plan's refresh did not find, or in whose place it found other resources.
 func (p *plan) missing(before state) (addresses []string) {
 	found := map[string]instance{}
 	var walk func(*tfjson.StateModule)

@@ -19,6 +19,9 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
+// variableBlock is the header of a variable's declaration.
+var variableBlock = hcl.BlockHeaderSchema{Type: "variable", LabelNames: []string{"name"}}
+
 type moduleFile struct {
 	name    string
 	content []byte
@@ -30,7 +33,7 @@ var (
 )
 
 // moduleFiles lists the root module's files, with overrides last.
-func (e *Engine) moduleFiles() ([]moduleFile, error) {
+func (e *tofuEngine) moduleFiles() ([]moduleFile, error) {
 	entries, err := os.ReadDir(e.job.Dir)
 	if err != nil {
 		return nil, err
@@ -46,8 +49,11 @@ func (e *Engine) moduleFiles() ([]moduleFile, error) {
 
 	var plain, overrides []moduleFile
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		switch twin := strings.Replace(name, ".tf", ".tofu", 1); {
-		case !configFile.MatchString(name) || filepath.Base(name) != name || twin != name && contents[twin] != nil:
+		// OpenTofu ignores a .tf file that has a .tofu file of the same name beside it.
+		twin := strings.Replace(name, ".tf", ".tofu", 1)
+		shadowed := twin != name && contents[twin] != nil
+		switch {
+		case !configFile.MatchString(name) || filepath.Base(name) != name || shadowed:
 		case overrideName.MatchString(name):
 			overrides = append(overrides, moduleFile{name, contents[name]})
 		default:
@@ -75,13 +81,13 @@ func (f moduleFile) parse() (*hcl.File, hcl.Diagnostics) {
 	return hclparse.NewParser().ParseHCL(content, f.name)
 }
 
-// scope has the variables and locals that OpenTofu offers to a backend's arguments, as far
-// as they need no function. Init reports whatever is wrong with their files.
-func (e *Engine) scope(module []moduleFile) *hcl.EvalContext {
+// scope returns the variables and locals that OpenTofu offers to a backend's arguments, as far as they need no
+// function. It ignores errors in their files, which init reports.
+func (e *tofuEngine) scope(module []moduleFile) *hcl.EvalContext {
 	variables, locals, definitions := map[string]cty.Value{}, map[string]cty.Value{}, hcl.Attributes{}
 	for _, file := range module {
 		parsed, _ := file.parse()
-		for _, block := range blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "variable", LabelNames: []string{"name"}}, hcl.BlockHeaderSchema{Type: "locals"}) {
+		for _, block := range blocksOf(parsed.Body, variableBlock, hcl.BlockHeaderSchema{Type: "locals"}) {
 			if attributes, _ := block.Body.JustAttributes(); block.Type == "locals" {
 				maps.Copy(definitions, attributes)
 			} else if fallback := attributes["default"]; fallback != nil {
@@ -100,14 +106,17 @@ func (e *Engine) scope(module []moduleFile) *hcl.EvalContext {
 		evaluate(variables, attributes, nil)
 	}
 
-	// Each round works out the locals that need only those of the rounds before.
+	// Each round evaluates the locals that depend only on those of earlier rounds, until one adds none.
 	scope := &hcl.EvalContext{}
-	for known := -1; known < len(locals); evaluate(locals, definitions, scope) {
-		known, scope.Variables = len(locals), map[string]cty.Value{"var": cty.ObjectVal(variables), "local": cty.ObjectVal(locals)}
+	for known := -1; known < len(locals); {
+		known = len(locals)
+		scope.Variables = map[string]cty.Value{"var": cty.ObjectVal(variables), "local": cty.ObjectVal(locals)}
+		evaluate(locals, definitions, scope)
 	}
 	return scope
 }
 
+// evaluate stores the value of each attribute that can be evaluated in the scope.
 func evaluate(into map[string]cty.Value, attributes hcl.Attributes, scope *hcl.EvalContext) {
 	for name, attribute := range attributes {
 		if value, diagnostics := attribute.Expr.Value(scope); !diagnostics.HasErrors() {
@@ -116,8 +125,8 @@ func evaluate(into map[string]cty.Value, attributes hcl.Attributes, scope *hcl.E
 	}
 }
 
-// variableFiles lists those that the CLI reads by itself, weakest first.
-func (e *Engine) variableFiles() (files []moduleFile) {
+// variableFiles lists the variable files that the CLI reads by itself. Later ones override earlier ones.
+func (e *tofuEngine) variableFiles() (files []moduleFile) {
 	names, _ := fs.Glob(os.DirFS(e.job.Dir), "*.auto.tfvars*") // The pattern is valid.
 	names = slices.DeleteFunc(slices.AppendSeq(names, maps.Keys(e.files)), func(name string) bool {
 		return !strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars") || filepath.Base(name) != name

@@ -12,8 +12,8 @@ import (
 // in a local module's source or in file("${path.module}/../policy.json").
 var relativePath = regexp.MustCompile(`"(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$\n]*)`)
 
-// needs lists the module's folder, its files of variables, and what it and its local modules name by a relative path.
-func (e *Engine) needs() []string {
+// needs lists the module's folder, its variable files, and all that it and its local modules name by a relative path.
+func (e *tofuEngine) needs() []string {
 	needs := []string{e.job.Dir}
 	for _, name := range e.options.VarFiles {
 		needs = append(needs, filepath.Join(e.job.Root, name))
@@ -25,10 +25,10 @@ func (e *Engine) needs() []string {
 			continue
 		}
 		read[folder] = true
-		entries, _ := os.ReadDir(folder) // What is no folder has no module.
+		entries, _ := os.ReadDir(folder) // A path that is no folder has no module.
 		for _, entry := range entries {
 			if configFile.MatchString(entry.Name()) || entry.Name() == moduleTemplate {
-				text, _ := os.ReadFile(filepath.Join(folder, entry.Name())) // Init reports one that cannot be read.
+				text, _ := os.ReadFile(filepath.Join(folder, entry.Name())) // Init reports an unreadable file.
 				for _, match := range relativePath.FindAllSubmatch(text, -1) {
 					needs = append(needs, filepath.Join(needs[i], string(match[1])))
 				}

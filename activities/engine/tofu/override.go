@@ -13,9 +13,9 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// specBackend is the override that the spec asks for, if any. Its values are written as
-// data, so that none is read as HCL; only customConfiguration is meant to be.
-func (e *Engine) specBackend() []byte {
+// specBackend returns the backend override that the spec asks for, or nil. The spec's values are written as data, so
+// that none is read as HCL. Only customConfiguration is meant to be HCL.
+func (e *tofuEngine) specBackend() []byte {
 	switch o := e.options; {
 	case o.CustomBackend != "":
 		return []byte("terraform {\n" + o.CustomBackend + "\n}\n")
@@ -31,7 +31,8 @@ func (e *Engine) specBackend() []byte {
 		})
 	case o.Cloud != nil:
 		return terraformBlock("cloud", nil, func(body *hclwrite.Body) {
-			setText(body, map[string]string{"organization": o.Cloud.Organization, "hostname": o.Cloud.Hostname, "token": e.job.Inputs.Scoped(tofuopts.CloudToken)["token"]})
+			token := e.job.Inputs.Scoped(tofuopts.CloudToken)["token"]
+			setText(body, map[string]string{"organization": o.Cloud.Organization, "hostname": o.Cloud.Hostname, "token": token})
 			workspaces := body.AppendNewBlock("workspaces", nil).Body()
 			setText(workspaces, map[string]string{"name": o.Cloud.Name})
 			var tags []cty.Value
@@ -52,6 +53,7 @@ func terraformBlock(name string, labels []string, fill func(*hclwrite.Body)) []b
 	return file.Bytes()
 }
 
+// setText sets a string attribute for each value that is not empty.
 func setText(body *hclwrite.Body, values map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if values[name] != "" {
@@ -60,18 +62,19 @@ func setText(body *hclwrite.Body, values map[string]string) {
 	}
 }
 
-// backendOverride is the file that takes the place of the module's backend, if any does.
-func (e *Engine) backendOverride() []byte {
+// backendOverride returns the content of overrideFile, which is nil if the module's own backend applies.
+func (e *tofuEngine) backendOverride() []byte {
 	if e.stateFile == "" {
 		return e.specBackend()
 	}
 	return terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
-		setText(body, map[string]string{"path": e.stateFile, "workspace_dir": e.copyWorkspaces()})
+		setText(body, map[string]string{"path": e.stateFile, "workspace_dir": e.localWorkspaces()})
 	})
 }
 
-// backendConfig is the file for init's -backend-config, which keeps credentials off the command line.
-func (e *Engine) backendConfig(env map[string]string) []byte {
+// backendConfig returns the content of the file for init's -backend-config, which keeps credentials off the command
+// line.
+func (e *tofuEngine) backendConfig(env map[string]string) []byte {
 	if e.stateFile != "" {
 		return nil
 	}
@@ -95,6 +98,7 @@ var structuredSettings = []string{
 	"headers", "impersonate_service_account_delegates", "labels", "shared_config_files", "shared_credentials_files",
 }
 
+// settingValue parses the text of a structured setting as HCL. Any other text is a string.
 func settingValue(name, text string) cty.Value {
 	if slices.Contains(structuredSettings, name) {
 		if expression, diagnostics := hclsyntax.ParseExpression([]byte(text), name, hcl.InitialPos); !diagnostics.HasErrors() {

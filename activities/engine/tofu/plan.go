@@ -15,24 +15,27 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// plan is a saved plan. Its file stays in the run's scratch folder, as it holds secrets.
+// plan is a saved plan. Its file stays in the run's scratch folder, as it contains secrets.
 type plan struct {
 	file  string
 	whole *tfjson.Plan
-	// resources and outputs are the changes that change something.
+	// resources and outputs are the plan's changes, without the no-ops.
 	resources []*tfjson.ResourceChange
 	outputs   map[string]*tfjson.Change
 	text      string
 }
 
-func (e *Engine) plan(ctx context.Context, destroy, lock bool) (*plan, error) {
+// plan saves a plan, reads it back and masks its secrets.
+func (e *tofuEngine) plan(ctx context.Context, destroy, lock bool) (*plan, error) {
 	e.job.Observer.Stage("Planning")
 	p := &plan{file: filepath.Join(e.job.Scratch, "tfplan"), outputs: map[string]*tfjson.Change{}}
-	args := []string{"plan", "-json", "-input=false", "-out=" + p.file, fmt.Sprint("-lock=", lock), e.lockTimeout(), fmt.Sprint("-destroy=", destroy)}
+	args := []string{
+		"plan", "-json", "-input=false", "-out=" + p.file, fmt.Sprint("-lock=", lock), e.lockTimeout(), fmt.Sprint("-destroy=", destroy),
+	}
 	for _, target := range e.options.Targets {
 		args = append(args, "-target="+target)
 	}
-	if err := e.locking(ctx, nil, args...); err != nil {
+	if err := e.runLocking(ctx, nil, args...); err != nil {
 		return nil, failed(tofuopts.PlanFailed, "", err)
 	}
 
@@ -97,7 +100,7 @@ func (p *plan) outline() string {
 	return engine.Outline(steps)
 }
 
-// actionOf names a change that changes something.
+// actionOf names the action of a change that is not a plain no-op.
 func actionOf(change *tfjson.Change) string {
 	switch actions := change.Actions; {
 	case actions.Replace():
@@ -114,6 +117,7 @@ func actionOf(change *tfjson.Change) string {
 	return "move"
 }
 
+// creates lists the plan's creates that would leave something in the cloud if they were interrupted.
 func (p *plan) creates() (creates []contract.InterruptedCreate) {
 	for _, r := range p.resources {
 		if slices.Contains(r.Change.Actions, tfjson.ActionCreate) && !stateOnly(r.Type) {
@@ -123,10 +127,11 @@ func (p *plan) creates() (creates []contract.InterruptedCreate) {
 	return creates
 }
 
-// describePlan gives the outcome what identifies the plan, and its readable forms.
-func (e *Engine) describePlan(ctx context.Context, p *plan, outcome *engine.Outcome) (err error) {
+// describePlan fills in the outcome's counts, fingerprint and text.
+func (e *tofuEngine) describePlan(ctx context.Context, p *plan, outcome *engine.Outcome) (err error) {
 	outcome.Changes = p.counts()
-	if outcome.Fingerprint, err = json.Marshal([]any{p.resources, p.outputs}); err != nil || outcome.Changes == (contract.Counts{}) {
+	outcome.Fingerprint, err = json.Marshal([]any{p.resources, p.outputs})
+	if err != nil || outcome.Changes == (contract.Counts{}) {
 		return err
 	}
 	if p.text == "" {
@@ -138,7 +143,8 @@ func (e *Engine) describePlan(ctx context.Context, p *plan, outcome *engine.Outc
 		_, _ = head.Write(whole) // It never fails.
 		p.text = head.String()
 	}
-	if outcome.Text.Text, outcome.Text.Outline = p.text, p.outline(); e.options.PlanJSON {
+	outcome.Text.Text, outcome.Text.Outline = p.text, p.outline()
+	if e.options.PlanJSON {
 		outcome.Text.JSON, err = e.maskedJSON(p)
 	}
 	return err

@@ -13,27 +13,27 @@ import (
 	"holdfast.dev/holdfast/internal/mask"
 )
 
-// minKey spares the names of attributes, which a short secret may well equal.
+// minKey is the length of the shortest map key that is masked. A short secret may well equal the name of an attribute.
 const minKey = 8
 
 var (
 	quoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
-	// valueFields are the parts of a JSON plan that hold values. The rest is its structure, which policies match on.
+	// valueFields are the parts of a JSON plan that contain values. The rest is its structure, which policies match on.
 	valueFields = []string{
 		"before", "after", "after_unknown", "before_sensitive", "after_sensitive", "values", "sensitive_values",
 		"value", "constant_value", "default", "index", "importing",
 	}
-	// addressFields hold the keys of instances, in quotes.
+	// addressFields contain the keys of instances, in quotes, which may be secrets.
 	addressFields = []string{"address", "previous_address", "module_address", "resource"}
 )
 
-// maskedJSON is the plan without what the CLI calls sensitive, and without the inputs' secrets.
-func (e *Engine) maskedJSON(p *plan) (json.RawMessage, error) {
-	// The sanitizer would pass over sensitive values in these, such as a data source's.
+// maskedJSON returns the plan as JSON, without the values that the CLI calls sensitive and without the inputs' secrets.
+func (e *tofuEngine) maskedJSON(p *plan) (json.RawMessage, error) {
+	// The sanitizer would miss sensitive values in these fields, such as a data source's.
 	shown := *p.whole
 	shown.PriorState, shown.ResourceDrift, shown.DeferredChanges = nil, nil, nil
 	shown.PlannedValues = new(*cmp.Or(shown.PlannedValues, &tfjson.StateValues{}))
-	shown.PlannedValues.RootModule = cmp.Or(shown.PlannedValues.RootModule, &tfjson.StateModule{}) // It expects one.
+	shown.PlannedValues.RootModule = cmp.Or(shown.PlannedValues.RootModule, &tfjson.StateModule{}) // The sanitizer needs one.
 	sanitized, err := sanitize.SanitizePlanWithValue(&shown, mask.Placeholder)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (e *Engine) maskedJSON(p *plan) (json.RawMessage, error) {
 }
 
 // hideValue masks one node of a JSON plan.
-func (e *Engine) hideValue(at mask.Path, part any) (any, bool) {
+func (e *tofuEngine) hideValue(at mask.Path, part any) (any, bool) {
 	inValue := slices.ContainsFunc(at, func(field string) bool { return slices.Contains(valueFields, field) })
 	isSecret := func(text string) bool { return inValue && e.masker.Hide(text) == mask.Placeholder }
 	switch node := part.(type) {

@@ -12,10 +12,12 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 )
 
-// installing runs an init that may add to a cache of providers. The CLI unpacks a provider in
-// place and later trusts whatever it finds there, so one that was cut short would be used for good.
-// Each init therefore holds the lock of a marker, and a marker that nobody holds drops what came after it.
-func installing(ctx context.Context, cache string, init func() error) error {
+// withProviderCache runs an init that may add to a cache of providers.
+//
+// The CLI unpacks a provider in place and later trusts whatever it finds there, so a provider that was half unpacked
+// would be used for good. Each init therefore makes a marker file, keeps it locked while it runs, and removes it at the
+// end. An unlocked marker is that of an interrupted init, and the providers that are newer than it are dropped.
+func withProviderCache(ctx context.Context, cache string, init func() error) error {
 	if cache == "" {
 		return init()
 	}
@@ -26,20 +28,22 @@ func installing(ctx context.Context, cache string, init func() error) error {
 		}
 	}
 
-	// It gets its name only once it is locked.
+	// The marker gets its final name only once it is locked, or another run could take it for abandoned.
 	name := rand.Text()
-	lock, marker := flock.New(filepath.Join(cache, ".new-"+name)), filepath.Join(cache, ".init-"+name)
+	lock := flock.New(filepath.Join(cache, ".new-"+name))
+	marker := filepath.Join(cache, ".init-"+name)
 	defer lock.Close()
 	if err := errors.Join(lock.Lock(), os.Rename(lock.Path(), marker)); err != nil {
 		return err
 	}
 	err := init()
 	if ctx.Err() == nil && !errors.Is(err, engine.ErrCrashed) {
-		_ = os.Remove(marker) // One that stays costs a download.
+		_ = os.Remove(marker) // A marker that stays only costs a download.
 	}
 	return err
 }
 
+// dropIfAbandoned removes a marker that nobody has locked, and the providers that its init may have written.
 func dropIfAbandoned(cache, marker string) error {
 	lock := flock.New(marker, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/hashicorp/hcl/v2"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -13,20 +12,22 @@ import (
 	"holdfast.dev/holdfast/internal/mask"
 )
 
-// The CLI blanks sensitive values in a plan, but not in what a provider or a provisioner says of them.
+// The CLI blanks sensitive values in a plan, but not in what a provider or a provisioner prints. The functions of this
+// file find those values and add them to the masker.
 
-// concealVariables reads the module itself, since a plan that fails marks nothing.
-func (e *Engine) concealVariables() {
+// concealVariables masks the variables that are declared sensitive. It reads the module itself, since a plan that fails
+// marks nothing.
+func (e *tofuEngine) concealVariables() {
 	module, _ := e.moduleFiles() // Finding the backend has reported any error.
 	values := e.scope(module).Variables["var"].AsValueMap()
 	for _, file := range module {
 		parsed, _ := file.parse()
-		for _, block := range blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "variable", LabelNames: []string{"name"}}) {
+		for _, block := range blocksOf(parsed.Body, variableBlock) {
 			attributes, _ := block.Body.JustAttributes()
 			value, set := values[block.Labels[0]]
 			if flag := attributes["sensitive"]; flag != nil && set {
 				if is, _ := flag.Expr.Value(nil); is.RawEquals(cty.True) {
-					encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // It is known.
+					encoded, _ := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // A known value always encodes.
 					e.concealJSON(block.Labels[0], encoded)
 				}
 			}
@@ -34,13 +35,13 @@ func (e *Engine) concealVariables() {
 	}
 }
 
-func (e *Engine) concealJSON(name string, value json.RawMessage) {
-	decoded, _ := engine.DecodeJSON(value) // What is not JSON is nothing.
+func (e *tofuEngine) concealJSON(name string, value json.RawMessage) {
+	decoded, _ := engine.DecodeJSON(value) // Invalid JSON gives nil, which masks nothing.
 	e.masker.AddMarked(name, decoded)
 }
 
-// concealMarked takes marks in the shape of the value, with true for each sensitive part.
-func (e *Engine) concealMarked(name string, marks, value any) {
+// concealMarked masks the sensitive parts of a value. marks has the shape of the value, with true for each such part.
+func (e *tofuEngine) concealMarked(name string, marks, value any) {
 	mask.Walk(marks, func(at mask.Path, mark any) (any, bool) {
 		if mark == true {
 			e.masker.AddMarked(append(mask.Path{name}, at...).Name(), at.In(value))
@@ -49,7 +50,7 @@ func (e *Engine) concealMarked(name string, marks, value any) {
 	})
 }
 
-func (e *Engine) concealPlan(p *plan) {
+func (e *tofuEngine) concealPlan(p *plan) {
 	change := func(name string, c *tfjson.Change) {
 		e.concealMarked(name, c.BeforeSensitive, c.Before)
 		e.concealMarked(name, c.AfterSensitive, c.After)
@@ -71,8 +72,9 @@ func (e *Engine) concealPlan(p *plan) {
 	}
 }
 
-// concealModule covers the data sources, which a plan has read and does not list as changes.
-func (e *Engine) concealModule(module *tfjson.StateModule) {
+// concealModule masks the sensitive values of the prior state. That covers the data sources, which a plan has read and
+// does not list as changes.
+func (e *tofuEngine) concealModule(module *tfjson.StateModule) {
 	if module == nil {
 		return
 	}
@@ -85,8 +87,8 @@ func (e *Engine) concealModule(module *tfjson.StateModule) {
 	}
 }
 
-// concealReplaced masks the value that a secret takes the place of, which is most likely the secret before its rotation.
-func (e *Engine) concealReplaced(before, after any) {
+// concealReplaced masks each value that a secret replaces, as it is most likely the same secret before a rotation.
+func (e *tofuEngine) concealReplaced(before, after any) {
 	mask.Walk(after, func(at mask.Path, node any) (any, bool) {
 		now, _ := node.(string)
 		if old, isText := at.In(before).(string); isText && old != now && e.masker.HoldsCredential(now) {
@@ -118,7 +120,7 @@ func (p sensitivePath) steps() (path mask.Path) {
 	return path
 }
 
-func (e *Engine) concealState(s state) {
+func (e *tofuEngine) concealState(s state) {
 	for name, output := range s.Outputs {
 		if output.Sensitive {
 			e.concealJSON(name, output.Value)
@@ -138,20 +140,23 @@ func (e *Engine) concealState(s state) {
 	}
 }
 
-// concealApplied covers what was unknown to the plan. Not every CLI notes in the state what a provider's schema calls sensitive.
-func (e *Engine) concealApplied(p *plan, after state) {
+// concealApplied masks the sensitive values that were unknown to the plan. It goes by the plan's marks, since not every
+// CLI notes in the state what a provider's schema calls sensitive.
+func (e *tofuEngine) concealApplied(p *plan, after state) {
 	instances := after.instances()
 	for _, r := range p.resources {
 		e.concealMarked("", r.Change.AfterSensitive, instances[r.Address].values())
 	}
 }
 
-// values decodes the attributes. The state wraps one of a dynamic type in an object that has the type too.
+// values decodes the attributes. It unwraps those of a dynamic type, which the state stores as {"type": ..., "value":
+// ...}.
 func (i instance) values() any {
 	encoded, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
 	decoded, _ := engine.DecodeJSON(encoded)
 	return mask.Walk(decoded, func(at mask.Path, node any) (any, bool) {
-		if wrapper, _ := node.(map[string]any); len(at) == 1 && len(wrapper) == 2 && wrapper["type"] != nil && wrapper["value"] != nil {
+		wrapper, _ := node.(map[string]any)
+		if len(at) == 1 && len(wrapper) == 2 && wrapper["type"] != nil && wrapper["value"] != nil {
 			return wrapper["value"], false
 		}
 		return node, len(at) == 0

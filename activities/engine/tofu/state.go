@@ -22,7 +22,7 @@ import (
 // state is the part of a state file that the engine reads.
 type state struct {
 	Serial int64 `json:"serial"`
-	// EncryptedData is all that an encrypted file has.
+	// EncryptedData is set in an encrypted file, which has no readable outputs or resources.
 	EncryptedData string `json:"encrypted_data"`
 	Outputs       map[string]struct {
 		Value     json.RawMessage `json:"value"`
@@ -59,13 +59,14 @@ func (i instance) attribute(name string) string {
 
 func (i instance) id() string { return i.attribute("id") }
 
-// digest tells the instance from one that has replaced it.
+// digest tells the instance from another that has replaced it.
 func (i instance) digest() string {
 	encoded, _ := json.Marshal(i.Attributes) // They were decoded from JSON.
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(cmp.Or(i.id(), string(encoded)))))
 }
 
-func (e *Engine) pull(ctx context.Context) (s state, err error) {
+// pull reads the state from the backend, and masks its sensitive values.
+func (e *tofuEngine) pull(ctx context.Context) (s state, err error) {
 	text, err := e.cli.read(ctx, "state", "pull")
 	if err == nil && len(bytes.TrimSpace(text)) > 0 {
 		err = json.Unmarshal(text, &s)
@@ -74,7 +75,7 @@ func (e *Engine) pull(ctx context.Context) (s state, err error) {
 	return s, failed(tofuopts.InitFailed, "Cannot read the state", err)
 }
 
-// blank is true of no state, and of the empty one that a backend writes when it first sees a workspace.
+// blank reports whether there is no state, or only the empty one that a backend writes when it first sees a workspace.
 func (s state) blank() bool { return len(s.Resources) == 0 && len(s.Outputs) == 0 && s.Serial <= 1 }
 
 func (s state) populated() bool { return len(s.instances()) > 0 }
@@ -100,8 +101,8 @@ func (s state) instances() map[string]instance {
 	return all
 }
 
-// describeState gives the outcome the outputs and, if it is asked for, the inventory.
-func (e *Engine) describeState(outcome *engine.Outcome) {
+// describeState fills in the outcome's outputs and, if the options ask for it, its inventory.
+func (e *tofuEngine) describeState(outcome *engine.Outcome) {
 	outcome.Outputs = snapshot.Outputs{}
 	for name, stored := range e.state.Outputs {
 		output := snapshot.Output{Value: compact(stored.Value), Shown: compact(stored.Value)}
@@ -117,7 +118,8 @@ func (e *Engine) describeState(outcome *engine.Outcome) {
 	for _, resource := range e.state.Resources {
 		for _, i := range resource.Instances {
 			if e.options.Inventory && resource.Mode == "managed" {
-				outcome.Inventory = append(outcome.Inventory, snapshot.Resource{Name: resource.Name, Type: resource.Type, ID: cmp.Or(i.attribute("arn"), i.id())})
+				id := cmp.Or(i.attribute("arn"), i.id())
+				outcome.Inventory = append(outcome.Inventory, snapshot.Resource{Name: resource.Name, Type: resource.Type, ID: id})
 			}
 		}
 	}

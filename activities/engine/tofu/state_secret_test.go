@@ -23,7 +23,7 @@ import (
 
 // otherCluster serves one state's Secret to the bearer of a token. It returns an engine whose backend
 // has the given labels, and gets that token from a program that needs the object's variables.
-func otherCluster(t *testing.T, state *corev1.Secret, mode tofuopts.Mode, labels string) *Engine {
+func otherCluster(t *testing.T, state *corev1.Secret, mode tofuopts.Mode, labels string) *tofuEngine {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer from-spec-from-block-from-args":
@@ -102,7 +102,7 @@ func TestAStartingAPIServerDoesNotForbidTheState(t *testing.T) {
 	require.NoError(t, os.WriteFile(e.job.Kubeconfig, fmt.Appendf(nil,
 		`{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}`, server.URL), 0o600))
 
-	holds, err := e.secretHoldsState(t.Context())
+	exists, err := e.secretHasState(t.Context())
 	require.NoError(t, err)
-	assert.True(t, holds)
+	assert.True(t, exists)
 }

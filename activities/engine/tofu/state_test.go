@@ -14,9 +14,9 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-type deafObserver struct{ engine.Observer }
+type nopObserver struct{ engine.Observer }
 
-func (deafObserver) Journal([]contract.JournalEntry) {}
+func (nopObserver) Journal([]contract.JournalEntry) {}
 
 func stateWith(t *testing.T, resources string) (s state) {
 	require.NoError(t, json.Unmarshal([]byte(`{"serial": 5, "resources": [`+resources+`]}`), &s))
@@ -28,7 +28,7 @@ const bucketInState = `{"mode": "managed", "type": "bucket", "name": "a", "insta
 func TestWhichInterruptedCreatesAStateSettles(t *testing.T) {
 	begun := contract.InterruptedCreate{Resource: "bucket.a", Type: "bucket", Progress: contract.CreateStarted}
 	reopen := func(j *journal, resources string) *journal {
-		return openJournal(&engine.Job{Observer: deafObserver{}, Journal: j.entries}, stateWith(t, resources))
+		return openJournal(&engine.Job{Observer: nopObserver{}, Journal: j.entries}, stateWith(t, resources))
 	}
 	listed := reopen(&journal{entries: []contract.JournalEntry{
 		{InterruptedCreate: begun, Unchecked: true},
@@ -61,7 +61,7 @@ func TestWhichStatesAreTheOtherCLIs(t *testing.T) {
 		"an older OpenTofu's":                      {running: tofu, resources: bucketInState, stored: "1.8.0", last: "OpenTofu 1.8.0"},
 		"the object's own, from its earlier image": {running: terraform, resources: bucketInState, last: "OpenTofu 1.11.5", other: true},
 	} {
-		e := &Engine{job: &engine.Job{Dir: t.TempDir(), Tool: test.last}, tool: test.running, state: stateWith(t, test.resources), storedVersion: test.stored}
+		e := &tofuEngine{job: &engine.Job{Dir: t.TempDir(), Tool: test.last}, tool: test.running, state: stateWith(t, test.resources), storedVersion: test.stored}
 		require.NoError(t, os.WriteFile(filepath.Join(e.job.Dir, ".terraform.lock.hcl"), []byte(test.locked), 0o600))
 		assert.Equal(t, test.other, e.requireSameCLI() != nil, name)
 		e.options.CLI = test.running.name

@@ -12,16 +12,17 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// erroredState is where the CLI writes a state that its backend did not take.
+// erroredState is where the CLI writes a state that its backend did not accept.
 const erroredState = "errored.tfstate"
 
-func (e *Engine) hasUnsaved() bool {
+func (e *tofuEngine) hasUnsaved() bool {
 	_, err := os.Stat(e.job.UnsavedState)
 	return err == nil
 }
 
-// keepErrored hands the runner a state that an apply could not save, so that it outlasts the run whatever happens next.
-func (e *Engine) keepErrored() error {
+// keepErrored moves a state that an apply could not save to Job.UnsavedState, where the runner keeps it whatever
+// happens next.
+func (e *tofuEngine) keepErrored() error {
 	errored, err := os.ReadFile(filepath.Join(e.job.Dir, erroredState))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -31,8 +32,8 @@ func (e *Engine) keepErrored() error {
 	return errors.Join(os.WriteFile(e.job.UnsavedState, errored, 0o600), os.Remove(filepath.Join(e.job.Dir, erroredState)))
 }
 
-// saveUnsaved gives the backend the state that it did not take, if there is one.
-func (e *Engine) saveUnsaved(ctx context.Context) error {
+// saveUnsaved pushes the unsaved state to the backend, if there is one.
+func (e *tofuEngine) saveUnsaved(ctx context.Context) error {
 	if !e.hasUnsaved() {
 		return nil
 	}
@@ -41,8 +42,8 @@ func (e *Engine) saveUnsaved(ctx context.Context) error {
 	if err != nil {
 		return failed(tofuopts.ApplyFailed, "An apply could not save its state, and the copy that was kept cannot be read", err)
 	}
-	// Its own serial and lineage keep the CLI from putting it over a state that someone has written since.
-	if err := e.locking(ctx, nil, "state", "push", "-no-color", e.lockTimeout(), file); engine.Classified(err) {
+	// The CLI compares serial and lineage, so it does not overwrite a state that someone has written since.
+	if err := e.runLocking(ctx, nil, "state", "push", "-no-color", e.lockTimeout(), file); engine.Classified(err) {
 		return err
 	} else if err != nil {
 		if present, pullErr := e.pull(ctx); pullErr != nil || present.Serial < unsaved.Serial || !present.managed().HasAll(*unsaved.managed()) {
@@ -53,9 +54,10 @@ func (e *Engine) saveUnsaved(ctx context.Context) error {
 	return os.Remove(e.job.UnsavedState)
 }
 
-// readUnsaved returns the unsaved state, and a file that has it in clear. The CLI encrypts it as the module says,
-// yet pushes only what is not encrypted. So it is read as a local backend's, which the module's keys open.
-func (e *Engine) readUnsaved(ctx context.Context) (s state, file string, err error) {
+// readUnsaved returns the unsaved state, and a file that has it unencrypted. The CLI encrypts the state as the module
+// says, yet pushes only unencrypted files. So an encrypted one is pulled through a local backend, which decrypts it
+// with the module's keys.
+func (e *tofuEngine) readUnsaved(ctx context.Context) (s state, file string, err error) {
 	text, err := os.ReadFile(e.job.UnsavedState)
 	if err == nil {
 		err = json.Unmarshal(text, &s)
@@ -64,16 +66,17 @@ func (e *Engine) readUnsaved(ctx context.Context) (s state, file string, err err
 		e.concealState(s)
 		return s, e.job.UnsavedState, err
 	}
-	own, opened := e.stateFile, filepath.Join(e.job.Scratch, "unsaved-encrypted")
-	if err := os.WriteFile(opened, text, 0o600); err != nil {
+	previous := e.stateFile
+	encrypted := filepath.Join(e.job.Scratch, "unsaved-encrypted")
+	if err := os.WriteFile(encrypted, text, 0o600); err != nil {
 		return s, "", err
 	}
 	var plain []byte
-	if err = e.switchState(ctx, opened); err == nil {
+	if err = e.switchState(ctx, encrypted); err == nil {
 		plain, err = e.cli.read(ctx, "state", "pull")
 	}
 	s, file = state{}, filepath.Join(e.job.Scratch, "unsaved-plain")
-	if err := errors.Join(failed(tofuopts.ApplyFailed, "", err), e.switchState(ctx, own)); err != nil {
+	if err := errors.Join(failed(tofuopts.ApplyFailed, "", err), e.switchState(ctx, previous)); err != nil {
 		return s, "", err
 	}
 	err = errors.Join(json.Unmarshal(plain, &s), os.WriteFile(file, plain, 0o600))

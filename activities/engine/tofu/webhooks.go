@@ -29,8 +29,8 @@ const (
 	webhookCerts = "/etc/certs"
 )
 
-// consultWebhooks fails with the first that does not accept the plan.
-func (e *Engine) consultWebhooks(ctx context.Context, p *plan) error {
+// consultWebhooks asks each webhook in order, and fails at the first that does not accept the plan.
+func (e *tofuEngine) consultWebhooks(ctx context.Context, p *plan) error {
 	for _, hook := range e.options.Webhooks {
 		address, err := url.Parse(hook.URL)
 		if err != nil {
@@ -48,7 +48,7 @@ func (e *Engine) consultWebhooks(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (e *Engine) payload(hook tofuopts.Webhook, p *plan) ([]byte, error) {
+func (e *tofuEngine) payload(hook tofuopts.Webhook, p *plan) ([]byte, error) {
 	if !hook.WithPlan {
 		return e.options.Object, nil
 	}
@@ -70,7 +70,8 @@ func consult(ctx context.Context, hook tofuopts.Webhook, address *url.URL, paylo
 		return err
 	}
 	verdict, err := render("testExpression", hook.Test, reply)
-	switch verdict = strings.TrimSpace(verdict); {
+	verdict = strings.TrimSpace(verdict)
+	switch {
 	case err != nil:
 		return err
 	case verdict == "true", verdict == "yes":
@@ -98,7 +99,7 @@ func post(ctx context.Context, address *url.URL, payload []byte) (reply map[stri
 	client := http.Client{Timeout: webhookTimeout, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config}}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err) // The wrapper repeats the address, which may hold a token.
+		return nil, errors.Unwrap(err) // The wrapper repeats the address, which may contain a token.
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

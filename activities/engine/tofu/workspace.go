@@ -15,7 +15,7 @@ import (
 )
 
 // initialize lays out the files, and has the CLI connect to the backend and get providers and modules.
-func (e *Engine) initialize(ctx context.Context) (err error) {
+func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	e.job.Observer.Stage("Initializing the module")
 	env := e.job.Environment()
 	if err := e.layOut(env); err != nil {
@@ -24,10 +24,10 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 	if e.cli, err = newCLI(e.job, e.options.CLI, env); err != nil {
 		return err
 	}
-	if e.tool, err = e.cli.identify(ctx); err != nil {
+	if e.tool, err = e.cli.detectTool(ctx); err != nil {
 		return err
 	}
-	// OpenTofu needs the labels only to list workspaces, which is not worth a second way into another cluster.
+	// OpenTofu needs the labels only to list workspaces, which does not justify connecting to another cluster from here.
 	if e.backend.kind == "kubernetes" && e.stateFile == "" && (e.backend.inCluster(env) || e.tool.name == tofuopts.Terraform) {
 		if err := e.labelState(ctx); err != nil {
 			return err
@@ -37,7 +37,7 @@ func (e *Engine) initialize(ctx context.Context) (err error) {
 }
 
 // connect runs init for the module's backend, or for the file that stands in for it.
-func (e *Engine) connect(ctx context.Context, flag string) error {
+func (e *tofuEngine) connect(ctx context.Context, flag string) error {
 	if err := writeWithin(e.job.Dir, map[string][]byte{overrideFile: e.backendOverride()}); err != nil {
 		return err
 	}
@@ -49,12 +49,14 @@ func (e *Engine) connect(ctx context.Context, flag string) error {
 		}
 		args = append(args, "-backend-config="+settings)
 	}
-	return failed(tofuopts.InitFailed, "", installing(ctx, e.cli.providers, func() error { return e.locking(ctx, nil, args...) }))
+	err := withProviderCache(ctx, e.cli.providerCache, func() error { return e.runLocking(ctx, nil, args...) })
+	return failed(tofuopts.InitFailed, "", err)
 }
 
-// switchState has an initialized module use a file as its state, or with no file its backend again.
-func (e *Engine) switchState(ctx context.Context, file string) error {
-	if e.stateFile = file; file != "" {
+// switchState makes an initialized module use a file as its state. Given "", it goes back to the module's backend.
+func (e *tofuEngine) switchState(ctx context.Context, file string) error {
+	e.stateFile = file
+	if file != "" {
 		if err := e.linkWorkspace(); err != nil {
 			return err
 		}
@@ -62,17 +64,18 @@ func (e *Engine) switchState(ctx context.Context, file string) error {
 	return e.connect(ctx, "-reconfigure")
 }
 
-// linkWorkspace puts the file that stands in for the backend where a workspace's state would be. A module may
-// name its resources or accounts by terraform.workspace, so the default one will not do.
-func (e *Engine) linkWorkspace() error {
-	link := filepath.Join(e.copyWorkspaces(), e.options.Workspace, "terraform.tfstate")
+// linkWorkspace links stateFile to where the local backend looks for the job's workspace. The default workspace cannot
+// be used instead, since a module may name its resources or accounts by terraform.workspace.
+func (e *tofuEngine) linkWorkspace() error {
+	link := filepath.Join(e.localWorkspaces(), e.options.Workspace, "terraform.tfstate")
 	if e.options.Workspace == tofuopts.DefaultWorkspace {
 		return nil
 	}
 	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.RemoveAll(link), os.Symlink(e.stateFile, link))
 }
 
-func (e *Engine) layOut(env map[string]string) error {
+// layOut writes the generated files into the module and the home folder. It may add to env.
+func (e *tofuEngine) layOut(env map[string]string) error {
 	home := map[string][]byte{}
 	for name, content := range e.job.Inputs.Scoped(tofuopts.HomeFile) {
 		home[name] = []byte(content)
@@ -82,10 +85,11 @@ func (e *Engine) layOut(env map[string]string) error {
 		if len(keys) != 1 || !strings.HasSuffix(keys[0], ".tfrc") {
 			return fmt.Errorf("the Secret of spec.cliConfigSecretRef needs just one key, ending in .tfrc, but has: %s", strings.Join(keys, ", "))
 		}
-		home[keys[0]], env["TF_CLI_CONFIG_FILE"] = []byte(config[keys[0]]), filepath.Join(e.job.Env["HOME"], keys[0])
+		home[keys[0]] = []byte(config[keys[0]])
+		env["TF_CLI_CONFIG_FILE"] = filepath.Join(e.job.Env["HOME"], keys[0])
 	}
 
-	// What someone's own init has left in the source would choose their backend and workspace.
+	// Files that someone's own init has left in the source would select their backend and workspace.
 	errs := []error{
 		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "terraform.tfstate")),
 		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "environment")),
@@ -98,8 +102,8 @@ func (e *Engine) layOut(env map[string]string) error {
 	return errors.Join(errs...)
 }
 
-// selectWorkspace reports whether the workspace exists, and so is now selected.
-func (e *Engine) selectWorkspace(ctx context.Context, create bool) (selected bool, err error) {
+// selectWorkspace selects the job's workspace, creating it if asked to, and reports whether it exists.
+func (e *tofuEngine) selectWorkspace(ctx context.Context, create bool) (selected bool, err error) {
 	name := e.options.Workspace
 	switch {
 	case name == tofuopts.DefaultWorkspace:
@@ -108,15 +112,16 @@ func (e *Engine) selectWorkspace(ctx context.Context, create bool) (selected boo
 		err = e.linkWorkspace()
 	}
 	if err == nil {
-		err = e.locking(ctx, nil, "workspace", "select", "-no-color", name)
+		err = e.runLocking(ctx, nil, "workspace", "select", "-no-color", name)
 	}
 	if err != nil && strings.Contains(err.Error(), fmt.Sprintf("Workspace %q doesn't exist", name)) {
 		if !create {
 			return false, nil
 		}
-		err = e.locking(ctx, nil, "workspace", "new", "-no-color", e.lockTimeout(), name)
+		err = e.runLocking(ctx, nil, "workspace", "new", "-no-color", e.lockTimeout(), name)
 	}
 	return err == nil, failed(tofuopts.WorkspaceFailed, "", err)
 }
 
-func (e *Engine) copyWorkspaces() string { return filepath.Join(e.job.Scratch, "workspaces") }
+// localWorkspaces is the workspace_dir of the local backend that serves stateFile.
+func (e *tofuEngine) localWorkspaces() string { return filepath.Join(e.job.Scratch, "workspaces") }

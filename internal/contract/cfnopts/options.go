@@ -1,4 +1,4 @@
-// Package cfnopts holds the settings that a CloudFormationStack passes to its engine. They are
+// Package cfnopts contains the settings that a CloudFormationStack passes to its engine. They are
 // stored in snapshots and covered by their digests, so a new field must be omitted when it is
 // not set, or an upgrade would run every stack again.
 package cfnopts
@@ -26,7 +26,8 @@ const (
 	UnexpectedStatus = "UnexpectedStatus"
 )
 
-// Options are the engine's settings. The parameters are the inputs' config, and the credentials their environment.
+// Options are the engine's settings. The template's parameters are in the inputs' config, and the credentials in the
+// inputs' environment.
 type Options struct {
 	// Namespace and Name are the object's.
 	Namespace string `json:"namespace"`
@@ -36,7 +37,7 @@ type Options struct {
 	Template  string            `json:"template"`
 	Tags      map[string]string `json:"tags,omitempty"`
 
-	// Region beats that of the credentials, and DefaultRegion does not.
+	// Region overrides the region in the credentials' Secret. DefaultRegion applies only if neither is set.
 	Region        string `json:"region,omitempty"`
 	DefaultRegion string `json:"defaultRegion,omitempty"`
 	RoleARN       string `json:"roleARN,omitempty"`

@@ -1,4 +1,4 @@
-// Package pulumiopts holds the settings that a Stack passes to the Pulumi engine.
+// Package pulumiopts contains the settings that a Stack passes to the Pulumi engine.
 // They are stored in snapshots and covered by their digests, so a new field must
 // be omitted when it is not set, or an upgrade would run every stack again.
 package pulumiopts
@@ -17,9 +17,9 @@ const (
 // Options are the engine's settings.
 type Options struct {
 	Stack Stack `json:"stack"`
-	// Others are further stacks to make ready first.
+	// Others are further stacks to create and configure first.
 	Others []Stack `json:"others,omitempty"`
-	// Verb is what deploying means. Empty is Up.
+	// Verb is the operation that an apply runs. Empty means Up.
 	Verb string `json:"verb,omitempty"`
 
 	Targets                []string `json:"targets,omitempty"`

@@ -1,4 +1,4 @@
-// Package tofuopts holds the settings that a Terraform object passes to the OpenTofu engine.
+// Package tofuopts contains the settings that a Terraform object passes to the OpenTofu engine.
 // They are stored in snapshots and covered by their digests, so a new field must be omitted
 // when it is not set, or an upgrade would run every stack again.
 package tofuopts
@@ -17,8 +17,8 @@ const DefaultWorkspace = "default"
 // Home is the home folder that manifests written for tofu-controller expect.
 const Home = "/home/runner"
 
-// InCluster followed by a namespace is the backend of a state that is a Secret of this
-// cluster. The project of its identity is the Secret's suffix, and the stack the workspace.
+// InCluster, followed by a namespace, is the identity's backend for a state that is a Secret of this cluster. The
+// identity's project is then the Secret's suffix, and its stack the workspace.
 const InCluster = "kubernetes://"
 
 // StateSecret is the name that the Kubernetes backend gives a state's Secret.
@@ -27,7 +27,9 @@ func StateSecret(workspace, suffix string) string { return "tfstate-" + workspac
 // StateLabels are the labels by which the Kubernetes backend finds a state's Secrets.
 // The backend's own settings may add to them and replace them.
 func StateLabels(workspace, suffix string) map[string]string {
-	return map[string]string{"tfstate": "true", "tfstateSecretSuffix": suffix, "tfstateWorkspace": workspace, "app.kubernetes.io/managed-by": "terraform"}
+	return map[string]string{
+		"tfstate": "true", "tfstateSecretSuffix": suffix, "tfstateWorkspace": workspace, "app.kubernetes.io/managed-by": "terraform",
+	}
 }
 
 // The scopes of config bindings, which a plan's id covers.
@@ -38,7 +40,7 @@ const (
 	ModuleFile = "moduleFile"
 )
 
-// The scopes of environment bindings, which may hold credentials that rotate.
+// The scopes of environment bindings, which may contain credentials that rotate.
 const (
 	BackendSetting = "backend"
 	CLIConfig      = "cliConfig"
@@ -79,10 +81,10 @@ const (
 
 // Options are the engine's settings.
 type Options struct {
-	// Namespace is the object's.
+	// Namespace is the object's namespace.
 	Namespace string `json:"namespace"`
 	Workspace string `json:"workspace"`
-	// CLI, if set, is the one to run, and may convert the other's state.
+	// CLI, if set, is the CLI to run. It may then convert a state that the other CLI wrote.
 	CLI  CLI  `json:"cli,omitempty"`
 	Mode Mode `json:"mode,omitempty"`
 
@@ -102,11 +104,11 @@ type Options struct {
 
 	PlanUnlocked bool          `json:"planUnlocked,omitempty"`
 	LockTimeout  time.Duration `json:"lockTimeout,omitempty"`
-	// BreakLock is the id of a lock that a person has said to release.
+	// BreakLock is the id of a lock that a person has said to break.
 	BreakLock string `json:"breakLock,omitempty"`
 
 	Webhooks []Webhook `json:"webhooks,omitempty"`
-	// Object is what webhooks are told of the object.
+	// Object is the Terraform object, as it is sent to webhooks.
 	Object json.RawMessage `json:"object,omitempty"`
 
 	Inventory bool `json:"inventory,omitempty"`
@@ -121,7 +123,7 @@ type Kubernetes struct {
 	Labels     map[string]string `json:"labels,omitempty"`
 }
 
-// Cloud is a cloud block, but for its token.
+// Cloud is a cloud block without its token, which is in the CloudToken scope.
 type Cloud struct {
 	Hostname     string   `json:"hostname,omitempty"`
 	Organization string   `json:"organization"`
@@ -134,7 +136,7 @@ type Webhook struct {
 	URL        string `json:"url"`
 	WithObject bool   `json:"withObject,omitempty"`
 	WithPlan   bool   `json:"withPlan,omitempty"`
-	// Test and Refusal are templates over the reply.
+	// Test and Refusal are templates over the reply. Test says whether the plan is accepted, and Refusal why it is not.
 	Test    string `json:"test"`
 	Refusal string `json:"refusal,omitempty"`
 }

@@ -8,17 +8,18 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 )
 
-// maxErrors is how many of an operation's errors its message holds.
+// maxErrors is how many of an operation's errors its message includes.
 const maxErrors = 5
 
 var (
-	// aftermath matches the errors that follow any failure.
-	aftermath = regexp.MustCompile(`^((update|preview) failed|Resource monitor has terminated, shutting down)$`)
+	// genericError matches the errors that follow any failure, and say nothing of its cause.
+	genericError = regexp.MustCompile(`^((update|preview) failed|Resource monitor has terminated, shutting down)$`)
 	// symptom matches the errors which say only that a process has ended. The cause is on its stderr.
-	symptom = regexp.MustCompile(`(?i)exited with non-zero exit code|^error in compiling Go|could not read plugin \[|^failed to discover (plugin|package) requirements: .*exit status \d+$`)
+	symptom = regexp.MustCompile(`(?i)exited with non-zero exit code|^error in compiling Go|could not read plugin \[|` +
+		`^failed to discover (plugin|package) requirements: .*exit status \d+$`)
 	// banner matches the line with which an SDK introduces a stack trace.
 	banner = regexp.MustCompile(`failed with an unhandled exception:$`)
-	// sourceLine matches the place with which Node begins a syntax error.
+	// sourceLine matches the file and line number with which Node begins a syntax error.
 	sourceLine = regexp.MustCompile(`^(/|file:).*:\d+$`)
 )
 
@@ -28,22 +29,17 @@ type Operation struct {
 	stderr engine.Tail
 }
 
-// Failed adds an error, of a resource if one is named.
+// Failed adds an error. resource is empty for an error of the stack as a whole.
 func (o *Operation) Failed(resource, message string) {
 	lines := linesOf(strings.TrimSpace(message))
-	if len(lines) == 0 || aftermath.MatchString(lines[0]) {
+	if len(lines) == 0 || genericError.MatchString(lines[0]) {
 		return
 	}
 	if len(lines) > 1 && banner.MatchString(lines[0]) {
-		// Node's own trace starts with what was thrown, which need not be an Error.
-		if lines = lines[1:]; slices.Contains(lines, pythonTraceback) && trace(lines) != nil {
-			lines = trace(lines)
-		} else if lines = first(lines); sourceLine.MatchString(lines[0]) {
-			cause := max(0, slices.IndexFunc(lines, thrown.MatchString))
-			lines = slices.Concat(lines[cause:cause+1], lines[:cause], lines[cause+1:])
-		}
+		lines = unhandledException(lines[1:])
 	}
-	if message = strings.Join(completed(lines), "\n"); resource != "" {
+	message = strings.Join(withCauseJoined(lines), "\n")
+	if resource != "" {
 		message = resource + ": " + message
 	}
 	if len(o.errors) < maxErrors && !slices.Contains(o.errors, message) {
@@ -60,7 +56,8 @@ func (o *Operation) Printed(text string) {
 	}
 }
 
-// Message puts the errors before the stderr, which is mostly noise, unless they are only symptoms of what is there.
+// Message returns the errors and then the stderr, which is mostly noise. If the errors are only symptoms, the cause is
+// taken from the stderr and comes first.
 func (o *Operation) Message() string {
 	var causes, symptoms []string
 	for _, message := range o.errors {
@@ -71,17 +68,31 @@ func (o *Operation) Message() string {
 		}
 	}
 	stderr := linesOf(o.stderr.String())
-	context := completed(trace(stderr))
+	context := withCauseJoined(trace(stderr))
 	switch {
 	case context != nil && len(causes) == 0:
 		causes, context = context[:1], context[1:]
 	case context != nil:
 	case len(causes) == 0 && len(symptoms) > 0 && len(stderr) > 0 && !strings.Contains(symptoms[0], "\n"):
-		// A program that exits by itself says why last.
+		// A program that exits by itself prints its reason last.
 		symptoms[0] += ", after: " + strings.TrimSpace(stderr[len(stderr)-1])
 		context = last(stderr[:len(stderr)-1])
 	default:
 		context = last(stderr)
 	}
 	return strings.Join(slices.Concat(causes, symptoms, context), "\n")
+}
+
+// unhandledException shortens the trace that follows a banner, and puts its cause first.
+func unhandledException(lines []string) []string {
+	if slices.Contains(lines, pythonTraceback) && trace(lines) != nil {
+		return trace(lines)
+	}
+	// Node's own trace starts with what was thrown, which need not be an Error.
+	lines = first(lines)
+	if !sourceLine.MatchString(lines[0]) {
+		return lines
+	}
+	cause := max(0, slices.IndexFunc(lines, thrown.MatchString))
+	return slices.Concat(lines[cause:cause+1], lines[:cause], lines[cause+1:])
 }

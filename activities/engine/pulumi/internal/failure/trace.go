@@ -1,5 +1,5 @@
-// Package failure makes, of all that a failed command printed, a message whose first line is the cause.
-// It moves and drops only whole lines, since half a secret could not be masked.
+// Package failure turns all that a failed command printed into a message whose first line is the cause. It moves and
+// drops only whole lines, since half a secret could not be masked.
 package failure
 
 import (
@@ -14,9 +14,10 @@ const maxContext = 12
 const pythonTraceback = "Traceback (most recent call last):"
 
 // thrown matches the line with which a runtime or a compiler says what went wrong.
-var thrown = regexp.MustCompile(
-	`^([\w.]*(Error|Exception)( \[\w+\])?: |panic: |fatal error: |Unhandled exception\. |Exception in thread |\S+:\d+:\d+: |\S+\(\d+,\d+\): error )`)
+var thrown = regexp.MustCompile(`^([\w.]*(Error|Exception)( \[\w+\])?: |panic: |fatal error: |Unhandled exception\. |` +
+	`Exception in thread |\S+:\d+:\d+: |\S+\(\d+,\d+\): error )`)
 
+// linesOf returns the lines that are not blank.
 func linesOf(text string) (lines []string) {
 	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
@@ -52,8 +53,8 @@ func trace(lines []string) []string {
 	return nil
 }
 
-// completed joins a first line that only announces the cause with the line that has it.
-func completed(lines []string) []string {
+// withCauseJoined joins a first line that ends in a colon, and so only announces the cause, with the next line.
+func withCauseJoined(lines []string) []string {
 	if len(lines) < 2 || !strings.HasSuffix(lines[0], ":") {
 		return lines
 	}

@@ -11,22 +11,22 @@ import (
 	"holdfast.dev/holdfast/internal/filetree"
 )
 
-// Cache spares a project the installs that would make what an earlier one has made.
+// Cache skips a project's install if it would only make again what an earlier install has made.
 type Cache struct {
 	Store   Store
 	Project Project
 
-	// tree is in the source, and may be kept.
-	tree *Tree
+	// tree is the installed tree that is now in the source, if Close may keep it.
+	tree *installedTree
 }
 
 // cacheHome is the variable that moves ~/.cache.
 const cacheHome = "XDG_CACHE_HOME"
 
-// homeNoise is what the tools themselves write in the home during any install.
+// homeNoise is what the package managers themselves write in the home folder during any install.
 var homeNoise = []string{".pulumi", ".npm", ".cache", ".yarnrc", ".yarn", ".bun", ".local/state", ".local/share/pnpm"}
 
-// Provide moves the kept tree into the source if it is still right, and otherwise calls install.
+// Provide moves the kept tree into the source if it is still valid, and otherwise calls install.
 // The source must be as it was fetched.
 func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool, err error) {
 	runtime, known := runtimes[c.Project.Runtime]
@@ -34,14 +34,17 @@ func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool,
 		return false, install()
 	}
 	read := func() *manifest.Set {
-		return runtime.manifests(c.Store.Root, c.Project.Program).Heed(c.Project.Program, c.Project.Env)
+		return runtime.manifests(c.Store.Root, c.Project.Program).AddEnvironment(c.Project.Program, c.Project.Env)
 	}
 	manifests, common := read(), c.commonKey(ctx, runtime)
-	// uv, pip, poetry and yarn 1 cache a package of the source by its path, which every revision of every object shares.
+	// uv, pip, poetry and yarn 1 cache a package from the source by its path, which all revisions and objects share. So
+	// such a project gets a cache of its own.
 	if manifests.FromSource && c.Project.Env[cacheHome] == "" {
 		c.Project.Env[cacheHome] = filepath.Join(c.Store.Annex(), ".cache")
 	}
 
+	// A pinned project is keyed by its manifests alone, so that its tree outlasts other edits. Any other is keyed by its
+	// whole source.
 	var byLock string
 	if manifests.Pinned() && !c.Project.HasPackages {
 		byLock = digest(common, manifests.Files)
@@ -54,10 +57,10 @@ func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool,
 		return reused, err
 	}
 
-	if err := c.Store.Clear(); err != nil {
+	if err := c.Store.clear(); err != nil {
 		return false, err
 	}
-	source, sourceErr := List(c.Store.Root)
+	source, sourceErr := list(c.Store.Root)
 	leftHomeAlone := func() bool { return true }
 	if manifests.Scripts {
 		leftHomeAlone = watchHome(c.Project.Env["HOME"])
@@ -65,9 +68,10 @@ func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool,
 	if err := install(); err != nil {
 		return false, err
 	}
-	changes, changesErr := source.Changes()
-	if readable := sourceErr == nil && changesErr == nil && bySource != ""; readable && leftHomeAlone() && runtime.complete(c.Store.inSource(changes)) {
-		c.tree = c.Store.Adopt(bySource, changes)
+	changes, changesErr := source.changes()
+	readable := sourceErr == nil && changesErr == nil && bySource != ""
+	if readable && leftHomeAlone() && runtime.complete(c.Store.inSource(changes)) {
+		c.tree = c.Store.adopt(bySource, changes)
 		if byLock != "" && c.followedLock(manifests, read(), changes) {
 			c.tree.Key = byLock
 		}
@@ -76,32 +80,33 @@ func (c *Cache) Provide(ctx context.Context, install func() error) (reused bool,
 }
 
 func (c *Cache) restore(runtime runtime, key string) (reused bool, err error) {
-	c.tree, err = c.Store.Restore(key, runtime.complete)
+	c.tree, err = c.Store.restore(key, runtime.complete)
 	return c.tree != nil, err
 }
 
 // followedLock reports whether an install chose no version itself, and rewrote no file but those that its key covers.
-func (c *Cache) followedLock(before, after *manifest.Set, changes []Change) bool {
-	return maps.Equal(before.Pins, after.Pins) && !slices.ContainsFunc(changes, func(change Change) bool {
+func (c *Cache) followedLock(before, after *manifest.Set, changes []pathChange) bool {
+	return maps.Equal(before.Pins, after.Pins) && !slices.ContainsFunc(changes, func(change pathChange) bool {
 		_, covered := before.Files[filepath.Join(c.Store.Root, change.Path)]
 		return change.Before && !covered
 	})
 }
 
-// watchHome tells whether a script has put anything in the home, which the next run would lack.
+// watchHome returns a function that reports whether the home folder is unchanged. What a script puts there, the next
+// run would lack.
 func watchHome(home string) (leftAlone func() bool) {
-	// The tools make these on the way to their own folders.
+	// The package managers create these parents of their own folders, which must not count as a change.
 	for _, name := range []string{".local/share", ".config"} {
-		_ = os.MkdirAll(filepath.Join(home, name), 0o700) // At worst, they count as a script's.
+		_ = os.MkdirAll(filepath.Join(home, name), 0o700) // At worst, the tree is not kept.
 	}
-	listing, listErr := List(home, homeNoise...)
+	listing, listErr := list(home, homeNoise...)
 	return func() bool {
-		changes, err := listing.Changes()
+		changes, err := listing.changes()
 		return listErr == nil && err == nil && len(changes) == 0
 	}
 }
 
-// Close keeps the tree for the next run, unless it holds one of the private files.
+// Close keeps the tree for the next run, unless it contains one of the private files.
 func (c *Cache) Close(private ...string) error {
 	tree := c.tree
 	c.tree = nil
@@ -109,9 +114,10 @@ func (c *Cache) Close(private ...string) error {
 		return nil
 	}
 	for _, change := range tree.Changes {
-		if slices.ContainsFunc(private, func(file string) bool { return filetree.Within(file, filepath.Join(c.Store.Root, change.Path)) }) {
+		changed := filepath.Join(c.Store.Root, change.Path)
+		if slices.ContainsFunc(private, func(file string) bool { return filetree.Within(file, changed) }) {
 			return nil
 		}
 	}
-	return c.Store.Keep(tree)
+	return c.Store.keep(tree)
 }

@@ -17,7 +17,7 @@ import (
 
 // Project is all that decides an install, beside the source.
 type Project struct {
-	// Runtime and Options are the project file's.
+	// Runtime and Options are the project file's runtime and its options.
 	Runtime string
 	Options map[string]any
 	// Program is the folder in which the install runs.
@@ -32,18 +32,18 @@ type Project struct {
 }
 
 // toolchainVariable matches the variables that package managers and interpreters read.
-var toolchainVariable = regexp.MustCompile(
-	`(?i)^(PATH$|CI$|(NPM|YARN|PNPM|BUN|COREPACK|NODE|PIP|UV|POETRY|PYENV|CGO)_|PYTHON|VIRTUAL_ENV$|GO[A-Z0-9]+$|PULUMI_(PREFER_YARN|PYTHON_CMD)$)`)
+var toolchainVariable = regexp.MustCompile(`(?i)^(PATH$|CI$|(NPM|YARN|PNPM|BUN|COREPACK|NODE|PIP|UV|POETRY|PYENV|CGO)_|` +
+	`PYTHON|VIRTUAL_ENV$|GO[A-Z0-9]+$|PULUMI_(PREFER_YARN|PYTHON_CMD)$)`)
 
-// commonKey covers what matters to every install. Installed trees hold absolute paths, so those count too.
+// commonKey digests what matters to every install. Installed trees contain absolute paths, so the folders count too.
 func (c *Cache) commonKey(ctx context.Context, runtime runtime) string {
 	p := c.Project
 	variables := maps.Clone(p.Env)
 	maps.DeleteFunc(variables, func(name, _ string) bool { return !toolchainVariable.MatchString(name) })
-	return digest(c.Store, p.Program, p.Runtime, fmt.Sprint(p.Options), p.Installer, variables, p.ask(ctx, runtime.version))
+	return digest(c.Store, p.Program, p.Runtime, fmt.Sprint(p.Options), p.Installer, variables, p.output(ctx, runtime.version))
 }
 
-// sourceKey covers all that a script could read. It is empty if the source cannot be read.
+// sourceKey digests all that an install script could read. It is empty if the source cannot be read.
 func (c *Cache) sourceKey(common string) string {
 	files, err := pathdigest.Compute(c.Store.Root, []string{"."})
 	if err != nil {
@@ -52,9 +52,9 @@ func (c *Cache) sourceKey(common string) string {
 	return digest(common, files, c.Project.SpecEnv)
 }
 
-// ask runs a command where the install would, since a version manager picks the version by the folder.
-// A command that fails has no answer: the install then fails too, or brings an interpreter of its own.
-func (p Project) ask(ctx context.Context, command []string) string {
+// output runs a command in the install's folder, since a version manager picks the version by the folder. A failure is
+// ignored: the install then fails too, or brings an interpreter of its own.
+func (p Project) output(ctx context.Context, command []string) string {
 	if len(command) == 0 {
 		return ""
 	}
@@ -64,7 +64,7 @@ func (p Project) ask(ctx context.Context, command []string) string {
 	return string(answer)
 }
 
-// LookPath finds a program on a PATH, which a spec may have made another than this process's. It is empty if there is none.
+// LookPath finds a program on the given PATH, which a spec may have set. It returns "" if there is none.
 func LookPath(path, name string) string {
 	for _, dir := range filepath.SplitList(path) {
 		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(program) {

@@ -11,23 +11,23 @@ import (
 	"slices"
 )
 
-// Listing is what a folder held at one time.
-type Listing struct {
+// dirListing is what a folder contained at one time.
+type dirListing struct {
 	root   string
 	except []string
 	files  map[string]fs.FileInfo
 }
 
-// List describes all that is beneath root, but for .git and the given paths from root. It follows no link.
-func List(root string, except ...string) (Listing, error) {
-	l := Listing{root: root, except: except, files: map[string]fs.FileInfo{}}
+// list lists all that is beneath root, except .git and the given paths, which are relative to root. It follows no link.
+func list(root string, except ...string) (dirListing, error) {
+	l := dirListing{root: root, except: except, files: map[string]fs.FileInfo{}}
 	return l, l.walk(func(name string, info fs.FileInfo) (descend bool) {
 		l.files[name] = info
 		return true
 	})
 }
 
-func (l Listing) walk(visit func(name string, info fs.FileInfo) (descend bool)) error {
+func (l dirListing) walk(visit func(name string, info fs.FileInfo) (descend bool)) error {
 	return fs.WalkDir(os.DirFS(l.root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -40,29 +40,30 @@ func (l Listing) walk(visit func(name string, info fs.FileInfo) (descend bool)) 
 	})
 }
 
-// Change is a file or a whole folder that an install has touched.
-type Change struct {
+// pathChange is a file or a whole folder that an install has touched.
+type pathChange struct {
 	// Path is relative to the folder that was listed.
 	Path string `json:"path"`
-	// Before and After say whether it existed then.
+	// Before and After say whether the path existed before and after the install.
 	Before bool `json:"before"`
 	After  bool `json:"after"`
 }
 
-// Changes compares the folder with its listing. It does not look into a new folder, which is one change.
-func (l Listing) Changes() (changes []Change, err error) {
+// changes compares the folder with its listing. It does not descend into a new folder, which is one change.
+func (l dirListing) changes() (changes []pathChange, err error) {
 	seen, compared := map[string]bool{}, map[string]bool{}
 	err = l.walk(func(name string, now fs.FileInfo) (descend bool) {
 		earlier, existed := l.files[name]
-		seen[name], compared[name] = true, existed && earlier.IsDir() && now.IsDir()
+		seen[name] = true
+		compared[name] = existed && earlier.IsDir() && now.IsDir()
 		if !compared[name] && (!existed || !unchanged(earlier, now)) {
-			changes = append(changes, Change{Path: name, Before: existed, After: true})
+			changes = append(changes, pathChange{Path: name, Before: existed, After: true})
 		}
 		return compared[name]
 	})
 	for name := range l.files {
 		if !seen[name] && compared[filepath.Dir(name)] {
-			changes = append(changes, Change{Path: name, Before: true})
+			changes = append(changes, pathChange{Path: name, Before: true})
 		}
 	}
 	return changes, err
@@ -72,10 +73,10 @@ func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Mode() == b.Mode() && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-// compiled are the folders in which programs keep their compiled code, among their dependencies.
+// compiled are the folders, among the dependencies, in which a running program caches its compiled code.
 var compiled = []string{".cache", "__pycache__"}
 
-// stamp is a digest of the names of a tree's files, and of their sizes and times. Their content would take too long.
+// stamp digests the names, modes, sizes and times of a tree's files. Reading their content would take too long.
 func stamp(tree parts) string {
 	sum := sha256.New()
 	for _, part := range slices.Sorted(maps.Values(tree)) {

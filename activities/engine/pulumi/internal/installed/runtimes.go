@@ -17,7 +17,7 @@ type runtime struct {
 	complete func(parts) bool
 }
 
-// runtimes has those whose installs can be kept, by Pulumi's name for them.
+// runtimes has the languages whose installs can be kept, by Pulumi's name for them.
 var runtimes = map[string]runtime{
 	"nodejs": {manifest.Node, []string{"node", "--version"}, hasNodeModules},
 	"python": {manifest.Python, []string{"python3", "--version"}, hasVirtualenv},
@@ -39,7 +39,7 @@ func hasNodeModules(tree parts) (found bool) {
 }
 
 // hasVirtualenv is false where packages went into the interpreter's own folders, and where
-// the interpreter that the virtual environment links to is gone, as one that uv downloaded may be.
+// the interpreter that the virtual environment links to is gone, as may happen to one that uv downloaded.
 func hasVirtualenv(tree parts) bool {
 	for _, now := range tree {
 		for _, pattern := range []string{"pyvenv.cfg", "*/pyvenv.cfg"} {

@@ -1,7 +1,7 @@
-// Package installed keeps what an install made of a source, so that the next run need not install again.
+// Package installed keeps the files that an install added to a source, so that the next run need not install again.
 //
-// A tree is moved and never copied, and its record is written last and removed first. So
-// whenever a process is killed, the store holds either a whole tree or none that is trusted.
+// A tree is moved and never copied, and its index file is written last and removed first. So whenever a process is
+// killed, the store has either a whole tree or none that is trusted.
 package installed
 
 import (
@@ -17,26 +17,26 @@ import (
 // Store keeps one tree of the source in Root. Its folder, Dir, must be on the same mount.
 type Store struct{ Root, Dir string }
 
-// Tree is what an install has changed in the source.
-type Tree struct {
-	// Key stands for all that decided what the install made.
-	Key     string   `json:"key"`
-	Changes []Change `json:"changes"`
-	// Stamp tells whether its files are as the install left them.
+// installedTree is what an install has changed in the source.
+type installedTree struct {
+	// Key is a digest of all that decided what the install made.
+	Key     string       `json:"key"`
+	Changes []pathChange `json:"changes"`
+	// Stamp tells whether the tree's files are still as the install left them.
 	Stamp string `json:"stamp"`
 }
 
 // Annex is a folder that lasts as long as the tree does, for what an install puts outside the source.
 func (s Store) Annex() string { return filepath.Join(s.Dir, "annex") }
 
-func (s Store) record() string { return filepath.Join(s.Dir, "tree.json") }
+func (s Store) index() string { return filepath.Join(s.Dir, "tree.json") }
 
 func (s Store) slot(i int) string { return filepath.Join(s.Dir, strconv.Itoa(i)) }
 
-// parts says where each part of a tree is now, by the place that it has during a run.
+// parts maps the path that each part of a tree has during a run to the path that it has now.
 type parts map[string]string
 
-func (s Store) inSource(changes []Change) parts {
+func (s Store) inSource(changes []pathChange) parts {
 	all := parts{s.Annex(): s.Annex()}
 	for _, change := range changes {
 		all[filepath.Join(s.Root, change.Path)] = filepath.Join(s.Root, change.Path)
@@ -44,7 +44,7 @@ func (s Store) inSource(changes []Change) parts {
 	return all
 }
 
-func (s Store) inStore(changes []Change) parts {
+func (s Store) inStore(changes []pathChange) parts {
 	all := parts{s.Annex(): s.Annex()}
 	for i, change := range changes {
 		all[filepath.Join(s.Root, change.Path)] = s.slot(i)
@@ -52,20 +52,21 @@ func (s Store) inStore(changes []Change) parts {
 	return all
 }
 
-// Adopt describes changes that are in the source now.
-func (s Store) Adopt(key string, changes []Change) *Tree {
-	return &Tree{Key: key, Changes: changes, Stamp: stamp(s.inSource(changes))}
+// adopt returns the tree for changes that are in the source now.
+func (s Store) adopt(key string, changes []pathChange) *installedTree {
+	return &installedTree{Key: key, Changes: changes, Stamp: stamp(s.inSource(changes))}
 }
 
-// Restore moves the kept tree into the source, if it has this key, fits there and is complete.
-// Otherwise it returns nil. After an error, the source may hold a part of the tree.
-func (s Store) Restore(key string, complete func(parts) bool) (*Tree, error) {
-	var kept Tree
-	text, _ := os.ReadFile(s.record()) // No record is no tree.
-	if whole := json.Unmarshal(text, &kept) == nil; !whole || kept.Key != key || !s.fits(kept.Changes) || !complete(s.inStore(kept.Changes)) {
+// restore moves the kept tree into the source, if it has this key, fits there and is complete.
+// Otherwise it returns nil. After an error, the source may contain a part of the tree.
+func (s Store) restore(key string, complete func(parts) bool) (*installedTree, error) {
+	var kept installedTree
+	text, _ := os.ReadFile(s.index()) // Without an index there is no tree.
+	whole := json.Unmarshal(text, &kept) == nil
+	if !whole || kept.Key != key || !s.fits(kept.Changes) || !complete(s.inStore(kept.Changes)) {
 		return nil, nil
 	}
-	if err := os.Remove(s.record()); err != nil {
+	if err := os.Remove(s.index()); err != nil {
 		return nil, err
 	}
 	for i, change := range kept.Changes {
@@ -81,8 +82,8 @@ func (s Store) Restore(key string, complete func(parts) bool) (*Tree, error) {
 	return &kept, nil
 }
 
-// fits reports whether the store has every change, and the source is, at each, as the install found it.
-func (s Store) fits(changes []Change) bool {
+// fits reports whether the store has every change, and each changed path of the source is as the install found it.
+func (s Store) fits(changes []pathChange) bool {
 	root, err := os.OpenRoot(s.Root)
 	if err != nil {
 		return false
@@ -103,9 +104,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Clear empties the store.
-func (s Store) Clear() error {
-	if err := os.RemoveAll(s.record()); err != nil {
+// clear empties the store.
+func (s Store) clear() error {
+	if err := os.RemoveAll(s.index()); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(s.Dir)
@@ -115,11 +116,11 @@ func (s Store) Clear() error {
 	return err
 }
 
-// Keep moves a tree out of the source. It keeps none that the run has since changed,
-// as a program does that prunes its dependencies to package them.
-func (s Store) Keep(tree *Tree) error {
+// keep moves a tree from the source into the store. It drops a tree that the run has changed since the install, as a
+// program does that prunes its dependencies to package them.
+func (s Store) keep(tree *installedTree) error {
 	if stamp(s.inSource(tree.Changes)) != tree.Stamp ||
-		slices.ContainsFunc(tree.Changes, func(change Change) bool { return change.After && !exists(filepath.Join(s.Root, change.Path)) }) {
+		slices.ContainsFunc(tree.Changes, func(change pathChange) bool { return change.After && !exists(filepath.Join(s.Root, change.Path)) }) {
 		return nil
 	}
 	for i, change := range tree.Changes {
@@ -134,5 +135,5 @@ func (s Store) Keep(tree *Tree) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(s.record(), text, 0o600) // A part of it is not JSON.
+	return os.WriteFile(s.index(), text, 0o600) // A half-written index is not valid JSON, and so is not trusted.
 }

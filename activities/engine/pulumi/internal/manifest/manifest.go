@@ -15,15 +15,15 @@ import (
 
 // Set is what the manifests of one project say.
 type Set struct {
-	// Files holds the content of each manifest, lock file and settings file, by its path.
+	// Files has the content of each manifest, lock file and settings file, by its path.
 	Files map[string]string
-	// Pins holds what each lock file pins, by its path. An install that changes them has chosen versions itself.
+	// Pins has what each lock file pins, by its path. An install that changes them has chosen versions itself.
 	Pins map[string]string
 	// Local are the files and folders of the source that the manifests refer to.
 	Local []string
-	// Scripts says that the install runs code of the source's.
+	// Scripts says that the install runs code from the source.
 	Scripts bool
-	// FromSource says that it takes packages from the source.
+	// FromSource says that the install takes packages from the source.
 	FromSource bool
 
 	root string
@@ -42,8 +42,8 @@ func (s *Set) Pinned() bool { return len(s.Pins) > 0 && !s.loose && !s.Scripts &
 // pathVariable matches the package managers' variables that may name packages, or a list of them, by a path.
 var pathVariable = regexp.MustCompile(`^(PIP|UV)_.*(FIND_LINKS|INDEX|INDEX_URL|CONSTRAINT|REQUIREMENT|OVERRIDE|CONFIG_FILE)$`)
 
-// Heed notes what the environment of an install in dir names of the source.
-func (s *Set) Heed(dir string, env map[string]string) *Set {
+// AddEnvironment notes the packages of the source that the environment of an install in dir names. It returns s.
+func (s *Set) AddEnvironment(dir string, env map[string]string) *Set {
 	for name, value := range env {
 		if pathVariable.MatchString(name) {
 			for path := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
@@ -68,7 +68,8 @@ func Needs(root, dir string) (paths []string) {
 // Lineage lists dir and the folders above it, up to root.
 func Lineage(root, dir string) (folders []string) {
 	for ; filetree.Within(dir, root); dir = filepath.Dir(dir) {
-		if folders = append(folders, dir); dir == filepath.Dir(dir) {
+		folders = append(folders, dir)
+		if dir == filepath.Dir(dir) {
 			break
 		}
 	}
@@ -83,11 +84,12 @@ func (s *Set) read(dir, name string) (content string, found bool) {
 		return "", false
 	}
 	text, err := os.ReadFile(file)
-	s.Files[file], s.loose = string(text), s.loose || err != nil
+	s.Files[file] = string(text)
+	s.loose = s.loose || err != nil
 	return string(text), true
 }
 
-// firstVisit ends the cycles that references can make.
+// firstVisit reports whether a path is new to the set. It ends the cycles that references can make.
 func (s *Set) firstVisit(path string) bool {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
@@ -97,9 +99,10 @@ func (s *Set) firstVisit(path string) bool {
 	return first
 }
 
-// local notes a path that a manifest in dir names, and resolves it if the source has it.
+// local resolves a path that a manifest in dir names, and adds it to Local if the source has it.
 func (s *Set) local(dir, path string) (resolved string, found bool) {
-	if resolved = filepath.Clean(path); !filepath.IsAbs(path) {
+	resolved = filepath.Clean(path)
+	if !filepath.IsAbs(path) {
 		resolved = filepath.Join(dir, path)
 	}
 	if _, err := os.Stat(resolved); err != nil || path == "" || !filetree.Within(resolved, s.root) {

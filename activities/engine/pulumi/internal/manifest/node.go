@@ -16,15 +16,18 @@ var (
 	nodeSettings = []string{".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml", ".nvmrc", ".node-version"}
 	nodeLocks    = []string{"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"}
 	// installScripts are the lifecycle scripts that an install runs.
-	installScripts = []string{"preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare", "dependencies", "pnpm:devPreinstall"}
+	installScripts = []string{
+		"preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare", "dependencies", "pnpm:devPreinstall",
+	}
 	// installHooks are files that an install runs without being told to.
 	installHooks = []string{"binding.gyp", ".pnpmfile.cjs", ".pnpmfile.mjs"}
 
 	// lockedFromSource matches a lock file's entry for a package that is copied from the source, or patched by it.
 	lockedFromSource = regexp.MustCompile(`[@"' ](file|portal|patch|exec):|patchedDependencies`)
-	// builtinPatch matches the line of a patch that comes with yarn, as that of TypeScript does.
+	// builtinPatch matches the line of a patch that comes with yarn, such as the one for TypeScript.
 	builtinPatch = regexp.MustCompile(`(?m)^.*@patch:.*builtin<.*$`)
-	lockIgnored  = regexp.MustCompile(`(?m)^\s*(package-lock|lockfile)\s*[=:]\s*false|no-lockfile`)
+	// lockIgnored matches a setting that turns the lock file off.
+	lockIgnored = regexp.MustCompile(`(?m)^\s*(package-lock|lockfile)\s*[=:]\s*false|no-lockfile`)
 )
 
 type packageJSON struct {
@@ -65,7 +68,7 @@ func Node(root, dir string) *Set {
 type nodeReader struct {
 	*Set
 
-	// members holds the folder of each package of a workspace, by its name.
+	// members has the folder of each package of a workspace, by its name.
 	members map[string]string
 }
 
@@ -82,14 +85,14 @@ func (n nodeReader) manifest(dir string) (pkg packageJSON, found bool) {
 	return pkg, true
 }
 
-// workspace takes every package beneath dir for a member. That errs on the safe side, and
-// spares matching each package manager's globs. Members are linked and not copied, so they unpin nothing.
+// workspace counts every package beneath dir as a member. That errs on the safe side, and avoids matching each package
+// manager's globs. Members are linked and not copied, so they unpin nothing.
 func (n nodeReader) workspace(dir string) {
 	for _, folder := range foldersWith(dir, "package.json", "package.yaml") {
 		pkg, _ := n.manifest(folder)
 		n.read(folder, ".npmrc")
 		n.members[pkg.Name] = folder
-		n.judge(folder, pkg)
+		n.noteSourceUse(folder, pkg)
 	}
 }
 
@@ -102,7 +105,7 @@ func (n nodeReader) locks(dir string) {
 	}
 }
 
-// versionsOf reduces a lock file of npm's to its versions, since each release of npm rewrites the rest in its own way.
+// versionsOf reduces a lock file of npm's to its versions, since each version of npm rewrites the rest in its own way.
 func versionsOf(lock string) string {
 	var npm struct {
 		Packages map[string]struct{ Version string }
@@ -114,8 +117,8 @@ func versionsOf(lock string) string {
 	return fmt.Sprint(npm.Packages)
 }
 
-// judge notes what a package's install takes from the source.
-func (n nodeReader) judge(dir string, pkg packageJSON) {
+// noteSourceUse notes whether a package's install runs code, or takes packages, from the source.
+func (n nodeReader) noteSourceUse(dir string, pkg packageJSON) {
 	n.Scripts = n.Scripts || slices.ContainsFunc(installScripts, func(name string) bool { return pkg.Scripts[name] != "" })
 	for _, name := range installHooks {
 		_, found := n.read(dir, name)
@@ -133,7 +136,7 @@ func (n nodeReader) follow(dir string) {
 		return
 	}
 	pkg, _ := n.manifest(dir)
-	n.judge(dir, pkg)
+	n.noteSourceUse(dir, pkg)
 	for name, spec := range pkg.dependencies() {
 		path, isPath := pathOf(spec)
 		if !isPath {
@@ -143,7 +146,7 @@ func (n nodeReader) follow(dir string) {
 			n.follow(folder)
 		}
 	}
-	// These hold patches, and yarn's own release and plugins.
+	// These folders have patches, and yarn's own executable and plugins.
 	n.local(dir, "patches")
 	n.local(dir, ".yarn")
 }

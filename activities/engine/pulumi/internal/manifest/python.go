@@ -12,7 +12,7 @@ import (
 
 var (
 	pythonSettings = []string{"poetry.toml", ".python-version"}
-	// pathKeys are those under which uv and poetry name a package, or an index, by its path.
+	// pathKeys are the keys under which uv and poetry name a package, or an index, by its path.
 	pathKeys = []string{"path", "editable", "directory", "virtual", "url", "registry"}
 
 	comment = regexp.MustCompile(`(^|\s)#.*`)
@@ -20,7 +20,8 @@ var (
 	exactRequirement = regexp.MustCompile(`^[\w.-]+\s*(\[[^\]]*\])?\s*===?\s*[\w.!+-]+\s*(;.*|--hash.*)?$`)
 	inclusion        = regexp.MustCompile(`^(?:-r|-c|--requirement|--constraint)[\s=]*(\S+)$`)
 	// remoteOption matches the options that take nothing from the source.
-	remoteOption = regexp.MustCompile(`^((-i|-f|--index-url|--extra-index-url|--find-links)[\s=]*https?://|--(trusted-host|require-hashes|only-binary|no-binary|prefer-binary|pre)\b)`)
+	remoteOption = regexp.MustCompile(`^((-i|-f|--index-url|--extra-index-url|--find-links)[\s=]*https?://|` +
+		`--(trusted-host|require-hashes|only-binary|no-binary|prefer-binary|pre)\b)`)
 	// pathInRequirement finds "../lib" in "-e ../lib[extra]" and in "lib @ file:../lib".
 	pathInRequirement = regexp.MustCompile(`(?:file:(?://)?)?([\w./-]+)`)
 )
@@ -46,7 +47,7 @@ func Python(root, dir string) *Set {
 	return s
 }
 
-// requirements reads a file of pip's, which runs in dir.
+// requirements reads a requirements file, and those that it includes, for a pip that runs in dir.
 func (s *Set) requirements(dir, file string) {
 	text, found := s.read(filepath.Split(file))
 	if !found || !s.firstVisit(file) {
@@ -90,6 +91,7 @@ func (s *Set) pyproject(dir string) {
 	}
 }
 
+// decode parses TOML. A file that cannot be parsed makes the set unpinned.
 func (s *Set) decode(text string) (document map[string]any) {
 	s.loose = toml.Unmarshal([]byte(text), &document) != nil || s.loose
 	return document
@@ -116,7 +118,7 @@ func (s *Set) paths(dir string, value any) {
 		}
 	case map[string]any:
 		for key, item := range v {
-			// uv installs nothing of a virtual package, which is mostly the project itself.
+			// uv installs nothing of a virtual package, which is usually the project itself.
 			if path, ok := item.(string); ok && slices.Contains(pathKeys, key) && (key != "virtual" || path != ".") {
 				s.pythonPackage(dir, path)
 			}

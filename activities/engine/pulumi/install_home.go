@@ -10,14 +10,17 @@ import (
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/installed"
 )
 
-// homeForInstall returns the PULUMI_HOME for an install. The command downloads each of the project's
-// `packages` that its home lacks, although it then runs the one on the PATH. So where there is such a one,
-// it gets a home of its own that seems to have it. In the namespace's, that would mislead other runs.
-func (e *Engine) homeForInstall() (string, error) {
-	shared, own := e.cli.env["PULUMI_HOME"], filepath.Join(e.job.Scratch, "install-home")
+// homeForInstall returns the PULUMI_HOME for `pulumi install`. That command downloads the plugin of each of the
+// project's `packages` that its home lacks, even if it then runs a plugin from the PATH. So if the PATH has such a
+// plugin, the install gets a private home that links to it. The same link in the namespace's shared home would mislead
+// other runs.
+func (e *pulumiEngine) homeForInstall() (string, error) {
+	shared := e.cli.env["PULUMI_HOME"]
+	own := filepath.Join(e.job.Scratch, "install-home")
 	plugins := map[string][]string{}
 	for _, spec := range e.project.GetPackageSpecs() {
-		if program := installed.LookPath(e.cli.env["PATH"], "pulumi-resource-"+spec.Source); program != "" && !strings.Contains(spec.Source, "/") {
+		program := installed.LookPath(e.cli.env["PATH"], "pulumi-resource-"+spec.Source)
+		if program != "" && !strings.Contains(spec.Source, "/") {
 			plugins["resource-"+spec.Source+"-v"+cmp.Or(strings.TrimPrefix(spec.Version, "v"), "0.0.0")] = []string{program}
 		}
 	}
@@ -25,7 +28,7 @@ func (e *Engine) homeForInstall() (string, error) {
 		return shared, nil
 	}
 
-	// The CLI passes over a link to a plugin's folder, so each of its files is linked.
+	// The private home needs the shared plugins too. The CLI ignores a link to a plugin's folder, so each file is linked.
 	folders, _ := os.ReadDir(filepath.Join(shared, "plugins")) // There may be none yet.
 	for _, folder := range folders {
 		path := filepath.Join(shared, "plugins", folder.Name())

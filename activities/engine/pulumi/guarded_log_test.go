@@ -16,8 +16,8 @@ func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 		messages = "Diagnostics:\n    a:b hunter2\n"
 	)
 	seen := &observer{}
-	e := &Engine{job: &engine.Job{Observer: seen}}
-	log := e.guardedLog(true)
+	e := &pulumiEngine{job: &engine.Job{Observer: seen}}
+	log := e.newGuardedLog(true)
 	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages)
 	assert.Equal(t, []string{"Updating (dev):", step, stopping}, seen.log)
 	e.endLogs(t.Context(), &stream{}, nil, log)
@@ -27,8 +27,8 @@ func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 
 func TestARefusalIsLoggedBeforeTheNextTry(t *testing.T) {
 	seen := &observer{}
-	e := &Engine{job: &engine.Job{Observer: seen}}
-	log := e.guardedLog(false)
+	e := &pulumiEngine{job: &engine.Job{Observer: seen}}
+	log := e.newGuardedLog(false)
 	_, _ = io.WriteString(log, "error: no stack named 'dev' found\n")
 	e.endLogs(t.Context(), &stream{}, errNoStack, log)
 	assert.Contains(t, seen.log, "error: no stack named 'dev' found")

@@ -1,20 +1,17 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/mask"
 )
 
 const startAfresh = "If its resources are really gone, delete the object and force-finalize it: created again, it starts afresh."
 
 // StateMissing says that a deployed stack has no state.
 func StateMissing(stack string) error {
-	return contract.Problemf(contract.ReasonStateMissing, "The stack %s was deployed, but its state is gone or empty. Restore the state. %s", stack, startAfresh)
+	return contract.Problemf(contract.ReasonStateMissing,
+		"The stack %s was deployed, but its state is gone or empty. Restore the state. %s", stack, startAfresh)
 }
 
 // StateEmptied says that something other than a run has taken every resource out of a stack's state.
@@ -39,24 +36,4 @@ var ErrInDoubt = contract.Problemf(contract.ReasonMayNeverHaveDeployed,
 func CredentialsChanged(missing []string) error {
 	return contract.Problemf(contract.ReasonCredentialsChanged,
 		"Its credentials have changed since it was deployed, and may be another account's: they do not find %s.", contract.List(missing))
-}
-
-// CloudIdentifier returns what the cloud knows a resource as. An id may be a mere name, which
-// resources of other accounts and clusters have too, so an ARN or a Kubernetes UID comes first.
-func CloudIdentifier(resourceType, id string, attributes map[string]json.RawMessage) string {
-	var arn string
-	if json.Unmarshal(attributes["arn"], &arn) == nil && strings.HasPrefix(arn, "arn:") {
-		return arn
-	}
-	// Terraform has the metadata as a list of one block.
-	var metadata struct{ UID string }
-	if json.Unmarshal(bytes.Trim(attributes["metadata"], "[] \n"), &metadata) == nil && metadata.UID != "" && metadata.UID != mask.Placeholder {
-		return metadata.UID
-	}
-	return resourceType + " " + id
-}
-
-// AlreadyManaged refuses the import of an id that the state has under another name.
-func AlreadyManaged(other string) error {
-	return fmt.Errorf("%s in this stack already has that id; look for the resource that the interrupted create made", other)
 }

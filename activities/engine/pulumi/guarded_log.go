@@ -1,0 +1,117 @@
+package pulumi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"holdfast.dev/holdfast/activities/engine"
+)
+
+const (
+	// maxWithheld is how many bytes of withheld output are kept, from the end of each stream.
+	maxWithheld = 4 << 20
+	// leftOut replaces withheld output that cannot be masked.
+	leftOut = "(what the program and its providers said is left out, as it may repeat a secret of the state that could not be read)\n"
+)
+
+var (
+	errorLine = regexp.MustCompile(`(^|\s)error: `)
+	// stepLine matches the CLI's line for a step. The resource's latest message may follow on the same line.
+	stepLine = regexp.MustCompile(`^[-+~=<> ]{4}\S+:\S+ \S+` +
+		`(?: (?:\*\*)?(?:creat|updat|delet|replac|refresh|read|import|discard|run|retain)[a-z]*(?: replacement| original| failed)*(?:\*\*)?)?` +
+		`(?: \([\d.]+s\))?(?: \[diff: [-+~\w,.]*\])?(?: +|$)`)
+	// frameLine matches the CLI's other lines that have no text of a program's or a provider's.
+	frameLine = regexp.MustCompile(`^(?:(?:Updating|Destroying|Refreshing|Previewing \w+) \(\S+\):?|` +
+		`View (?:Live|in Browser).*|@ [a-z ]+\.*|Resources:|Duration: \w+|` +
+		`\^C received; cancelling\.(?: If you would like to terminate immediately, press \^C again\.)?|` +
+		`[-+~=\s]*\d+ (?:changes?\. \d+ )?(?:unchanged|changes?|created|updated|deleted|replaced|imported|to [a-z]+))?\s*$`)
+)
+
+// guardedLog logs the steps in one stream of a command, and withholds what programs and providers print. Their text may
+// repeat a secret that they have just made, which cannot be masked until the state has been read.
+type guardedLog struct {
+	engine.Lines
+
+	log      io.WriteCloser
+	lastStep string
+	withheld []string
+	size     int
+	// inMessages says that the CLI's display of steps is over, so all further lines are withheld.
+	inMessages, hasError bool
+}
+
+// newGuardedLog starts a log for one stream. showsSteps says that the stream begins with the CLI's display of steps.
+func (e *pulumiEngine) newGuardedLog(showsSteps bool) *guardedLog {
+	g := &guardedLog{log: e.job.Observer.Log(), inMessages: !showsSteps}
+	g.Emit = g.route
+	return g
+}
+
+// route logs or withholds one line.
+func (g *guardedLog) route(line string) {
+	g.hasError = g.hasError || errorLine.MatchString(line)
+	g.inMessages = g.inMessages || strings.HasPrefix(line, "Diagnostics:")
+	if g.inMessages {
+		g.withhold(line)
+		return
+	}
+	step := stepLine.FindString(line)
+	if shown := strings.TrimRight(step, " "); shown != "" && shown != g.lastStep {
+		g.lastStep = shown
+		_, _ = fmt.Fprintln(g.log, shown)
+	}
+	if frameLine.MatchString(line) {
+		_, _ = fmt.Fprintln(g.log, line)
+	} else if step != line {
+		g.withhold(line)
+	}
+}
+
+func (g *guardedLog) withhold(line string) {
+	if strings.TrimSpace(line) == "" {
+		return
+	}
+	g.withheld = append(g.withheld, line+"\n")
+	g.size += len(line) + 1
+	for g.size > maxWithheld {
+		g.size -= len(g.withheld[0])
+		g.withheld = g.withheld[1:]
+	}
+}
+
+// endLogs closes a command's logs, and keeps what they have withheld for Close. It has Close read the state first only
+// if the state may have a secret. The events show every secret, unless the command left resources out or did not
+// finish.
+func (e *pulumiEngine) endLogs(ctx context.Context, s *stream, err error, logs ...*guardedLog) {
+	_, isLocked := errors.AsType[*engine.LockedError](err)
+	interrupted := ctx.Err() != nil || errors.Is(err, engine.ErrCrashed)
+	mayHaveSecret := s.sawSecret || e.peeked.containsSecret() || interrupted || e.peeked == nil && len(e.options.Targets) > 0
+	for _, g := range logs {
+		_ = g.Close()
+		_ = g.log.Close()
+		switch text := strings.Join(g.withheld, ""); {
+		case text == "":
+		case !s.began && (isLocked || errors.Is(err, errNoStack)):
+			e.job.Log(text) // Nothing ran, so there is no new secret, and the error should precede the retry's output.
+		default:
+			e.withheld += text
+			e.hasUnreadSecrets = e.hasUnreadSecrets || mayHaveSecret || g.hasError
+		}
+	}
+}
+
+// logWithheld logs what was withheld, once the state's secrets are known.
+func (e *pulumiEngine) logWithheld(ctx context.Context) {
+	if e.hasUnreadSecrets {
+		reading, cancel := engine.WithStopGrace(ctx)
+		defer cancel()
+		if _, err := e.export(reading); err != nil && !errors.Is(err, errNoStack) {
+			e.withheld = leftOut
+		}
+	}
+	e.job.Log(e.withheld)
+}
