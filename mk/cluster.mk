@@ -2,7 +2,7 @@ IMAGE_DIR ?= bin/images
 # The end-to-end tests that test-postgres runs after its own; none if it is empty.
 E2E ?= .
 
-.PHONY: images test-cluster test-one-node test-postgres
+.PHONY: images test-cluster test-one-node postgres-tools test-postgres
 
 # It also fetches all else that test-cluster needs, which may then run with no network.
 images: ## Build image archives into bin/images, with no Docker
@@ -18,5 +18,9 @@ test-one-node: images ## Run test-cluster in a one-node cluster of its own; need
 	$(if $(filter 0,$(shell id -u)),,sudo --preserve-env) env PATH="$$PATH" HOME="$$HOME" MAKEFLAGS= \
 		tools/one-node make --old-file=images test-cluster IMAGE_DIR="$(IMAGE_DIR)"
 
+# Installs what test-postgres would otherwise install when it starts.
+postgres-tools:
+	@go run ./tools/install postgres temporal-server temporal-sql-tool >/dev/null
+
 test-postgres: ## Run the end-to-end tests on a Temporal server with PostgreSQL and mTLS; E2E=regexp picks some
-	go test -count=1 -v -timeout 90m ./tests/postgres -postgres -e2e='$(E2E)'
+	go test -count=1 -v -vet=off -timeout 90m ./tests/postgres -postgres -e2e='$(E2E)'

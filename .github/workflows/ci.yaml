@@ -28,20 +28,3 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # It uses sudo for the cluster suite alone.
       - run: .ci/run
-
-  postgres:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 45
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
-        with:
-          go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/holdfast
-          key: postgres-tools-${{ hashFiles('internal/toolchain/catalog.go', 'internal/toolchain/pins/*') }}
-      - name: Allow unprivileged user namespaces
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test-postgres E2E=

@@ -34,6 +34,10 @@ const (
 
 const pulumiVersion = "3.277.0"
 
+// withoutXDS is the build tag that leaves out the xDS stack of Google Cloud Storage's gRPC client. No program here
+// needs it: Pulumi's gs:// backend uses HTTP.
+const withoutXDS = "disable_grpc_modules"
+
 var catalog = byProgram(
 	// The images take their shell and its tools from this one prefix.
 	condaPackage{name: "bash", version: "5.2.37", provides: []string{Bash}, extras: []string{
@@ -44,7 +48,9 @@ var catalog = byProgram(
 	condaPackage{name: "kubernetes-client", version: "1.34.3", provides: []string{Kubectl}},
 	condaPackage{name: "kubernetes-helm", version: "4.2.0", provides: []string{Helm}},
 	condaPackage{name: "kubernetes-server", version: "1.34.3", provides: []string{KubeAPIServer, KubeControllerManager}},
-	condaPackage{name: "moto", version: "5.1.22", provides: []string{MotoServer}, extras: []string{"flask=3.1.3", "flask-cors=6.0.2", "cfn-lint=1.47.1"}},
+	condaPackage{name: "moto", version: "5.1.22", provides: []string{MotoServer}, extras: []string{
+		"flask=3.1.3", "flask-cors=6.0.2", "cfn-lint=1.47.1",
+	}},
 	condaPackage{name: "nodejs", version: "22.22.3", provides: []string{Node, NPM, NPX}},
 	condaPackage{name: "opentofu", version: "1.11.5", provides: []string{Tofu}},
 	condaPackage{name: "postgresql", version: "18.6", provides: []string{InitDB, Postgres}},
@@ -62,20 +68,20 @@ var catalog = byProgram(
 		name: Pulumi, version: pulumiVersion, takes: "2 to 8 minutes",
 		pkg:     "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
 		ldflags: "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v" + pulumiVersion,
-		// It leaves out the xDS stack of Google Cloud Storage's gRPC client. The gs:// backend uses HTTP.
-		tags: "disable_grpc_modules",
+		tags:    withoutXDS,
 	},
 	goProgram{
 		name: PulumiLanguageYAML, version: "1.36.0", takes: "1 to 3 minutes",
 		pkg: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
 	},
 	goProgram{
-		name: TemporalServer, version: "1.31.2", takes: "3 to 10 minutes",
-		pkg: "go.temporal.io/server/cmd/server",
+		name: TemporalServer, version: "1.31.2", takes: "2 to 5 minutes",
+		pkg: "go.temporal.io/server/cmd/server", tags: withoutXDS, unoptimized: true,
 	},
 	goProgram{
-		name: TemporalSQLTool, version: "1.31.2", takes: "1 to 2 minutes",
-		pkg: "go.temporal.io/server/cmd/tools/sql", module: TemporalServer,
+		name: TemporalSQLTool, version: "1.31.2", takes: "under a minute",
+		// With the server's module and flags, it reuses the server's compiled packages.
+		pkg: "go.temporal.io/server/cmd/tools/sql", module: TemporalServer, tags: withoutXDS, unoptimized: true,
 	},
 	goProgram{
 		name: Workflowcheck, version: "0.6.0", takes: "under a minute",

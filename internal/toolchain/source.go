@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,6 +104,8 @@ type goProgram struct {
 	ldflags string
 	tags    string
 	takes   string
+	// unoptimized trades the program's speed for a shorter build.
+	unoptimized bool
 	// module names another program, whose module files this one shares.
 	module string
 }
@@ -111,12 +114,20 @@ func (p goProgram) pin(ext string) ([]byte, error) {
 	return pins.Files.ReadFile(cmp.Or(p.module, p.name) + ext)
 }
 
+func (p goProgram) compilerFlags() []string {
+	if !p.unoptimized {
+		return nil
+	}
+	// The standard library stays optimized: it does the heavy work, and is likely to be in the build cache.
+	return []string{"-gcflags=all=-dwarf=false -N -l", "-gcflags=std=-dwarf=false"}
+}
+
 func (p goProgram) programs() []string { return []string{p.name} }
 func (goProgram) installer() installer { return goCommand }
 
 func (p goProgram) key() string {
 	mod, _ := p.pin(".mod") // install reports a missing file.
-	digest := sha256.Sum256(append(mod, p.ldflags+p.tags...))
+	digest := sha256.Sum256(append(mod, p.ldflags+p.tags+strings.Join(p.compilerFlags(), " ")...))
 	return fmt.Sprintf("%s-%s-%x", p.name, p.version, digest[:4])
 }
 
@@ -136,6 +147,6 @@ func (p goProgram) install(ctx context.Context, work, bin string) error {
 	}
 	// The program is for this machine, whatever the caller is building for.
 	env := []string{"CGO_ENABLED=0", "GOWORK=off", "GOOS=", "GOARCH="}
-	return goCommand.run(ctx, work, env,
-		"build", "-mod=readonly", "-buildvcs=false", "-tags="+p.tags, "-ldflags=-s -w "+p.ldflags, "-o", filepath.Join(bin, p.name), p.pkg)
+	args := []string{"build", "-mod=readonly", "-buildvcs=false", "-tags=" + p.tags, "-ldflags=-s -w " + p.ldflags}
+	return goCommand.run(ctx, work, env, slices.Concat(args, p.compilerFlags(), []string{"-o", filepath.Join(bin, p.name), p.pkg})...)
 }

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package postgres tests Holdfast on a real Temporal server, with PostgreSQL and mTLS.
-// It runs only under `make test-postgres`.
+// It runs only under `make test-postgres`, which .ci/run calls without the end-to-end tests.
 package postgres
 
 import (
