@@ -71,7 +71,8 @@ func (t transport) awaitStart(refused *http.Request) error {
 	ctx, cancel := context.WithTimeout(refused.Context(), limit)
 	defer cancel()
 	logOnce := sync.OnceFunc(func() {
-		t.log.Info("Waiting for the API server to read its RBAC rules, as /readyz is forbidden or fails informer-sync", "forbidden", refused.URL.Path)
+		t.log.Info("Waiting for the API server to read its RBAC rules, as /readyz is forbidden or fails informer-sync",
+			"forbidden", refused.URL.Path)
 	})
 	err := wait.PollUntilContextCancel(ctx, pollEvery, true, func(ctx context.Context) (bool, error) {
 		starting, err := t.starting(ctx, refused.Header)

@@ -159,7 +159,9 @@ func (e *Environment) start(ctx context.Context) (err error) {
 	if e.tools, err = toolchain.Ensure(ctx, e.opts.Progress, slices.Concat(programs, e.opts.Programs)...); err != nil {
 		return err
 	}
-	for _, define := range []func() error{e.defineOffline, e.defineProviders, e.defineKubernetes, e.defineTemporal, e.defineCloud, e.defineOperator} {
+	for _, define := range []func() error{
+		e.defineOffline, e.defineProviders, e.defineKubernetes, e.defineTemporal, e.defineCloud, e.defineOperator,
+	} {
 		if err := define(); err != nil {
 			return err
 		}

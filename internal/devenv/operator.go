@@ -153,11 +153,13 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 
 // checkLayout warns if the worker cannot give runs the paths that they have in a cluster.
 func (e *Environment) checkLayout() {
-	command := slices.Concat(e.opts.WorkerPrefix, []string{e.Path("worker"), "check-layout", "--sandbox=" + strconv.FormatBool(sandbox.Available() == nil)}, e.opts.WorkerArgs)
+	check := []string{e.Path("worker"), "check-layout", "--sandbox=" + strconv.FormatBool(sandbox.Available() == nil)}
+	command := slices.Concat(e.opts.WorkerPrefix, check, e.opts.WorkerArgs)
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = e.baseEnv()
 	if printed, err := cmd.CombinedOutput(); err != nil {
-		e.progress.Printf("Warning: %s. Each object's runs get a folder named by its UID under %s, in place of /share, /tmp and /home/pulumi. See docs/run-environment.md.",
+		e.progress.Printf("Warning: %s. Each object's runs get a folder named by its UID under %s, "+
+			"in place of /share, /tmp and /home/pulumi. See docs/run-environment.md.",
 			strings.TrimSpace(strings.TrimPrefix(string(printed), "worker:")), e.path("worker", "runs"))
 	}
 }
@@ -178,10 +180,12 @@ func (e *Environment) operatorSpec(program, account string) (spec, error) {
 		return spec{}, err
 	}
 	return spec{
-		name:       program,
-		path:       e.Path(program),
-		args:       []string{"--namespace=" + Namespace, "--health-addr=" + health.addr(), "--metrics-addr=" + metrics.addr()},
-		env:        []string{"KUBECONFIG=" + e.Kubeconfig(account), "TEMPORAL_ADDRESS=" + e.TemporalAddress, "TEMPORAL_CONFIG_FILE=" + e.temporalConfig()},
+		name: program,
+		path: e.Path(program),
+		args: []string{"--namespace=" + Namespace, "--health-addr=" + health.addr(), "--metrics-addr=" + metrics.addr()},
+		env: []string{
+			"KUBECONFIG=" + e.Kubeconfig(account), "TEMPORAL_ADDRESS=" + e.TemporalAddress, "TEMPORAL_CONFIG_FILE=" + e.temporalConfig(),
+		},
 		ready:      httpProbe(loopback, health.url()+"/readyz"),
 		quit:       syscall.SIGTERM,
 		metricsURL: metrics.url() + "/metrics",

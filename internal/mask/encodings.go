@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// base64Digits are those of both the standard and the URL alphabet.
+const base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_"
+
 // The text is decoded, and not the secrets encoded: no two encoders agree on what to escape, and
 // one's output is often another's input. maxDecoding pays for two layers, or four of backslashes.
 const (
@@ -59,7 +62,7 @@ type radix struct {
 var fromURLAlphabet = strings.NewReplacer("-", "+", "_", "/")
 
 var radixes = []*radix{
-	{bits: 6, group: 4, isDigit: setOf("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_"), decode: func(digits string) string {
+	{bits: 6, group: 4, isDigit: setOf(base64Digits), decode: func(digits string) string {
 		if len(digits)%4 == 1 {
 			digits = digits[:len(digits)-1]
 		}

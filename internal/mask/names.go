@@ -12,7 +12,8 @@ var (
 	// plainName matches the names of what is worth nothing to a thief, and is all over plans and errors.
 	plainName = regexp.MustCompile(`(?i)(^|[_.-])(region|zone|location|type|kind|mode|sslmode|level|version)$`)
 	// settingName matches those that say who or where, and not how to get in.
-	settingName = regexp.MustCompile(`(?i)(^|[_.-])(pg|db)?(user|username|email|host|hostname|server|endpoint(_suffix)?|domain|port|name|database|catalog|engine|bucket|cluster|` +
+	settingName = regexp.MustCompile(`(?i)(^|[_.-])(pg|db)?(user|username|email|host|hostname|server|endpoint(_suffix)?|` +
+		`domain|port|name|database|catalog|engine|bucket|cluster|` +
 		`namespace|env|environment|stage|profile|(project|account|tenant|subscription|org|organization|zone)(_id)?|client_id)$`)
 	settingValue = regexp.MustCompile(`^([\w.:@-]{1,253}|https?://[\w.:-]{1,253}/?)$`)
 	camelHump    = regexp.MustCompile(`([a-z])([A-Z])`)

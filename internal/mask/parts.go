@@ -45,7 +45,8 @@ func (m *Masker) learn(secret string, level secrecy) {
 	learner{index: &m.known}.whole(secret, level)
 }
 
-// learnMarked takes decoded JSON. What lies within a list or a map that is named like a credential is one, unless its own name says otherwise.
+// learnMarked takes decoded JSON. What lies within a list or a map that is named like a credential is one,
+// unless its own name says otherwise.
 func (m *Masker) learnMarked(name string, value any, level secrecy) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -53,7 +54,8 @@ func (m *Masker) learnMarked(name string, value any, level secrecy) {
 	l.decoded(value, level)
 	Walk(value, func(path Path, node any) (any, bool) {
 		text, isScalar := scalar(node)
-		if isScalar && slices.ContainsFunc(append(Path{name}, path...), CredentialName.MatchString) && secrecyOf(path.Name(), text, everywhere) == everywhere {
+		if isScalar && slices.ContainsFunc(append(Path{name}, path...), CredentialName.MatchString) &&
+			secrecyOf(path.Name(), text, everywhere) == everywhere {
 			l.whole(text, everywhere)
 		}
 		return node, true
@@ -89,7 +91,8 @@ func (l learner) whole(secret string, level secrecy) {
 		l.decoded(decode([]byte(secret)), level)
 		return
 	}
-	if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil && len(decoded) >= minPart && Plain(string(decoded)) == string(decoded) {
+	decoded, err := base64.StdEncoding.DecodeString(secret)
+	if err == nil && len(decoded) >= minPart && Plain(string(decoded)) == string(decoded) {
 		l.whole(string(decoded), level)
 	}
 	if m := login.FindStringSubmatch(secret); m != nil && level != nowhere {

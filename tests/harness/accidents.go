@@ -103,9 +103,10 @@ func (w *World) Deny(resource, when string) (lift func()) {
 		}},
 	}}
 	require.NoError(w.t, w.Client.Create(w.t.Context(), policy))
-	require.NoError(w.t, w.Client.Create(w.t.Context(), &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: name.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-	}}))
+	}}
+	require.NoError(w.t, w.Client.Create(w.t.Context(), binding))
 	// The policy also refuses a ConfigMap of its own name, which shows when it has taken effect.
 	w.Await("the policy to take effect", func() error {
 		return Unless(w.Client.Create(w.t.Context(), &corev1.ConfigMap{ObjectMeta: w.Meta(name.Name)}, client.DryRunAll) != nil, "it has not")
@@ -118,5 +119,6 @@ func (w *World) Deny(resource, when string) (lift func()) {
 // DenySecrets is Deny for the Secrets that the operator keeps for the world's objects, and whose names have the prefix.
 func (w *World) DenySecrets(prefix string) (lift func()) {
 	w.t.Helper()
-	return w.Deny("secrets", fmt.Sprintf("object.metadata.name.startsWith(%q) && object.metadata.?annotations[?'holdfast.dev/owner'].orValue('').contains(%q)", prefix, "/"+w.Namespace+"/"))
+	const rule = "object.metadata.name.startsWith(%q) && object.metadata.?annotations[?'holdfast.dev/owner'].orValue('').contains(%q)"
+	return w.Deny("secrets", fmt.Sprintf(rule, prefix, "/"+w.Namespace+"/"))
 }

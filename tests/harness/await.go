@@ -171,6 +171,7 @@ func (w *World) AwaitLog(process string, phrases ...string) {
 	w.t.Helper()
 	w.Await(fmt.Sprintf("%q in the %s's log", phrases, process), func() error {
 		log, err := os.ReadFile(w.LogPath(process))
-		return errors.Join(err, Unless(slices.ContainsFunc(strings.Split(string(log), "\n"), func(line string) bool { return hasAll(line, phrases) }), "there is none"))
+		found := slices.ContainsFunc(strings.Split(string(log), "\n"), func(line string) bool { return hasAll(line, phrases) })
+		return errors.Join(err, Unless(found, "there is none"))
 	})
 }

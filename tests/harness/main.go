@@ -160,7 +160,9 @@ func start(options devenv.Options) (*Env, error) {
 // Scheme knows Kubernetes' kinds and Holdfast's.
 func Scheme() (*k8sruntime.Scheme, error) {
 	scheme := k8sruntime.NewScheme()
-	builder := k8sruntime.NewSchemeBuilder(clientgoscheme.AddToScheme, holdfastv1.AddToScheme, pulumiv1.AddToScheme, terraformv1.AddToScheme, cfnv1.AddToScheme)
+	builder := k8sruntime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme, holdfastv1.AddToScheme, pulumiv1.AddToScheme, terraformv1.AddToScheme, cfnv1.AddToScheme,
+	)
 	return scheme, builder.AddToScheme(scheme)
 }
 

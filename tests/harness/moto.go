@@ -118,7 +118,9 @@ func (m *Moto) KMSKey() string {
 			ID string `json:"KeyId"`
 		} `json:"KeyMetadata"`
 	}
-	answer := m.call("kms", http.MethodPost, "", "{}", http.Header{"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"TrentService.CreateKey"}})
+	answer := m.call("kms", http.MethodPost, "", "{}", http.Header{
+		"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"TrentService.CreateKey"},
+	})
 	require.NoError(m.t, json.Unmarshal([]byte(answer), &created))
 	return "awskms://" + created.KeyMetadata.ID + "?region=" + motoRegion
 }
@@ -128,7 +130,8 @@ func (m *Moto) call(service, method, path, body string, header http.Header) stri
 	request, err := http.NewRequestWithContext(m.t.Context(), method, m.URL+"/"+path, strings.NewReader(body))
 	require.NoError(m.t, err)
 	// Moto checks no signature, but tells the service from its scope.
-	header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=dummy/20200101/"+motoRegion+"/"+service+"/aws4_request, SignedHeaders=host, Signature=dummy")
+	header.Set("Authorization",
+		"AWS4-HMAC-SHA256 Credential=dummy/20200101/"+motoRegion+"/"+service+"/aws4_request, SignedHeaders=host, Signature=dummy")
 	request.Header = header
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(m.t, err)

@@ -97,7 +97,9 @@ type Things map[string]any
 func (things Things) Body() pulumiv1.ProgramSpec {
 	body := pulumiv1.ProgramSpec{Resources: map[string]pulumiv1.Resource{}, Outputs: map[string]apiextensionsv1.JSON{}}
 	for name, value := range things {
-		body.Resources[name] = pulumiv1.Resource{Type: ThingType, Properties: map[string]apiextensionsv1.JSON{"name": *JSON(name), "value": *JSON(value)}}
+		body.Resources[name] = pulumiv1.Resource{
+			Type: ThingType, Properties: map[string]apiextensionsv1.JSON{"name": *JSON(name), "value": *JSON(value)},
+		}
 		body.Outputs[name] = *JSON("${" + name + ".value}")
 	}
 	return body

@@ -59,7 +59,8 @@ func (w *World) RunnerOf(name string) process.ID {
 	w.t.Helper()
 	object := w.blank(name)
 	require.NoError(w.t, w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(object), object))
-	entries, err := (&ledger.Store{Client: w.Client, Namespace: devenv.Namespace}).Get(w.t.Context(), contract.ObjectRef{UID: string(object.GetUID())})
+	store := &ledger.Store{Client: w.Client, Namespace: devenv.Namespace}
+	entries, err := store.Get(w.t.Context(), contract.ObjectRef{UID: string(object.GetUID())})
 	require.NoError(w.t, err)
 	runner := entries.Attempts[len(entries.Attempts)-1].Holder.Runner
 	require.Contains(w.t, w.runnersIn("worker*"), runner, "it must be a runner of this environment")

@@ -21,7 +21,11 @@ func (w *World) Strategy(stages ...holdfastv1.StageSpec) {
 
 // Stage picks the stacks whose label "stage" is its name.
 func Stage(name string, concurrency int32) holdfastv1.StageSpec {
-	return holdfastv1.StageSpec{Name: name, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"stage": name}}, MaxConcurrency: new(intstr.FromInt32(concurrency))}
+	return holdfastv1.StageSpec{
+		Name:           name,
+		LabelSelector:  &metav1.LabelSelector{MatchLabels: map[string]string{"stage": name}},
+		MaxConcurrency: new(intstr.FromInt32(concurrency)),
+	}
 }
 
 // AwaitRollout waits until a run has the phase, with all the phrases in its message.

@@ -65,7 +65,8 @@ func (w *World) save(name string, content []byte) {
 func withoutLocalPaths(data []byte) []byte {
 	cache, _ := os.UserCacheDir()
 	host, _ := os.Hostname()
-	return []byte(strings.NewReplacer(workDir, "/env", cmp.Or(cache, workDir), "/cache", `"`+host+`"`, `"host"`, "@"+host, "@host").Replace(string(data)))
+	replacer := strings.NewReplacer(workDir, "/env", cmp.Or(cache, workDir), "/cache", `"`+host+`"`, `"host"`, "@"+host, "@host")
+	return []byte(replacer.Replace(string(data)))
 }
 
 func gunzip(tb testing.TB, packed []byte) []byte {

@@ -127,7 +127,8 @@ func (e *Env) historyText(ctx context.Context, id string) (string, error) {
 func (w *World) Replay(name string) {
 	w.t.Helper()
 	for _, history := range w.Histories(name) {
-		if !slices.ContainsFunc(history.GetEvents(), func(e *historypb.HistoryEvent) bool { return e.GetWorkflowTaskStartedEventAttributes() != nil }) {
+		startsTask := func(e *historypb.HistoryEvent) bool { return e.GetWorkflowTaskStartedEventAttributes() != nil }
+		if !slices.ContainsFunc(history.GetEvents(), startsTask) {
 			continue // The workflow has just continued as new, and no code has run yet.
 		}
 		replayer := worker.NewWorkflowReplayer()

@@ -56,12 +56,15 @@ func (w *World) NewTerraform(name string, edits ...func(*terraformv1.TerraformSp
 
 // RunnerEnv is a template that gives a run these variables, and the world's cloud.
 func (w *World) RunnerEnv(variables ...corev1.EnvVar) *terraformv1.RunnerPodTemplate {
-	return &terraformv1.RunnerPodTemplate{Spec: JSON(map[string]any{"env": append(variables, corev1.EnvVar{Name: "LOCALCLOUD_ENDPOINT", Value: w.Cloud.URL})})}
+	endpoint := corev1.EnvVar{Name: "LOCALCLOUD_ENDPOINT", Value: w.Cloud.URL}
+	return &terraformv1.RunnerPodTemplate{Spec: JSON(map[string]any{"env": append(variables, endpoint)})}
 }
 
 // SecretKey selects a key of a Secret.
 func SecretKey(name, key string) *corev1.EnvVarSource {
-	return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: name}, Key: key}}
+	return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+		LocalObjectReference: corev1.LocalObjectReference{Name: name}, Key: key,
+	}}
 }
 
 // Terraform publishes a module and creates what NewTerraform describes.

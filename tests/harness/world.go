@@ -92,7 +92,8 @@ func (w *World) retire() {
 
 // dump logs what a failed test's reader would look at first.
 func (w *World) dump() {
-	output, _ := w.command(context.Background(), "kubectl", "-n", w.Namespace, "get", resourceList(), "-o", "yaml", "--request-timeout=5s").CombinedOutput()
+	get := w.command(context.Background(), "kubectl", "-n", w.Namespace, "get", resourceList(), "-o", "yaml", "--request-timeout=5s")
+	output, _ := get.CombinedOutput()
 	w.t.Logf("objects:\n%s", output)
 	output, _ = w.command(context.Background(), "kubectl", "-n", w.Namespace, "events", "--request-timeout=5s").CombinedOutput()
 	w.t.Logf("events:\n%s\nwrites: %+v", output, w.Cloud.Writes())

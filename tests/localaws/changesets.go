@@ -93,7 +93,9 @@ func (s *Server) serveChangeSet(action string, c call) (fields, error) {
 
 // describe answers that it is pending once, and then what has become of it.
 func (set *changeSet) describe(c call) fields {
-	answer := fields{"ChangeSetId": set.id, "Status": set.status, "ExecutionStatus": set.execution, "Tags": members(set.wanted.tags, "Key", "Value")}
+	answer := fields{
+		"ChangeSetId": set.id, "Status": set.status, "ExecutionStatus": set.execution, "Tags": members(set.wanted.tags, "Key", "Value"),
+	}
 	switch {
 	case set.status != "CREATE_PENDING":
 		answer["StatusReason"] = set.reason

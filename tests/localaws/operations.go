@@ -92,7 +92,10 @@ func (st *stack) execute(set *changeSet, c call) error {
 		return nil
 	}
 	if set.execution != "AVAILABLE" {
-		return refusal{"InvalidChangeSetStatus", "ChangeSet [" + set.id + "] cannot be executed in its current execution status of [" + set.execution + "]"}
+		return refusal{
+			"InvalidChangeSetStatus",
+			"ChangeSet [" + set.id + "] cannot be executed in its current execution status of [" + set.execution + "]",
+		}
 	}
 	if st.status == "UPDATE_FAILED" && c.Get("DisableRollback") != "true" {
 		return invalid("This stack is currently in a non-terminal [UPDATE_FAILED] state.")

@@ -17,7 +17,8 @@ const (
 
 // updatable are the statuses in which a stack takes an update.
 var updatable = []string{
-	"CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE", "UPDATE_FAILED", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_ROLLBACK_COMPLETE", "IMPORT_ROLLBACK_FAILED",
+	"CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE", "UPDATE_FAILED", "UPDATE_ROLLBACK_COMPLETE",
+	"IMPORT_ROLLBACK_COMPLETE", "IMPORT_ROLLBACK_FAILED",
 }
 
 // stack is guarded by its server's lock.
@@ -72,7 +73,9 @@ func (s *Server) Stack(name string) Stack {
 	if found == nil {
 		return Stack{}
 	}
-	described := Stack{ID: found.id, Status: found.status, Tags: maps.Clone(found.deployed.tags), Things: slices.Collect(maps.Values(found.things))}
+	described := Stack{
+		ID: found.id, Status: found.status, Tags: maps.Clone(found.deployed.tags), Things: slices.Collect(maps.Values(found.things)),
+	}
 	for _, set := range found.changeSets {
 		if set.token == "" {
 			described.Unexecuted++
@@ -147,7 +150,8 @@ func (st *stack) serve(action string, c call) (fields, error) {
 func (st *stack) actual(token string) map[string]localcloud.Thing {
 	actual := map[string]localcloud.Thing{}
 	for name, thing := range st.things {
-		if found, err := localcloud.NewClient(st.server.cloud, token).Do(context.Background(), localcloud.Request{Op: localcloud.Read, Thing: thing}); err == nil {
+		read := localcloud.Request{Op: localcloud.Read, Thing: thing}
+		if found, err := localcloud.NewClient(st.server.cloud, token).Do(context.Background(), read); err == nil {
 			actual[name] = found
 		}
 	}

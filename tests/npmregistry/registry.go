@@ -150,7 +150,9 @@ func (r *Registry) metadata(name string, releases []release) map[string]any {
 	versions := map[string]any{}
 	for _, release := range releases {
 		manifest := maps.Clone(release.manifest)
-		manifest["dist"] = map[string]string{"tarball": r.URL + "/" + name + "/-/" + archiveName(name, release.version), "integrity": release.integrity}
+		manifest["dist"] = map[string]string{
+			"tarball": r.URL + "/" + name + "/-/" + archiveName(name, release.version), "integrity": release.integrity,
+		}
 		versions[release.version] = manifest
 	}
 	return map[string]any{"name": name, "versions": versions, "dist-tags": map[string]string{"latest": releases[len(releases)-1].version}}

@@ -93,7 +93,8 @@ func (c contents) testWorker(r root) error {
 	return errors.Join(
 		c.worker(r),
 		r.addTree(path.Join(binDir, "..", npm), filepath.Join(prefix, npm)),
-		r.addPrograms(binDir, c.tools.Path(toolchain.Node), c.built("pulumi-language-nodejs"), c.built("pulumi-resource-localcloud"), c.built("put")),
+		r.addPrograms(binDir, c.tools.Path(toolchain.Node),
+			c.built("pulumi-language-nodejs"), c.built("pulumi-resource-localcloud"), c.built("put")),
 	)
 }
 

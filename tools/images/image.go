@@ -44,7 +44,8 @@ func (i image) write(archive string) error {
 		return err
 	}
 	// The archives stay on this machine, where compressing them would only cost time.
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return os.Open(stream.Name()) }, tarball.WithCompressionLevel(gzip.NoCompression))
+	open := func() (io.ReadCloser, error) { return os.Open(stream.Name()) }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithCompressionLevel(gzip.NoCompression))
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ import (
 var tag = deploy.Version()
 
 var programs = []string{
-	toolchain.Bash, toolchain.Node, toolchain.Pulumi, toolchain.PulumiDynamicNode, toolchain.PulumiLanguageYAML, toolchain.Temporal, toolchain.Tofu,
+	toolchain.Bash, toolchain.Node, toolchain.Pulumi, toolchain.PulumiDynamicNode, toolchain.PulumiLanguageYAML,
+	toolchain.Temporal, toolchain.Tofu,
 }
 
 func main() {

@@ -62,7 +62,8 @@ func (d deletion) unasked(writes []localcloud.Write, all programs) error {
 		asked = asked || asks(p) && (p.namespace == d.tenant.Namespace || p.takesOver == d.tenant.Namespace)
 	}
 	if !asked {
-		return fmt.Errorf("wrongly destroyed: the thing %s (%s) was deleted, though nothing of %s that had it in its state asked for that", d.write.Name, d.write.ID, d.tenant.Namespace)
+		return fmt.Errorf("wrongly destroyed: the thing %s (%s) was deleted, though nothing of %s that had it in its state asked for that",
+			d.write.Name, d.write.ID, d.tenant.Namespace)
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func lost(c cloud, claims []claim, excused map[string]bool) (errs []error) {
 		if i := slices.IndexFunc(listed, func(create holdfastv1.InterruptedCreate) bool { return lists(create, thing) }); i >= 0 {
 			listed = slices.Delete(listed, i, i+1)
 		} else {
-			errs = append(errs, fmt.Errorf("lost: the thing %s (%s) is in no state that anything names, and is not listed as an interrupted create", thing.Name, thing.ID))
+			errs = append(errs, fmt.Errorf(
+				"lost: the thing %s (%s) is in no state that anything names, and is not listed as an interrupted create", thing.Name, thing.ID))
 		}
 	}
 	return errs

@@ -80,7 +80,8 @@ func partyOf(object *unstructured.Unstructured) *party {
 	p := &party{label: ref.String(), uid: uid, workflowID: ref.WorkflowID()}
 
 	if p.isRecord = object.GroupVersionKind() == recordKind; p.isRecord {
-		p.kind, p.namespace, p.owner, p.identity, p.interrupted = spec.Object.Kind, spec.Object.Namespace, spec.Object.UID, spec.Identity, spec.InterruptedCreates
+		p.kind, p.namespace, p.owner = spec.Object.Kind, spec.Object.Namespace, spec.Object.UID
+		p.identity, p.interrupted = spec.Identity, spec.InterruptedCreates
 		asked := object.GetAnnotations()[holdfastv1.DestroyAnnotation]
 		p.wantsDestroy = asked != "" && asked != status.HandledRequest
 		return p
@@ -90,15 +91,18 @@ func partyOf(object *unstructured.Unstructured) *party {
 	p.identity, p.deleting = *cmp.Or(status.Identity, &holdfastv1.Identity{}), object.GetDeletionTimestamp() != nil
 	p.wantsDestroy = spec.DestroyOnFinalize || spec.DestroyResourcesOnDeletion || spec.DestroyStackOnDeletion
 	p.appliesNothing = spec.Preview || spec.PlanOnly || spec.ApprovePlan == "disable"
-	p.needsApproval = cmp.Or(spec.RequireApproval, holdfastv1.ApproveNever) != holdfastv1.ApproveNever || p.kind == "Terraform" && spec.ApprovePlan != "auto"
+	p.needsApproval = cmp.Or(spec.RequireApproval, holdfastv1.ApproveNever) != holdfastv1.ApproveNever ||
+		p.kind == "Terraform" && spec.ApprovePlan != "auto"
 	p.takesOver = object.GetAnnotations()[holdfastv1.TakeOverAnnotation]
 	ready := meta.FindStatusCondition(status.Conditions, "Ready")
-	p.ready = ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == object.GetGeneration() && !p.appliesNothing && !p.deleting
+	p.ready = ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == object.GetGeneration() &&
+		!p.appliesNothing && !p.deleting
 	p.readyOn = map[holdfastv1.Identity]bool{p.identity: p.ready}
 	p.offeredDelete = status.Plan != nil && status.Plan.Summary != nil && status.Plan.Summary.Delete+status.Plan.Summary.Replace > 0
 
 	switch {
-	case spec.Rollout != nil, spec.Targets != nil, spec.UpdateTemplate != nil, spec.Destroy, spec.TriggerPaths != nil, spec.Path != "", spec.TemplatePath != "":
+	case spec.Rollout != nil, spec.Targets != nil, spec.UpdateTemplate != nil, spec.Destroy,
+		spec.TriggerPaths != nil, spec.Path != "", spec.TemplatePath != "":
 	case p.kind == "Stack":
 		p.program = programName{programKind.Kind, p.namespace, spec.ProgramRef.Name}
 	default:

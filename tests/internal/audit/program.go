@@ -96,7 +96,8 @@ func documentProgram(text []byte) program {
 		thing := resource.Properties
 		value, _ := json.Marshal(thing.Value) // It was decoded from JSON.
 		switch {
-		case resource.Type != "localcloud:index:Thing" && resource.Type != localaws.ThingType, resource.Options != nil, resource.Get != nil, strings.Contains(thing.Name, "${"):
+		case resource.Type != "localcloud:index:Thing" && resource.Type != localaws.ThingType,
+			resource.Options != nil, resource.Get != nil, strings.Contains(thing.Name, "${"):
 			return nil
 		case strings.ContainsAny(string(value), "${"):
 			things[thing.Name] = nil

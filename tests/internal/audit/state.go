@@ -98,7 +98,8 @@ func loopbackAddress(p party) string {
 	}
 	host, file := backend.Host, backend.Path
 	if p.kind == "Stack" {
-		host, file = strings.TrimPrefix(backend.Query().Get("endpoint"), "http://"), "/"+path.Join(backend.Host, backend.Path, pulumiKey(p.identity))
+		host = strings.TrimPrefix(backend.Query().Get("endpoint"), "http://")
+		file = "/" + path.Join(backend.Host, backend.Path, pulumiKey(p.identity))
 	}
 	if !strings.HasPrefix(host, "127.0.0.1:") {
 		return ""
@@ -113,7 +114,8 @@ func get(ctx context.Context, address string) ([]byte, error) {
 		return nil, err
 	}
 	// The emulated S3 checks no signature, but tells the service from its scope.
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=dummy/20200101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=dummy")
+	request.Header.Set("Authorization",
+		"AWS4-HMAC-SHA256 Credential=dummy/20200101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=dummy")
 	request.Header.Set("User-Agent", UserAgent)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -126,7 +128,8 @@ func get(ctx context.Context, address string) ([]byte, error) {
 // UserAgent marks the audit's reads, which a test's server must answer without counting them.
 const UserAgent = "audit"
 
-// readSecret joins the parts of a state that is kept in Secrets. A party that is being deleted, or a record, may have only the operator's copy.
+// readSecret joins the parts of a state that is kept in Secrets.
+// A party that is being deleted, or a record, may have only the operator's copy.
 func (a *Auditor) readSecret(ctx context.Context, namespace string, p party) ([]byte, error) {
 	var stored []byte
 	name := "tfstate-" + p.identity.Stack + "-" + p.identity.Project

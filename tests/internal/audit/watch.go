@@ -23,10 +23,12 @@ var (
 	recordKind  = holdfastv1.GroupVersion.WithKind("OrphanRecord")
 	programKind = pulumiv1.GroupVersion.WithKind("Program")
 	stackKinds  = []schema.GroupVersionKind{
-		pulumiv1.GroupVersion.WithKind("Stack"), terraformv1.GroupVersion.WithKind("Terraform"), cfnv1.GroupVersion.WithKind("CloudFormationStack"),
+		pulumiv1.GroupVersion.WithKind("Stack"), terraformv1.GroupVersion.WithKind("Terraform"),
+		cfnv1.GroupVersion.WithKind("CloudFormationStack"),
 	}
 	otherKinds = []schema.GroupVersionKind{
-		programKind, holdfastv1.GroupVersion.WithKind("StackRollout"), corev1.SchemeGroupVersion.WithKind("ConfigMap"), corev1.SchemeGroupVersion.WithKind("Event"),
+		programKind, holdfastv1.GroupVersion.WithKind("StackRollout"),
+		corev1.SchemeGroupVersion.WithKind("ConfigMap"), corev1.SchemeGroupVersion.WithKind("Event"),
 	}
 )
 

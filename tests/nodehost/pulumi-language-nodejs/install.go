@@ -12,7 +12,9 @@ import (
 
 // InstallDependencies runs the project's package manager through the library that Pulumi's
 // host uses. So the cause of a failure is only in the stream, and the error is an exit status.
-func (*host) InstallDependencies(req *pulumirpc.InstallDependenciesRequest, server pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
+func (*host) InstallDependencies(
+	req *pulumirpc.InstallDependenciesRequest, server pulumirpc.LanguageRuntime_InstallDependenciesServer,
+) error {
 	opts, err := optionsOf(req.GetInfo())
 	if err != nil {
 		return err
@@ -29,7 +31,8 @@ func (*host) InstallDependencies(req *pulumirpc.InstallDependenciesRequest, serv
 	defer streams.Close()
 
 	_, _ = fmt.Fprint(stdout, "Installing dependencies...\n\n")
-	if _, err := npm.Install(server.Context(), npm.PackageManagerType(opts.PackageManager), cmp.Or(root, dir), false, stdout, stderr); err != nil {
+	manager := npm.PackageManagerType(opts.PackageManager)
+	if _, err := npm.Install(server.Context(), manager, cmp.Or(root, dir), false, stdout, stderr); err != nil {
 		return err
 	}
 	_, err = fmt.Fprint(stdout, "Finished installing dependencies\n\n")

@@ -14,7 +14,9 @@ import (
 
 // GetRequiredPackages lists the providers that installed packages declare. As in Pulumi's
 // host, it looks only below the program, follows links, and passes over what it cannot read.
-func (*host) GetRequiredPackages(_ context.Context, req *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
+func (*host) GetRequiredPackages(
+	_ context.Context, req *pulumirpc.GetRequiredPackagesRequest,
+) (*pulumirpc.GetRequiredPackagesResponse, error) {
 	found := &pulumirpc.GetRequiredPackagesResponse{}
 	seen := map[string]bool{}
 	var visit func(path string, installed bool)
@@ -57,7 +59,9 @@ func providerOf(file string) *pulumirpc.PackageDependency {
 	if name == "" || version == "" {
 		return nil
 	}
-	provider := &pulumirpc.PackageDependency{Kind: "resource", Name: name, Version: "v" + strings.TrimPrefix(version, "v"), Server: manifest.Pulumi.Server}
+	provider := &pulumirpc.PackageDependency{
+		Kind: "resource", Name: name, Version: "v" + strings.TrimPrefix(version, "v"), Server: manifest.Pulumi.Server,
+	}
 	if p := manifest.Pulumi.Parameterization; p != nil {
 		provider.Parameterization = &pulumirpc.PackageParameterization{Name: p.Name, Version: p.Version, Value: p.Value}
 	}
