@@ -1,37 +1,35 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/internal/jsonshape"
+	"holdfast.dev/holdfast/internal/request"
+	"holdfast.dev/holdfast/internal/view"
 )
 
 // app is what all commands share: the global flags, the cluster and the terminal.
 type app struct {
 	// program is the tool's name as its user types it.
 	program string
-	kinds   []kind
 	now     func() time.Time
-	// client connects on first use.
-	client func() (dynamic.Interface, error)
+
+	newClient func() (dynamic.Interface, error)
+	// reader and requests are set by connect.
+	reader   *view.Reader
+	requests request.Client
 
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides
@@ -50,12 +48,12 @@ type app struct {
 }
 
 func newApp(executable string) *app {
-	a := &app{program: "holdfast", kinds: kinds, now: time.Now, interactive: isTerminal, rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	a := &app{program: "holdfast", now: time.Now, interactive: isTerminal, rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 	a.rules.MigrationRules = nil // They would write to the user's home folder.
 	if strings.HasPrefix(filepath.Base(executable), "kubectl-") {
 		a.program = "kubectl holdfast"
 	}
-	a.client = sync.OnceValues(a.connect)
+	a.newClient = a.newDynamicClient
 	return a
 }
 
@@ -90,12 +88,24 @@ func (a *app) restConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, unusableKubeconfig(err)
 	}
-	config.QPS, config.Burst, config.WarningHandlerWithContext = 50, 100, rest.NoWarnings{}
+	config.QPS, config.Burst = 50, 100
+	config.WarningHandlerWithContext = rest.NoWarnings{}
 	config.Wrap(jsonshape.CutResponses)
 	return config, nil
 }
 
-func (a *app) connect() (dynamic.Interface, error) {
+// connect sets up the reader and the requests, once the flags are parsed. It does not yet contact the cluster.
+func (a *app) connect() error {
+	client, err := a.newClient()
+	if err != nil {
+		return err
+	}
+	a.reader = &view.Reader{Client: client, Now: a.now, OnOutage: func(err error) { a.err.linef("Still trying: %v", a.advise(err)) }}
+	a.requests = request.Client{Reader: a.reader, FieldManager: "holdfast-cli"}
+	return nil
+}
+
+func (a *app) newDynamicClient() (dynamic.Interface, error) {
 	config, err := a.restConfig()
 	if err != nil {
 		return nil, err
@@ -103,7 +113,7 @@ func (a *app) connect() (dynamic.Interface, error) {
 	return dynamic.NewForConfig(config)
 }
 
-// secrets connects for the commands that read or write a state.
+// secrets returns a client for the commands that read or write a state, which is kept in Secrets.
 func (a *app) secrets() (ctrlclient.Client, error) {
 	config, err := a.restConfig()
 	if err != nil {
@@ -125,44 +135,4 @@ func unusableKubeconfig(err error) error {
 		return errors.New("no cluster is configured; set KUBECONFIG or give --kubeconfig")
 	}
 	return fmt.Errorf("%w; check --kubeconfig and --context", err)
-}
-
-// advise adds what to do to an error from Kubernetes.
-func advise(err error) error {
-	_, unreachable := errors.AsType[*url.Error](err)
-	switch {
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%w; choose another namespace with -n, or ask an administrator for that right", err)
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("%w; log in to the cluster again", err)
-	case unreachable, errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("cannot reach Kubernetes: %w; check --kubeconfig and --context", err)
-	}
-	return err
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=@,-]+$`)
-
-// commandLine spells a command that reaches the same cluster as this one, ready to paste.
-func (a *app) commandLine(program string, args ...string) string {
-	for _, flag := range [][2]string{
-		{"--kubeconfig", a.rules.ExplicitPath}, {"--context", a.overrides.CurrentContext}, {"--cluster", a.overrides.Context.Cluster},
-	} {
-		if flag[1] != "" {
-			args = append(args, flag[0], flag[1])
-		}
-	}
-	words := []string{program}
-	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
-			arg = devenv.ShellQuote(arg)
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
-}
-
-// commandFor spells one of this tool's commands on an object.
-func (a *app) commandFor(o *object, verb string, args ...string) string {
-	return a.commandLine(a.program, append(append([]string{verb, shortName(o.ref)}, args...), "-n", o.Namespace)...)
 }

@@ -8,17 +8,21 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"holdfast.dev/holdfast/internal/view"
 )
 
-// offer returns the names that fit. Completion has no way to show an error, so its
-// callers offer nothing instead.
+// offer returns the names that begin with what is typed. Completion has no way to show an error, so on one the
+// callers offer nothing.
 func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !strings.HasPrefix(name, typed) })
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 {
+	if len(args) > 0 || a.connect() != nil {
 		return offer(nil, typed)
 	}
 	a.err = newPrinter(io.Discard)
@@ -26,7 +30,7 @@ func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) (
 	var names []string
 	for _, o := range objects {
 		if strings.Contains(typed, "/") {
-			names = append(names, shortName(o.ref))
+			names = append(names, view.ShortName(o.Ref))
 		} else {
 			names = append(names, o.Name)
 		}
@@ -35,22 +39,28 @@ func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) (
 }
 
 func (a *app) completeOrphans(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 {
+	if len(args) > 0 || a.connect() != nil {
 		return offer(nil, typed)
 	}
 	a.err = newPrinter(io.Discard)
-	records, _ := a.orphans(cmd.Context())
+	orphans, _ := a.orphans(cmd.Context())
 	var names []string
-	for _, record := range records {
-		names = append(names, record.Name)
+	for _, orphan := range orphans {
+		names = append(names, orphan.Name)
 	}
 	return offer(names, typed)
 }
 
 func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	namespaces, _ := a.listRaw(cmd.Context(), corev1.SchemeGroupVersion.WithResource("namespaces"), "", "")
+	if a.connect() != nil {
+		return offer(nil, typed)
+	}
+	namespaces, err := a.reader.Client.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).List(cmd.Context(), metav1.ListOptions{})
+	if err != nil {
+		return offer(nil, typed)
+	}
 	var names []string
-	for _, namespace := range namespaces {
+	for _, namespace := range namespaces.Items {
 		names = append(names, namespace.GetName())
 	}
 	return offer(names, typed)

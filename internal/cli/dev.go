@@ -116,12 +116,13 @@ Ctrl-C stops everything.
 
 // runInside runs a command as a shell that has loaded the env file would.
 func runInside(ctx context.Context, env *devenv.Environment, command []string) (exitCode, error) {
-	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `. "$1" && shift && exec "$@"`, "holdfast dev", env.EnvFile()}, command...)...)
+	const script = `. "$1" && shift && exec "$@"`
+	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "holdfast dev", env.EnvFile()}, command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.WaitDelay = commandGrace
 
-	// A group of its own lets the command's children be stopped with it. At a
-	// terminal it must stay in the foreground group, all of which Ctrl-C reaches.
+	// A process group of its own lets the command's children be stopped with it. At a
+	// terminal the command must stay in the foreground group, all of which Ctrl-C reaches.
 	ownGroup := !term.IsTerminal(int(os.Stdin.Fd()))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
 	send := func(sig syscall.Signal) error {

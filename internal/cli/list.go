@@ -2,23 +2,14 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 
-	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
 )
-
-// listed is an object in a list.
-type listed struct {
-	summary
-
-	Stuck bool `json:"stuck"`
-	// Notes are what deserves a look though the phase does not show it.
-	Notes []string `json:"notes,omitempty"`
-}
 
 func newList(a *app) *cobra.Command {
 	var onlyStuck bool
@@ -28,7 +19,7 @@ func newList(a *app) *cobra.Command {
 		Short:   "List stacks and what each is doing",
 		Example: "  holdfast list -A --stuck",
 		Args:    argsAsInUse,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runList(cmd.Context(), onlyStuck) },
+		RunE:    a.onCluster(func(ctx context.Context, _ []string) error { return a.runList(ctx, onlyStuck) }),
 
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -41,13 +32,11 @@ func (a *app) runList(ctx context.Context, onlyStuck bool) error {
 	if err != nil {
 		return err
 	}
-	g, shown := a.newGraph(blockers, objects...), []listed{}
-	for _, o := range objects {
-		if stuck := g.expand(ctx, o.ref, map[contract.ObjectRef]bool{}).stuck(a.now()); stuck || !onlyStuck {
-			shown = append(shown, listed{summary: o.summary(), Stuck: stuck, Notes: o.notes()})
-		}
+	shown := a.reader.Rows(ctx, objects)
+	if onlyStuck {
+		shown = slices.DeleteFunc(shown, func(row view.Row) bool { return !row.Stuck })
 	}
-	err = a.show(items[listed]{shown}, func() {
+	err = a.show(items[view.Row]{shown}, func() {
 		switch {
 		case len(shown) > 0:
 			a.printList(shown)
@@ -65,12 +54,16 @@ func (a *app) runList(ctx context.Context, onlyStuck bool) error {
 	return err
 }
 
-func (a *app) printList(shown []listed) {
+func (a *app) printList(shown []view.Row) {
 	rows := [][]string{{"NAMESPACE", "NAME", "PHASE", "REASON", "SINCE", "REVISION", "NOTES", "MESSAGE"}}
 	for _, s := range shown {
+		var notes []string
+		for _, note := range s.Notes {
+			notes = append(notes, string(note))
+		}
 		rows = append(rows, []string{
-			s.Namespace, shortName(s.ObjectRef), a.out.phase(s.Phase), string(s.Reason), a.age(s.Since),
-			shortRevision(s.Revision), strings.Join(s.Notes, ","), contract.Clip(s.Message, maxCell),
+			s.Namespace, view.ShortName(s.ObjectRef), a.out.phase(s.Phase), string(s.Reason), a.age(s.Since),
+			shortRevision(s.Revision), strings.Join(notes, ","), contract.Clip(s.Message, maxCell),
 		})
 	}
 	if !a.allNamespaces {
@@ -79,19 +72,4 @@ func (a *app) printList(shown []listed) {
 		}
 	}
 	a.out.table(rows)
-}
-
-func (o *object) notes() []string {
-	var notes []string
-	note := func(word string, applies bool) {
-		if applies {
-			notes = append(notes, word)
-		}
-	}
-	note("deleting", o.DeletionTimestamp != nil)
-	note("suspended", o.Spec.Suspend)
-	note("state behind", meta.IsStatusConditionTrue(o.Status.Conditions, holdfastv1.StateBehindCondition))
-	note("drifted", meta.IsStatusConditionTrue(o.Status.Conditions, holdfastv1.DriftedCondition))
-	note("interrupted-creates", len(o.Status.InterruptedCreates) > 0)
-	return notes
 }

@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
+
+const logPollInterval = 500 * time.Millisecond
 
 func newLogs(a *app) *cobra.Command {
 	var follow bool
@@ -48,31 +52,32 @@ func (a *app) runLogs(ctx context.Context, arg string, follow bool) error {
 	}
 
 	tail := logTail{out: a.out, err: a.err}
-	for {
+	err = wait.PollUntilContextCancel(ctx, logPollInterval, true, func(ctx context.Context) (done bool, err error) {
 		description, err := workflow.describe(ctx)
 		if err != nil {
-			return unreadableTemporal(err)
+			return false, unreadableTemporal(err)
 		}
 		attempts, err := workflow.attemptsSince(ctx, description, tail.attempt)
 		if err != nil {
-			return unreadableTemporal(err)
+			return false, unreadableTemporal(err)
 		}
 		for _, attempt := range attempts {
 			tail.print(attempt)
 		}
-		if !follow || !busy(description) || !pause(ctx) {
-			break
-		}
+		return !follow || !busy(description), nil
+	})
+	if err != nil {
+		return err
 	}
 	if tail.attempt == (attemptID{}) {
-		a.err.linef("Temporal holds no run of %s.", arg)
+		a.err.linef("Temporal has no run of %s.", arg)
 	}
 	return nil
 }
 
-// findWorkflow asks Temporal alone, so that it finds a deleted object's too.
+// findWorkflow asks only Temporal, so that it also finds the workflow of a deleted object.
 func (a *app) findWorkflow(ctx context.Context, temporal temporalconn.Client, arg string) (*workflowReader, error) {
-	candidates, name, err := a.parseName(arg)
+	candidates, name, err := parseName(arg)
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +86,9 @@ func (a *app) findWorkflow(ctx context.Context, temporal temporalconn.Client, ar
 		return nil, err
 	}
 	var found *workflowReader
-	for _, k := range candidates {
-		workflow := &workflowReader{client: temporal, id: contract.ObjectRef{Kind: k.name, Namespace: namespace, Name: name}.WorkflowID()}
+	for _, kind := range candidates {
+		ref := contract.ObjectRef{Kind: kind.Name, Namespace: namespace, Name: name}
+		workflow := &workflowReader{client: temporal, id: ref.WorkflowID()}
 		_, err := workflow.describe(ctx)
 		switch {
 		case isMissing(err):
@@ -106,7 +112,8 @@ func isMissing(err error) bool {
 }
 
 func unreadableTemporal(err error) error {
-	return fmt.Errorf("cannot read from Temporal: %w; check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or use `why` and `history`, which need only Kubernetes", err)
+	return fmt.Errorf("cannot read from Temporal: %w; check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, "+
+		"or use `why` and `history`, which need only Kubernetes", err)
 }
 
 // logTail joins overlapping tails into one stream, with each line once.
@@ -120,7 +127,7 @@ type logTail struct {
 
 func (t *logTail) print(a attempt) {
 	if a.id != t.attempt {
-		t.attempt, t.printed, t.ended = a.id, 0, false
+		*t = logTail{out: t.out, err: t.err, attempt: a.id}
 		t.err.linef("--- %s", mask.Plain(a.activity))
 	}
 	total := max(a.lines, len(a.log))

@@ -18,11 +18,12 @@ import (
 
 const (
 	temporalTimeout = 10 * time.Second
-	// maxRunsBack bounds the search through a workflow that renews without running an engine.
-	maxRunsBack = 20
+	// maxExecutionsBack bounds the search through a workflow that keeps continuing as new without running an engine.
+	maxExecutionsBack = 20
 )
 
-type attemptID struct{ run, activity string }
+// attemptID names an activity by its id and the Temporal run id of its workflow execution.
+type attemptID struct{ execution, activity string }
 
 // attempt is one engine activity, as far as it has got.
 type attempt struct {
@@ -31,13 +32,13 @@ type attempt struct {
 	// log is the tail of its output, and lines counts all of it.
 	log   []string
 	lines int
-	// ending is empty while it runs.
+	// ending says how the activity ended, and is empty while it runs.
 	ending string
 	// redirected says that the worker only passed the task on.
 	redirected bool
 }
 
-// workflowReader finds engine attempts in a workflow and the runs before it.
+// workflowReader finds engine attempts in a workflow's current execution and those before it.
 type workflowReader struct {
 	client temporalconn.Client
 	id     string
@@ -61,46 +62,48 @@ func busy(d *description) bool {
 // attemptsSince lists the attempt last seen and all later ones, oldest first. If
 // none has been seen, it lists only the newest.
 func (w *workflowReader) attemptsSince(ctx context.Context, d *description, seen attemptID) ([]attempt, error) {
-	run, fresh := d.GetWorkflowExecutionInfo().GetExecution().GetRunId(), seen == attemptID{}
+	execution := d.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+	onlyNewest := seen == attemptID{}
 	var attempts []attempt
 	for _, pending := range d.GetPendingActivities() {
-		// Until its first heartbeat, it may yet be redirected or time out in its queue.
+		// Until its first heartbeat, an activity may yet be redirected or time out in its queue.
 		if name := pending.GetActivityType().GetName(); contract.RunsEngine(name) && pending.GetHeartbeatDetails() != nil {
-			running := attempt{id: attemptID{run, pending.GetActivityId()}, activity: name}
-			running.hear(pending.GetHeartbeatDetails())
+			running := attempt{id: attemptID{execution, pending.GetActivityId()}, activity: name}
+			running.decode(pending.GetHeartbeatDetails())
 			attempts = append(attempts, running)
 		}
 	}
 	for back := 0; ; back++ {
-		if fresh && len(attempts) > 0 {
+		if onlyNewest && len(attempts) > 0 {
 			return attempts[len(attempts)-1:], nil
 		}
 		if i := slices.IndexFunc(attempts, func(a attempt) bool { return a.id == seen }); i >= 0 {
 			return attempts[i:], nil
 		}
-		if run == "" || back == maxRunsBack {
+		if execution == "" || back == maxExecutionsBack {
 			return attempts, nil
 		}
-		ended, previous, err := w.endedIn(ctx, run)
+		ended, previous, err := w.endedIn(ctx, execution)
 		if isMissing(err) { // Past Temporal's retention.
 			return attempts, nil
 		} else if err != nil {
 			return nil, err
 		}
-		// One that ended since the description was taken is here twice.
+		// An attempt that ended after the description was taken is in both lists.
 		attempts = slices.DeleteFunc(attempts, func(a attempt) bool {
 			return slices.ContainsFunc(ended, func(e attempt) bool { return e.id == a.id })
 		})
-		attempts, run = append(ended, attempts...), previous
+		attempts = append(ended, attempts...)
+		execution = previous
 	}
 }
 
-// endedIn lists the attempts that ended in a run, and names the run before it.
-func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attempt, previous string, err error) {
+// endedIn lists the attempts that ended in a workflow execution, and names the execution before it.
+func (w *workflowReader) endedIn(ctx context.Context, execution string) (ended []attempt, previous string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, temporalTimeout)
 	defer cancel()
 	scheduled := map[int64]attempt{}
-	for events := w.client.GetWorkflowHistory(ctx, w.id, run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	for events := w.client.GetWorkflowHistory(ctx, w.id, execution, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if err != nil {
 			return nil, "", err
@@ -109,12 +112,13 @@ func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attem
 			previous = predecessor(started)
 		}
 		if s := event.GetActivityTaskScheduledEventAttributes(); contract.RunsEngine(s.GetActivityType().GetName()) {
-			scheduled[event.GetEventId()] = attempt{id: attemptID{run, s.GetActivityId()}, activity: s.GetActivityType().GetName()}
+			scheduled[event.GetEventId()] = attempt{id: attemptID{execution, s.GetActivityId()}, activity: s.GetActivityType().GetName()}
 		}
 		scheduledAt, ending, payloads := endOf(event)
 		if a, ok := scheduled[scheduledAt]; ok {
 			a.ending = ending
-			if a.hear(payloads); !a.redirected {
+			a.decode(payloads)
+			if !a.redirected {
 				ended = append(ended, a)
 			}
 		}
@@ -122,23 +126,26 @@ func (w *workflowReader) endedIn(ctx context.Context, run string) (ended []attem
 	return ended, previous, nil
 }
 
-// predecessor is the run that this one continued from, or else replaced.
+// predecessor names the workflow execution that the started one continued from, or else replaced.
 func predecessor(started *historypb.WorkflowExecutionStartedEventAttributes) string {
-	run := started.GetContinuedExecutionRunId()
-	if run == "" {
-		// With no such memo, it stays empty.
-		_ = converter.GetDefaultDataConverter().FromPayload(started.GetMemo().GetFields()[contract.ReplacesMemo], &run)
+	execution := started.GetContinuedExecutionRunId()
+	if execution == "" {
+		// Without the memo this fails, and there is no predecessor.
+		_ = converter.GetDefaultDataConverter().FromPayload(started.GetMemo().GetFields()[contract.ReplacesMemo], &execution)
 	}
-	return run
+	return execution
 }
 
-// endOf reads an event that ends an activity, unless it timed out in its queue. A lost one leaves its last heartbeat.
+// endOf reads an event that ends an activity, unless it timed out in its queue. The payloads of a lost
+// activity are its last heartbeat's.
 func endOf(event *historypb.HistoryEvent) (scheduledAt int64, ending string, payloads *commonpb.Payloads) {
 	if e := event.GetActivityTaskCompletedEventAttributes(); e != nil {
 		return e.GetScheduledEventId(), "ended", e.GetResult()
 	}
-	if e := event.GetActivityTaskTimedOutEventAttributes(); e != nil && e.GetFailure().GetTimeoutFailureInfo().GetTimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
-		return e.GetScheduledEventId(), "was lost: " + e.GetFailure().GetMessage(), e.GetFailure().GetTimeoutFailureInfo().GetLastHeartbeatDetails()
+	if e := event.GetActivityTaskTimedOutEventAttributes(); e != nil {
+		if timeout := e.GetFailure().GetTimeoutFailureInfo(); timeout.GetTimeoutType() != enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START {
+			return e.GetScheduledEventId(), "was lost: " + e.GetFailure().GetMessage(), timeout.GetLastHeartbeatDetails()
+		}
 	}
 	if e := event.GetActivityTaskFailedEventAttributes(); e != nil {
 		return e.GetScheduledEventId(), "was interrupted: " + e.GetFailure().GetMessage(), nil
@@ -149,13 +156,14 @@ func endOf(event *historypb.HistoryEvent) (scheduledAt int64, ending string, pay
 	return 0, "", nil
 }
 
-// hear takes in a Result, or a Progress, whose log has the same fields.
-func (a *attempt) hear(payloads *commonpb.Payloads) {
+// decode fills in the attempt from a contract.Result, or from a contract.Progress, whose log has the same fields.
+func (a *attempt) decode(payloads *commonpb.Payloads) {
 	var result contract.Result
 	if converter.GetDefaultDataConverter().FromPayloads(payloads, &result) != nil {
 		return
 	}
-	a.log, a.lines, a.redirected = result.Log, result.Lines, result.Redirect != ""
+	a.log, a.lines = result.Log, result.Lines
+	a.redirected = result.Redirect != ""
 	if result.Outcome != "" {
 		a.ending = strings.TrimSuffix(string(result.Outcome)+": "+result.Message, ": ")
 	}

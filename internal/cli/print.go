@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
 )
 
 // maxCell keeps a long error from making a table unreadable.
@@ -39,7 +41,8 @@ func (f *format) Set(value string) error {
 
 func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().VarP(&a.format, "output", "o", "json, for scripts")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(formatJSON)}, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	formats := cobra.FixedCompletions([]string{string(formatJSON)}, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("output", formats) // The flag exists.
 	return cmd
 }
 
@@ -79,7 +82,7 @@ func (p printer) linef(format string, args ...any) {
 	_, _ = fmt.Fprintf(p.w, format+"\n", args...) // A closed pipe ends the process by signal.
 }
 
-// field prints a labelled text, whose further lines cannot pass for other fields.
+// field prints a labelled text, and indents its further lines so that they cannot pass for other fields.
 func (p printer) field(indent, label, text string) {
 	const width = 9
 	if text = strings.TrimSpace(text); text != "" {
@@ -89,7 +92,7 @@ func (p printer) field(indent, label, text string) {
 
 var (
 	phaseColors = map[contract.Phase]int{
-		contract.PhaseReady: 32, contract.PhaseRunning: 36, contract.PhaseWaiting: 33, contract.PhaseStalled: 31, phaseMissing: 31,
+		contract.PhaseReady: 32, contract.PhaseRunning: 36, contract.PhaseWaiting: 33, contract.PhaseStalled: 31, view.PhaseMissing: 31,
 	}
 	colorCode = regexp.MustCompile("\x1b\\[\\d+m")
 )
@@ -115,9 +118,7 @@ func (p printer) table(rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			if row[i] = strings.Join(strings.Fields(cell), " "); row[i] == "" {
-				row[i] = "-"
-			}
+			row[i] = cmp.Or(oneLine(cell), "-")
 			widths[i] = max(widths[i], width(row[i]))
 		}
 	}
@@ -129,6 +130,9 @@ func (p printer) table(rows [][]string) {
 		p.linef("%s", strings.TrimRight(line.String(), " "))
 	}
 }
+
+// oneLine replaces each stretch of white space by one space.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // age says how long ago something was, as kubectl does.
 func (a *app) age(t time.Time) string {

@@ -4,67 +4,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/internal/contract"
-)
-
-var (
-	rolloutResource  = holdfastv1.GroupVersion.WithResource("stackrollouts")
-	approvalResource = holdfastv1.GroupVersion.WithResource("stageapprovals")
+	"holdfast.dev/holdfast/internal/request"
 )
 
 func newRollout(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rollout", Short: "Move the changes that stacks hold through stages and gates",
-		// Without these, a mistyped subcommand would print the help and succeed.
+		// Without Args and RunE, a mistyped subcommand would print the help and succeed.
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
 		newRolloutStart(a),
 		newRolloutStatus(a),
-		a.newDecision("approve", "Pass the gate that a run waits at", holdfastv1.Approved),
-		a.newDecision("reject", "Fail a run at the gate that it waits at", holdfastv1.Rejected),
-		a.newState("stop", "Release no more; updates in flight finish", holdfastv1.StopRollout),
-		a.newState("resume", "Go on with a run that was stopped, or started for review", holdfastv1.RunRollout),
+		a.newDecision("approve", "Pass the gate that a rollout waits at", holdfastv1.Approved),
+		a.newDecision("reject", "Fail a rollout at the gate that it waits at", holdfastv1.Rejected),
+		a.newState("stop", "Promote no more; updates in flight finish", holdfastv1.StopRollout),
+		a.newState("resume", "Go on with a rollout that was stopped, or started for review", holdfastv1.RunRollout),
 	)
 	return cmd
 }
 
-// onRollout makes cmd a command whose first argument names a run.
-func (a *app) onRollout(cmd *cobra.Command, act func(ctx context.Context, run *holdfastv1.StackRollout, rest []string) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = argsAsInUse, cobra.NoFileCompletions
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+// onRollout makes cmd a command whose first argument names a rollout.
+func (a *app) onRollout(cmd *cobra.Command, run func(ctx context.Context, r *holdfastv1.StackRollout, rest []string) error) *cobra.Command {
+	cmd.Args = argsAsInUse
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.RunE = a.onCluster(func(ctx context.Context, args []string) error {
 		namespace, err := a.namespace()
 		if err != nil {
 			return err
 		}
-		var run holdfastv1.StackRollout
-		raw, err := a.getRaw(cmd.Context(), rolloutResource, namespace, args[0])
-		if err == nil {
-			err = decodePlain(raw, &run)
-		}
+		rollout, err := a.reader.Rollout(ctx, namespace, args[0])
 		if err != nil {
 			return err
 		}
-		return act(cmd.Context(), &run, args[1:])
-	}
+		return run(ctx, rollout, args[1:])
+	})
 	return cmd
-}
-
-func (a *app) rolloutCommand(run *holdfastv1.StackRollout, verb string, args ...string) string {
-	return a.commandLine(a.program, slices.Concat([]string{"rollout", verb, run.Name}, args, []string{"-n", run.Namespace})...)
 }
 
 func newRolloutStart(a *app) *cobra.Command {
@@ -72,20 +56,20 @@ func newRolloutStart(a *app) *cobra.Command {
 	var all, review, rollback bool
 	cmd := &cobra.Command{
 		Use:     "start NAME",
-		Short:   "Freeze what the selected stacks hold, show it, and begin to release it",
+		Short:   "Pin what the selected stacks hold, show it, and begin to promote it",
 		Example: "  holdfast rollout start release-42 --strategy waves -l app=shop --rollback",
 		Args:    argsAsInUse,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&strategy, "strategy", "", "the RolloutStrategy to follow")
 	flags.StringVarP(&a.selector, "selector", "l", "", "label selector of the stacks")
-	flags.BoolVar(&all, "all", false, "take every stack that accepts the run, in any namespace")
-	flags.BoolVar(&review, "review", false, "release nothing until resume")
+	flags.BoolVar(&all, "all", false, "take every stack that accepts the rollout, in any namespace")
+	flags.BoolVar(&review, "review", false, "promote nothing until resume")
 	flags.BoolVar(&rollback, "rollback", false, "on failure, return the touched stacks to what they last ran successfully")
 	_ = cmd.MarkFlagRequired("strategy") // The flag exists.
 	wait := waitFlag(cmd, 10*time.Minute)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = a.onCluster(func(ctx context.Context, args []string) error {
 		selector, err := parseSelector(a.selector)
 		if err != nil {
 			return fmt.Errorf("--selector: %w", err)
@@ -95,21 +79,25 @@ func newRolloutStart(a *app) *cobra.Command {
 		case selects && all:
 			return errors.New("give -l or --all, not both")
 		case !selects && !all:
-			return errors.New("give -l to select the stacks, or --all to release what every stack that accepts the run holds")
+			return errors.New("give -l to select the stacks, or --all to promote what every stack that accepts the rollout holds")
 		}
-		spec := holdfastv1.StackRolloutSpec{StrategyRef: holdfastv1.StrategyReference{Name: strategy}, Selector: selector, State: holdfastv1.RunRollout}
+		spec := holdfastv1.StackRolloutSpec{
+			StrategyRef: holdfastv1.StrategyReference{Name: strategy},
+			Selector:    selector,
+			State:       holdfastv1.RunRollout,
+		}
 		if review {
 			spec.State = holdfastv1.InitializeRollout
 		}
 		if rollback {
 			spec.OnFailure = holdfastv1.RollbackOnFailure
 		}
-		return a.startRollout(cmd.Context(), args[0], spec, *wait)
-	}
+		return a.startRollout(ctx, args[0], spec, *wait)
+	})
 	return cmd
 }
 
-// parseSelector takes all that kubectl does; metav1's own parser refuses !=.
+// parseSelector takes every selector that kubectl does. The parser of metav1 refuses !=.
 func parseSelector(text string) (selector metav1.LabelSelector, err error) {
 	operators := map[selection.Operator]metav1.LabelSelectorOperator{
 		selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
@@ -122,7 +110,8 @@ func parseSelector(text string) (selector metav1.LabelSelector, err error) {
 		if !known {
 			return selector, fmt.Errorf("%s: a selector cannot compare numbers", r.String())
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+		requirement := metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()}
+		selector.MatchExpressions = append(selector.MatchExpressions, requirement)
 	}
 	return selector, err
 }
@@ -132,95 +121,49 @@ func (a *app) startRollout(ctx context.Context, name string, spec holdfastv1.Sta
 	if err != nil {
 		return err
 	}
-	// A run would wait for it, which at a terminal is more likely a slip.
-	if _, err := a.getRaw(ctx, holdfastv1.GroupVersion.WithResource("rolloutstrategies"), namespace, spec.StrategyRef.Name); apierrors.IsNotFound(err) {
-		return err
-	}
-	run := &holdfastv1.StackRollout{
-		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "StackRollout"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec,
-	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(run)
+	r, err := a.requests.StartRollout(ctx, namespace, name, spec)
 	if err != nil {
 		return err
 	}
-	client, err := a.client()
-	if err != nil {
-		return err
-	}
-	created, err := client.Resource(rolloutResource).Namespace(namespace).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{FieldManager: fieldManager})
-	if err != nil {
-		return advise(err)
-	}
-
-	run.UID = created.GetUID()
-	return a.await(ctx, name, wait, a.rolloutCommand(run, "status"), func(ctx context.Context) (string, error) {
-		err := a.followRollout(ctx, run, func() (bool, error) {
-			return run.Status.Phase != "" && run.Status.Phase != string(contract.RolloutInitializing), nil
-		})
-		switch {
-		case err != nil:
-			return "", err
-		case run.Status.Phase == string(contract.RolloutRefused):
-			return "", errors.New(run.Status.Message)
-		}
-		a.printRollout(a.out, run, true)
-		if spec.State == holdfastv1.InitializeRollout {
-			return fmt.Sprintf("frozen. To release it: `%s`.", a.rolloutCommand(run, "resume")), nil
-		}
-		return fmt.Sprintf("started; follow it with `%s`.", a.rolloutCommand(run, "status", "--watch")), nil
-	})
-}
-
-// followRollout keeps run current, and calls seen at each change until that is done.
-func (a *app) followRollout(ctx context.Context, run *holdfastv1.StackRollout, seen func() (done bool, err error)) error {
-	return a.follow(ctx, rolloutResource, run.DeepCopy(), func(raw *unstructured.Unstructured) (bool, error) {
-		*run = holdfastv1.StackRollout{}
-		if err := decodePlain(raw, run); err != nil {
-			return false, err
-		}
-		return seen()
+	return a.send(ctx, r, wait, wording{
+		target:        name,
+		statusCommand: a.rolloutCommand(namespace, name, "status"),
+		describe: func(answer request.Answer) string {
+			a.printRollout(a.out, answer.Rollout, true)
+			if answer.Outcome == request.RolloutPinned {
+				return fmt.Sprintf("pinned. To promote it: `%s`.", a.rolloutCommand(namespace, name, "resume"))
+			}
+			return fmt.Sprintf("started; follow it with `%s`.", a.rolloutCommand(namespace, name, "status", "--watch"))
+		},
 	})
 }
 
 func (a *app) newState(verb, short string, state holdfastv1.RolloutState) *cobra.Command {
-	return a.onRollout(&cobra.Command{Use: verb + " NAME", Short: short}, func(ctx context.Context, run *holdfastv1.StackRollout, _ []string) error {
-		if contract.RolloutPhase(run.Status.Phase).Ended() {
-			return fmt.Errorf("%s has ended, and never runs again: %s", run.Name, run.Status.Message)
-		}
-		if err := a.patch(ctx, rolloutResource, run, request{spec: map[string]any{"state": state}}); err != nil {
+	cmd := &cobra.Command{Use: verb + " NAME", Short: short}
+	return a.onRollout(cmd, func(ctx context.Context, rollout *holdfastv1.StackRollout, _ []string) error {
+		if err := a.requests.SetRolloutState(ctx, rollout, state); err != nil {
 			return err
 		}
-		a.out.linef("%s: set to %s; follow it with `%s`.", run.Name, state, a.rolloutCommand(run, "status", "--watch"))
+		watch := a.rolloutCommand(rollout.Namespace, rollout.Name, "status", "--watch")
+		a.out.linef("%s: set to %s; follow it with `%s`.", rollout.Name, state, watch)
 		return nil
 	})
 }
 
-// openGate returns the approval that a run waits for, and its stage, or nil.
-func openGate(run *holdfastv1.StackRollout) (*holdfastv1.GateStatus, string) {
-	for _, stage := range run.Status.Stages {
-		for _, gate := range stage.Gates {
-			if gate.ApprovalUID != "" && gate.PassedAt == nil && stage.EndTime == nil {
-				return &gate, stage.Name
-			}
-		}
-	}
-	return nil, ""
-}
-
 func (a *app) newDecision(verb, short string, decision holdfastv1.Decision) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " NAME STAGE", Short: short, Long: short + ".\nThe stage is never filled in for you, so that you decide only the gate that you mean."}
-	comment := cmd.Flags().String("comment", "", "why, for the record")
-	return a.onRollout(cmd, func(ctx context.Context, run *holdfastv1.StackRollout, rest []string) error {
-		gate, stage := openGate(run)
-		if gate == nil || stage != rest[0] {
-			return fmt.Errorf("%s waits for no approval at the stage %q: %s", run.Name, rest[0], run.Status.Message)
-		}
-		approval := &metav1.ObjectMeta{Namespace: run.Namespace, Name: gate.Approval, UID: gate.ApprovalUID}
-		if err := a.patch(ctx, approvalResource, approval, request{spec: map[string]any{"decision": decision, "comment": *comment}}); err != nil {
+	cmd := &cobra.Command{
+		Use:   verb + " NAME STAGE",
+		Short: short,
+		Long:  short + ".\nThe stage is never filled in for you, so that you decide only the gate that you mean.",
+	}
+	comment := cmd.Flags().String("comment", "", "why; it is kept with the decision")
+	return a.onRollout(cmd, func(ctx context.Context, rollout *holdfastv1.StackRollout, rest []string) error {
+		stage := rest[0]
+		side, err := a.requests.DecideGate(ctx, rollout, request.GateDecision{Stage: stage, Decision: decision, Comment: *comment})
+		if err != nil {
 			return err
 		}
-		a.out.linef("%s: %s %s the stage %s.", run.Name, strings.ToLower(string(decision)), strings.ToLower(string(gate.When)), stage)
+		a.out.linef("%s: %s %s the stage %s.", rollout.Name, strings.ToLower(string(decision)), strings.ToLower(string(side)), stage)
 		return nil
 	})
 }

@@ -15,7 +15,7 @@ func TestRolloutStartIsToldWhichStacks(t *testing.T) {
 		for _, flags := range choices {
 			c := newCluster(t)
 			assert.Contains(t, c.expect(1, append([]string{"rollout", "start", "first", "--strategy=waves"}, flags...)...), says, flags)
-			assert.Empty(t, c.writes())
+			assert.Empty(t, c.Writes())
 		}
 	}
 }

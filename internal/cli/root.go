@@ -1,4 +1,5 @@
-// Package cli holds the commands of the holdfast tool.
+// Package cli has the commands of the holdfast tool: their arguments, prompts and output. What they show comes from
+// package view, and what they ask of the cluster goes through package request.
 package cli
 
 import (
@@ -44,7 +45,9 @@ func newRoot(a *app) *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
-			a.in, a.out, a.err = cmd.InOrStdin(), newPrinter(cmd.OutOrStdout()), newPrinter(cmd.ErrOrStderr())
+			a.in = cmd.InOrStdin()
+			a.out = newPrinter(cmd.OutOrStdout())
+			a.err = newPrinter(cmd.ErrOrStderr())
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -70,7 +73,7 @@ func newRoot(a *app) *cobra.Command {
 // command's context, and the command then has as long as it needs to clean up.
 func Execute(root *cobra.Command) int {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // As it is under nohup.
+	if !signal.Ignored(syscall.SIGHUP) { // nohup ignores SIGHUP, and it should stay ignored.
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)

@@ -2,11 +2,10 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
 )
 
 func newTree(a *app) *cobra.Command {
@@ -15,7 +14,7 @@ func newTree(a *app) *cobra.Command {
 		Use:   "tree [NAME]",
 		Short: "Show stacks with their prerequisites below them",
 		Args:  argsAsInUse,
-		RunE:  func(cmd *cobra.Command, args []string) error { return a.runTree(cmd.Context(), args, dependents) },
+		RunE:  a.onCluster(func(ctx context.Context, args []string) error { return a.runTree(ctx, args, dependents) }),
 
 		ValidArgsFunction: a.completeObjects,
 	}
@@ -32,26 +31,17 @@ func (a *app) runTree(ctx context.Context, args []string, dependents bool) error
 	if err != nil {
 		return err
 	}
-	edges := (*object).prerequisites
-	if dependents {
-		edges = dependentsAmong(objects)
-	}
-	tops := topsFirst(objects, edges)
+	options := view.TreeOptions{Dependents: dependents}
 	if len(args) > 0 {
-		o, err := a.find(ctx, args[0])
-		if err != nil {
+		if options.Top, err = a.find(ctx, args[0]); err != nil {
 			return err
 		}
-		tops = []*object{o}
 	}
-
-	g, seen, trees := a.newGraph(edges, objects...), map[contract.ObjectRef]bool{}, []*node{}
-	for _, o := range tops {
-		if !seen[o.ref] {
-			trees = append(trees, g.expand(ctx, o.ref, seen))
-		}
+	trees := a.reader.Trees(ctx, objects, options)
+	for _, tree := range trees {
+		a.adviseTree(tree)
 	}
-	return a.show(items[*node]{trees}, func() {
+	return a.show(items[*view.Node]{trees}, func() {
 		if len(trees) == 0 {
 			a.err.linef("No stacks found.")
 		}
@@ -61,29 +51,8 @@ func (a *app) runTree(ctx context.Context, args []string, dependents bool) error
 	})
 }
 
-func dependentsAmong(objects []*object) func(*object) []contract.ObjectRef {
-	dependents := map[contract.ObjectRef][]contract.ObjectRef{}
-	for _, o := range objects {
-		for _, prerequisite := range o.prerequisites() {
-			dependents[prerequisite] = append(dependents[prerequisite], o.ref)
-		}
-	}
-	return func(o *object) []contract.ObjectRef { return dependents[o.ref] }
-}
-
-// topsFirst lists what nothing leads to, and then all, since a cycle has no top.
-func topsFirst(objects []*object, edges func(*object) []contract.ObjectRef) []*object {
-	below := map[contract.ObjectRef]bool{}
-	for _, o := range objects {
-		for _, ref := range edges(o) {
-			below[ref] = true
-		}
-	}
-	return append(slices.DeleteFunc(slices.Clone(objects), func(o *object) bool { return below[o.ref] }), objects...)
-}
-
-func (a *app) printTree(n *node, namespace, branch, indent string) {
-	a.out.linef("%s%s  %s%s", branch, nameFrom(namespace, n.ObjectRef), a.out.headline(n.Status), n.repetition())
+func (a *app) printTree(n *view.Node, namespace, branch, indent string) {
+	a.out.linef("%s%s  %s%s", branch, nameFrom(namespace, n.ObjectRef), a.out.headline(n.Status), repetition(n))
 	for i, child := range n.Children {
 		if i < len(n.Children)-1 {
 			a.printTree(child, namespace, indent+"├── ", indent+"│   ")
@@ -93,7 +62,8 @@ func (a *app) printTree(n *node, namespace, branch, indent string) {
 	}
 }
 
-func (n *node) repetition() string {
+// repetition marks an object that a tree has shown before.
+func repetition(n *view.Node) string {
 	switch {
 	case n.Cycle:
 		return " [cycle]"

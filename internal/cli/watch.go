@@ -12,11 +12,12 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
 )
 
-// sighting is one line of watch.
-type sighting struct {
-	summary
+// watchEntry is one line of watch.
+type watchEntry struct {
+	view.Summary
 
 	Time     time.Time            `json:"time"`
 	Progress *holdfastv1.Progress `json:"progress,omitempty"`
@@ -31,7 +32,7 @@ func newWatch(a *app) *cobra.Command {
 
 Exits with 0 once it is ready or deleted, 3 once it is stalled, and 4 on a
 timeout or an interrupt.`,
-	}, func(ctx context.Context, o *object, _ []string) error {
+	}, func(ctx context.Context, o *view.Object, _ []string) error {
 		if timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -43,66 +44,64 @@ timeout or an interrupt.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) runWatch(ctx context.Context, o *object) error {
+func (a *app) runWatch(ctx context.Context, o *view.Object) error {
 	log := watchLog{out: a.out, json: a.format == formatJSON}
-	err := a.followObject(ctx, o, func(o *object) (bool, error) {
-		seen := sighting{summary: o.summary(), Time: a.now(), Progress: o.Status.Progress}
-		err := log.print(seen)
-		return seen.Phase == contract.PhaseReady && !seen.Deleting || seen.Phase == contract.PhaseStalled && !o.running(), err
+	err := a.reader.FollowObject(ctx, o, func(current *view.Object) (bool, error) {
+		return current.Settled(), log.print(watchEntry{Summary: current.Summary(), Time: a.now(), Progress: current.Status.Progress})
 	})
 	switch {
-	case errors.Is(err, errGone):
-		gone := summary{ObjectRef: o.ref, Status: contract.Status{Phase: phaseMissing, Reason: "Deleted", Message: "The object is gone."}}
-		return log.print(sighting{summary: gone, Time: a.now()})
-	case errors.Is(err, errGaveUp):
-		a.err.linef("Stopped watching before %s settled.", shortName(o.ref))
+	case errors.Is(err, view.ErrGone):
+		gone := contract.Status{Phase: view.PhaseMissing, Reason: "Deleted", Message: "The object is gone."}
+		return log.print(watchEntry{Summary: view.Summary{ObjectRef: o.Ref, Status: gone}, Time: a.now()})
+	case errors.Is(err, view.ErrGaveUp):
+		a.err.linef("Stopped watching before %s settled.", view.ShortName(o.Ref))
 		return exitUnfinished
 	case err == nil && log.last.Phase == contract.PhaseStalled:
-		a.err.linef("It is stalled; see `%s`.", a.commandFor(o, "why"))
+		a.err.linef("It is stalled; see `%s`.", a.command(o.Action(view.ShowWhy)))
 		return exitStuck
 	}
 	return err
 }
 
-// watchLog prints what changes from one sighting to the next.
+// watchLog prints what changes from one entry to the next.
 type watchLog struct {
 	out  printer
 	json bool
-	last sighting
-	// trace is the last printed rest of a message of several lines, which later statuses quote.
+	last watchEntry
+	// trace is what followed the first line of the last long message. Later statuses quote it, and it is printed once.
 	trace string
 }
 
-func (l *watchLog) print(seen sighting) error {
+func (l *watchLog) print(entry watchEntry) error {
 	last := l.last
-	l.last = seen
-	newStatus := l.out.headline(seen.Status) != l.out.headline(last.Status) || seen.Message != last.Message || seen.Next != last.Next
-	progress := describeProgress(seen.Progress)
+	l.last = entry
+	newStatus := l.out.headline(entry.Status) != l.out.headline(last.Status) || entry.Message != last.Message || entry.Next != last.Next
+	progress := describeProgress(entry.Progress)
 	newProgress := progress != "" && progress != describeProgress(last.Progress)
 	if l.json && (newStatus || newProgress) {
-		return json.NewEncoder(l.out.w).Encode(seen)
+		return json.NewEncoder(l.out.w).Encode(entry)
 	}
 	if newStatus {
-		l.printStatus(seen)
+		l.printStatus(entry)
 	}
 	if newProgress {
-		l.out.linef("%s    %s", seen.Time.Format(time.TimeOnly), progress)
+		l.out.linef("%s    %s", entry.Time.Format(time.TimeOnly), progress)
 	}
 	return nil
 }
 
-func (l *watchLog) printStatus(seen sighting) {
-	lead := fmt.Sprintf("%s  %s: ", seen.Time.Format(time.TimeOnly), l.out.headline(seen.Status))
-	first, trace, _ := strings.Cut(strings.TrimSpace(seen.Message), "\n")
+func (l *watchLog) printStatus(entry watchEntry) {
+	lead := fmt.Sprintf("%s  %s: ", entry.Time.Format(time.TimeOnly), l.out.headline(entry.Status))
+	first, trace, _ := strings.Cut(strings.TrimSpace(entry.Message), "\n")
 	if trace == "" || trace == l.trace {
-		l.out.linef("%s%s", lead, strings.Join(strings.Fields(first+" "+seen.Next), " "))
+		l.out.linef("%s%s", lead, oneLine(first+" "+entry.Next))
 		return
 	}
 	l.trace = trace
 	l.out.linef("%s%s", lead, first)
-	// Indented, no line can pass for a status.
+	// The indent keeps a line of the message from passing for a status.
 	indent := strings.Repeat(" ", len(time.TimeOnly)+4)
-	for line := range strings.Lines(trace + "\n" + seen.Next) {
+	for line := range strings.Lines(trace + "\n" + entry.Next) {
 		l.out.linef("%s", strings.TrimRight(indent+line, " \n"))
 	}
 }
@@ -118,5 +117,5 @@ func describeProgress(p *holdfastv1.Progress) string {
 	if len(p.Active) > 0 {
 		text += ": " + strings.Join(p.Active, ", ")
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return oneLine(text)
 }

@@ -5,20 +5,25 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
 )
 
-// explanation is the answer of why.
-type explanation struct {
-	*node
+// shownExplanation is a view.Explanation with its actions spelled as commands. It is the JSON of why.
+type shownExplanation struct {
+	*view.Node
 
-	Stuck bool `json:"stuck"`
-	// Roots are the blockers that wait for no other object.
+	Stuck       bool                 `json:"stuck"`
 	Roots       []contract.ObjectRef `json:"roots,omitempty"`
-	Suggestions []suggestion         `json:"suggestions,omitempty"`
+	Suggestions []shownSuggestion    `json:"suggestions,omitempty"`
+}
+
+type shownSuggestion struct {
+	Command string `json:"command"`
+	Purpose string `json:"purpose"`
 }
 
 func newWhy(a *app) *cobra.Command {
@@ -32,30 +37,16 @@ Exits with 0 if it is ready, 3 if it is stuck, and 4 if it is on its way.`,
 	}, a.runWhy))
 }
 
-func (a *app) runWhy(ctx context.Context, o *object, _ []string) error {
-	a.readRefusal(ctx, o)
-	top := a.newGraph(blockers, o).expand(ctx, o.ref, map[contract.ObjectRef]bool{})
-	e := explanation{node: top, Stuck: top.stuck(a.now())}
-	var collect func(n, parent *node)
-	collect = func(n, parent *node) {
-		if n.Repeated {
-			return
-		}
-		if len(n.Children) == 0 && parent != nil {
-			e.Roots = append(e.Roots, n.ObjectRef)
-		}
-		for _, child := range n.Children {
-			collect(child, n)
-		}
-		e.Suggestions = append(e.Suggestions, a.suggest(n, parent)...) // The root's come first.
-	}
-	collect(top, nil)
-	if top.Deleting && e.Stuck && top.Reason != contract.ReasonWriteRefused {
-		e.Suggestions = append(e.Suggestions, suggestion{a.commandFor(o, "force-finalize"), "As a last resort, let it go and leave its resources"})
+func (a *app) runWhy(ctx context.Context, o *view.Object, _ []string) error {
+	explanation := a.reader.Why(ctx, o)
+	a.adviseTree(explanation.Node)
+	e := shownExplanation{Node: explanation.Node, Stuck: explanation.Stuck, Roots: explanation.Roots}
+	for _, s := range explanation.Suggestions {
+		e.Suggestions = append(e.Suggestions, shownSuggestion{Command: a.command(s.Action), Purpose: s.Purpose})
 	}
 
 	switch err := a.show(e, func() { a.printExplanation(e) }); {
-	case err != nil, top.Phase == contract.PhaseReady:
+	case err != nil, e.Phase == contract.PhaseReady:
 		return err
 	case e.Stuck:
 		return exitStuck
@@ -63,8 +54,8 @@ func (a *app) runWhy(ctx context.Context, o *object, _ []string) error {
 	return exitUnfinished
 }
 
-func (a *app) printExplanation(e explanation) {
-	a.printCause(e.node, e.Namespace, "", "")
+func (a *app) printExplanation(e shownExplanation) {
+	a.printCause(e.Node, e.Namespace, "", "")
 	if len(e.Roots) > 0 {
 		var names []string
 		for _, root := range e.Roots {
@@ -77,10 +68,10 @@ func (a *app) printExplanation(e explanation) {
 	}
 }
 
-func (a *app) printCause(n *node, namespace, indent, lead string) {
+func (a *app) printCause(n *view.Node, namespace, indent, lead string) {
 	name := nameFrom(namespace, n.ObjectRef)
 	if n.Repeated {
-		a.out.linef("%s%s%s%s", indent, lead, name, n.repetition())
+		a.out.linef("%s%s%s%s", indent, lead, name, repetition(n))
 		return
 	}
 	a.out.linef("%s%s%s: %s", indent, lead, name, a.out.headline(n.Status))
@@ -88,16 +79,16 @@ func (a *app) printCause(n *node, namespace, indent, lead string) {
 	a.out.field(indent, "Why", n.Message)
 	a.out.field(indent, "Since", a.when(n.Since))
 	a.out.field(indent, "Next", n.Next)
-	if o := n.object; o != nil {
+	if o := n.Object; o != nil {
 		a.out.field(indent, "Now", describeProgress(o.Status.Progress))
-		if drift := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DriftedCondition); drift != nil && drift.Status != "False" {
+		if drift := o.Condition(holdfastv1.DriftedCondition); drift != nil && drift.Status != metav1.ConditionFalse {
 			a.out.field(indent, "Drift", drift.Message)
 		}
-		if behind := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.StateBehindCondition); behind != nil {
+		if behind := o.Condition(holdfastv1.StateBehindCondition); behind != nil {
 			a.out.field(indent, "State", behind.Message)
 		}
-		if lack := meta.FindStatusCondition(o.Status.Conditions, holdfastv1.DestroyNeedsSourceCondition); lack != nil {
-			a.out.field(indent, "Kept", lack.Message)
+		if retention := o.Condition(holdfastv1.DestroyNeedsSourceCondition); retention != nil {
+			a.out.field(indent, "Kept", retention.Message)
 		}
 	}
 	for _, child := range n.Children {

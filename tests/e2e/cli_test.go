@@ -165,7 +165,7 @@ func TestCLIForceFinalizesAndSettlesOrphans(t *testing.T) {
 	w.Delete("net")
 	w.AwaitReason("net", "WaitingForDependents")
 	assert.Contains(t, holdfast(3, "why", "net"), "kubectl delete stacks.pulumi.com/app")
-	assert.Contains(t, holdfast(0, "force-finalize", "net", "--yes"), "released")
+	assert.Contains(t, holdfast(0, "force-finalize", "net", "--yes"), "finalized")
 	assert.Contains(t, w.Run("holdfast", "logs", "net"), "Apply succeeded", "logs outlast the object")
 	net := w.Orphans()[0].Name
 	assert.Regexp(t, net+` +Stack \S+/net +ForceFinalized`, w.Run("holdfast", "orphans"))

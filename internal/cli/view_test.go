@@ -14,17 +14,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/view/viewtest"
 )
 
 func TestList(t *testing.T) {
-	elsewhere := stack("far", ready)
+	elsewhere := viewtest.Stack("far", viewtest.Ready)
 	elsewhere.Namespace, elsewhere.Labels = "other", map[string]string{"tier": "edge"}
-	c := newCluster(t, stack("net", failing, interrupted("x")), stack("app", ready, suspended), elsewhere)
+	c := newCluster(t, viewtest.Stack("net", viewtest.Failing, viewtest.Interrupted("x")), viewtest.Stack("app", viewtest.Ready, viewtest.Suspended), elsewhere)
 
 	assert.Equal(t, `NAME        PHASE     REASON      SINCE   REVISION   NOTES                 MESSAGE
 stack/app   Ready     UpToDate    5m      -          suspended             Up to date.
@@ -35,36 +36,8 @@ stack/net   Stalled   RunFailed   5m      -          interrupted-creates   Quota
 	assert.JSONEq(t, `{"items": []}`, c.expect(0, "-n", "other", "list", "--stuck", "-o", "json"))
 }
 
-func TestWhatCountsAsStuck(t *testing.T) {
-	prerequisite := func(names ...string) contract.Status { return waitingFor(contract.ReasonPrerequisite, names...) }
-	dependent := waitingFor(contract.ReasonDependents, "b")
-	edited := func(s *pulumiv1.Stack, _ *contract.Record) {
-		s.Generation, s.CreationTimestamp = 2, metav1.NewTime(testNow)
-	}
-	ignored := func(s *pulumiv1.Stack, _ *contract.Record) { s.Status.Conditions = nil }
-	for name, test := range map[string]struct {
-		objects []runtime.Object
-		code    int
-	}{
-		"ready":                         {[]runtime.Object{stack("a", ready)}, 0},
-		"running":                       {[]runtime.Object{stack("a", running)}, 4},
-		"just edited":                   {[]runtime.Object{stack("a", ready, edited)}, 4},
-		"never reported on":             {[]runtime.Object{stack("a", ready, ignored)}, 3},
-		"behind a run":                  {[]runtime.Object{stack("a", prerequisite("b")), stack("b", running)}, 4},
-		"behind a diamond":              {[]runtime.Object{stack("a", prerequisite("b", "c")), stack("b", prerequisite("c")), stack("c", running)}, 4},
-		"behind a failure":              {[]runtime.Object{stack("a", prerequisite("b")), stack("b", failing)}, 3},
-		"behind one that will not run":  {[]runtime.Object{stack("a", prerequisite("b")), stack("b", ready)}, 3},
-		"behind nothing that exists":    {[]runtime.Object{stack("a", prerequisite("b"))}, 3},
-		"in a cycle":                    {[]runtime.Object{stack("a", prerequisite("b")), stack("b", prerequisite("a"))}, 3},
-		"behind a destroy":              {[]runtime.Object{stack("a", dependent, deleting), stack("b", running, deleting)}, 4},
-		"behind a dependent that stays": {[]runtime.Object{stack("a", dependent, deleting), stack("b", ready)}, 3},
-	} {
-		t.Run(name, func(t *testing.T) { newCluster(t, test.objects...).expect(test.code, "why", "a") })
-	}
-}
-
 func TestWhyFollowsBlockersToTheRoot(t *testing.T) {
-	c := newCluster(t, stack("app", waitingFor(contract.ReasonPrerequisite, "db")), stack("db", waitingFor(contract.ReasonPrerequisite, "net")), stack("net", failing))
+	c := newCluster(t, viewtest.Stack("app", viewtest.WaitingFor(contract.ReasonPrerequisite, "db")), viewtest.Stack("db", viewtest.WaitingFor(contract.ReasonPrerequisite, "net")), viewtest.Stack("net", viewtest.Failing))
 	assert.Equal(t, `stack/app: Waiting (PrerequisiteNotSatisfied)
   Why:     Waiting.
   Since:   2030-01-02T11:55:00Z (5m ago)
@@ -99,19 +72,15 @@ Once the cause is fixed, skip the wait:
 }
 
 func TestConditionsWinOverTheRecord(t *testing.T) {
-	overlay := func(phase contract.Phase, reason string) edit {
-		return func(s *pulumiv1.Stack, _ *contract.Record) {
-			showStatus(s, contract.Status{Phase: phase, Message: "From the controller.", Since: testNow}, reason)
-		}
-	}
-	c := newCluster(t, stack("a", running, overlay(contract.PhaseWaiting, "TemporalUnavailable")), stack("b", ready, overlay(contract.PhaseRunning, "StackProcessing")))
+	outage := contract.Status{Phase: contract.PhaseWaiting, Reason: contract.ReasonTemporalUnavailable, Message: "From the controller."}
+	c := newCluster(t, viewtest.Stack("a", viewtest.Running, viewtest.Showing(outage)), viewtest.Stack("b", viewtest.Ready, viewtest.Showing(viewtest.Running)))
 	assert.Contains(t, c.expect(3, "why", "a"), "Waiting (TemporalUnavailable)\n  Why:     From the controller.")
 	assert.Contains(t, c.expect(4, "why", "b"), "Running")
 }
 
 func TestTree(t *testing.T) {
-	c := newCluster(t, stack("app", ready, needs("db", "net")), stack("db", ready, needs("net", "typo")), stack("net", ready),
-		stack("x", ready, needs("y")), stack("y", ready, needs("x")))
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Needs("db", "net")), viewtest.Stack("db", viewtest.Ready, viewtest.Needs("net", "typo")), viewtest.Stack("net", viewtest.Ready),
+		viewtest.Stack("x", viewtest.Ready, viewtest.Needs("y")), viewtest.Stack("y", viewtest.Ready, viewtest.Needs("x")))
 	assert.Equal(t, `stack/app  Ready (UpToDate)
 ├── stack/db  Ready (UpToDate)
 │   ├── stack/net  Ready (UpToDate)
@@ -128,10 +97,10 @@ func TestNoTextSteersTheTerminal(t *testing.T) {
 	const hostile = "bad\x1b[2J\x1b]0;title\a\u009b\u202e\rthing"
 	status := contract.Status{Phase: contract.PhaseStalled, Reason: contract.ReasonRunFailed, Message: hostile}
 	c := newCluster(t,
-		stack("app", status, planned, interrupted(hostile), needs(hostile), func(s *pulumiv1.Stack, _ *contract.Record) {
+		viewtest.Stack("app", status, viewtest.Planned, viewtest.Interrupted(hostile), viewtest.Needs(hostile), func(s *pulumiv1.Stack, _ *contract.Record) {
 			s.Status.History, s.Status.Progress = []holdfastv1.Run{{Message: hostile}}, &holdfastv1.Progress{Stage: hostile}
 		}),
-		planConfigMap(hostile), orphanRecord(hostile))
+		viewtest.PlanConfigMap(hostile), viewtest.OrphanRecord(hostile))
 	for _, args := range [][]string{{"list"}, {"tree"}, {"orphans"}, {"why", "app"}, {"plan", "app"}, {"history", "app"}, {"watch", "app"}, {"resolve", "app"}} {
 		for _, args := range [][]string{args, append(args, "-ojson")} {
 			output, _ := c.run(args...)
@@ -141,39 +110,32 @@ func TestNoTextSteersTheTerminal(t *testing.T) {
 	}
 }
 
-func planConfigMap(text string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "app-plan"}, Data: map[string]string{holdfastv1.PlanIDKey: "plan-abc", holdfastv1.PlanKey: text},
-	}
-}
-
 func TestPlan(t *testing.T) {
 	assert.Equal(t, `- bucket
 
 Plan:    plan-abc
 Changes: create 0, update 0, replace 0, delete 2
 Approve: holdfast approve stack/app plan-abc -n team
-`, newCluster(t, stack("app", ready, planned), planConfigMap("- bucket\n")).expect(0, "plan", "app"))
-	assert.Contains(t, newCluster(t, stack("app", ready, planned)).expect(1, "plan", "app"), "cannot read the text of plan plan-abc")
+`, newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned), viewtest.PlanConfigMap("- bucket\n")).expect(0, "plan", "app"))
+	assert.Contains(t, newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned)).expect(1, "plan", "app"), "cannot read the text of plan plan-abc")
 
-	newer := planConfigMap("- database")
+	newer := viewtest.PlanConfigMap("- database")
 	newer.Data[holdfastv1.PlanIDKey] = "plan-def"
-	assert.NotContains(t, newCluster(t, stack("app", ready, planned), newer).expect(1, "plan", "app"), "database")
+	assert.NotContains(t, newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned), newer).expect(1, "plan", "app"), "database")
 }
 
 func TestPlanShowsValuesToWhoeverMayReadThem(t *testing.T) {
-	outline := planConfigMap("create bucket\n")
+	outline := viewtest.PlanConfigMap("create bucket\n")
 	outline.Data[holdfastv1.PlanSecretKey] = "app-plan"
 	values := &corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: outline.ObjectMeta,
 		Data: map[string][]byte{holdfastv1.PlanIDKey: []byte("plan-abc"), holdfastv1.PlanKey: []byte("size = \x1b[8mlarge\n")},
 	}
-	c := newCluster(t, stack("app", ready, planned), outline, values)
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned), outline, values)
 	assert.Contains(t, c.expect(0, "plan", "app"), "size = large\n\nPlan:")
 	assert.Contains(t, c.expect(0, "plan", "app", "-ojson"), `"size = large\n"`)
 
-	c.refuse("secrets", apierrors.NewForbidden(corev1.Resource("secrets"), "app-plan", errors.New("no")))
+	c.Refuse("secrets", apierrors.NewForbidden(corev1.Resource("secrets"), "app-plan", errors.New("no")))
 	assert.Equal(t, `create bucket
 
 Plan:    plan-abc
@@ -183,8 +145,8 @@ Approve: holdfast approve stack/app plan-abc -n team
 `, c.expect(0, "plan", "app"))
 
 	values.Data[holdfastv1.PlanIDKey] = []byte("plan-def")
-	assert.NotContains(t, newCluster(t, stack("app", ready, planned), outline, values).expect(1, "plan", "app"), "large")
-	assert.Contains(t, newCluster(t, stack("app", ready, planned), outline).expect(0, "plan", "app"), "not shown: the Secret app-plan is gone")
+	assert.NotContains(t, newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned), outline, values).expect(1, "plan", "app"), "large")
+	assert.Contains(t, newCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Planned), outline).expect(0, "plan", "app"), "not shown: the Secret app-plan is gone")
 }
 
 func TestColourNeedsATerminalAndNoObjection(t *testing.T) {
@@ -209,27 +171,28 @@ func TestColourKeepsColumnsAligned(t *testing.T) {
 }
 
 func TestSeveralKinds(t *testing.T) {
-	widget := stack("app", running)
-	widget.APIVersion, widget.Kind = "example.com/v1", "Widget"
-	c := newCluster(t, stack("app", ready), widget)
-	assert.Contains(t, c.expect(1, "why", "app"), "say stack/app or widget/app")
-	c.expect(4, "why", "widget/app")
+	other := viewtest.Stack("app", viewtest.Running)
+	other.SetGroupVersionKind(kinds.Terraform.GroupVersionKind())
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready), other)
+	assert.Contains(t, c.expect(1, "why", "app"), "say stack/app or terraform/app")
+	c.expect(4, "why", "terraform/app")
+	c.expect(4, "why", "tf/app")
 	c.expect(0, "why", "stacks.pulumi.com/app")
 	assert.Contains(t, c.expect(1, "why", "team/app"), "give a namespace with -n")
-	assert.Contains(t, c.expect(0, "__complete", "why", "widget/"), "widget/app\n:4")
+	assert.Contains(t, c.expect(0, "__complete", "why", "terraform/"), "terraform/app\n:4")
 
-	c.refuse("widgets", apierrors.NewNotFound(widgets.resource.GroupResource(), ""))
-	assert.NotContains(t, c.expect(0, "list"), "widget")
-	c.refuse("widgets", apierrors.NewForbidden(widgets.resource.GroupResource(), "", errors.New("no")))
-	assert.Contains(t, c.expect(0, "list"), "you may not list them: widgets")
+	c.Refuse("terraforms", apierrors.NewNotFound(kinds.Terraform.Resource.GroupResource(), ""))
+	assert.NotContains(t, c.expect(0, "list"), "terraform")
+	c.Refuse("terraforms", apierrors.NewForbidden(kinds.Terraform.Resource.GroupResource(), "", errors.New("no")))
+	assert.Contains(t, c.expect(0, "list"), "you may not list them: terraforms")
 	c.expect(0, "why", "app")
-	c.refuse("*", apierrors.NewNotFound(widgets.resource.GroupResource(), ""))
+	c.Refuse("*", apierrors.NewNotFound(kinds.Terraform.Resource.GroupResource(), ""))
 	assert.Contains(t, c.expect(1, "list", "--stuck"), "install Holdfast")
 }
 
 func TestATimeoutSaysWhatToCheck(t *testing.T) {
 	c := newCluster(t)
-	c.refuse("*", context.DeadlineExceeded)
+	c.Refuse("*", context.DeadlineExceeded)
 	assert.Contains(t, c.expect(1, "list"), "check --kubeconfig")
 }
 
@@ -237,17 +200,17 @@ func TestWatch(t *testing.T) {
 	progress := func(s *pulumiv1.Stack, _ *contract.Record) {
 		s.Status.Progress = &holdfastv1.Progress{Stage: "Updating", Done: 1, Active: []string{"create bucket"}}
 	}
-	c := newCluster(t, stack("app", running))
+	c := newCluster(t, viewtest.Stack("app", viewtest.Running))
 	assert.Contains(t, c.expect(4, "watch", "app", "--timeout=50ms"), "Stopped watching")
 
-	c.thenBecomes(stack("app", running), stack("app", running, progress), stack("app", failing, inFlight), stack("app", ready))
+	c.ThenBecomes(viewtest.Stack("app", viewtest.Running), viewtest.Stack("app", viewtest.Running, progress), viewtest.Stack("app", viewtest.Failing, viewtest.InFlight), viewtest.Stack("app", viewtest.Ready))
 	assert.Equal(t, `12:00:00  Running (Applying): Updating.
 12:00:00    Updating (1 done): create bucket
 12:00:00  Stalled (RunFailed): Quota exceeded. Tries again soon.
 12:00:00  Ready (UpToDate): Up to date.
 `, c.expect(0, "watch", "app"))
 
-	c.thenBecomes(stack("app", failing))
+	c.ThenBecomes(viewtest.Stack("app", viewtest.Failing))
 	assert.Contains(t, c.expect(3, "watch", "app"), "holdfast why stack/app")
 }
 
@@ -255,13 +218,13 @@ func TestWatchPrintsATracebackOnceAndAsItIs(t *testing.T) {
 	const failure = "Error: no quota\n    at create (index.ts:3)\n\n    at main (index.ts:9)"
 	saying := func(status contract.Status, message string) *pulumiv1.Stack {
 		status.Message = message
-		return stack("app", status, inFlight)
+		return viewtest.Stack("app", status, viewtest.InFlight)
 	}
-	c := newCluster(t, stack("app", running))
-	c.thenBecomes(
-		stack("app", running), saying(failing, failure), stack("app", running),
-		saying(running, "Updating. The last attempt: "+failure),
-		saying(failing, "Error: no quota\n    at update (index.ts:5)"), stack("app", ready))
+	c := newCluster(t, viewtest.Stack("app", viewtest.Running))
+	c.ThenBecomes(
+		viewtest.Stack("app", viewtest.Running), saying(viewtest.Failing, failure), viewtest.Stack("app", viewtest.Running),
+		saying(viewtest.Running, "Updating. The last attempt: "+failure),
+		saying(viewtest.Failing, "Error: no quota\n    at update (index.ts:5)"), viewtest.Stack("app", viewtest.Ready))
 	assert.Equal(t, `12:00:00  Running (Applying): Updating.
 12:00:00  Stalled (RunFailed): Error: no quota
                 at create (index.ts:3)
@@ -293,4 +256,13 @@ func TestLogTailPrintsEachLineOnce(t *testing.T) {
 		tail.print(a)
 	}
 	assert.Equal(t, "--- Plan\n1\n2\n3\n--- 2 lines are not kept\n6\n7\n--- Plan succeeded\n--- Apply\na\n--- Apply was lost\n", out.String())
+}
+
+func TestABlockerThatMayNotBeReadComesWithAdvice(t *testing.T) {
+	status := viewtest.WaitingFor(contract.ReasonPrerequisite, "net")
+	status.Blockers[0].Kind = kinds.Terraform.Name
+	c := newCluster(t, viewtest.Stack("app", status))
+	c.Refuse("terraforms", apierrors.NewForbidden(kinds.Terraform.Resource.GroupResource(), "net", errors.New("no")))
+	assert.Regexp(t, `terraform/net: Unknown\n +Why: .*forbidden: no; choose another namespace with -n, or ask an administrator for that right\n`, c.expect(3, "why", "app"))
+	assert.Regexp(t, `^Error: .*forbidden: no; choose another [^;]*\ntypo was not found in namespace team; see .holdfast list -n team.\n$`, c.expect(1, "why", "typo"))
 }

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/view"
+)
+
+// subcommands are this tool's commands for the verbs that act on an object.
+var subcommands = map[view.Verb]string{
+	view.ShowWhy:       "why",
+	view.ShowPlan:      "plan",
+	view.ShowHistory:   "history",
+	view.ShowLogs:      "logs",
+	view.Watch:         "watch",
+	view.Retry:         "retry",
+	view.Suspend:       "suspend",
+	view.Resume:        "resume",
+	view.Unlock:        "unlock",
+	view.Resolve:       "resolve",
+	view.ForceFinalize: "force-finalize",
+}
+
+// command spells an action as a command line.
+func (a *app) command(action view.Action) string {
+	switch ref := action.Object; action.Verb {
+	case view.Approve:
+		return a.objectCommand(ref, "approve", action.PlanID)
+	case view.ListOrphans:
+		return a.commandLine(a.program, "orphans", "-n", ref.Namespace)
+	case view.Edit:
+		return a.kubectlCommand(ref, "edit")
+	case view.Delete:
+		return a.kubectlCommand(ref, "delete")
+	case view.Describe:
+		return a.kubectlCommand(ref, "describe")
+	case view.CheckPods:
+		return a.commandLine("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=holdfast")
+	default:
+		return a.objectCommand(ref, subcommands[action.Verb])
+	}
+}
+
+// objectCommand spells one of this tool's commands on an object.
+func (a *app) objectCommand(ref contract.ObjectRef, subcommand string, args ...string) string {
+	return a.commandLine(a.program, slices.Concat([]string{subcommand, view.ShortName(ref)}, args, []string{"-n", ref.Namespace})...)
+}
+
+// rolloutCommand spells one of this tool's commands on a rollout.
+func (a *app) rolloutCommand(namespace, name, subcommand string, args ...string) string {
+	return a.commandLine(a.program, slices.Concat([]string{"rollout", subcommand, name}, args, []string{"-n", namespace})...)
+}
+
+// kubectlCommand names the object's kind in full, since other operators have a Stack too.
+func (a *app) kubectlCommand(ref contract.ObjectRef, verb string) string {
+	kind, _ := kinds.Named(ref.Kind) // The object has been read, so its kind is known.
+	return a.commandLine("kubectl", verb, kind.CRD()+"/"+ref.Name, "-n", ref.Namespace)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=@,-]+$`)
+
+// commandLine spells a command, ready to paste, that reaches the same cluster as the command that is running.
+func (a *app) commandLine(program string, args ...string) string {
+	for _, flag := range [][2]string{
+		{"--kubeconfig", a.rules.ExplicitPath}, {"--context", a.overrides.CurrentContext}, {"--cluster", a.overrides.Context.Cluster},
+	} {
+		if flag[1] != "" {
+			args = append(args, flag[0], flag[1])
+		}
+	}
+	words := []string{program}
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = devenv.ShellQuote(arg)
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,48 @@
+package view
+
+import "holdfast.dev/holdfast/internal/contract"
+
+// Action is something that a person can do. The CLI shows it as a command line, and a web page as a button or a link.
+type Action struct {
+	Verb Verb
+	// Object is what the action is on. For ListOrphans only its namespace counts, and for CheckPods it is zero.
+	Object contract.ObjectRef
+	// PlanID is set for Approve.
+	PlanID string
+}
+
+// Verb names an Action.
+type Verb string
+
+// The verbs that only read.
+const (
+	ShowWhy     Verb = "ShowWhy"
+	ShowPlan    Verb = "ShowPlan"
+	ShowHistory Verb = "ShowHistory"
+	ShowLogs    Verb = "ShowLogs"
+	Watch       Verb = "Watch"
+	ListOrphans Verb = "ListOrphans"
+)
+
+// The verbs that package request carries out.
+const (
+	Approve       Verb = "Approve"
+	Retry         Verb = "Retry"
+	Suspend       Verb = "Suspend"
+	Resume        Verb = "Resume"
+	Unlock        Verb = "Unlock"
+	Resolve       Verb = "Resolve"
+	ForceFinalize Verb = "ForceFinalize"
+)
+
+// The verbs that are left to Kubernetes' own tools.
+const (
+	Edit     Verb = "Edit"
+	Delete   Verb = "Delete"
+	Describe Verb = "Describe"
+	// CheckPods is a look at Holdfast's own pods.
+	CheckPods Verb = "CheckPods"
+)
+
+// Action returns an action on the object.
+func (o *Object) Action(verb Verb) Action { return Action{Verb: verb, Object: o.Ref} }

@@ -1,0 +1,135 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/kinds"
+)
+
+// Object is an object of any kind, as read at one moment. It has the fields that all kinds share.
+type Object struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		Suspend bool `json:"suspend"`
+	} `json:"spec"`
+	Status struct {
+		holdfastv1.LifecycleStatus
+
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+
+	Kind kinds.Kind `json:"-"`
+	// Ref has no UID, so that it equals the references by which other objects name this one.
+	Ref contract.ObjectRef `json:"-"`
+	// Record is zero if the status has none, or one that cannot be decoded.
+	Record contract.Record `json:"-"`
+
+	// raw is the object as Kubernetes returned it, control characters included.
+	raw *unstructured.Unstructured
+}
+
+func newObject(kind kinds.Kind, raw *unstructured.Unstructured) (*Object, error) {
+	o, err := decodePlain[Object](raw)
+	if err != nil {
+		return nil, err
+	}
+	o.Kind = kind
+	o.Ref = contract.ObjectRef{Kind: kind.Name, Namespace: raw.GetNamespace(), Name: raw.GetName()}
+	o.raw = raw
+	if stored := o.Status.Lifecycle; stored != nil && json.Unmarshal(stored.Raw, &o.Record) != nil {
+		o.Record = contract.Record{} // State falls back on the conditions.
+	}
+	return o, nil
+}
+
+// ShortName names an object within its namespace, as kind/name.
+func ShortName(ref contract.ObjectRef) string { return strings.ToLower(ref.Kind) + "/" + ref.Name }
+
+// Summary is what every view shows of an object. Scripts read its JSON.
+type Summary struct {
+	contract.ObjectRef
+	contract.Status
+
+	Deleting    bool   `json:"deleting,omitempty"`
+	Suspended   bool   `json:"suspended,omitempty"`
+	Revision    string `json:"revision,omitempty"`
+	PendingPlan string `json:"pendingPlan,omitempty"`
+}
+
+// Summary summarises the object.
+func (o *Object) Summary() Summary {
+	return Summary{
+		ObjectRef:   o.Ref,
+		Status:      o.State(),
+		Deleting:    o.Deleting(),
+		Suspended:   o.Spec.Suspend,
+		Revision:    o.Record.SucceededRevision,
+		PendingPlan: o.PendingPlan(),
+	}
+}
+
+// Deleting reports whether the object's deletion has begun.
+func (o *Object) Deleting() bool { return o.DeletionTimestamp != nil }
+
+// Condition returns the condition of that type, or nil.
+func (o *Object) Condition(conditionType string) *metav1.Condition {
+	return meta.FindStatusCondition(o.Status.Conditions, conditionType)
+}
+
+// History lists the last few runs that ended, newest first. It is never nil.
+func (o *Object) History() []holdfastv1.Run { return append([]holdfastv1.Run{}, o.Status.History...) }
+
+// PendingPlan is the id of the plan that waits for approval, or "".
+func (o *Object) PendingPlan() string {
+	// Under planOnly, a Terraform's status.plan has the id of a plan that nothing would apply.
+	planOnly := o.Record.Plan == nil && o.Record.LastPlan != nil
+	if o.Status.Plan == nil || planOnly {
+		return ""
+	}
+	return o.Status.Plan.Pending
+}
+
+// Locks identifies the locks, or the earlier attempt, that blocked the object's last attempt.
+func (o *Object) Locks() []string {
+	if o.Record.Setback == nil {
+		return nil
+	}
+	return o.Record.Setback.Locks
+}
+
+// InterruptedResources lists the resources of Status.InterruptedCreates, in the same order. The names are exactly the
+// engine's, control characters included, so they are for requests and not for display.
+func (o *Object) InterruptedResources() []string {
+	creates, _, _ := unstructured.NestedSlice(o.raw.Object, "status", "interruptedCreates")
+	var resources []string
+	for _, create := range creates {
+		fields, _ := create.(map[string]any)
+		if resource, ok := fields["resource"].(string); ok {
+			resources = append(resources, resource)
+		}
+	}
+	return resources
+}
+
+// prerequisites lists the objects that the spec says must succeed first.
+func (o *Object) prerequisites() []contract.ObjectRef {
+	items, _, _ := unstructured.NestedSlice(o.raw.Object, "spec", o.Kind.PrerequisitesField)
+	var refs []contract.ObjectRef
+	for _, item := range items {
+		fields, _ := plain(item).(map[string]any)
+		name, _ := fields["name"].(string)
+		namespace, _ := fields["namespace"].(string)
+		kind, _ := fields["kind"].(string)
+		refs = append(refs, contract.ObjectRef{Kind: cmp.Or(kind, o.Kind.Name), Namespace: cmp.Or(namespace, o.Namespace), Name: name})
+	}
+	return refs
+}

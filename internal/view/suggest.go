@@ -1,0 +1,76 @@
+package view
+
+import (
+	"time"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// Suggestion is an action that would help.
+type Suggestion struct {
+	Action Action
+	// Purpose says what the action is for, as a sentence without its full stop.
+	Purpose string
+}
+
+// suggest says what would help one object in a tree of blockers. The parent of the top is nil.
+func suggest(n, parent *Node, now time.Time) []Suggestion {
+	blocksDeletion := parent != nil && parent.Reason == contract.ReasonDependents
+	switch {
+	case n.Phase == PhaseMissing && blocksDeletion:
+		orphans := Action{Verb: ListOrphans, Object: n.ObjectRef}
+		return []Suggestion{{orphans, "Have an administrator destroy or forget what " + ShortName(n.ObjectRef) + " left"}}
+	case n.Phase == PhaseMissing && parent != nil:
+		return []Suggestion{{parent.Object.Action(Edit), "Create " + ShortName(n.ObjectRef) + ", or drop it from the prerequisites"}}
+	case n.Object == nil:
+		return nil
+	}
+
+	var all []Suggestion
+	if blocksDeletion && !n.Deleting {
+		all = append(all, Suggestion{n.Object.Action(Delete), "Delete the dependent too, unless it can drop the dependency"})
+	}
+	if len(n.Object.Status.InterruptedCreates) > 0 {
+		all = append(all, Suggestion{n.Object.Action(Resolve), "See the interrupted creates, and import or discard each"})
+	}
+	return append(all, suggestForReason(n, now)...)
+}
+
+func suggestForReason(n *Node, now time.Time) []Suggestion {
+	o := n.Object
+	retry := Suggestion{o.Action(Retry), "Once the cause is fixed, skip the wait"}
+	checkPods := Action{Verb: CheckPods}
+	switch n.Reason {
+	case contract.ReasonAwaitingApproval, contract.ReasonPlanChanged:
+		if n.PendingPlan != "" {
+			approve := Action{Verb: Approve, Object: o.Ref, PlanID: n.PendingPlan}
+			return []Suggestion{{o.Action(ShowPlan), "Read the plan"}, {approve, "Approve it"}}
+		}
+	case contract.ReasonSuspended:
+		return []Suggestion{{o.Action(Resume), "Let it run again"}}
+	case contract.ReasonCancelled:
+		return []Suggestion{{o.Action(Retry), "Run it again"}}
+	case contract.ReasonLocked, contract.ReasonPredecessorRunning:
+		return []Suggestion{{o.Action(Unlock), "Only if the holder is known to be dead, override it"}}
+	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonWorkspaceFailed:
+		return []Suggestion{{o.Action(ShowLogs), "With access to Temporal, read the engine's output"}, retry}
+	case contract.ReasonStateMissing, contract.ReasonStateUnreadable, contract.ReasonEngineTooOld:
+		return []Suggestion{retry}
+	case contract.ReasonSpecInvalid, contract.ReasonSourceUnavailable, contract.ReasonPrerequisiteCycle, contract.ReasonOwnedByAnother,
+		contract.ReasonUnhealthy, contract.ReasonOutputsNotWritten:
+		return []Suggestion{{o.Action(Edit), "Fix what the message names, or else the spec"}}
+	case contract.ReasonTemporalUnavailable:
+		return []Suggestion{{checkPods, "Have an administrator check Temporal, and the controller's way to it"}}
+	case contract.ReasonNoWorker:
+		return []Suggestion{{checkPods, "Have an administrator check the workers of its pool"}}
+	case ReasonNotObserved:
+		if n.stuck(now) {
+			return []Suggestion{{checkPods, "Have an administrator check the controller"}}
+		}
+	default:
+	}
+	if n.Phase == contract.PhaseRunning {
+		return []Suggestion{{o.Action(Watch), "Follow the run"}}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package view
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// briefWait is how long a wait that should end by itself may last before it counts as stuck.
+const briefWait = time.Minute
+
+// Explanation says what an object waits for, and what would help.
+type Explanation struct {
+	// Node is the object, with its blockers below it.
+	*Node
+
+	// Stuck is as in a Row.
+	Stuck bool
+	// Roots are the blockers that wait for no other object.
+	Roots []contract.ObjectRef
+	// Suggestions begin with those for the roots.
+	Suggestions []Suggestion
+}
+
+// Why follows an object's blockers to the root causes.
+func (r *Reader) Why(ctx context.Context, o *Object) Explanation {
+	now := r.Now()
+	top := r.newGraph(blockers, r.withRefusalEvents(ctx, o)).expand(ctx, o.Ref, map[contract.ObjectRef]bool{})
+	e := Explanation{Node: top, Stuck: top.stuck(now)}
+	e.collect(top, nil, now)
+	// While the cluster refuses the controller's writes, it would refuse the removal of the finalizer too.
+	if top.Deleting && e.Stuck && top.Reason != contract.ReasonWriteRefused {
+		e.Suggestions = append(e.Suggestions, Suggestion{o.Action(ForceFinalize), "As a last resort, let it go and leave its resources"})
+	}
+	return e
+}
+
+// collect adds the roots and the suggestions of the tree below n, children first.
+func (e *Explanation) collect(n, parent *Node, now time.Time) {
+	if n.Repeated {
+		return
+	}
+	if len(n.Children) == 0 && parent != nil {
+		e.Roots = append(e.Roots, n.ObjectRef)
+	}
+	for _, child := range n.Children {
+		e.collect(child, n, now)
+	}
+	e.Suggestions = append(e.Suggestions, suggest(n, parent, now)...)
+}
+
+func blockers(o *Object) []contract.ObjectRef { return o.State().Blockers }
+
+// stuck reports whether the top of a tree of blockers is failing or needs a person. A wait for other objects is stuck
+// only if one of them will not end it.
+func (n *Node) stuck(now time.Time) bool {
+	switch {
+	case n.Repeated:
+		return n.Cycle
+	case n.Phase == contract.PhaseReady, n.Phase == contract.PhaseRunning:
+		return false
+	case n.Phase == contract.PhaseStalled:
+		return true
+	case len(n.Children) > 0:
+		return slices.ContainsFunc(n.Children, func(child *Node) bool { return n.waitsInVainFor(child, now) || child.stuck(now) })
+	}
+	switch n.Reason {
+	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonUnhealthy, contract.ReasonAwaitingApproval,
+		contract.ReasonSuspended, contract.ReasonLocked, contract.ReasonTemporalUnavailable, contract.ReasonNoWorker:
+		return true
+	default:
+		return now.Sub(n.Since) > briefWait
+	}
+}
+
+// waitsInVainFor reports whether a blocker will never end the wait, however healthy it is.
+func (n *Node) waitsInVainFor(blocker *Node, now time.Time) bool {
+	switch n.Reason {
+	case contract.ReasonDependents:
+		return !blocker.Deleting // A dependent that nobody has deleted never goes.
+	case contract.ReasonPrerequisite:
+		// A prerequisite that has long been ready and still does not count, such as a preview, never will.
+		return blocker.Phase == contract.PhaseReady && min(now.Sub(blocker.Since), now.Sub(n.Since)) > briefWait
+	default:
+		return false
+	}
+}
