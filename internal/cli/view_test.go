@@ -17,6 +17,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view/viewtest"
@@ -173,6 +174,7 @@ func TestColourKeepsColumnsAligned(t *testing.T) {
 func TestSeveralKinds(t *testing.T) {
 	other := viewtest.Stack("app", viewtest.Running)
 	other.SetGroupVersionKind(kinds.Terraform.GroupVersionKind())
+	conditions.Set(&other.Status.Conditions, viewtest.Running, 1, kinds.Terraform.Reasons(viewtest.Running))
 	c := newCluster(t, viewtest.Stack("app", viewtest.Ready), other)
 	assert.Contains(t, c.expect(1, "why", "app"), "say stack/app or terraform/app")
 	c.expect(4, "why", "terraform/app")

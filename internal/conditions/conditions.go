@@ -1,4 +1,4 @@
-// Package conditions maps a status to the Ready, Reconciling and Stalled conditions of an object.
+// Package conditions maps a status to the Ready, Reconciling and Stalled conditions of an object, and back.
 package conditions
 
 import (

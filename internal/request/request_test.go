@@ -74,6 +74,9 @@ func TestAnswers(t *testing.T) {
 	discard := resolve(Resolutions{Discard: []string{long}})
 	resolved := contract.Requests{Resolve: contract.RequestToken(`{"requestedAt":"` + viewtest.Token + `","discard":["` + long + `"]}`)}
 	invalid := contract.Status{Phase: contract.PhaseStalled, Reason: contract.ReasonSpecInvalid, Message: "No such Secret."}
+	after := func(setback contract.Setback) viewtest.Edit {
+		return func(_ *pulumiv1.Stack, r *record) { r.Setback = &setback }
+	}
 
 	for name, test := range map[string]struct {
 		prepare prepare
@@ -93,6 +96,13 @@ func TestAnswers(t *testing.T) {
 		"requested":    {prepare: Client.Retry, then: then(record{Request: contract.ReconcileRequest{Flux: viewtest.Token}}), want: Answer{Outcome: RunRequested}},
 		"destroyed":    {prepare: Client.Retry, want: Answer{Outcome: ObjectGone}},
 		"bad inputs":   {prepare: Client.Retry, then: viewtest.Stack("app", invalid), want: Answer{Outcome: RunBlocked, Problem: invalid.Message}},
+		"bad inputs after a failure in the same words": {
+			prepare: Client.Retry, then: viewtest.Stack("app", invalid, after(contract.Setback{Reason: contract.ReasonRunFailed, Message: invalid.Message})),
+			want: Answer{Outcome: RunBlocked, Problem: invalid.Message},
+		},
+		"an attempt's own problem": {
+			prepare: Client.Retry, then: viewtest.Stack("app", invalid, after(contract.Setback{Reason: invalid.Reason, Message: "In other words."})), err: view.ErrGaveUp,
+		},
 		"unlocked":     {prepare: Client.Unlock, then: then(record{Handled: unlock}), want: Answer{Outcome: Unlocked}},
 		"another lock": {prepare: Client.Unlock, then: then(record{Handled: unlock, Setback: &contract.Setback{Locks: []string{"b"}}}), code: AnotherLock},
 		"finalized":    {prepare: Client.ForceFinalize, want: Answer{Outcome: Finalized}},

@@ -69,7 +69,8 @@ func (c Client) Retry(o *view.Object) (*Request, error) {
 // change, and so never answers a request for a run. A failed attempt can give the same reasons, but leaves a setback.
 func isInputProblem(state contract.Status, setback *contract.Setback) bool {
 	aboutInputs := state.Reason == contract.ReasonSpecInvalid || state.Reason == contract.ReasonSourceUnavailable
-	return aboutInputs && (setback == nil || setback.Message != state.Message)
+	fromSetback := setback != nil && setback.Reason == state.Reason && setback.Detail == state.Detail
+	return aboutInputs && !fromSetback
 }
 
 // Suspend keeps new runs from starting. It refuses an object that is being deleted, since a suspended object is

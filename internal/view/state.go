@@ -6,10 +6,9 @@ import (
 	"time"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/conditions"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
@@ -42,21 +41,19 @@ func (o *Object) State() contract.Status {
 			Message: "The controller has not reported on its latest change.", Next: "That takes seconds if the controller is running.",
 		}
 	}
-	if s := o.Record.Status; s.Phase != "" && (s.Phase == contract.PhaseReady) == (ready.Status == metav1.ConditionTrue) &&
-		strings.Contains(ready.Message, strings.TrimSpace(s.Message)) && strings.HasSuffix(ready.Message, s.Next) {
-		return s
+	if !conditions.Match(o.Status.Conditions, o.Record.Status, o.Record.Generation, o.Kind.Reasons) {
+		return conditions.Read(o.Status.Conditions, o.Kind.Reasons)
 	}
+	return withLatestWords(o.Record.Status, ready.Message)
+}
 
-	phase, detail := contract.PhaseWaiting, cmp.Or(o.Condition("Reconciling"), ready)
-	switch {
-	case ready.Status == metav1.ConditionTrue:
-		phase, detail = contract.PhaseReady, ready
-	case meta.IsStatusConditionTrue(o.Status.Conditions, "Stalled"):
-		phase, detail = contract.PhaseStalled, o.Condition("Stalled")
-	case detail.Reason == o.Kind.Reasons(contract.Status{Phase: contract.PhaseRunning}).Detail:
-		phase = contract.PhaseRunning
+// withLatestWords decides only the wording of a status. The controller may explain the record's phase and reason in
+// words of its own, as when a run goes on under a workflow that is to be replaced, and those are then the newer.
+func withLatestWords(status contract.Status, readyMessage string) contract.Status {
+	if !strings.HasSuffix(readyMessage, conditions.Describe(status)) { // A kind may put words of its own in front.
+		status.Message, status.Next = readyMessage, ""
 	}
-	return contract.Status{Phase: phase, Reason: contract.Reason(detail.Reason), Message: ready.Message, Since: detail.LastTransitionTime.UTC()}
+	return status
 }
 
 // Settled reports whether the object has come to rest: it is ready and not being deleted, or stalled with no attempt

@@ -96,7 +96,10 @@ func Decode[T any](s *Spec, field string, raw []byte, into *T) {
 	}
 	unknown, err := k8sjson.UnmarshalStrict(raw, new(T))
 	// Directives of a strategic merge patch, such as $patch, are no fields of the type.
-	unknown = slices.DeleteFunc(unknown, func(err error) bool { return strings.Contains(err.Error(), "$") })
+	unknown = slices.DeleteFunc(unknown, func(err error) bool {
+		fieldErr, ok := errors.AsType[k8sjson.FieldError](err)
+		return ok && strings.Contains(fieldErr.FieldPath(), "$")
+	})
 	if err = errors.Join(append(unknown, err)...); err != nil {
 		s.Invalid("%s is not valid: %v.", field, err)
 	}
