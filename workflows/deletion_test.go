@@ -316,4 +316,3 @@ func TestAnOrphanTakesANamedRevisionOnlyOnceThatIsFetched(t *testing.T) {
 		assert.Equal(t, want, h.orphans[0].Deployment.Change.Revision, "r2 was never approved")
 	}
 }
-

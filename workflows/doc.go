@@ -29,4 +29,3 @@
 //
 // A wait in PhaseStalled counts as a failure of the target in a rollout; a wait in PhaseWaiting does not.
 package workflows
-

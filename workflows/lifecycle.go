@@ -149,4 +149,3 @@ func (l *lifecycle) continueAsNew(ctx workflow.Context) error {
 	l.Reported = l.reporter.idle() && l.reporter.has(l.Record)
 	return workflow.NewContinueAsNewError(ctx, contract.LifecycleWorkflow, l.memory)
 }
-

@@ -143,4 +143,3 @@ func (r *rollout) drain() (signalled bool) {
 	}
 	return signalled
 }
-

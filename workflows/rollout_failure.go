@@ -74,4 +74,3 @@ func (r *rollout) finalStatus() contract.RolloutStatus {
 	tell(contract.TargetSkipped, "Skipped")
 	return status
 }
-
