@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/recordtest"
 )
 
 // fakeController serves the controller's activities from the harness's live object.
@@ -60,7 +62,9 @@ func serve[In, Out any](c *fakeController, name string, act func(In) Out) {
 	h := c.h
 	h.activities[name] = func(call *call) {
 		assert.Equal(h.t, contract.ControllerQueue, call.options.TaskQueue)
-		c.checkSequence(inputOf[contract.Report](call))
+		if name == contract.ReportActivity || name == contract.BeginActivity || name == contract.FinalizeActivity {
+			c.checkRecord(inputOf[contract.Report](call))
+		}
 		half, repeat := c.latency/2, c.repeatCalls
 		h.after(half, func() {
 			out := act(inputOf[In](call))
@@ -76,14 +80,18 @@ func serve[In, Out any](c *fakeController, name string, act func(In) Out) {
 	}
 }
 
-func (c *fakeController) checkSequence(report contract.Report) {
-	if r := report.Record; r.UID != "" {
-		assert.Equal(c.h.t, report.Object.UID, r.UID, "the record is another object's")
-		if r.UID == c.lastUID {
-			assert.Greater(c.h.t, r.Sequence, c.lastSequence, "the sequence must rise")
-		}
-		c.lastUID, c.lastSequence = r.UID, r.Sequence
+// checkRecord checks every record that the workflow sends, whether or not it is then stored.
+func (c *fakeController) checkRecord(report contract.Report) {
+	r := report.Record
+	if broken := recordtest.Broken(r); broken != nil {
+		encoded, _ := json.MarshalIndent(r, "", "  ")
+		assert.Fail(c.h.t, "the record breaks rules of docs/record.md", "%v: %s", broken, encoded)
 	}
+	assert.Equal(c.h.t, report.Object.UID, r.UID, "the record is another object's")
+	if r.UID == c.lastUID {
+		assert.Greater(c.h.t, r.Sequence, c.lastSequence, "the sequence must rise")
+	}
+	c.lastUID, c.lastSequence = r.UID, r.Sequence
 }
 
 func (c *fakeController) gone(report contract.Report) bool {
@@ -106,13 +114,7 @@ func (c *fakeController) store(report contract.Report) {
 	}
 	c.announce(report)
 	c.record, c.wentBack = report.Record, false
-
-	status := c.record.Status
-	c.statuses = append(c.statuses, status)
-	if status.Phase == contract.PhaseWaiting || status.Phase == contract.PhaseStalled {
-		assert.True(c.h.t, status.Reason != "" && status.Message != "" && status.Next != "" && !status.Since.IsZero(),
-			"a wait must say why, since when and what is next: %+v", status)
-	}
+	c.statuses = append(c.statuses, c.record.Status)
 }
 
 func (c *fakeController) announce(report contract.Report) {

@@ -83,7 +83,22 @@ func newObject(ref contract.ObjectRef) contract.Desired {
 
 // inputs names a stack and a version of its config. The fake worker reads the stack back.
 func inputs(stack string, version int) func(*contract.Desired) {
-	return func(d *contract.Desired) { d.Change.Inputs = fmt.Sprintf("%s/%d", stack, version) }
+	return func(d *contract.Desired) {
+		d.Change.Inputs = fmt.Sprintf("%s/%d", stack, version)
+		previewing(d.Policy.Preview)(d)
+	}
+}
+
+// previewing sets the policy, and changes the inputs too, since an engine's options say whether it previews.
+func previewing(on bool) func(*contract.Desired) {
+	return func(d *contract.Desired) {
+		const option = " preview"
+		d.Policy.Preview = on
+		d.Change.Inputs = strings.TrimSuffix(d.Change.Inputs, option)
+		if on {
+			d.Change.Inputs += option
+		}
+	}
 }
 
 // commit moves the source. What follows a "+" lies outside the trigger paths.

@@ -55,6 +55,9 @@ var moves = map[string]move{
 		on := pick(t, "on", false, true)
 		return changing(func(d *contract.Desired) { d.Policy.Suspend = on })
 	},
+	"preview": func(t *rapid.T) func(*harness) {
+		return changing(previewing(pick(t, "on", false, true)))
+	},
 	"approval policy": func(t *rapid.T) func(*harness) {
 		return changing(requiring(pick(t, "policy", "", contract.ApproveAll, contract.ApproveAll, contract.ApproveDestructive)))
 	},
@@ -145,6 +148,7 @@ func randomize(t *rapid.T) *harness {
 	h := newHarness(t)
 	scriptWorker(t, h)
 	h.object.Policy.HasTriggerPaths = pick(t, "triggerPaths", false, true)
+	h.object.Policy.Approval = pick(t, "first policy", "", "", contract.ApproveAll)
 	h.observe()
 
 	names := slices.Sorted(maps.Keys(moves))
@@ -155,8 +159,13 @@ func randomize(t *rapid.T) *harness {
 		case "now":
 			act(h)
 		case "rebuilt":
-			if act(h); !h.wentBack { // Only one store is lost at a time.
-				h.rebuild()
+			act(h)
+			if h.wentBack {
+				break // Only one store is lost at a time.
+			}
+			h.rebuild()
+			if h.restoreEtcd != nil {
+				h.advance(time.Microsecond) // Likewise: the new workflow loads the record before a restore can replace it.
 			}
 		default:
 			h.withAnswer(when, func() { act(h) })
@@ -173,30 +182,39 @@ func scriptWorker(t *rapid.T, h *harness) {
 		}
 	}
 	script(contract.FetchActivity, succeeds, succeeds, sourceIsDown, isLost)
+	h.changes = pick(t, "planned changes", contract.Counts{Update: 1}, contract.Counts{Create: 1}, contract.Counts{Delete: 1})
+	script(contract.Plan.Activity(), succeeds, succeeds, failsEarly, isLost)
+	script(contract.Preview.Activity(), succeeds, succeeds, failsEarly, isLost)
 	script(applyActivity, runs...)
 	script(destroyActivity, runs...)
 	script(resolveActivity, succeeds.leaving(), fails, isLost)
 }
 
-// endFaults ends every fault and removes every reason to wait, and gives the workflow time.
+// endFaults ends every fault, approves what needs it, and gives the workflow time. Preview and the approval policy stay
+// as they were drawn.
 func (h *harness) endFaults() {
 	clear(h.scripted)
 	clear(h.beforeAnswer)
 	h.latency, h.statusRefusal = 20*time.Millisecond, nil
 	h.edit(peers(), needs(), func(d *contract.Desired) {
 		d.Problem, d.Policy.Suspend = nil, false
-		d.Policy.Approval, d.Policy.DriftInterval, d.Policy.Health = "", 0, contract.HealthPolicy{}
+		d.Policy.DriftInterval, d.Policy.Health = 0, contract.HealthPolicy{}
 		if d.Deletion != nil {
 			d.Deletion.Dependents = nil
 		}
 	})
 	h.advance(time.Hour)
-	if plan := h.record.Plan; plan != nil {
-		h.signal(contract.ApproveSignal, plan.ID) // A restore has made it wait.
+	if h.wentBack {
+		h.observe() // The controller's sweep sends the object again when the status differs from the workflow's memo.
 		h.advance(time.Hour)
 	}
 	if h.record.Status.Reason == contract.ReasonCancelled {
 		h.signal(contract.RetrySignal, nil)
+		h.advance(time.Hour)
+	}
+	// An approved plan may be of an older revision, after which the newest is planned and approved on its own.
+	for i := 0; i < 2 && h.record.Plan != nil; i++ {
+		h.signal(contract.ApproveSignal, h.record.Plan.ID)
 		h.advance(time.Hour)
 	}
 }
@@ -209,7 +227,9 @@ func TestAnyOrderConvergesOnceFaultsStop(t *testing.T) {
 			h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 			require.Equal(t, h.object.Generation, h.record.Generation)
 			require.Equal(t, h.object.Change, h.record.Reconciled.Change)
-			require.Equal(t, h.object.Change, h.record.Deployed.Change)
+			if !h.object.Policy.Preview {
+				require.Equal(t, h.object.Change, h.record.Deployed.Change)
+			}
 			require.Nil(t, h.record.Current)
 			h.requireIdle()
 

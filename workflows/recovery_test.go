@@ -15,10 +15,9 @@ func migrated(t *testing.T) *harness {
 	h := newHarness(t)
 	h.cloud[stack("dev")] = true
 	h.record = contract.Record{
-		Deployed:   &contract.Deployment{Fetched: contract.Fetched{Identity: contract.Identity{Project: "project"}}, Confirmed: true},
-		Reconciled: &contract.Reconciled{Change: contract.Change{Generation: 1, Revision: "r1"}, RanAt: epoch},
-		Status:     contract.Status{Phase: contract.PhaseReady, Reason: contract.ReasonUpToDate, Since: epoch},
+		Deployed: &contract.Deployment{Fetched: contract.Fetched{Identity: contract.Identity{Project: "project"}}, Confirmed: true},
 	}
+	h.record.InheritSuccess(contract.Change{Generation: 1, Revision: "r1"}, epoch)
 	return h
 }
 

@@ -28,17 +28,17 @@ import (
 	"holdfast.dev/holdfast/workflows"
 )
 
-// fleet is the controller's side of a run.
+// fleet is the controller's side of a rollout.
 type fleet struct {
-	t   *testing.T
-	run holdfastv1.StackRollout
-	env *testsuite.TestWorkflowEnvironment
-	// failing holds the positions of the targets whose update fails.
+	t      *testing.T
+	object holdfastv1.StackRollout
+	env    *testsuite.TestWorkflowEnvironment
+	// failing has the positions of the targets whose update fails.
 	failing map[int]bool
-	// sickening holds those that succeed, and fail once the second stage waits.
-	sickening map[int]bool
+	// failingLater has the positions of the targets that succeed, and then fail once the second stage waits.
+	failingLater map[int]bool
 
-	released, returned []int
+	promoted, returned []int
 	// calls and payload are of the present execution, and the rest the largest seen.
 	calls, payload                                                  int
 	mostCalls, mostPayload, largestStatus, mostInFlight, executions int
@@ -57,9 +57,9 @@ func newFleet(t *testing.T, targets int, needs map[int]int, stages ...holdfastv1
 		}
 		candidates = append(candidates, candidate)
 	}
-	f := &fleet{t: t, run: holdfastv1.StackRollout{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "run", UID: "uid"}}}
+	f := &fleet{t: t, object: holdfastv1.StackRollout{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "run", UID: "uid"}}}
 	var problem *contract.Problem
-	f.run.Status.Stages, problem = rollout.Arrange(holdfastv1.RolloutStrategySpec{Stages: stages}, candidates)
+	f.object.Status.Stages, problem = rollout.Arrange(holdfastv1.RolloutStrategySpec{Stages: stages}, candidates)
 	require.Nil(t, problem)
 	return f
 }
@@ -72,38 +72,38 @@ func (f *fleet) count(bytes int) {
 }
 
 func (f *fleet) load(contract.ObjectRef) (contract.Rollout, error) {
-	loaded := rollout.Read(&f.run)
+	loaded := rollout.Read(&f.object)
 	f.count(size(loaded))
-	f.largestStatus = max(f.largestStatus, size(f.run))
+	f.largestStatus = max(f.largestStatus, size(f.object))
 	return loaded, nil
 }
 
-func (f *fleet) freeze(request contract.PinRequest) ([]contract.Pinned, error) {
-	frozen := slices.Repeat([]contract.Pinned{{Revision: "main@sha256:" + strings.Repeat("0", 64), Summary: strings.Repeat("why ", 100)}}, len(request.Targets))
-	f.count(size(request) + size(frozen))
-	return frozen, nil
+func (f *fleet) pin(request contract.PinRequest) ([]contract.Pinned, error) {
+	pinned := slices.Repeat([]contract.Pinned{{Revision: "main@sha256:" + strings.Repeat("0", 64), Summary: strings.Repeat("why ", 100)}}, len(request.Targets))
+	f.count(size(request) + size(pinned))
+	return pinned, nil
 }
 
 // advance ends a target's update or rollback a minute after it began.
 func (f *fleet) advance(update contract.RolloutUpdate) (contract.RolloutView, error) {
-	assert.Equal(f.t, f.run.Status.Step, update.After)
+	assert.Equal(f.t, f.object.Status.Step, update.After)
 	if update.Step != "" {
-		rollout.Apply(&f.run.Status, update, f.env.Now())
+		rollout.Apply(&f.object.Status, update, f.env.Now())
 	}
 	for _, target := range update.Targets {
 		switch target.Phase {
 		case contract.TargetUpdating:
-			f.released = append(f.released, target.Index)
+			f.promoted = append(f.promoted, target.Index)
 		case contract.TargetRollingBack:
 			f.returned = append(f.returned, target.Index)
 		default:
 		}
 	}
 
-	view := contract.RolloutView{Running: true, RollBack: f.run.Spec.OnFailure == holdfastv1.RollbackOnFailure}
+	view := contract.RolloutView{Running: true, RollBack: f.object.Spec.OnFailure == holdfastv1.RollbackOnFailure}
 	inFlight := 0
-	for i, target := range rollout.Targets(&f.run.Status) {
-		if f.sickening[i] && target.Phase == "Succeeded" && f.run.Status.Stages[1].Phase == string(contract.StageWaiting) {
+	for i, target := range rollout.Targets(&f.object.Status) {
+		if f.failingLater[i] && target.Phase == "Succeeded" && f.object.Status.Stages[1].Phase == string(contract.StageWaiting) {
 			view.Ended = append(view.Ended, contract.TargetUpdate{Index: i, Phase: contract.TargetFailed})
 		}
 		end, working := map[string]contract.TargetPhase{"Updating": contract.TargetSucceeded, "RollingBack": contract.TargetRolledBack}[target.Phase]
@@ -124,7 +124,7 @@ func (f *fleet) advance(update contract.RolloutUpdate) (contract.RolloutView, er
 
 // complete runs one execution after another, as continuing as new would.
 func (f *fleet) complete() {
-	for now := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC); !rollout.Ended(&f.run); now = f.env.Now() {
+	for now := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC); !rollout.Ended(&f.object); now = f.env.Now() {
 		suite := testsuite.WorkflowTestSuite{}
 		suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 		f.env, f.calls, f.payload, f.executions = suite.NewTestWorkflowEnvironment(), 0, 0, f.executions+1
@@ -133,7 +133,7 @@ func (f *fleet) complete() {
 		f.env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: harness.Patience})
 		workflows.Register(f.env)
 		f.env.RegisterActivityWithOptions(f.load, activity.RegisterOptions{Name: contract.LoadRolloutActivity})
-		f.env.RegisterActivityWithOptions(f.freeze, activity.RegisterOptions{Name: contract.PinTargetsActivity})
+		f.env.RegisterActivityWithOptions(f.pin, activity.RegisterOptions{Name: contract.PinTargetsActivity})
 		f.env.RegisterActivityWithOptions(f.advance, activity.RegisterOptions{Name: contract.AdvanceRolloutActivity})
 		var tick func()
 		tick = func() {
@@ -142,7 +142,7 @@ func (f *fleet) complete() {
 		}
 		f.env.RegisterDelayedCallback(tick, time.Minute)
 
-		f.env.ExecuteWorkflow(contract.RolloutWorkflow, rollout.Ref(&f.run))
+		f.env.ExecuteWorkflow(contract.RolloutWorkflow, rollout.Ref(&f.object))
 		if err := f.env.GetWorkflowError(); !workflow.IsContinueAsNewError(err) {
 			require.NoError(f.t, err)
 		}
@@ -157,11 +157,11 @@ func TestAThousandTargetsStayWithinLimits(t *testing.T) {
 	f := newFleet(t, rollout.MaxTargets, nil, harness.Stage("a", 1), soaked, all)
 	f.complete()
 
-	assert.Equal(t, "1000 of 1000 stacks have their change.", f.run.Status.Message)
-	assert.Len(t, f.released, 1000)
-	assert.True(t, slices.IsSorted(f.released))
+	assert.Equal(t, "1000 of 1000 stacks have their change.", f.object.Status.Message)
+	assert.Len(t, f.promoted, 1000)
+	assert.True(t, slices.IsSorted(f.promoted))
 	assert.Equal(t, 333, f.mostInFlight)
-	stages := f.run.Status.Stages
+	stages := f.object.Status.Stages
 	assert.GreaterOrEqual(t, stages[2].StartTime.Sub(stages[1].Gates[0].OpenedAt.Time), 2*time.Hour)
 
 	// A call, with the signal and timer before it, is at most a dozen events. Temporal warns
@@ -176,11 +176,11 @@ func TestRollbackUndoesDependentsFirst(t *testing.T) {
 	second := harness.Stage("b", 3)
 	second.ToleratedFailures = 1
 	f := newFleet(t, 9, map[int]int{0: 2}, harness.Stage("a", 3), second, harness.Stage("c", 3))
-	f.run.Spec.OnFailure, f.failing = holdfastv1.RollbackOnFailure, map[int]bool{3: true, 5: true}
+	f.object.Spec.OnFailure, f.failing = holdfastv1.RollbackOnFailure, map[int]bool{3: true, 5: true}
 	f.complete()
 
-	assert.Equal(t, "Failed", f.run.Status.Phase)
-	assert.Equal(t, []int{1, 2, 0, 3, 4, 5}, f.released)
+	assert.Equal(t, "Failed", f.object.Status.Phase)
+	assert.Equal(t, []int{1, 2, 0, 3, 4, 5}, f.promoted)
 	assert.Equal(t, []int{5, 4, 3, 1, 0, 2}, f.returned)
 }
 
@@ -191,8 +191,8 @@ func TestToleratedFailureKeepsOnlyItsDependentsBack(t *testing.T) {
 	f.failing = map[int]bool{0: true}
 	f.complete()
 
-	assert.Equal(t, "Succeeded", f.run.Status.Phase)
-	assert.Equal(t, []int{0, 2}, f.released)
+	assert.Equal(t, "Succeeded", f.object.Status.Phase)
+	assert.Equal(t, []int{0, 2}, f.promoted)
 	assert.Empty(t, f.returned)
 }
 
@@ -200,11 +200,11 @@ func TestLateFailureIsThatOfItsOwnStage(t *testing.T) {
 	production := harness.Stage("production", 1)
 	production.BeforeStageTasks = []holdfastv1.StageTask{{Type: holdfastv1.ApprovalTask}}
 	f := newFleet(t, 2, nil, harness.Stage("canary", 1), production)
-	f.sickening = map[int]bool{0: true}
+	f.failingLater = map[int]bool{0: true}
 	f.complete()
 
-	status := f.run.Status
+	status := f.object.Status
 	assert.Equal(t, []string{"Failed", "Failed", "Skipped"}, []string{status.Phase, status.Stages[0].Phase, status.Stages[1].Phase})
 	assert.Contains(t, status.Failure, "The stage canary")
-	assert.Equal(t, []int{0}, f.released)
+	assert.Equal(t, []int{0}, f.promoted)
 }
