@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the CloudFormationStack kind. It accepts the manifests of the
+// Package v1alpha1 contains the CloudFormationStack kind. It accepts the manifests of the
 // CloudFormation controller for Flux unchanged.
 //
 // +kubebuilder:object:generate=true

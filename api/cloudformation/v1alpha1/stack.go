@@ -52,7 +52,7 @@ type CloudFormationStackSpec struct {
 
 	// Interval is the time between checks that the stack still is as the template says.
 	Interval holdfastv1.Duration `json:"interval"`
-	// PollInterval is the time between looks at an operation that AWS is carrying out.
+	// PollInterval is the time between polls of an operation that AWS is carrying out.
 	// +kubebuilder:default="5s"
 	PollInterval holdfastv1.Duration `json:"pollInterval,omitempty"`
 	// RetryInterval is the first wait after a failure. The default is interval.
@@ -60,7 +60,7 @@ type CloudFormationStackSpec struct {
 
 	// StackParameters are the template's parameters.
 	StackParameters []StackParameter `json:"stackParameters,omitempty"`
-	// StackTags are added to the administrator's tags, and beat them.
+	// StackTags are added to the administrator's tags, and override them.
 	StackTags []StackTag `json:"stackTags,omitempty"`
 	// DestroyStackOnDeletion deletes the stack when the object is deleted.
 	// +kubebuilder:default=false
@@ -68,14 +68,14 @@ type CloudFormationStackSpec struct {
 	// DependsOn names objects that deploy before this one and are destroyed after it.
 	DependsOn []holdfastv1.Dependency `json:"dependsOn,omitempty"`
 
-	// Region beats that of the credentials, and the administrator's.
+	// Region overrides the region of the credentials, and the administrator's default.
 	Region string `json:"region,omitempty"`
 	// CredentialsSecretRef names a Secret of AWS_* variables. Without it, runs use the
-	// worker's own identity, where the administrator allows that.
+	// worker's own AWS credentials, where the administrator allows that.
 	CredentialsSecretRef *corev1.LocalObjectReference `json:"credentialsSecretRef,omitempty"`
 	// RoleARN is a role that runs assume with those credentials.
 	RoleARN string `json:"roleARN,omitempty"`
-	// TemplateBucket takes a template of over 51,200 bytes. It beats the administrator's.
+	// TemplateBucket takes a template of over 51,200 bytes. It overrides the administrator's default.
 	TemplateBucket string `json:"templateBucket,omitempty"`
 
 	holdfastv1.LifecycleSpec `json:",inline"`
@@ -85,7 +85,7 @@ type CloudFormationStackSpec struct {
 type StackParameter struct {
 	Key   string `json:"key"`
 	Value string `json:"value,omitempty"`
-	// ValueFrom takes the value from secretKeyRef or configMapKeyRef. A Secret's is masked everywhere.
+	// ValueFrom takes the value from secretKeyRef or configMapKeyRef. A Secret's value is masked everywhere.
 	ValueFrom *ParameterSource `json:"valueFrom,omitempty"`
 }
 

@@ -4,24 +4,25 @@ package v1alpha1
 const (
 	// CancelAnnotation stops the run in flight.
 	CancelAnnotation = "holdfast.dev/cancel"
-	// ForceFinalizeAnnotation releases an object that is being deleted without
+	// ForceFinalizeAnnotation finalizes an object that is being deleted without
 	// waiting for its destroy. A value set before the deletion began is ignored.
 	ForceFinalizeAnnotation = "holdfast.dev/force-finalize"
-	// ApproveAnnotation approves the pending plan whose whole id it holds.
+	// ApproveAnnotation approves the pending plan. Its value is the plan's whole id.
 	ApproveAnnotation = "holdfast.dev/approve"
-	// UnlockAnnotation overrides a lock. Its value is an UnlockRequest as JSON; any
-	// other stands for the lock that the object's condition names at the time.
+	// UnlockAnnotation overrides a lock. Its value is an UnlockRequest as JSON. Any
+	// other value stands for the lock that the object's condition names at the time.
 	UnlockAnnotation = "holdfast.dev/unlock"
 	// ResolveAnnotation settles interrupted creates. Its value is a
 	// ResolveRequest as JSON.
 	ResolveAnnotation = "holdfast.dev/resolve"
 	// DestroyRevisionAnnotation lets the destroy of an object whose deployed source is
-	// not wholly retained use the source's present revision, which it must name.
+	// not wholly retained use the source's present revision. Its value is that revision.
 	DestroyRevisionAnnotation = "holdfast.dev/destroy-revision"
-	// DestroyInputsAnnotation, with the value CurrentInputs, has a destroy read all of its Secrets and ConfigMaps again, and
-	// go ahead whatever it finds with them. It is for an object whose deletion has begun, or an OrphanRecord.
+	// DestroyInputsAnnotation, with the value CurrentInputs, makes a destroy read all of its Secrets and ConfigMaps
+	// again, and go ahead even if some resources are not found with them. It is for an object whose deletion has
+	// begun, or for an OrphanRecord.
 	DestroyInputsAnnotation = "holdfast.dev/destroy-inputs"
-	// TakeOverAnnotation lets an object take a stack that another namespace had, which it must name.
+	// TakeOverAnnotation lets an object take over a stack that another namespace had. Its value is that namespace.
 	TakeOverAnnotation = "holdfast.dev/take-over"
 	// DestroyAnnotation, on an OrphanRecord, finishes the destroy.
 	DestroyAnnotation = "holdfast.dev/destroy"

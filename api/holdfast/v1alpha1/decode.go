@@ -9,7 +9,7 @@ import "holdfast.dev/holdfast/internal/lenient"
 type Undecoded struct {
 	// Spec names the first value outside the status that does not fit its field or is too large, and says why.
 	Spec string
-	// Status does so for the status.
+	// Status names the first such value in the status.
 	Status string
 }
 

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds Holdfast's own kinds, and the spec and status fields
+// Package v1alpha1 contains Holdfast's own kinds, and the spec and status fields
 // that it adds to every kind it serves.
 //
 // +kubebuilder:object:generate=true

@@ -42,7 +42,7 @@ type KindName string
 
 // Dependency names an object that deploys before another and is destroyed after it.
 type Dependency struct {
-	// Kind is the dependent's own by default.
+	// Kind defaults to the kind of the object that depends on this one.
 	// +optional
 	Kind KindName `json:"kind,omitempty"`
 	Name string   `json:"name"`
@@ -74,7 +74,7 @@ type LifecycleSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 
 	// FinalizeTimeout is how long a deletion may take before the object is
-	// released with an OrphanRecord: a duration, or Never. The default is 24h.
+	// finalized with an OrphanRecord: a duration, or Never. The default is 24h.
 	// +kubebuilder:validation:Pattern=`^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$`
 	// +optional
 	FinalizeTimeout Duration `json:"finalizeTimeout,omitempty"`
@@ -96,7 +96,7 @@ type LifecycleSpec struct {
 	// +optional
 	OnInterruptedCreate InterruptedCreatePolicy `json:"onInterruptedCreate,omitempty"`
 
-	// RequireApproval holds a change until its plan is approved: Never (the
+	// RequireApproval says which plans wait for approval: Never (the
 	// default), Always, or Destructive for plans that delete or replace.
 	// +optional
 	RequireApproval ApprovalPolicy `json:"requireApproval,omitempty"`
@@ -125,27 +125,27 @@ type LifecycleSpec struct {
 	// +optional
 	WorkerPool string `json:"workerPool,omitempty"`
 
-	// Rollout holds every new revision or input until a StackRollout releases it.
+	// Rollout holds every new revision or input until a StackRollout promotes it.
 	// +optional
 	Rollout *RolloutOptIn `json:"rollout,omitempty"`
 }
 
-// RolloutOptIn lets the StackRollouts of a stack's namespace release its changes.
+// RolloutOptIn lets the StackRollouts of an object's namespace promote its changes.
 type RolloutOptIn struct {
-	// From names one more namespace whose runs may.
+	// From names one more namespace whose rollouts may promote the object's changes.
 	// +optional
 	From string `json:"from,omitempty"`
 }
 
-// ReleaseStatus says what a stack that has opted in to rollouts may run.
+// ReleaseStatus describes the change that a rollout has promoted, which is the one that the object may run.
 type ReleaseStatus struct {
-	// Revision is that of the change that it may run.
+	// Revision is the source revision of the promoted change.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// By is the namespace and name of the run that released it.
+	// By is the namespace and name of the rollout that promoted the change.
 	// +optional
 	By string `json:"by,omitempty"`
-	// Record is the operator's own. Its content is not an API.
+	// Record is what the operator remembers of the object's promotions. Its content is not an API.
 	Record apiextensionsv1.JSON `json:"record"`
 }
 
@@ -159,7 +159,7 @@ type LifecycleStatus struct {
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 
-	// Progress says how far the run in flight has got. The more runs there are, the later it is.
+	// Progress says how far the run in flight has got. It is updated less often when many runs are in flight.
 	// +optional
 	Progress *Progress `json:"progress,omitempty"`
 
@@ -167,7 +167,7 @@ type LifecycleStatus struct {
 	// +optional
 	InterruptedCreates []InterruptedCreate `json:"interruptedCreates,omitempty"`
 
-	// History holds the last few runs, newest first.
+	// History lists the last few runs, newest first.
 	// +optional
 	History []Run `json:"history,omitempty"`
 
@@ -180,11 +180,11 @@ type LifecycleStatus struct {
 	// +optional
 	IgnoredForceFinalize string `json:"ignoredForceFinalize,omitempty"`
 
-	// Released is set while spec.rollout is.
+	// Released describes the change that a rollout last promoted. It is present while spec.rollout is set.
 	// +optional
 	Released *ReleaseStatus `json:"released,omitempty"`
 
-	// Lifecycle is the operator's own record, from which it rebuilds the object's
+	// Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
 	// workflow. Its content is not an API.
 	// +optional
 	Lifecycle *apiextensionsv1.JSON `json:"lifecycle,omitempty"`
@@ -207,11 +207,11 @@ type InterruptedCreate struct {
 	Resource string `json:"resource"`
 	// +optional
 	Type string `json:"type,omitempty"`
-	// Progress is how far it is known to have got, where the engine tells: Planned,
+	// Progress is how far the create is known to have got, where the engine tells: Planned,
 	// Started or Completed.
 	// +optional
 	Progress string `json:"progress,omitempty"`
-	// ID is the cloud's id of one that completed.
+	// ID is the cloud's id of the resource, if the create completed.
 	// +optional
 	ID string `json:"id,omitempty"`
 }
@@ -227,7 +227,7 @@ type Run struct {
 	Revision string `json:"revision,omitempty"`
 	// +optional
 	Generation int64 `json:"generation,omitempty"`
-	// Message holds the counts of a run that succeeded, or the error of one that did not.
+	// Message has the counts of a run that succeeded, or the error of one that did not.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// +optional
@@ -238,13 +238,13 @@ type Run struct {
 
 // Progress is how far a run has got.
 type Progress struct {
-	// Stage is what it is busy with.
+	// Stage is what the run is busy with.
 	// +optional
 	Stage string `json:"stage,omitempty"`
 	// Done counts the resource steps that have ended.
 	// +optional
 	Done int `json:"done,omitempty"`
-	// Active lists some of those under way.
+	// Active lists some of the resource steps that are under way.
 	// +optional
 	Active []string `json:"active,omitempty"`
 }
@@ -255,7 +255,7 @@ const (
 	DriftedCondition = "Drifted"
 	// HealthyCondition is present once the health checks have run.
 	HealthyCondition = "Healthy"
-	// OutputsOmittedCondition is present while the status cannot hold the outputs.
+	// OutputsOmittedCondition is present while the outputs are too large for the status.
 	OutputsOmittedCondition = "OutputsOmitted"
 	// StateBehindCondition is present while a state that was restored may lack resources that exist.
 	StateBehindCondition = "StateBehind"

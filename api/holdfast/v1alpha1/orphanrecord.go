@@ -31,24 +31,24 @@ type OrphanRecord struct {
 
 // OrphanRecordSpec describes what was left.
 type OrphanRecordSpec struct {
-	// Object deployed the resources.
+	// Object is the object that deployed the resources.
 	Object ObjectReference `json:"object"`
-	// Identity says where their state is.
+	// Identity says where the state of the resources is.
 	Identity Identity `json:"identity"`
 	// Revision is the source revision that was last deployed.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Reason says in one word why they were left.
+	// Reason says in one word why the resources were left.
 	Reason string `json:"reason"`
-	// Message says so in full, with the last error if there was one.
+	// Message gives the reason in full, with the last error if there was one.
 	Message string `json:"message"`
 	// InterruptedCreates are not in the state, so no destroy removes them.
 	// +optional
 	InterruptedCreates []InterruptedCreate `json:"interruptedCreates,omitempty"`
-	// StateCopy names the Secret, beside the record, in which a copy of the state begins.
+	// StateCopy names the Secret, in this namespace, that has a copy of the state, or the first part of a large one.
 	// +optional
 	StateCopy string `json:"stateCopy,omitempty"`
-	// Deployment is the operator's own record of what to destroy. Its content is not an API.
+	// Deployment tells the operator what to destroy. Its content is not an API.
 	Deployment apiextensionsv1.JSON `json:"deployment"`
 }
 
@@ -60,13 +60,13 @@ type ObjectReference struct {
 	UID       string `json:"uid"`
 }
 
-// OrphanRecordStatus tells of the last destroy that did not finish the job. One
-// that does deletes the record.
+// OrphanRecordStatus tells of the last destroy that was refused or failed. A destroy
+// that succeeds deletes the OrphanRecord.
 type OrphanRecordStatus struct {
 	// HandledRequest is the value of the destroy annotation that was last acted on.
 	// +optional
 	HandledRequest string `json:"handledRequest,omitempty"`
-	// Message says why that destroy was refused or failed, or what one would lack.
+	// Message says why that destroy was refused or failed, or what a destroy would lack.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -43,30 +43,32 @@ type StageSpec struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]+$`
 	Name string `json:"name"`
-	// LabelSelector picks the stage's stacks from the run's. Empty picks all, and absent none.
+	// LabelSelector picks the stage's targets from those of the rollout. Empty picks all, and absent none.
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
-	// SortingLabelKey names a label whose whole number orders the stage. Stacks that lack it come last, and ties go by name.
+	// SortingLabelKey names a label whose whole number orders the stage's targets.
+	// Targets that lack it come last, and ties go by name.
 	SortingLabelKey string `json:"sortingLabelKey,omitempty"`
-	// MaxConcurrency is how many stacks update at once: a number, or a percentage of the stage, rounded down to at least one.
+	// MaxConcurrency is how many targets update at once: a number, or a percentage of the stage,
+	// rounded down to at least one.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^(100|[1-9][0-9]?)%$`
 	// +kubebuilder:validation:XValidation:rule="type(self) != int || self >= 1",message="must be at least 1"
 	MaxConcurrency *intstr.IntOrString `json:"maxConcurrency,omitempty"`
-	// ToleratedFailures is how many of the stage's stacks may fail without failing the run.
+	// ToleratedFailures is how many of the stage's targets may fail without failing the rollout.
 	// +kubebuilder:validation:Minimum=0
 	ToleratedFailures int32 `json:"toleratedFailures,omitempty"`
-	// StuckAfter is how long a stack may take before the run says that it is stuck. The default is 1h.
+	// StuckAfter is how long a target may take before the rollout says that it is stuck. The default is 1h.
 	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be longer than zero"
 	StuckAfter Duration `json:"stuckAfter,omitempty"`
-	// BeforeStageTasks must all pass before the stage's first stack is released.
+	// BeforeStageTasks must all pass before the stage promotes its first change.
 	// +kubebuilder:validation:MaxItems=2
 	// +listType=map
 	// +listMapKey=type
 	BeforeStageTasks []StageTask `json:"beforeStageTasks,omitempty"`
-	// AfterStageTasks begin when its last is done, and must all pass before the next stage.
+	// AfterStageTasks begin when the stage's last target is done, and must all pass before the next stage.
 	// +kubebuilder:validation:MaxItems=2
 	// +listType=map
 	// +listMapKey=type
@@ -84,7 +86,7 @@ const (
 	TimedWaitTask StageTaskType = "TimedWait"
 )
 
-// StageTask is a gate.
+// StageTask is a gate: a timed wait or an approval.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.waitTime) == (self.type == 'TimedWait')",message="a TimedWait needs waitTime, and an Approval takes none"
 type StageTask struct {

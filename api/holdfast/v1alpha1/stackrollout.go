@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// StackRollout is one run of a RolloutStrategy: it releases, stage by stage, the change that
-// each selected stack was holding when the run began.
+// StackRollout follows a RolloutStrategy once. It promotes, stage by stage, the change that
+// was held for each selected object when the rollout began.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -38,19 +38,19 @@ type StackRolloutList struct {
 	Items []StackRollout `json:"items"`
 }
 
-// RolloutState is what a run is told to do.
+// RolloutState is what a rollout is told to do.
 //
 // +kubebuilder:validation:Enum=Initialize;Run;Stop
 type RolloutState string
 
-// The states of a run.
+// The states of a rollout.
 const (
 	InitializeRollout RolloutState = "Initialize"
 	RunRollout        RolloutState = "Run"
 	StopRollout       RolloutState = "Stop"
 )
 
-// FailurePolicy says what follows when a run fails.
+// FailurePolicy says what follows when a rollout fails.
 //
 // +kubebuilder:validation:Enum=Stop;Rollback
 type FailurePolicy string
@@ -63,22 +63,22 @@ const (
 
 // StackRolloutSpec says what to roll out, and how.
 type StackRolloutSpec struct {
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; start another run"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; start another rollout"
 	StrategyRef StrategyReference `json:"strategyRef"`
-	// Selector picks the stacks, of any kind, from those that accept this namespace's runs.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; start another run"
+	// Selector picks the targets from the objects, of any kind, that accept this namespace's rollouts.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; start another rollout"
 	Selector metav1.LabelSelector `json:"selector"`
-	// State is Initialize to freeze the changes for review, Run to release them, or Stop to release no more.
+	// State is Initialize to pin the changes for review, Run to promote them, or Stop to promote no more.
 	// +kubebuilder:default=Initialize
-	// +kubebuilder:validation:XValidation:rule="self != 'Stop' || oldSelf.orValue('Initialize') != 'Initialize'",optionalOldSelf=true,message="only a run that has been set to Run can be stopped"
-	// +kubebuilder:validation:XValidation:rule="self != 'Initialize' || oldSelf == 'Initialize'",message="a run cannot go back to Initialize"
+	// +kubebuilder:validation:XValidation:rule="self != 'Stop' || oldSelf.orValue('Initialize') != 'Initialize'",optionalOldSelf=true,message="only a rollout that has been set to Run can be stopped"
+	// +kubebuilder:validation:XValidation:rule="self != 'Initialize' || oldSelf == 'Initialize'",message="a rollout cannot go back to Initialize"
 	State RolloutState `json:"state,omitempty"`
-	// OnFailure is Stop, or Rollback to return the stacks that were touched to what they last ran successfully.
+	// OnFailure is Stop, or Rollback to return the promoted targets to what they last ran successfully.
 	// +kubebuilder:default=Stop
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 }
 
-// StrategyReference names a RolloutStrategy in the run's namespace.
+// StrategyReference names a RolloutStrategy in the rollout's namespace.
 type StrategyReference struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
@@ -93,7 +93,7 @@ const (
 	SucceededCondition   = "Succeeded"
 )
 
-// StackRolloutStatus is all that a run knows. Its workflow is rebuilt from it.
+// StackRolloutStatus is all that a rollout knows. A lost workflow is rebuilt from this status.
 type StackRolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +listType=map
@@ -103,18 +103,18 @@ type StackRolloutStatus struct {
 	// Phase is Initializing, Initialized, Progressing, Waiting, Stuck, Stopping, Stopped,
 	// RollingBack, Succeeded, Failed or InitializationFailed.
 	Phase string `json:"phase,omitempty"`
-	// Message says what the run is doing or waiting for, and Since when that phase began.
+	// Message says what the rollout is doing or waiting for, and Since when that phase began.
 	Message string       `json:"message,omitempty"`
 	Since   *metav1.Time `json:"since,omitempty"`
-	// Failure is why the run has failed, from the moment that it did.
+	// Failure says why the rollout has failed. It is set at once, before any rollback.
 	Failure string `json:"failure,omitempty"`
-	// Stages are the frozen strategy, with the targets in their order.
+	// Stages are the strategy as it was pinned, with the targets in their order.
 	Stages []StageStatus `json:"stages,omitempty"`
 	// Step is the operator's own name for the last update. It is not an API.
 	Step string `json:"step,omitempty"`
 }
 
-// StageStatus is one stage of a run.
+// StageStatus is one stage of a rollout.
 type StageStatus struct {
 	Name string `json:"name"`
 	// Phase is Pending, Waiting, Updating, Succeeded, Failed or Skipped.
@@ -141,26 +141,26 @@ type GateStatus struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}(\.[0-9]{1,9})?(ns|µs|ms|s))?$`
 	WaitTime metav1.Duration `json:"waitTime,omitzero,omitempty"`
-	// OpenedAt is when the run reached it.
+	// OpenedAt is when the rollout reached the gate.
 	OpenedAt *metav1.Time `json:"openedAt,omitempty"`
 	PassedAt *metav1.Time `json:"passedAt,omitempty"`
-	// Approval and ApprovalUID are those of the StageApproval that the run has made.
+	// Approval and ApprovalUID are those of the StageApproval that the rollout has created.
 	Approval    string    `json:"approval,omitempty"`
 	ApprovalUID types.UID `json:"approvalUID,omitempty"`
 }
 
-// TargetStatus is one stack of a run.
+// TargetStatus is one object that a rollout updates.
 type TargetStatus struct {
 	ObjectReference `json:",inline"`
 
 	// Phase is Selected, Pending, Updating, Succeeded, Failed, Skipped, RollingBack, RolledBack,
 	// RollbackFailed or LeftInPlace.
 	Phase string `json:"phase"`
-	// Revision is that of the frozen change.
+	// Revision is the source revision of the pinned change.
 	Revision string `json:"revision,omitempty"`
 	// Message says what the change is, and later what has become of it.
 	Message   string       `json:"message,omitempty"`
 	StartTime *metav1.Time `json:"startTime,omitempty"`
-	// Needs are its prerequisites, by their position among all the run's targets. It is not an API.
+	// Needs are the target's prerequisites, by their position among all the rollout's targets. It is not an API.
 	Needs []int `json:"needs,omitempty"`
 }

@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// StageApproval is a StackRollout's request to pass one gate. The run makes it, heeds no
-// other of its name, and takes it along when it is deleted.
+// StageApproval is a StackRollout's request to pass one gate. The rollout creates it, and ignores
+// one of the same name that anyone else has created. It is deleted with the rollout.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=holdfast
@@ -56,7 +56,7 @@ const (
 	AfterStage  GateSide = "After"
 )
 
-// StageApprovalSpec names the gate, and holds the answer.
+// StageApprovalSpec names the gate, and has the decision.
 //
 // +kubebuilder:validation:XValidation:rule="self.rollout == oldSelf.rollout && self.rolloutUID == oldSelf.rolloutUID && self.stage == oldSelf.stage && self.when == oldSelf.when",message="only decision and comment can be set"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.decision) || has(self.decision) && self.decision == oldSelf.decision",message="a decision is final"
@@ -66,9 +66,9 @@ type StageApprovalSpec struct {
 	Stage      string    `json:"stage"`
 	When       GateSide  `json:"when"`
 
-	// Decision, once given, is final. Rejected fails the run.
+	// Decision, once given, is final. Rejected fails the rollout.
 	Decision Decision `json:"decision,omitempty"`
-	// Comment says why.
+	// Comment gives the reason for the decision.
 	// +kubebuilder:validation:MaxLength=512
 	Comment string `json:"comment,omitempty"`
 }

@@ -17,13 +17,14 @@ type Plan struct {
 	// Pending is the id to approve.
 	// +optional
 	Pending string `json:"pending,omitempty"`
-	// Summary counts what it would do.
+	// Summary counts what the plan would do.
 	// +optional
 	Summary *PlanSummary `json:"summary,omitempty"`
 	// Revision is the source revision that was planned.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// ConfigMap holds its addresses and actions under the key "plan". The Secret of the same name has its values too.
+	// ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+	// The Secret of the same name has the plan's values too.
 	// +optional
 	ConfigMap string `json:"configMap,omitempty"`
 	// LastApplied is the id of the last plan that changed something. Only a Terraform has it.
@@ -82,7 +83,7 @@ type DriftDetection struct {
 	Mode DriftMode `json:"mode,omitempty"`
 }
 
-// OutputsSecret describes the Secret that holds the outputs: strings as they are,
+// OutputsSecret describes the Secret that the outputs are written to: strings as they are,
 // and all else as JSON.
 type OutputsSecret struct {
 	Name string `json:"name"`

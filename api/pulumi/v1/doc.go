@@ -1,4 +1,4 @@
-// Package v1 holds the Stack and Program kinds. It accepts the manifests of the
+// Package v1 contains the Stack and Program kinds. It accepts the manifests of the
 // Pulumi Kubernetes Operator unchanged.
 //
 // +kubebuilder:object:generate=true

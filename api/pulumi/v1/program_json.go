@@ -9,7 +9,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// Extra holds the keys of a Program's object that its Go type has no field for, or whose value
+// Extra contains the keys of a Program's object that its Go type has no field for, or whose value
 // does not fit that field, such as an expression in place of a list. A key here overrides the field.
 type Extra map[string]apiextensionsv1.JSON
 

@@ -13,13 +13,13 @@ type GitSource struct {
 	// Shallow fetches no history.
 	Shallow bool `json:"shallow,omitempty"`
 	// GitAuthSecret names a Secret with the keys sshPrivateKey (and password and
-	// known_hosts), accessToken, or username and password. It beats gitAuth.
+	// known_hosts), accessToken, or username and password. It overrides gitAuth.
 	GitAuthSecret string `json:"gitAuthSecret,omitempty"`
-	// GitAuth holds the repository's credentials.
+	// GitAuth contains the repository's credentials.
 	GitAuth *GitAuthConfig `json:"gitAuth,omitempty"`
 }
 
-// GitAuthConfig holds git credentials. The first form given is used.
+// GitAuthConfig contains git credentials. The first form given is used.
 type GitAuthConfig struct {
 	SSHAuth     *SSHAuth       `json:"sshAuth,omitempty"`
 	AccessToken *ResourceRef   `json:"accessToken,omitempty"`
@@ -32,7 +32,7 @@ type SSHAuth struct {
 	SSHPrivateKey ResourceRef `json:"sshPrivateKey"`
 	// Password is the key's passphrase.
 	Password *ResourceRef `json:"password,omitempty"`
-	// KnownHosts holds the server's keys in known_hosts format. Without it, the
+	// KnownHosts contains the server's keys in known_hosts format. Without it, the
 	// key known_hosts of the private key's Secret is used, or else the operator's list.
 	KnownHosts *ResourceRef `json:"knownHosts,omitempty"`
 }

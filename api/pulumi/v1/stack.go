@@ -114,7 +114,7 @@ type StackSpec struct {
 	// RunProgram runs the program during a destroy. The source is retained for that.
 	RunProgram bool `json:"runProgram,omitempty"`
 
-	// ServiceAccountName is the Kubernetes identity of a run.
+	// ServiceAccountName is the service account that a run acts as.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 	// WorkspaceReclaimPolicy is accepted. No workspace outlives its run.
 	// +kubebuilder:validation:Enum=Retain;Delete

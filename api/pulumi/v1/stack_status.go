@@ -51,7 +51,7 @@ const (
 )
 
 // StackUpdateState describes a run that ended. When a later generation or
-// revision needs no run, its number or name is carried in.
+// revision needs no run, it replaces the one that is named here.
 type StackUpdateState struct {
 	Generation       int64  `json:"generation,omitempty"`
 	ReconcileRequest string `json:"reconcileRequest,omitempty"`

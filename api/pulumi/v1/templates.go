@@ -7,7 +7,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 )
 
-// TemplateEnvelope holds the fields that a template has only because it once
+// TemplateEnvelope contains the fields that a template has only because it once
 // described an object of its own. They have no effect.
 type TemplateEnvelope struct {
 	APIVersion string                `json:"apiVersion,omitempty"`
@@ -23,7 +23,7 @@ type WorkspaceTemplate struct {
 	Spec WorkspaceSpec `json:"spec,omitzero,omitempty"`
 }
 
-// WorkspaceSpec holds the settings of a WorkspaceTemplate.
+// WorkspaceSpec contains the settings of a WorkspaceTemplate.
 type WorkspaceSpec struct {
 	// Env sets variables, overriding all others.
 	Env []corev1.EnvVar `json:"env,omitempty"`
@@ -62,7 +62,7 @@ type WorkspaceGit struct {
 	Auth    *WorkspaceGitAuth `json:"auth,omitempty"`
 }
 
-// WorkspaceGitAuth holds the credentials of a WorkspaceGit.
+// WorkspaceGitAuth contains the credentials of a WorkspaceGit.
 type WorkspaceGitAuth struct {
 	SSHPrivateKey *corev1.SecretKeySelector `json:"sshPrivateKey,omitempty"`
 	Username      *corev1.SecretKeySelector `json:"username,omitempty"`
@@ -128,7 +128,7 @@ type UpdateTemplate struct {
 	Spec UpdateSpec `json:"spec,omitzero,omitempty"`
 }
 
-// UpdateSpec holds the settings of an UpdateTemplate.
+// UpdateSpec contains the settings of an UpdateTemplate.
 type UpdateSpec struct {
 	// Parallel is how many resource operations may run at once.
 	Parallel int32 `json:"parallel,omitempty"`

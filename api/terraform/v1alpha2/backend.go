@@ -41,9 +41,9 @@ type CloudWorkspaces struct {
 	Tags []string `json:"tags,omitempty"`
 }
 
-// TFState says how the state's lock is treated. The lock of Holdfast's own dead run is always released.
+// TFState says how the state's lock is treated. A lock of Holdfast's own dead attempt is always cleared.
 type TFState struct {
-	// ForceUnlock is yes to release the lock with lockIdentifier. auto releases no more than no does.
+	// ForceUnlock is "yes" to clear the lock whose id is lockIdentifier. "auto" does the same as "no".
 	// +kubebuilder:validation:Enum="yes";"no";auto
 	// +kubebuilder:default="no"
 	ForceUnlock    string `json:"forceUnlock,omitempty"`

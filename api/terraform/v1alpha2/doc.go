@@ -1,4 +1,4 @@
-// Package v1alpha2 holds the Terraform kind. It accepts the manifests of tofu-controller unchanged.
+// Package v1alpha2 contains the Terraform kind. It accepts the manifests of tofu-controller unchanged.
 //
 // +kubebuilder:object:generate=true
 // +groupName=infra.contrib.fluxcd.io

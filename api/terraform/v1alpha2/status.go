@@ -56,6 +56,6 @@ type InventoryEntry struct {
 type LockStatus struct {
 	// Pending is the id of the lock that is in the way.
 	Pending string `json:"pending,omitempty"`
-	// LastApplied is the id of the one before.
+	// LastApplied is the id of the lock that was in the way before that.
 	LastApplied string `json:"lastApplied,omitempty"`
 }

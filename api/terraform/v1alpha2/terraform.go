@@ -63,11 +63,11 @@ type TerraformSpec struct {
 	RetryStrategy string `json:"retryStrategy,omitempty"`
 	// MaxRetryInterval caps a wait that doubles. The default is 24h.
 	MaxRetryInterval holdfastv1.Duration `json:"maxRetryInterval,omitempty"`
-	// Remediation limits the attempts at one change.
+	// Remediation limits how often one change is tried.
 	Remediation *Remediation `json:"remediation,omitempty"`
 
-	// ApprovePlan is empty to hold every plan, auto to apply every plan, disable to only
-	// look for drift, or the whole id of the plan to apply.
+	// ApprovePlan is empty to have every plan wait for approval, auto to apply every plan, disable to
+	// only look for drift, or the whole id of the plan to apply.
 	ApprovePlan string `json:"approvePlan,omitempty"`
 	// PlanOnly plans, and never applies or destroys.
 	PlanOnly bool `json:"planOnly,omitempty"`
@@ -111,7 +111,7 @@ type TerraformSpec struct {
 	Values *apiextensionsv1.JSON `json:"values,omitempty"`
 	// ReadInputsFromSecrets offers Secrets to the templates in values.
 	ReadInputsFromSecrets []InputsSecret `json:"readInputsFromSecrets,omitempty"`
-	// TfVarsFiles are files of variables, relative to the source's root. They beat all other variables.
+	// TfVarsFiles are files of variables, relative to the source's root. They override all other variables.
 	TfVarsFiles []string `json:"tfVarsFiles,omitempty"`
 	// FileMappings writes keys of Secrets to files.
 	FileMappings []FileMapping `json:"fileMappings,omitempty"`
@@ -131,7 +131,7 @@ type TerraformSpec struct {
 	// UpgradeOnInit takes the newest providers and modules that the module allows.
 	// +kubebuilder:default=true
 	UpgradeOnInit *bool `json:"upgradeOnInit,omitempty"`
-	// Plan holds the options of plans.
+	// Plan contains the options of plans.
 	Plan *PlanOptions `json:"plan,omitempty"`
 	// StoreReadablePlan keeps a masked copy of the newest plan, as text or as JSON.
 	// +kubebuilder:validation:Enum=none;json;human
@@ -140,7 +140,7 @@ type TerraformSpec struct {
 	// EnableInventory lists the resources in the status.
 	EnableInventory bool `json:"enableInventory,omitempty"`
 
-	// ServiceAccountName is the Kubernetes identity of a run, with which it reaches a state that is in a Secret.
+	// ServiceAccountName is the service account that a run acts as, and with which it reaches a state that is in a Secret.
 	// +kubebuilder:default=tf-runner
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 	// RunnerPodTemplate gives a run its environment. Any field but env and envFrom gives it a pod of its own.
@@ -163,7 +163,7 @@ type TerraformSpec struct {
 
 // Remediation limits retries.
 type Remediation struct {
-	// Retries is the number of attempts in all, and at least one. A negative number is no limit.
+	// Retries is how often a change is tried in all, and at least once. A negative number is no limit.
 	Retries int64 `json:"retries,omitempty"`
 }
 
@@ -173,7 +173,7 @@ type PlanOptions struct {
 	Lock *bool `json:"lock,omitempty"`
 }
 
-// BranchPlanner holds the settings of tofu-controller's pull request planner.
+// BranchPlanner contains the settings of tofu-controller's pull request planner.
 type BranchPlanner struct {
 	EnablePathScope bool `json:"enablePathScope,omitempty"`
 }

@@ -56,7 +56,7 @@ spec:
               credentialsSecretRef:
                 description: |-
                   CredentialsSecretRef names a Secret of AWS_* variables. Without it, runs use the
-                  worker's own identity, where the administrator allows that.
+                  worker's own AWS credentials, where the administrator allows that.
                 properties:
                   name:
                     default: ""
@@ -77,7 +77,8 @@ spec:
                     and is destroyed after it.
                   properties:
                     kind:
-                      description: Kind is the dependent's own by default.
+                      description: Kind defaults to the kind of the object that depends
+                        on this one.
                       enum:
                       - Stack
                       - Terraform
@@ -119,7 +120,7 @@ spec:
               finalizeTimeout:
                 description: |-
                   FinalizeTimeout is how long a deletion may take before the object is
-                  released with an OrphanRecord: a duration, or Never. The default is 24h.
+                  finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               healthChecks:
@@ -184,15 +185,16 @@ spec:
                 type: string
               pollInterval:
                 default: 5s
-                description: PollInterval is the time between looks at an operation
+                description: PollInterval is the time between polls of an operation
                   that AWS is carrying out.
                 type: string
               region:
-                description: Region beats that of the credentials, and the administrator's.
+                description: Region overrides the region of the credentials, and the
+                  administrator's default.
                 type: string
               requireApproval:
                 description: |-
-                  RequireApproval holds a change until its plan is approved: Never (the
+                  RequireApproval says which plans wait for approval: Never (the
                   default), Always, or Destructive for plans that delete or replace.
                 enum:
                 - Never
@@ -208,10 +210,11 @@ spec:
                 type: string
               rollout:
                 description: Rollout holds every new revision or input until a StackRollout
-                  releases it.
+                  promotes it.
                 properties:
                   from:
-                    description: From names one more namespace whose runs may.
+                    description: From names one more namespace whose rollouts may
+                      promote the object's changes.
                     type: string
                 type: object
               runTimeout:
@@ -266,7 +269,7 @@ spec:
                       type: string
                     valueFrom:
                       description: ValueFrom takes the value from secretKeyRef or
-                        configMapKeyRef. A Secret's is masked everywhere.
+                        configMapKeyRef. A Secret's value is masked everywhere.
                       maxProperties: 1
                       minProperties: 1
                       properties:
@@ -326,7 +329,7 @@ spec:
                 type: array
               stackTags:
                 description: StackTags are added to the administrator's tags, and
-                  beat them.
+                  override them.
                 items:
                   description: StackTag is one tag of the stack.
                   properties:
@@ -346,7 +349,7 @@ spec:
                 type: boolean
               templateBucket:
                 description: TemplateBucket takes a template of over 51,200 bytes.
-                  It beats the administrator's.
+                  It overrides the administrator's default.
                 type: string
               templatePath:
                 default: template.yaml
@@ -458,7 +461,7 @@ spec:
                   type: object
                 type: array
               history:
-                description: History holds the last few runs, newest first.
+                description: History lists the last few runs, newest first.
                 items:
                   description: Run is one finished run.
                   properties:
@@ -472,7 +475,7 @@ spec:
                       format: int64
                       type: integer
                     message:
-                      description: Message holds the counts of a run that succeeded,
+                      description: Message has the counts of a run that succeeded,
                         or the error of one that did not.
                       type: string
                     name:
@@ -521,11 +524,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -554,7 +558,7 @@ spec:
                 type: string
               lifecycle:
                 description: |-
-                  Lifecycle is the operator's own record, from which it rebuilds the object's
+                  Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
                   workflow. Its content is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               observedGeneration:
@@ -576,8 +580,9 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds its addresses and actions under the
-                      key "plan". The Secret of the same name has its values too.
+                    description: |-
+                      ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+                      The Secret of the same name has the plan's values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -598,7 +603,7 @@ spec:
                     description: Revision is the source revision that was planned.
                     type: string
                   summary:
-                    description: Summary counts what it would do.
+                    description: Summary counts what the plan would do.
                     properties:
                       create:
                         type: integer
@@ -624,11 +629,12 @@ spec:
                     type: object
                 type: object
               progress:
-                description: Progress says how far the run in flight has got. The
-                  more runs there are, the later it is.
+                description: Progress says how far the run in flight has got. It is
+                  updated less often when many runs are in flight.
                 properties:
                   active:
-                    description: Active lists some of those under way.
+                    description: Active lists some of the resource steps that are
+                      under way.
                     items:
                       type: string
                     type: array
@@ -636,22 +642,23 @@ spec:
                     description: Done counts the resource steps that have ended.
                     type: integer
                   stage:
-                    description: Stage is what it is busy with.
+                    description: Stage is what the run is busy with.
                     type: string
                 type: object
               released:
-                description: Released is set while spec.rollout is.
+                description: Released describes the change that a rollout last promoted.
+                  It is present while spec.rollout is set.
                 properties:
                   by:
-                    description: By is the namespace and name of the run that released
-                      it.
+                    description: By is the namespace and name of the rollout that
+                      promoted the change.
                     type: string
                   record:
-                    description: Record is the operator's own. Its content is not
-                      an API.
+                    description: Record is what the operator remembers of the object's
+                      promotions. Its content is not an API.
                     x-kubernetes-preserve-unknown-fields: true
                   revision:
-                    description: Revision is that of the change that it may run.
+                    description: Revision is the source revision of the promoted change.
                     type: string
                 required:
                 - record

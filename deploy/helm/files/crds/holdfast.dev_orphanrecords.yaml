@@ -68,11 +68,11 @@ spec:
             description: OrphanRecordSpec describes what was left.
             properties:
               deployment:
-                description: Deployment is the operator's own record of what to destroy.
-                  Its content is not an API.
+                description: Deployment tells the operator what to destroy. Its content
+                  is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               identity:
-                description: Identity says where their state is.
+                description: Identity says where the state of the resources is.
                 properties:
                   backend:
                     description: Backend is the state's location, without credentials.
@@ -90,11 +90,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -108,11 +109,11 @@ spec:
                   type: object
                 type: array
               message:
-                description: Message says so in full, with the last error if there
-                  was one.
+                description: Message gives the reason in full, with the last error
+                  if there was one.
                 type: string
               object:
-                description: Object deployed the resources.
+                description: Object is the object that deployed the resources.
                 properties:
                   kind:
                     type: string
@@ -129,14 +130,14 @@ spec:
                 - uid
                 type: object
               reason:
-                description: Reason says in one word why they were left.
+                description: Reason says in one word why the resources were left.
                 type: string
               revision:
                 description: Revision is the source revision that was last deployed.
                 type: string
               stateCopy:
-                description: StateCopy names the Secret, beside the record, in which
-                  a copy of the state begins.
+                description: StateCopy names the Secret, in this namespace, that has
+                  a copy of the state, or the first part of a large one.
                 type: string
             required:
             - deployment
@@ -147,8 +148,8 @@ spec:
             type: object
           status:
             description: |-
-              OrphanRecordStatus tells of the last destroy that did not finish the job. One
-              that does deletes the record.
+              OrphanRecordStatus tells of the last destroy that was refused or failed. A destroy
+              that succeeds deletes the OrphanRecord.
             properties:
               handledRequest:
                 description: HandledRequest is the value of the destroy annotation
@@ -156,7 +157,7 @@ spec:
                 type: string
               message:
                 description: Message says why that destroy was refused or failed,
-                  or what one would lack.
+                  or what a destroy would lack.
                 type: string
             type: object
         required:

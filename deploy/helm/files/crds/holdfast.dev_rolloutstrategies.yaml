@@ -48,10 +48,10 @@ spec:
                   description: StageSpec is one stage of a strategy.
                   properties:
                     afterStageTasks:
-                      description: AfterStageTasks begin when its last is done, and
-                        must all pass before the next stage.
+                      description: AfterStageTasks begin when the stage's last target
+                        is done, and must all pass before the next stage.
                       items:
-                        description: StageTask is a gate.
+                        description: 'StageTask is a gate: a timed wait or an approval.'
                         properties:
                           type:
                             description: StageTaskType says what a task waits for.
@@ -83,10 +83,10 @@ spec:
                       - type
                       x-kubernetes-list-type: map
                     beforeStageTasks:
-                      description: BeforeStageTasks must all pass before the stage's
-                        first stack is released.
+                      description: BeforeStageTasks must all pass before the stage
+                        promotes its first change.
                       items:
-                        description: StageTask is a gate.
+                        description: 'StageTask is a gate: a timed wait or an approval.'
                         properties:
                           type:
                             description: StageTaskType says what a task waits for.
@@ -118,8 +118,8 @@ spec:
                       - type
                       x-kubernetes-list-type: map
                     labelSelector:
-                      description: LabelSelector picks the stage's stacks from the
-                        run's. Empty picks all, and absent none.
+                      description: LabelSelector picks the stage's targets from those
+                        of the rollout. Empty picks all, and absent none.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -169,9 +169,9 @@ spec:
                       - type: integer
                       - type: string
                       default: 1
-                      description: 'MaxConcurrency is how many stacks update at once:
-                        a number, or a percentage of the stage, rounded down to at
-                        least one.'
+                      description: |-
+                        MaxConcurrency is how many targets update at once: a number, or a percentage of the stage,
+                        rounded down to at least one.
                       maximum: 2147483647
                       minimum: -2147483648
                       pattern: ^(100|[1-9][0-9]?)%$
@@ -184,13 +184,13 @@ spec:
                       pattern: ^[a-z0-9]+$
                       type: string
                     sortingLabelKey:
-                      description: SortingLabelKey names a label whose whole number
-                        orders the stage. Stacks that lack it come last, and ties
-                        go by name.
+                      description: |-
+                        SortingLabelKey names a label whose whole number orders the stage's targets.
+                        Targets that lack it come last, and ties go by name.
                       type: string
                     stuckAfter:
-                      description: StuckAfter is how long a stack may take before
-                        the run says that it is stuck. The default is 1h.
+                      description: StuckAfter is how long a target may take before
+                        the rollout says that it is stuck. The default is 1h.
                       maxLength: 32
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                       type: string
@@ -198,8 +198,8 @@ spec:
                       - message: must be longer than zero
                         rule: duration(self) > duration('0s')
                     toleratedFailures:
-                      description: ToleratedFailures is how many of the stage's stacks
-                        may fail without failing the run.
+                      description: ToleratedFailures is how many of the stage's targets
+                        may fail without failing the rollout.
                       format: int32
                       maximum: 2147483647
                       minimum: 0

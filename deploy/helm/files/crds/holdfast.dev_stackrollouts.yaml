@@ -36,8 +36,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          StackRollout is one run of a RolloutStrategy: it releases, stage by stage, the change that
-          each selected stack was holding when the run began.
+          StackRollout follows a RolloutStrategy once. It promotes, stage by stage, the change that
+          was held for each selected object when the rollout began.
         properties:
           apiVersion:
             description: |-
@@ -61,15 +61,15 @@ spec:
             properties:
               onFailure:
                 default: Stop
-                description: OnFailure is Stop, or Rollback to return the stacks that
-                  were touched to what they last ran successfully.
+                description: OnFailure is Stop, or Rollback to return the promoted
+                  targets to what they last ran successfully.
                 enum:
                 - Stop
                 - Rollback
                 type: string
               selector:
-                description: Selector picks the stacks, of any kind, from those that
-                  accept this namespace's runs.
+                description: Selector picks the targets from the objects, of any kind,
+                  that accept this namespace's rollouts.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -115,25 +115,25 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
-                - message: cannot be changed; start another run
+                - message: cannot be changed; start another rollout
                   rule: self == oldSelf
               state:
                 default: Initialize
-                description: State is Initialize to freeze the changes for review,
-                  Run to release them, or Stop to release no more.
+                description: State is Initialize to pin the changes for review, Run
+                  to promote them, or Stop to promote no more.
                 enum:
                 - Initialize
                 - Run
                 - Stop
                 type: string
                 x-kubernetes-validations:
-                - message: only a run that has been set to Run can be stopped
+                - message: only a rollout that has been set to Run can be stopped
                   optionalOldSelf: true
                   rule: self != 'Stop' || oldSelf.orValue('Initialize') != 'Initialize'
-                - message: a run cannot go back to Initialize
+                - message: a rollout cannot go back to Initialize
                   rule: self != 'Initialize' || oldSelf == 'Initialize'
               strategyRef:
-                description: StrategyReference names a RolloutStrategy in the run's
+                description: StrategyReference names a RolloutStrategy in the rollout's
                   namespace.
                 properties:
                   name:
@@ -145,15 +145,15 @@ spec:
                 - name
                 type: object
                 x-kubernetes-validations:
-                - message: cannot be changed; start another run
+                - message: cannot be changed; start another rollout
                   rule: self == oldSelf
             required:
             - selector
             - strategyRef
             type: object
           status:
-            description: StackRolloutStatus is all that a run knows. Its workflow
-              is rebuilt from it.
+            description: StackRolloutStatus is all that a rollout knows. A lost workflow
+              is rebuilt from this status.
             properties:
               conditions:
                 items:
@@ -218,12 +218,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failure:
-                description: Failure is why the run has failed, from the moment that
-                  it did.
+                description: Failure says why the rollout has failed. It is set at
+                  once, before any rollback.
                 type: string
               message:
-                description: Message says what the run is doing or waiting for, and
-                  Since when that phase began.
+                description: Message says what the rollout is doing or waiting for,
+                  and Since when that phase began.
                 type: string
               observedGeneration:
                 format: int64
@@ -240,10 +240,10 @@ spec:
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               stages:
-                description: Stages are the frozen strategy, with the targets in their
-                  order.
+                description: Stages are the strategy as it was pinned, with the targets
+                  in their order.
                 items:
-                  description: StageStatus is one stage of a run.
+                  description: StageStatus is one stage of a rollout.
                   properties:
                     endTime:
                       format: date-time
@@ -257,7 +257,7 @@ spec:
                         properties:
                           approval:
                             description: Approval and ApprovalUID are those of the
-                              StageApproval that the run has made.
+                              StageApproval that the rollout has created.
                             type: string
                           approvalUID:
                             description: |-
@@ -266,7 +266,8 @@ spec:
                               intent and helps make sure that UIDs and names do not get conflated.
                             type: string
                           openedAt:
-                            description: OpenedAt is when the run reached it.
+                            description: OpenedAt is when the rollout reached the
+                              gate.
                             format: date-time
                             maxItems: 0
                             minItems: 1
@@ -320,7 +321,7 @@ spec:
                       type: string
                     targets:
                       items:
-                        description: TargetStatus is one stack of a run.
+                        description: TargetStatus is one object that a rollout updates.
                         properties:
                           kind:
                             type: string
@@ -333,8 +334,9 @@ spec:
                           namespace:
                             type: string
                           needs:
-                            description: Needs are its prerequisites, by their position
-                              among all the run's targets. It is not an API.
+                            description: Needs are the target's prerequisites, by
+                              their position among all the rollout's targets. It is
+                              not an API.
                             items:
                               type: integer
                             type: array
@@ -344,7 +346,8 @@ spec:
                               RollbackFailed or LeftInPlace.
                             type: string
                           revision:
-                            description: Revision is that of the frozen change.
+                            description: Revision is the source revision of the pinned
+                              change.
                             type: string
                           startTime:
                             format: date-time

@@ -36,8 +36,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          StageApproval is a StackRollout's request to pass one gate. The run makes it, heeds no
-          other of its name, and takes it along when it is deleted.
+          StageApproval is a StackRollout's request to pass one gate. The rollout creates it, and ignores
+          one of the same name that anyone else has created. It is deleted with the rollout.
         properties:
           apiVersion:
             description: |-
@@ -57,14 +57,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: StageApprovalSpec names the gate, and holds the answer.
+            description: StageApprovalSpec names the gate, and has the decision.
             properties:
               comment:
-                description: Comment says why.
+                description: Comment gives the reason for the decision.
                 maxLength: 512
                 type: string
               decision:
-                description: Decision, once given, is final. Rejected fails the run.
+                description: Decision, once given, is final. Rejected fails the rollout.
                 enum:
                 - Approved
                 - Rejected

@@ -61,8 +61,8 @@ spec:
                 type: boolean
               approvePlan:
                 description: |-
-                  ApprovePlan is empty to hold every plan, auto to apply every plan, disable to only
-                  look for drift, or the whole id of the plan to apply.
+                  ApprovePlan is empty to have every plan wait for approval, auto to apply every plan, disable to
+                  only look for drift, or the whole id of the plan to apply.
                 type: string
               backendConfig:
                 description: BackendConfig says where the state is. By default it
@@ -187,7 +187,8 @@ spec:
                     and is destroyed after it.
                   properties:
                     kind:
-                      description: Kind is the dependent's own by default.
+                      description: Kind defaults to the kind of the object that depends
+                        on this one.
                       enum:
                       - Stack
                       - Terraform
@@ -275,7 +276,7 @@ spec:
               finalizeTimeout:
                 description: |-
                   FinalizeTimeout is how long a deletion may take before the object is
-                  released with an OrphanRecord: a duration, or Never. The default is 24h.
+                  finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               force:
@@ -359,7 +360,7 @@ spec:
                 description: Path is the root module's folder in the source.
                 type: string
               plan:
-                description: Plan holds the options of plans.
+                description: Plan contains the options of plans.
                 properties:
                   lock:
                     description: Lock is false to plan without the state's lock. A
@@ -391,17 +392,17 @@ spec:
                   plan, with a refresh, in the same run.
                 type: boolean
               remediation:
-                description: Remediation limits the attempts at one change.
+                description: Remediation limits how often one change is tried.
                 properties:
                   retries:
-                    description: Retries is the number of attempts in all, and at
-                      least one. A negative number is no limit.
+                    description: Retries is how often a change is tried in all, and
+                      at least once. A negative number is no limit.
                     format: int64
                     type: integer
                 type: object
               requireApproval:
                 description: |-
-                  RequireApproval holds a change until its plan is approved: Never (the
+                  RequireApproval says which plans wait for approval: Never (the
                   default), Always, or Destructive for plans that delete or replace.
                 enum:
                 - Never
@@ -422,10 +423,11 @@ spec:
                 type: string
               rollout:
                 description: Rollout holds every new revision or input until a StackRollout
-                  releases it.
+                  promotes it.
                 properties:
                   from:
-                    description: From names one more namespace whose runs may.
+                    description: From names one more namespace whose rollouts may
+                      promote the object's changes.
                     type: string
                 type: object
               runTimeout:
@@ -463,8 +465,8 @@ spec:
                 type: integer
               serviceAccountName:
                 default: tf-runner
-                description: ServiceAccountName is the Kubernetes identity of a run,
-                  with which it reaches a state that is in a Secret.
+                description: ServiceAccountName is the service account that a run
+                  acts as, and with which it reaches a state that is in a Secret.
                 type: string
               sourceRef:
                 description: SourceRef names the Flux source of the module.
@@ -514,7 +516,7 @@ spec:
                 type: array
               tfVarsFiles:
                 description: TfVarsFiles are files of variables, relative to the source's
-                  root. They beat all other variables.
+                  root. They override all other variables.
                 items:
                   type: string
                 type: array
@@ -523,8 +525,8 @@ spec:
                 properties:
                   forceUnlock:
                     default: "no"
-                    description: ForceUnlock is yes to release the lock with lockIdentifier.
-                      auto releases no more than no does.
+                    description: ForceUnlock is "yes" to clear the lock whose id is
+                      lockIdentifier. "auto" does the same as "no".
                     enum:
                     - "yes"
                     - "no"
@@ -873,7 +875,7 @@ spec:
                   type: object
                 type: array
               history:
-                description: History holds the last few runs, newest first.
+                description: History lists the last few runs, newest first.
                 items:
                   description: Run is one finished run.
                   properties:
@@ -887,7 +889,7 @@ spec:
                       format: int64
                       type: integer
                     message:
-                      description: Message holds the counts of a run that succeeded,
+                      description: Message has the counts of a run that succeeded,
                         or the error of one that did not.
                       type: string
                     name:
@@ -936,11 +938,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -1019,14 +1022,15 @@ spec:
                 type: string
               lifecycle:
                 description: |-
-                  Lifecycle is the operator's own record, from which it rebuilds the object's
+                  Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
                   workflow. Its content is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               lock:
                 description: LockStatus names the locks that runs have waited for.
                 properties:
                   lastApplied:
-                    description: LastApplied is the id of the one before.
+                    description: LastApplied is the id of the lock that was in the
+                      way before that.
                     type: string
                   pending:
                     description: Pending is the id of the lock that is in the way.
@@ -1045,8 +1049,9 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds its addresses and actions under the
-                      key "plan". The Secret of the same name has its values too.
+                    description: |-
+                      ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+                      The Secret of the same name has the plan's values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -1067,7 +1072,7 @@ spec:
                     description: Revision is the source revision that was planned.
                     type: string
                   summary:
-                    description: Summary counts what it would do.
+                    description: Summary counts what the plan would do.
                     properties:
                       create:
                         type: integer
@@ -1093,11 +1098,12 @@ spec:
                     type: object
                 type: object
               progress:
-                description: Progress says how far the run in flight has got. The
-                  more runs there are, the later it is.
+                description: Progress says how far the run in flight has got. It is
+                  updated less often when many runs are in flight.
                 properties:
                   active:
-                    description: Active lists some of those under way.
+                    description: Active lists some of the resource steps that are
+                      under way.
                     items:
                       type: string
                     type: array
@@ -1105,7 +1111,7 @@ spec:
                     description: Done counts the resource steps that have ended.
                     type: integer
                   stage:
-                    description: Stage is what it is busy with.
+                    description: Stage is what the run is busy with.
                     type: string
                 type: object
               reconciliationFailures:
@@ -1114,18 +1120,19 @@ spec:
                 format: int64
                 type: integer
               released:
-                description: Released is set while spec.rollout is.
+                description: Released describes the change that a rollout last promoted.
+                  It is present while spec.rollout is set.
                 properties:
                   by:
-                    description: By is the namespace and name of the run that released
-                      it.
+                    description: By is the namespace and name of the rollout that
+                      promoted the change.
                     type: string
                   record:
-                    description: Record is the operator's own. Its content is not
-                      an API.
+                    description: Record is what the operator remembers of the object's
+                      promotions. Its content is not an API.
                     x-kubernetes-preserve-unknown-fields: true
                   revision:
-                    description: Revision is that of the change that it may run.
+                    description: Revision is the source revision of the promoted change.
                     type: string
                 required:
                 - record
@@ -1180,8 +1187,8 @@ spec:
                 type: boolean
               approvePlan:
                 description: |-
-                  ApprovePlan is empty to hold every plan, auto to apply every plan, disable to only
-                  look for drift, or the whole id of the plan to apply.
+                  ApprovePlan is empty to have every plan wait for approval, auto to apply every plan, disable to
+                  only look for drift, or the whole id of the plan to apply.
                 type: string
               backendConfig:
                 description: BackendConfig says where the state is. By default it
@@ -1306,7 +1313,8 @@ spec:
                     and is destroyed after it.
                   properties:
                     kind:
-                      description: Kind is the dependent's own by default.
+                      description: Kind defaults to the kind of the object that depends
+                        on this one.
                       enum:
                       - Stack
                       - Terraform
@@ -1394,7 +1402,7 @@ spec:
               finalizeTimeout:
                 description: |-
                   FinalizeTimeout is how long a deletion may take before the object is
-                  released with an OrphanRecord: a duration, or Never. The default is 24h.
+                  finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               force:
@@ -1478,7 +1486,7 @@ spec:
                 description: Path is the root module's folder in the source.
                 type: string
               plan:
-                description: Plan holds the options of plans.
+                description: Plan contains the options of plans.
                 properties:
                   lock:
                     description: Lock is false to plan without the state's lock. A
@@ -1510,17 +1518,17 @@ spec:
                   plan, with a refresh, in the same run.
                 type: boolean
               remediation:
-                description: Remediation limits the attempts at one change.
+                description: Remediation limits how often one change is tried.
                 properties:
                   retries:
-                    description: Retries is the number of attempts in all, and at
-                      least one. A negative number is no limit.
+                    description: Retries is how often a change is tried in all, and
+                      at least once. A negative number is no limit.
                     format: int64
                     type: integer
                 type: object
               requireApproval:
                 description: |-
-                  RequireApproval holds a change until its plan is approved: Never (the
+                  RequireApproval says which plans wait for approval: Never (the
                   default), Always, or Destructive for plans that delete or replace.
                 enum:
                 - Never
@@ -1541,10 +1549,11 @@ spec:
                 type: string
               rollout:
                 description: Rollout holds every new revision or input until a StackRollout
-                  releases it.
+                  promotes it.
                 properties:
                   from:
-                    description: From names one more namespace whose runs may.
+                    description: From names one more namespace whose rollouts may
+                      promote the object's changes.
                     type: string
                 type: object
               runTimeout:
@@ -1582,8 +1591,8 @@ spec:
                 type: integer
               serviceAccountName:
                 default: tf-runner
-                description: ServiceAccountName is the Kubernetes identity of a run,
-                  with which it reaches a state that is in a Secret.
+                description: ServiceAccountName is the service account that a run
+                  acts as, and with which it reaches a state that is in a Secret.
                 type: string
               sourceRef:
                 description: SourceRef names the Flux source of the module.
@@ -1633,7 +1642,7 @@ spec:
                 type: array
               tfVarsFiles:
                 description: TfVarsFiles are files of variables, relative to the source's
-                  root. They beat all other variables.
+                  root. They override all other variables.
                 items:
                   type: string
                 type: array
@@ -1642,8 +1651,8 @@ spec:
                 properties:
                   forceUnlock:
                     default: "no"
-                    description: ForceUnlock is yes to release the lock with lockIdentifier.
-                      auto releases no more than no does.
+                    description: ForceUnlock is "yes" to clear the lock whose id is
+                      lockIdentifier. "auto" does the same as "no".
                     enum:
                     - "yes"
                     - "no"
@@ -1992,7 +2001,7 @@ spec:
                   type: object
                 type: array
               history:
-                description: History holds the last few runs, newest first.
+                description: History lists the last few runs, newest first.
                 items:
                   description: Run is one finished run.
                   properties:
@@ -2006,7 +2015,7 @@ spec:
                       format: int64
                       type: integer
                     message:
-                      description: Message holds the counts of a run that succeeded,
+                      description: Message has the counts of a run that succeeded,
                         or the error of one that did not.
                       type: string
                     name:
@@ -2055,11 +2064,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -2138,14 +2148,15 @@ spec:
                 type: string
               lifecycle:
                 description: |-
-                  Lifecycle is the operator's own record, from which it rebuilds the object's
+                  Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
                   workflow. Its content is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               lock:
                 description: LockStatus names the locks that runs have waited for.
                 properties:
                   lastApplied:
-                    description: LastApplied is the id of the one before.
+                    description: LastApplied is the id of the lock that was in the
+                      way before that.
                     type: string
                   pending:
                     description: Pending is the id of the lock that is in the way.
@@ -2164,8 +2175,9 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds its addresses and actions under the
-                      key "plan". The Secret of the same name has its values too.
+                    description: |-
+                      ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+                      The Secret of the same name has the plan's values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -2186,7 +2198,7 @@ spec:
                     description: Revision is the source revision that was planned.
                     type: string
                   summary:
-                    description: Summary counts what it would do.
+                    description: Summary counts what the plan would do.
                     properties:
                       create:
                         type: integer
@@ -2212,11 +2224,12 @@ spec:
                     type: object
                 type: object
               progress:
-                description: Progress says how far the run in flight has got. The
-                  more runs there are, the later it is.
+                description: Progress says how far the run in flight has got. It is
+                  updated less often when many runs are in flight.
                 properties:
                   active:
-                    description: Active lists some of those under way.
+                    description: Active lists some of the resource steps that are
+                      under way.
                     items:
                       type: string
                     type: array
@@ -2224,7 +2237,7 @@ spec:
                     description: Done counts the resource steps that have ended.
                     type: integer
                   stage:
-                    description: Stage is what it is busy with.
+                    description: Stage is what the run is busy with.
                     type: string
                 type: object
               reconciliationFailures:
@@ -2233,18 +2246,19 @@ spec:
                 format: int64
                 type: integer
               released:
-                description: Released is set while spec.rollout is.
+                description: Released describes the change that a rollout last promoted.
+                  It is present while spec.rollout is set.
                 properties:
                   by:
-                    description: By is the namespace and name of the run that released
-                      it.
+                    description: By is the namespace and name of the rollout that
+                      promoted the change.
                     type: string
                   record:
-                    description: Record is the operator's own. Its content is not
-                      an API.
+                    description: Record is what the operator remembers of the object's
+                      promotions. Its content is not an API.
                     x-kubernetes-preserve-unknown-fields: true
                   revision:
-                    description: Revision is that of the change that it may run.
+                    description: Revision is the source revision of the promoted change.
                     type: string
                 required:
                 - record

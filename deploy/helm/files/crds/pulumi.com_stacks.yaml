@@ -208,7 +208,7 @@ spec:
               finalizeTimeout:
                 description: |-
                   FinalizeTimeout is how long a deletion may take before the object is
-                  released with an OrphanRecord: a duration, or Never. The default is 24h.
+                  finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -238,7 +238,7 @@ spec:
                 - sourceRef
                 type: object
               gitAuth:
-                description: GitAuth holds the repository's credentials.
+                description: GitAuth contains the repository's credentials.
                 properties:
                   accessToken:
                     description: ResourceRef is a value, or the place to read one
@@ -569,7 +569,7 @@ spec:
                     properties:
                       knownHosts:
                         description: |-
-                          KnownHosts holds the server's keys in known_hosts format. Without it, the
+                          KnownHosts contains the server's keys in known_hosts format. Without it, the
                           key known_hosts of the private key's Secret is used, or else the operator's list.
                         properties:
                           env:
@@ -727,7 +727,7 @@ spec:
               gitAuthSecret:
                 description: |-
                   GitAuthSecret names a Secret with the keys sshPrivateKey (and password and
-                  known_hosts), accessToken, or username and password. It beats gitAuth.
+                  known_hosts), accessToken, or username and password. It overrides gitAuth.
                 type: string
               healthChecks:
                 description: |-
@@ -838,7 +838,7 @@ spec:
                 type: string
               requireApproval:
                 description: |-
-                  RequireApproval holds a change until its plan is approved: Never (the
+                  RequireApproval says which plans wait for approval: Never (the
                   default), Always, or Destructive for plans that delete or replace.
                 enum:
                 - Never
@@ -862,10 +862,11 @@ spec:
                 type: boolean
               rollout:
                 description: Rollout holds every new revision or input until a StackRollout
-                  releases it.
+                  promotes it.
                 properties:
                   from:
-                    description: From names one more namespace whose runs may.
+                    description: From names one more namespace whose rollouts may
+                      promote the object's changes.
                     type: string
                 type: object
               runProgram:
@@ -942,7 +943,8 @@ spec:
                 description: SecretsRef is secret configuration.
                 type: object
               serviceAccountName:
-                description: ServiceAccountName is the Kubernetes identity of a run.
+                description: ServiceAccountName is the service account that a run
+                  acts as.
                 type: string
               shallow:
                 description: Shallow fetches no history.
@@ -981,7 +983,7 @@ spec:
                   metadata:
                     x-kubernetes-preserve-unknown-fields: true
                   spec:
-                    description: UpdateSpec holds the settings of an UpdateTemplate.
+                    description: UpdateSpec contains the settings of an UpdateTemplate.
                     properties:
                       continueOnError:
                         type: boolean
@@ -1066,7 +1068,7 @@ spec:
                   metadata:
                     x-kubernetes-preserve-unknown-fields: true
                   spec:
-                    description: WorkspaceSpec holds the settings of a WorkspaceTemplate.
+                    description: WorkspaceSpec contains the settings of a WorkspaceTemplate.
                     properties:
                       env:
                         description: Env sets variables, overriding all others.
@@ -1294,8 +1296,8 @@ spec:
                           one.
                         properties:
                           auth:
-                            description: WorkspaceGitAuth holds the credentials of
-                              a WorkspaceGit.
+                            description: WorkspaceGitAuth contains the credentials
+                              of a WorkspaceGit.
                             properties:
                               githubApp:
                                 description: WorkspaceGitHubApp is an installation
@@ -1691,7 +1693,7 @@ spec:
                     type: string
                 type: object
               history:
-                description: History holds the last few runs, newest first.
+                description: History lists the last few runs, newest first.
                 items:
                   description: Run is one finished run.
                   properties:
@@ -1705,7 +1707,7 @@ spec:
                       format: int64
                       type: integer
                     message:
-                      description: Message holds the counts of a run that succeeded,
+                      description: Message has the counts of a run that succeeded,
                         or the error of one that did not.
                       type: string
                     name:
@@ -1754,11 +1756,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -1816,7 +1819,7 @@ spec:
                 type: object
               lifecycle:
                 description: |-
-                  Lifecycle is the operator's own record, from which it rebuilds the object's
+                  Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
                   workflow. Its content is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               observedGeneration:
@@ -1841,8 +1844,9 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds its addresses and actions under the
-                      key "plan". The Secret of the same name has its values too.
+                    description: |-
+                      ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+                      The Secret of the same name has the plan's values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -1863,7 +1867,7 @@ spec:
                     description: Revision is the source revision that was planned.
                     type: string
                   summary:
-                    description: Summary counts what it would do.
+                    description: Summary counts what the plan would do.
                     properties:
                       create:
                         type: integer
@@ -1889,11 +1893,12 @@ spec:
                     type: object
                 type: object
               progress:
-                description: Progress says how far the run in flight has got. The
-                  more runs there are, the later it is.
+                description: Progress says how far the run in flight has got. It is
+                  updated less often when many runs are in flight.
                 properties:
                   active:
-                    description: Active lists some of those under way.
+                    description: Active lists some of the resource steps that are
+                      under way.
                     items:
                       type: string
                     type: array
@@ -1901,7 +1906,7 @@ spec:
                     description: Done counts the resource steps that have ended.
                     type: integer
                   stage:
-                    description: Stage is what it is busy with.
+                    description: Stage is what the run is busy with.
                     type: string
                 type: object
               projectInfo:
@@ -1916,18 +1921,19 @@ spec:
                 - runtime
                 type: object
               released:
-                description: Released is set while spec.rollout is.
+                description: Released describes the change that a rollout last promoted.
+                  It is present while spec.rollout is set.
                 properties:
                   by:
-                    description: By is the namespace and name of the run that released
-                      it.
+                    description: By is the namespace and name of the rollout that
+                      promoted the change.
                     type: string
                   record:
-                    description: Record is the operator's own. Its content is not
-                      an API.
+                    description: Record is what the operator remembers of the object's
+                      promotions. Its content is not an API.
                     x-kubernetes-preserve-unknown-fields: true
                   revision:
-                    description: Revision is that of the change that it may run.
+                    description: Revision is the source revision of the promoted change.
                     type: string
                 required:
                 - record
@@ -2130,7 +2136,7 @@ spec:
               finalizeTimeout:
                 description: |-
                   FinalizeTimeout is how long a deletion may take before the object is
-                  released with an OrphanRecord: a duration, or Never. The default is 24h.
+                  finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -2160,7 +2166,7 @@ spec:
                 - sourceRef
                 type: object
               gitAuth:
-                description: GitAuth holds the repository's credentials.
+                description: GitAuth contains the repository's credentials.
                 properties:
                   accessToken:
                     description: ResourceRef is a value, or the place to read one
@@ -2491,7 +2497,7 @@ spec:
                     properties:
                       knownHosts:
                         description: |-
-                          KnownHosts holds the server's keys in known_hosts format. Without it, the
+                          KnownHosts contains the server's keys in known_hosts format. Without it, the
                           key known_hosts of the private key's Secret is used, or else the operator's list.
                         properties:
                           env:
@@ -2649,7 +2655,7 @@ spec:
               gitAuthSecret:
                 description: |-
                   GitAuthSecret names a Secret with the keys sshPrivateKey (and password and
-                  known_hosts), accessToken, or username and password. It beats gitAuth.
+                  known_hosts), accessToken, or username and password. It overrides gitAuth.
                 type: string
               healthChecks:
                 description: |-
@@ -2760,7 +2766,7 @@ spec:
                 type: string
               requireApproval:
                 description: |-
-                  RequireApproval holds a change until its plan is approved: Never (the
+                  RequireApproval says which plans wait for approval: Never (the
                   default), Always, or Destructive for plans that delete or replace.
                 enum:
                 - Never
@@ -2784,10 +2790,11 @@ spec:
                 type: boolean
               rollout:
                 description: Rollout holds every new revision or input until a StackRollout
-                  releases it.
+                  promotes it.
                 properties:
                   from:
-                    description: From names one more namespace whose runs may.
+                    description: From names one more namespace whose rollouts may
+                      promote the object's changes.
                     type: string
                 type: object
               runProgram:
@@ -2864,7 +2871,8 @@ spec:
                 description: SecretsRef is secret configuration.
                 type: object
               serviceAccountName:
-                description: ServiceAccountName is the Kubernetes identity of a run.
+                description: ServiceAccountName is the service account that a run
+                  acts as.
                 type: string
               shallow:
                 description: Shallow fetches no history.
@@ -2903,7 +2911,7 @@ spec:
                   metadata:
                     x-kubernetes-preserve-unknown-fields: true
                   spec:
-                    description: UpdateSpec holds the settings of an UpdateTemplate.
+                    description: UpdateSpec contains the settings of an UpdateTemplate.
                     properties:
                       continueOnError:
                         type: boolean
@@ -2988,7 +2996,7 @@ spec:
                   metadata:
                     x-kubernetes-preserve-unknown-fields: true
                   spec:
-                    description: WorkspaceSpec holds the settings of a WorkspaceTemplate.
+                    description: WorkspaceSpec contains the settings of a WorkspaceTemplate.
                     properties:
                       env:
                         description: Env sets variables, overriding all others.
@@ -3216,8 +3224,8 @@ spec:
                           one.
                         properties:
                           auth:
-                            description: WorkspaceGitAuth holds the credentials of
-                              a WorkspaceGit.
+                            description: WorkspaceGitAuth contains the credentials
+                              of a WorkspaceGit.
                             properties:
                               githubApp:
                                 description: WorkspaceGitHubApp is an installation
@@ -3613,7 +3621,7 @@ spec:
                     type: string
                 type: object
               history:
-                description: History holds the last few runs, newest first.
+                description: History lists the last few runs, newest first.
                 items:
                   description: Run is one finished run.
                   properties:
@@ -3627,7 +3635,7 @@ spec:
                       format: int64
                       type: integer
                     message:
-                      description: Message holds the counts of a run that succeeded,
+                      description: Message has the counts of a run that succeeded,
                         or the error of one that did not.
                       type: string
                     name:
@@ -3676,11 +3684,12 @@ spec:
                     and was never recorded.
                   properties:
                     id:
-                      description: ID is the cloud's id of one that completed.
+                      description: ID is the cloud's id of the resource, if the create
+                        completed.
                       type: string
                     progress:
                       description: |-
-                        Progress is how far it is known to have got, where the engine tells: Planned,
+                        Progress is how far the create is known to have got, where the engine tells: Planned,
                         Started or Completed.
                       type: string
                     resource:
@@ -3738,7 +3747,7 @@ spec:
                 type: object
               lifecycle:
                 description: |-
-                  Lifecycle is the operator's own record, from which it rebuilds the object's
+                  Lifecycle is a copy of the workflow's record, from which the operator rebuilds a lost
                   workflow. Its content is not an API.
                 x-kubernetes-preserve-unknown-fields: true
               observedGeneration:
@@ -3763,8 +3772,9 @@ spec:
                 description: Plan is the plan that waits for approval.
                 properties:
                   configMap:
-                    description: ConfigMap holds its addresses and actions under the
-                      key "plan". The Secret of the same name has its values too.
+                    description: |-
+                      ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
+                      The Secret of the same name has the plan's values too.
                     type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
@@ -3785,7 +3795,7 @@ spec:
                     description: Revision is the source revision that was planned.
                     type: string
                   summary:
-                    description: Summary counts what it would do.
+                    description: Summary counts what the plan would do.
                     properties:
                       create:
                         type: integer
@@ -3811,11 +3821,12 @@ spec:
                     type: object
                 type: object
               progress:
-                description: Progress says how far the run in flight has got. The
-                  more runs there are, the later it is.
+                description: Progress says how far the run in flight has got. It is
+                  updated less often when many runs are in flight.
                 properties:
                   active:
-                    description: Active lists some of those under way.
+                    description: Active lists some of the resource steps that are
+                      under way.
                     items:
                       type: string
                     type: array
@@ -3823,7 +3834,7 @@ spec:
                     description: Done counts the resource steps that have ended.
                     type: integer
                   stage:
-                    description: Stage is what it is busy with.
+                    description: Stage is what the run is busy with.
                     type: string
                 type: object
               projectInfo:
@@ -3838,18 +3849,19 @@ spec:
                 - runtime
                 type: object
               released:
-                description: Released is set while spec.rollout is.
+                description: Released describes the change that a rollout last promoted.
+                  It is present while spec.rollout is set.
                 properties:
                   by:
-                    description: By is the namespace and name of the run that released
-                      it.
+                    description: By is the namespace and name of the rollout that
+                      promoted the change.
                     type: string
                   record:
-                    description: Record is the operator's own. Its content is not
-                      an API.
+                    description: Record is what the operator remembers of the object's
+                      promotions. Its content is not an API.
                     x-kubernetes-preserve-unknown-fields: true
                   revision:
-                    description: Revision is that of the change that it may run.
+                    description: Revision is the source revision of the promoted change.
                     type: string
                 required:
                 - record
