@@ -35,7 +35,7 @@ say "Kill the worker in the middle of an update"
 show kubectl patch program hello --type merge -p '{"program":{"resources":{"queue":{"type":"localcloud:index:Thing","properties":{"name":"queue","delaySeconds":6}}}}}'
 until [[ $(cloud) == *queue* ]]; do sleep 0.2; done
 show kill -KILL "$(cat "$(dirname "$KUBECONFIG")/../worker.pid")"
-echo "  Temporal notices within 20 s, and a new worker takes the run up."
+echo "  Temporal notices within 20 s, and a new worker resumes the run."
 follow 3
 cloud
 show holdfast history hello

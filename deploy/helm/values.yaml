@@ -4,7 +4,7 @@ temporal:
   # One Temporal namespace for each installation.
   namespace: holdfast
   # Accept a Temporal that asks for no credentials. Sandboxed programs share the worker's
-  # network, so any of them could then approve, cancel or release every stack.
+  # network, so any of them could then approve, cancel or force-finalize every object.
   trial: false
   tls:
     # A Secret with the client certificate, as tls.crt and tls.key.
@@ -40,7 +40,7 @@ controller:
     # Defaults to the chart's appVersion.
     tag: ""
     pullPolicy: IfNotPresent
-  # One leads, and the others stand by.
+  # One replica leads, and the others stand by.
   replicas: 2
   # The size of all snapshots past which no more sources are retained. Keep it well under etcd's quota, 2 GiB by default.
   snapshotBudgetMiB: 512
@@ -74,7 +74,7 @@ worker:
   resources:
     # The disk is for 10 GiB of caches, and one run's files.
     requests: {cpu: 500m, ephemeral-storage: 12Gi}
-    # One run may use nearly all of it. With no request of its own, the pod is given the whole limit.
+    # One run may use nearly all of this memory. As there is no memory request, the pod is given the whole limit.
     limits: {memory: 4Gi}
   # How long runs may go on once the pod is told to end.
   drainSeconds: 600
@@ -87,25 +87,26 @@ worker:
   affinity: {}
   priorityClassName: ""
 
-  # What follows is the pool's identity and reach. Other pools inherit none of it.
+  # The values below give the pool its credentials and access. Other pools inherit none of them.
 
   # The namespaces that may use this pool; "*" is all.
   namespaces: ["*"]
   serviceAccountAnnotations: {}
-  # The backend of stacks that name none. {namespace} stands for the object's. A file:// one must lie on a lasting volume.
+  # The backend of stacks that name none. {namespace} stands for the object's namespace.
+  # A file:// backend must lie on a lasting volume.
   defaultBackend: ""
   # Names of the worker's variables that every engine gets.
   passEnv: []
-  # Names of variables that hold no secret, and so are not masked; * stands for any text.
+  # Names of variables that contain no secret, and so are not masked; * stands for any text.
   plainEnv: []
-  # The namespaces whose CloudFormation stacks may use the worker's own AWS identity; "*" is all.
+  # The namespaces whose CloudFormation stacks may use the worker's own AWS credentials; "*" is all.
   awsIdentityNamespaces: []
   # The namespaces whose runs may get credentials from the cloud's metadata service; "*" is all. That is how a node's role,
   # EKS Pod Identity, GKE Workload Identity and an Azure managed identity are served. Any entry opens the pool's network to it.
   cloudMetadataNamespaces: []
-  # More paths that engines may read, such as a cloud identity's token.
+  # More paths that engines may read, such as the token of a cloud role.
   sandboxRead: []
-  # Folders within which file:// backends and repositories may be. They may hold {namespace}, and must lie on a lasting volume.
+  # Folders within which file:// backends and repositories may be. They may contain {namespace}, and must lie on a lasting volume.
   allowFileRoots: []
   extraArgs: []
   env: []
@@ -130,7 +131,7 @@ networkPolicy:
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
-  # NetworkPolicy egress rules. Empty leaves egress open. The metadata services are cut out of the workers' either way.
+  # NetworkPolicy egress rules. Empty leaves egress open. Either way, workers cannot reach the metadata services.
   controllerEgress: []
   workerEgress: []
 

@@ -1,4 +1,4 @@
-# Deploys template.yaml of the Flux source "infra". The Secret "aws" holds AWS_ACCESS_KEY_ID
+# Deploys template.yaml of the Flux source "infra". The Secret "aws" has AWS_ACCESS_KEY_ID
 # and AWS_SECRET_ACCESS_KEY, and for an emulator AWS_ENDPOINT_URL too.
 apiVersion: cloudformation.contrib.fluxcd.io/v1alpha1
 kind: CloudFormationStack

@@ -1,4 +1,4 @@
-# Three stacks of one Program. Each holds its changes, its first deployment too, for a rollout.
+# Three Stacks of one Program. Their changes, the first deployment too, are held until a rollout promotes them.
 apiVersion: pulumi.com/v1
 kind: Program
 metadata:

@@ -1,4 +1,4 @@
-# Deploys the folder network/ of the Flux source "infra". With no approvePlan, each plan waits.
+# Deploys the folder network/ of the Flux source "infra". With no approvePlan, each plan waits for approval.
 apiVersion: infra.contrib.fluxcd.io/v1alpha2
 kind: Terraform
 metadata:

@@ -1,5 +1,6 @@
-# The identity of Terraform runs in a namespace. Its role is what the default backend needs:
-# the state is a Secret, and its lock a Lease. Terraform keeps a state of over 1 MiB in several Secrets, and deletes those that it no longer needs.
+# The service account of Terraform runs in a namespace. Its role is what the default backend needs:
+# the state is a Secret, and its lock a Lease. Terraform keeps a state of over 1 MiB in several Secrets,
+# and deletes those that it no longer needs.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
