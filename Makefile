@@ -35,7 +35,7 @@ raced = ./tests/chaos $(units)
 # The detector needs every package compiled again, which these flags make about 40% cheaper.
 race-flags = -race '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false
 
-test: test-race test-suites ## Run every test
+test: test-race test-suites ## Run the unit tests, and every suite that needs no setup
 
 test-race: ## Run the unit tests and the chaos suite under the race detector; needs a C compiler
 	CGO_ENABLED=1 HOLDFAST_TEST_RACE_FLAGS="$(race-flags)" $(go-test) $(race-flags) $(raced)
@@ -50,7 +50,7 @@ test-unit: ## Run the tests that lie beside the code, without the detector
 compile-race:
 	CGO_ENABLED=1 go list $(race-flags) -export -deps -test $(raced) >/dev/null
 
-chaos: ## Change 20 stacks through 100 kills, and take a walk of 120 steps; SEED=n picks another run
+chaos: ## Change 20 stacks through 100 kills, and take a walk of 120 steps; SEED=n picks another sequence
 	go test -count=1 -v -timeout 60m ./tests/chaos -run '^TestChaos$$' -seed=$(SEED) -stacks=20 -kills=100
 	go test -count=1 -v -timeout 60m ./tests/walk -seed=$(SEED) -steps=120
 
@@ -62,16 +62,19 @@ lint: ## Run go vet, golangci-lint and workflowcheck
 	@$(call with,golangci-lint) $(lazy-collector) golangci-lint run
 	@$(call with,workflowcheck) $(lazy-collector) workflowcheck ./workflows/...
 
-generate: ## Regenerate deep copies, CRDs and roles
+# The flags page comes from the programs' --help. They are built as the build target builds them, which then reuses the work.
+generate: ## Regenerate deep copies, CRDs, roles and the flags page
 	@$(call with,controller-gen) && export PATH && \
 	controller-gen object crd paths=./api/... output:crd:dir=deploy/helm/files/crds && \
 	go run ./tools/tighten deploy/helm/files/crds && \
 	for role in controller worker; do \
 		controller-gen rbac:roleName=holdfast-$$role,fileName=$$role.yaml paths=./cmd/$$role output:rbac:dir=deploy/helm/files/rbac || exit; \
 	done
+	go build -o bin/ ./cmd/controller ./cmd/worker
+	go run ./tools/flagdocs bin docs/flags.md
 
 verify: ## Fail if generated files or go.mod are out of date
-	@sums() { find api deploy/helm/files -type f | sort | xargs cksum; } && before="$$(sums)" && \
+	@sums() { find api deploy/helm/files docs/flags.md -type f | sort | xargs cksum; } && before="$$(sums)" && \
 	$(MAKE) --no-print-directory generate && \
 	{ [ "$$before" = "$$(sums)" ] || { echo "Generated files were out of date; commit what 'make generate' wrote." >&2; exit 1; }; }
 	go mod tidy -diff
