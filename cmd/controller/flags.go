@@ -28,35 +28,42 @@ type options struct {
 func parseFlags() options {
 	var o options
 	f := pflag.NewFlagSet("controller", pflag.ExitOnError)
-	f.StringVar(&o.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "holdfast-system"), "The operator's namespace, for snapshots and orphan records.")
+	f.StringVar(&o.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "holdfast-system"),
+		"The operator's namespace, for snapshots and orphan records.")
 	f.StringVar(&o.healthAddr, "health-addr", ":8081", "Where to serve /healthz and /readyz.")
 	f.StringVar(&o.metricsAddr, "metrics-addr", ":8080", "Where to serve /metrics.")
 	f.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one replica act at a time. Turn it off only where there is never a second.")
 	f.IntVar(&o.Concurrency, "concurrency", 25, "How many objects are reconciled, and how many reports stored, at once.")
-	f.DurationVar(&o.SweepInterval, "sweep-interval", 5*time.Minute, "How often idle objects' workflows are checked on, and unused snapshots collected.")
+	f.DurationVar(&o.SweepInterval, "sweep-interval", 5*time.Minute,
+		"How often idle objects' workflows are checked on, and unused snapshots collected.")
 	f.DurationVar(&o.SnapshotGrace, "snapshot-grace", time.Hour, "How old an unused snapshot must be for a sweep to collect it.")
 	f.Int64Var(&o.MaxSnapshotBytes, "max-snapshot-bytes", snapshot.DefaultMaxBytes, "The largest snapshot, compressed.")
-	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes, "The size of all snapshots past which no more sources are retained.")
+	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes,
+		"The size of all snapshots past which no more sources are retained.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", []string{"http", "https", "ssh"}, "The schemes that a repository's URL may have.")
 	f.StringVar(&o.KnownHostsFile, "known-hosts-file", "", "SSH host keys for repositories whose credentials bring none.")
-	f.StringVar(&o.ArtifactHost, "artifact-host", os.Getenv("SOURCE_CONTROLLER_LOCALHOST"), "A host and port that replaces that of every Flux artifact.")
+	f.StringVar(&o.ArtifactHost, "artifact-host", os.Getenv("SOURCE_CONTROLLER_LOCALHOST"),
+		"A host and port that replaces that of every Flux artifact.")
 	f.StringVar(&o.EventsAddr, "events-addr", "", "The address of Flux's notification controller.")
 	f.StringSliceVar(&o.WatchNamespaces, "watch-namespaces", nil, "The namespaces whose objects are served. The default is all.")
-	f.BoolVar(&o.AllowCrossNamespaceRefs, "allow-cross-namespace-refs", false, "Let sourceRef, dependsOn and cliConfigSecretRef name other namespaces.")
+	f.BoolVar(&o.AllowCrossNamespaceRefs, "allow-cross-namespace-refs", false,
+		"Let sourceRef, dependsOn and cliConfigSecretRef name other namespaces.")
 	f.BoolVar(&o.RequirePods, "require-pod-isolation", false, "Set it where workers have the same flag.")
 	f.StringVar(&o.aws.Region, "aws-region", os.Getenv("AWS_REGION"), "The region of CloudFormation stacks that name none.")
 	f.StringVar(&o.aws.Bucket, "template-bucket", os.Getenv("TEMPLATE_BUCKET"), "The bucket for large CloudFormation templates.")
 	f.StringToStringVar(&o.aws.Tags, "stack-tags", nil, "Tags for every CloudFormation stack, as k=v,k=v.")
 	o.Pools = map[string][]string{}
-	f.Func("pool", "A pool of workers and the namespaces that may use it, as NAME=ns1,ns2 or NAME=*. It may be repeated.", func(value string) error {
-		name, namespaces, found := strings.Cut(value, "=")
-		if !found || name == "" {
-			return errors.New("write it as NAME=ns1,ns2")
-		}
-		o.Pools[name] = append(o.Pools[name], strings.Split(namespaces, ",")...)
-		return nil
-	})
+	f.Func("pool", "A pool of workers and the namespaces that may use it, as NAME=ns1,ns2 or NAME=*. It may be repeated.", o.addPool)
 	o.log.BindFlags(f)
-	_ = f.Parse(os.Args[1:]) // It exits on error.
+	_ = f.Parse(os.Args[1:]) // With ExitOnError, Parse returns no error.
 	return o
+}
+
+func (o *options) addPool(value string) error {
+	name, namespaces, found := strings.Cut(value, "=")
+	if !found || name == "" {
+		return errors.New("write it as NAME=ns1,ns2")
+	}
+	o.Pools[name] = append(o.Pools[name], strings.Split(namespaces, ",")...)
+	return nil
 }

@@ -71,7 +71,7 @@ func newManager(o options, log logr.Logger) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The API server would object to the name of an inherited finalizer at every object.
+	// Otherwise the API server's warning about the name of a replaced operator's finalizer would be logged for every object.
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
 	cfg.Wrap(jsonshape.CutResponses)
 	if err := apistart.ConfirmRefusals(cfg, log); err != nil {

@@ -1,6 +1,8 @@
 package main
 
-// The objects that it serves. It patches each for its finalizer, and to ask a
+// These markers generate the controller's roles.
+
+// The objects that the controller serves. It patches one to set its finalizer, and to ask a
 // stale prerequisite for a run.
 // +kubebuilder:rbac:groups=pulumi.com,resources=stacks,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=pulumi.com,resources=programs,verbs=get;list;watch
@@ -17,20 +19,20 @@ package main
 // +kubebuilder:rbac:groups=holdfast.dev,resources=rolloutstrategies,verbs=get
 // +kubebuilder:rbac:groups=holdfast.dev,resources=stageapprovals,verbs=get;list;watch;create;delete
 
-// What they refer to. CRDs tell it when a source kind arrives, and when its own
+// What objects refer to. The CRDs tell the controller when a source kind arrives, and when its own
 // kinds are being removed.
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=get;list;watch
 // +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=*,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;list;watch
 
-// What it keeps beside them: outputs and plans, which they own.
+// The outputs and plans that the controller keeps beside an object, which owns them.
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=create;update;delete
 
-// Whether a state that is kept in a Secret is locked.
+// The lock of a state that is kept in a Secret.
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get
 
-// Its own namespace: snapshots, ledgers, orphan records and leader election.
+// The operator's own namespace: snapshots, ledgers, orphan records and leader election.
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create;update;delete,namespace=holdfast-system
 // +kubebuilder:rbac:groups=holdfast.dev,resources=orphanrecords,verbs=get;list;watch;create;update;delete,namespace=holdfast-system
 // +kubebuilder:rbac:groups=holdfast.dev,resources=orphanrecords/status,verbs=update,namespace=holdfast-system

@@ -39,7 +39,7 @@ func dev(t *testing.T, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// startUntil starts cmd and returns its output up to the line that holds marker.
+// startUntil starts cmd and returns its output up to the line that contains marker.
 func startUntil(t *testing.T, cmd *exec.Cmd, marker string) string {
 	t.Helper()
 	stdout, err := cmd.StdoutPipe()
@@ -57,7 +57,7 @@ func startUntil(t *testing.T, cmd *exec.Cmd, marker string) string {
 	return ""
 }
 
-// mentioning returns the command lines of the running processes that hold dir.
+// mentioning returns the command lines of the running processes that mention dir.
 func mentioning(t *testing.T, dir string) []string {
 	t.Helper()
 	all, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()

@@ -11,7 +11,7 @@ import (
 	"holdfast.dev/holdfast/internal/kinds"
 )
 
-// Defaults are the administrator's, for every stack.
+// Defaults are the administrator's settings for every CloudFormationStack.
 type Defaults struct {
 	Region, Bucket string
 	Tags           map[string]string

@@ -23,7 +23,7 @@ import (
 const (
 	defaultPoll = 5 * time.Second
 	minPoll     = 100 * time.Millisecond
-	// longestRetry is how far a shorter retryInterval doubles.
+	// longestRetry is the limit up to which a shorter retryInterval doubles.
 	longestRetry = 15 * time.Minute
 )
 
@@ -40,15 +40,18 @@ var (
 func (a adapter) Spec() kind.Spec {
 	from := &a.object.Spec
 	s := kind.NewSpec(from.LifecycleSpec, a.object.Undecoded)
-	s.FollowFlux(a.object.Namespace, from.SourceRef)
-	s.DependOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
-	s.Policy.DestroyOnDelete, s.StackName, s.Likeness = from.DestroyStackOnDeletion, from.StackName, from.Region+" "+from.RoleARN
+	s.SetFluxSource(a.object.Namespace, from.SourceRef)
+	s.AddDependsOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
+	s.Policy.DestroyOnDelete = from.DestroyStackOnDeletion
+	s.StackName = from.StackName
+	s.Likeness = from.Region + " " + from.RoleARN
 	translateIntervals(&s, from)
 	translateParameters(&s, from.StackParameters)
 	if ref := from.CredentialsSecretRef; ref != nil {
 		credentials := kind.FromSecret("spec.credentialsSecretRef", "", ref.Name, "")
 		credentials.Public = publicVariables
-		s.Inputs.Env, s.CheckEnv = []snapshot.Binding{credentials}, checkVariable
+		s.Inputs.Env = []snapshot.Binding{credentials}
+		s.CheckEnv = checkVariable
 	}
 
 	options := cfnopts.Options{
@@ -58,13 +61,14 @@ func (a adapter) Spec() kind.Spec {
 		Poll: max(s.Duration("spec.pollInterval", from.PollInterval, defaultPoll), minPoll),
 	}
 	if !stackName.MatchString(from.StackName) {
-		s.Invalid("spec.stackName is %q. AWS takes a letter, and then letters, digits and dashes. Create the object again with such a name.", from.StackName)
+		s.Invalid("spec.stackName is %q. AWS takes a letter, and then letters, digits and dashes. Create the object again with such a name.",
+			from.StackName)
 	}
 	if !filepath.IsLocal(options.Template) {
 		s.Invalid("spec.templatePath is %q. Name a file within the source.", from.TemplatePath)
 	}
 	s.Inputs.Engine = cfnopts.Engine
-	s.Inputs.Options, _ = json.Marshal(options) // Nothing in them can fail to encode.
+	s.Inputs.Options, _ = json.Marshal(options) // Nothing in the options can fail to encode.
 	return s
 }
 
@@ -82,7 +86,8 @@ func translateParameters(s *kind.Spec, parameters []cfnv1.StackParameter) {
 		field := "spec.stackParameters." + p.Key
 		binding := snapshot.Literal(field, p.Key, p.Value)
 		if p.ValueFrom != nil {
-			binding, _ = s.Selected(field, p.Key, corev1.EnvVarSource{SecretKeyRef: p.ValueFrom.SecretKeyRef, ConfigMapKeyRef: p.ValueFrom.ConfigMapKeyRef})
+			from := corev1.EnvVarSource{SecretKeyRef: p.ValueFrom.SecretKeyRef, ConfigMapKeyRef: p.ValueFrom.ConfigMapKeyRef}
+			binding, _ = s.BindKeyRef(field, p.Key, from)
 		}
 		if p.ValueFrom != nil && p.Value != "" {
 			s.Invalid("%s has both value and valueFrom. Keep one.", field)
@@ -95,14 +100,16 @@ func (a adapter) tags(s *kind.Spec) map[string]string {
 	tags := map[string]string{}
 	maps.Copy(tags, a.defaults.Tags)
 	for _, tag := range a.object.Spec.StackTags {
-		if tags[tag.Key] = tag.Value; tag.Key == cfnopts.NameTag || tag.Key == cfnopts.NamespaceTag {
+		tags[tag.Key] = tag.Value
+		if tag.Key == cfnopts.NameTag || tag.Key == cfnopts.NamespaceTag {
 			s.Invalid("spec.stackTags has %s, which says what owns the stack and is set by the operator. Remove it.", tag.Key)
 		}
 	}
 	return tags
 }
 
-// checkVariable refuses the settings that would be ignored. Most of them name files or programs of the worker.
+// checkVariable refuses the AWS variables that the engine does not read, most of which would name the worker's files
+// or programs.
 func checkVariable(name string) error {
 	if known := slices.Concat(secretVariables, publicVariables); strings.HasPrefix(name, "AWS_") && !slices.Contains(known, name) {
 		return fmt.Errorf("is not read. Keep only %s; a role goes in spec.roleARN", strings.Join(known, ", "))

@@ -24,8 +24,9 @@ func (a adapter) Inherit() contract.Record {
 		record.History = []contract.Run{run}
 	}
 
-	// It does not say how far a failed update got, so any but a preview may have deployed.
-	if !spec.Policy.Preview || run.Operation != contract.Preview && last.State != "" || len(status.Outputs) > 0 {
+	// The status does not say how far a failed update got, so any update but a preview may have deployed.
+	ranForReal := run.Operation != contract.Preview && last.State != ""
+	if !spec.Policy.Preview || ranForReal || len(status.Outputs) > 0 {
 		record.Deployed = a.inheritedDeployment(spec.Prerequisites)
 		record.Deployed.Confirmed = succeeded || status.ProjectInfo != nil || last.LastSuccessfulCommit != ""
 	}
@@ -35,13 +36,14 @@ func (a adapter) Inherit() contract.Record {
 
 	record.Destroyed = run.Operation == contract.Destroy
 	if !record.Destroyed && spec.Policy.Preview == (run.Operation == contract.Preview) {
-		record.InheritSuccess(contract.Change{Generation: last.Generation, Revision: last.LastSuccessfulCommit, Request: run.Request}, run.EndedAt)
+		change := contract.Change{Generation: last.Generation, Revision: last.LastSuccessfulCommit, Request: run.Request}
+		record.InheritSuccess(change, run.EndedAt)
 	}
 	return record
 }
 
-// narrowsDestroy reports whether that operator's destroy may have left resources:
-// it gave the template's targets to every operation.
+// narrowsDestroy reports whether the replaced operator's destroy may have left resources:
+// that operator gave the template's targets to every operation.
 func (a adapter) narrowsDestroy() bool {
 	template := a.stack.Spec.UpdateTemplate
 	return template != nil && (len(template.Spec.Target) > 0 || template.Spec.Type == pulumiopts.Destroy)
@@ -50,7 +52,8 @@ func (a adapter) narrowsDestroy() bool {
 func inheritedRun(last pulumiv1.StackUpdateState, finalizing bool) contract.Run {
 	run := contract.Run{
 		Name: last.Name, Operation: contract.Apply, Verb: last.Type, Outcome: contract.Failed, Message: contract.Clip(last.Message, 1024),
-		Revision: last.LastAttemptedCommit, Generation: last.Generation, Request: contract.ReconcileRequest{Own: last.ReconcileRequest}, Permalink: last.Permalink,
+		Revision: last.LastAttemptedCommit, Generation: last.Generation, Request: contract.ReconcileRequest{Own: last.ReconcileRequest},
+		Permalink: last.Permalink,
 	}
 	switch {
 	case last.Type == pulumiopts.Preview:

@@ -22,9 +22,10 @@ func (t *translator) binding(field, name string, ref pulumiv1.ResourceRef) snaps
 		return snapshot.Literal(field, name, ref.Literal.Value)
 	case ref.Type == pulumiv1.RefSecret && ref.Secret != nil:
 		if other := ref.Secret.Namespace; other != "" && other != t.namespace {
-			t.Invalid("%s refers to the namespace %q. A Stack reads only its own: copy the Secret to %q and remove secret.namespace.", field, other, t.namespace)
+			t.Invalid("%s refers to the namespace %q. A Stack reads only its own: copy the Secret to %q and remove secret.namespace.",
+				field, other, t.namespace)
 		}
-		return t.Keyed(kind.FromSecret(field, name, ref.Secret.Name, ref.Secret.Key))
+		return t.RequireKey(kind.FromSecret(field, name, ref.Secret.Name, ref.Secret.Key))
 	case ref.Type == pulumiv1.RefLiteral, ref.Type == pulumiv1.RefSecret:
 		t.Invalid("%s has the type %s, so it needs the field %s.", field, ref.Type, strings.ToLower(ref.Type))
 	case ref.Type == pulumiv1.RefEnv, ref.Type == pulumiv1.RefFilesystem:
@@ -35,7 +36,7 @@ func (t *translator) binding(field, name string, ref pulumiv1.ResourceRef) snaps
 	return snapshot.Binding{Field: field, Name: name}
 }
 
-// translateEnv lists the variables, weakest first.
+// translateEnv lists the variables so that a later one overrides an earlier one.
 func (t *translator) translateEnv() {
 	add := func(binding snapshot.Binding) { t.Inputs.Env = append(t.Inputs.Env, binding) }
 	t.AddEnvFrom(templateSpec+".envFrom", t.workspace.EnvFrom)
@@ -69,7 +70,7 @@ func checkVariable(name string) error {
 	return nil
 }
 
-// translateConfig lists the config, weakest first.
+// translateConfig lists the config so that a later value overrides an earlier one.
 func (t *translator) translateConfig() {
 	for _, stack := range t.workspace.Stacks {
 		t.translateTemplateStack(stack)
@@ -89,7 +90,7 @@ func (t *translator) translateConfig() {
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.from.ConfigRef)) {
 		ref := t.from.ConfigRef[key]
-		binding := t.Keyed(kind.FromConfigMap("spec.configRef."+key, key, ref.Name, ref.Key))
+		binding := t.RequireKey(kind.FromConfigMap("spec.configRef."+key, key, ref.Name, ref.Key))
 		binding.JSON = ref.JSON
 		add(binding)
 	}
@@ -99,6 +100,11 @@ func (t *translator) translateConfig() {
 	for _, key := range slices.Sorted(maps.Keys(t.from.SecretsRef)) {
 		add(secret(t.binding("spec.secretsRef."+key, key, t.from.SecretsRef[key])))
 	}
+}
+
+// mayBeComposite reports whether a config value is a list or an object, or is JSON that only the run will read.
+func mayBeComposite(binding snapshot.Binding, key string) bool {
+	return binding.JSON && (binding.FromEnv || binding.FromFile || strings.ContainsAny(binding.Values[key][:1], "[{"))
 }
 
 // jsonLiteral binds a string as itself, and anything else as JSON.
@@ -112,19 +118,23 @@ func jsonLiteral(field, key string, value json.RawMessage) snapshot.Binding {
 	return binding
 }
 
-// translateTemplateStack folds an entry for the Stack's own stack in beneath the spec's settings.
+// translateTemplateStack translates an entry of the workspace template's stacks. An entry for the Stack's own stack is
+// merged with the spec's settings, and the spec's config wins.
 func (t *translator) translateTemplateStack(stack pulumiv1.WorkspaceStack) {
-	// The name is repeated for each config value. Pulumi takes 100 characters in each of its three parts.
+	// Each config value repeats the name, so its length needs a bound. Pulumi allows three parts of 100 characters.
 	const maxName = 302
 	if len(stack.Name) > maxName {
 		t.Invalid("%s.stacks has a name of over %d characters. Shorten it.", templateSpec, maxName)
 		return
 	}
-	field, scope := fmt.Sprintf("%s.stacks[%s]", templateSpec, stack.Name), stack.Name
+	field := fmt.Sprintf("%s.stacks[%s]", templateSpec, stack.Name)
+	scope := stack.Name
 	entry := pulumiopts.Stack{Name: stack.Name, Create: stack.Create, SecretsProvider: stack.SecretsProvider, Environments: stack.Environment}
 	t.checkStack(field+".name", entry)
 	if own := &t.options.Stack; stack.Name == own.Name {
-		scope, own.Create, own.Environments = "", own.Create || stack.Create, slices.Concat(stack.Environment, own.Environments)
+		scope = ""
+		own.Create = own.Create || stack.Create
+		own.Environments = slices.Concat(stack.Environment, own.Environments)
 		own.SecretsProvider = cmp.Or(stack.SecretsProvider, own.SecretsProvider)
 	} else {
 		t.options.Others = append(t.options.Others, entry)
@@ -138,12 +148,13 @@ func (t *translator) translateTemplateStack(stack pulumiv1.WorkspaceStack) {
 			binding = jsonLiteral(field, item.Key, item.Value.Raw)
 		case item.ValueFrom != nil && item.ValueFrom.Path != "":
 			binding = snapshot.Literal(field, item.Key, item.ValueFrom.Path)
-			binding.FromFile, binding.JSON, t.Inputs.Placement.Pod = true, item.ValueFrom.JSON, true
+			binding.FromFile, binding.JSON = true, item.ValueFrom.JSON
+			t.Inputs.Placement.Pod = true // Only a pod of its own can have the file.
 		case item.ValueFrom != nil:
 			binding = snapshot.Literal(field, item.Key, item.ValueFrom.Env)
 			binding.FromEnv, binding.JSON = true, item.ValueFrom.JSON
 		}
-		if text := binding.Values[item.Key]; item.Path && binding.JSON && (binding.FromEnv || binding.FromFile || strings.ContainsAny(text[:1], "[{")) {
+		if item.Path && mayBeComposite(binding, item.Key) {
 			t.Invalid("%s sets a list or object at a path. Give each value a path of its own, or set the whole key without path.", field)
 		}
 		binding.Scope, binding.Path, binding.Secret = scope, item.Path, item.Secret

@@ -19,7 +19,7 @@ var (
 	stacksReconciling = prometheus.NewDesc("stacks_reconciling", "Whether the Stack is reconciling.", []string{"namespace", "name"}, nil)
 )
 
-// gauges are the Pulumi Kubernetes Operator's, read from the cache on each scrape.
+// gauges collects the metrics that the Pulumi Kubernetes Operator had. It reads them from the cache on each scrape.
 type gauges struct {
 	cache client.Reader
 }

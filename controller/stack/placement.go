@@ -19,7 +19,8 @@ const (
 
 // translatePlacement gives a run a pod of its own as soon as any field describes one.
 func (t *translator) translatePlacement() {
-	w, placement := t.workspace, &t.Inputs.Placement
+	w := t.workspace
+	placement := &t.Inputs.Placement
 	placement.ServiceAccount = cmp.Or(w.ServiceAccountName, t.from.ServiceAccountName)
 
 	switch w.SecurityProfile {
@@ -35,7 +36,8 @@ func (t *translator) translatePlacement() {
 		kind.Decode(&t.Spec, templateSpec+".resources", w.Resources.Raw, &container.Resources)
 	}
 	if w.Image != "" || w.ImagePullPolicy != "" || w.Resources != nil || len(t.podEnv) > 0 {
-		patch, _ := json.Marshal(corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}) // It was decoded from JSON.
+		template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}
+		patch, _ := json.Marshal(template) // All of it was decoded from JSON.
 		placement.Patches = append(placement.Patches, patch)
 	}
 	if w.PodTemplate != nil {
@@ -48,7 +50,7 @@ func (t *translator) translatePlacement() {
 	}
 }
 
-// podTemplate checks the template, and drops its patch of a container that does not exist here.
+// podTemplate checks the template, and drops its patch of the replaced operator's fetch container, which a run's pod lacks.
 func (t *translator) podTemplate(raw []byte) json.RawMessage {
 	const field = templateSpec + ".podTemplate"
 	var typed corev1.PodTemplateSpec

@@ -1,20 +1,12 @@
 package stack
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"sync"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
@@ -24,12 +16,12 @@ import (
 const (
 	projectFile = "Pulumi.yaml"
 	yamlRuntime = "yaml"
-	// maxProjectFile is several times what etcd stores of an object.
+	// maxProjectFile is several times the largest object that etcd stores.
 	maxProjectFile = 8 << 20
 )
 
-// rendered is the last Program to have been rendered. One is rendered at a time, and once for
-// all the Stacks that an edit wakes, so that neither their number nor that of Programs multiplies the cost.
+// rendered caches the Program that was rendered last. Programs are rendered one at a time, and once for all the
+// Stacks that an edit wakes, so that neither many Stacks nor many Programs multiply the cost.
 var rendered struct {
 	sync.Mutex
 
@@ -54,7 +46,7 @@ func render(program *pulumiv1.Program) (map[string][]byte, error) {
 }
 
 // renderProject makes a Program's project file. The project is named after the object,
-// which is how the state of the replaced operator is found again.
+// as under the replaced operator, so that an existing state is found again.
 func renderProject(program *pulumiv1.Program) (map[string][]byte, error) {
 	body := program.Program
 	if err := checkProject(program); err != nil {
@@ -76,47 +68,21 @@ func renderProject(program *pulumiv1.Program) (map[string][]byte, error) {
 	return map[string][]byte{projectFile: project}, nil
 }
 
-// checkProject refuses a name or a runtime that a Program cannot have. Another name would be
-// another stack than the one that the replaced operator, which drops the key, has deployed.
+// checkProject refuses a name or a runtime that a Program cannot have. The replaced operator ignores the
+// name key, so honouring another name would leave the stack that it has deployed.
 func checkProject(program *pulumiv1.Program) error {
 	for _, fixed := range []struct{ key, value string }{{"name", program.Name}, {"runtime", yamlRuntime}} {
 		given, isSet := program.Program.Extra[fixed.key]
-		// A runtime with options is an object.
+		// The value is a string or, for a runtime with options, an object with a name.
 		var named struct{ Name string }
 		if json.Unmarshal(given.Raw, &named.Name) != nil && fixed.key == "runtime" {
 			_ = json.Unmarshal(given.Raw, &named) // Anything else is refused below.
 		}
 		if isSet && named.Name != fixed.value {
 			return contract.Problemf(contract.ReasonSpecInvalid,
-				"spec.programRef: the Program %q sets program.%s to %s. Remove that key, or set it to %q.", program.Name, fixed.key, given.Raw, fixed.value)
+				"spec.programRef: the Program %q sets program.%s to %s. Remove that key, or set it to %q.",
+				program.Name, fixed.key, given.Raw, fixed.value)
 		}
 	}
 	return nil
-}
-
-// setup adds what Stacks need beside the lifecycle: the acknowledgement of
-// Programs, and the replaced operator's metrics. A Program gets no finalizer,
-// since every Stack keeps its own copy.
-func setup(mgr manager.Manager) error {
-	if err := ctrlmetrics.Registry.Register(gauges{mgr.GetCache()}); err != nil {
-		return err
-	}
-	return builder.ControllerManagedBy(mgr).For(&pulumiv1.Program{}).Complete(reconcile.AsReconciler(mgr.GetClient(), acknowledger{mgr.GetClient()}))
-}
-
-type acknowledger struct {
-	cluster client.Client
-}
-
-func (a acknowledger) Reconcile(ctx context.Context, program *pulumiv1.Program) (reconcile.Result, error) {
-	status := pulumiv1.ProgramStatus{ObservedGeneration: program.Generation}
-	if program.Status == status {
-		return reconcile.Result{}, nil
-	}
-	program.Status = status
-	err := a.cluster.Status().Update(ctx, program)
-	if apierrors.IsConflict(err) {
-		err = nil // The newer version has an event of its own.
-	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
 }

@@ -33,7 +33,8 @@ func (t *translator) translateSource() {
 	use("spec.fluxSource", from.FluxSource != nil, t.translateFlux)
 	use("spec.programRef", from.ProgramRef != nil, t.translateProgram)
 	use(templateSpec+".flux", w.Flux != nil && from.FluxSource == nil, func() {
-		t.Source.Artifact, t.Inputs.Dir = &fluxartifact.Artifact{URL: w.Flux.URL, Digest: w.Flux.Digest}, w.Flux.Dir
+		t.Source.Artifact = &fluxartifact.Artifact{URL: w.Flux.URL, Digest: w.Flux.Digest}
+		t.Inputs.Dir = w.Flux.Dir
 		if w.Flux.URL == "" || w.Flux.Digest == "" {
 			t.Invalid("%s.flux needs both url and digest.", templateSpec)
 		}
@@ -43,7 +44,8 @@ func (t *translator) translateSource() {
 		t.Source.Files = map[string][]byte{projectFile: project}
 	})
 	use(templateSpec+".local", w.Local != nil, func() {
-		if t.Source.Local = w.Local.Dir; !path.IsAbs(w.Local.Dir) {
+		t.Source.Local = w.Local.Dir
+		if !path.IsAbs(w.Local.Dir) {
 			t.Invalid("%s.local.dir is %q. Give the absolute path of the project in the pod.", templateSpec, w.Local.Dir)
 		}
 	})
@@ -54,7 +56,8 @@ func (t *translator) translateSource() {
 	case len(named) == 0:
 		t.Invalid("The spec names no source. Set one of spec.projectRepo, spec.fluxSource and spec.programRef.")
 	case !isGit && (from.Branch != "" || from.Commit != "" || from.RepoDir != "" || w.Git != nil):
-		t.Invalid("spec.branch, spec.commit and spec.repoDir belong to spec.projectRepo, but the source is %s. Remove them; a Flux source's folder is spec.fluxSource.dir.", named[0])
+		t.Invalid("spec.branch, spec.commit and spec.repoDir belong to spec.projectRepo, but the source is %s. "+
+			"Remove them; a Flux source's folder is spec.fluxSource.dir.", named[0])
 	case !isGit && from.GitSource != pulumiv1.GitSource{}:
 		t.Ignore("spec.shallow, spec.gitAuth or spec.gitAuthSecret", "the source is "+named[0])
 	}
@@ -68,12 +71,15 @@ func (t *translator) translateGit() {
 		URLField: "spec.projectRepo", URL: from.ProjectRepo, RefField: "spec.branch", Ref: from.Branch,
 		Shallow: from.Shallow, Poll: t.resyncPeriod(), Auth: t.gitAuth(),
 	}
-	t.Source.Git, t.Inputs.Dir = git, from.RepoDir
+	t.Source.Git = git
+	t.Inputs.Dir = from.RepoDir
 	if from.Commit != "" {
 		git.RefField, git.Ref = "spec.commit", from.Commit
 	}
 	if override := t.workspace.Git; override != nil {
-		git.URL, git.Ref, git.Shallow = cmp.Or(override.URL, git.URL), cmp.Or(override.Ref, git.Ref), git.Shallow || override.Shallow
+		git.URL = cmp.Or(override.URL, git.URL)
+		git.Ref = cmp.Or(override.Ref, git.Ref)
+		git.Shallow = git.Shallow || override.Shallow
 		t.Inputs.Dir = cmp.Or(override.Dir, t.Inputs.Dir)
 		if override.Auth != nil {
 			git.Auth = t.templateGitAuth(*override.Auth)
@@ -102,7 +108,11 @@ func (t *translator) gitAuth() source.GitAuth {
 	case auth == nil:
 	case auth.SSHAuth != nil:
 		ssh := auth.SSHAuth
-		return source.GitAuth{SSHKey: ref("sshAuth.sshPrivateKey", &ssh.SSHPrivateKey), Passphrase: ref("sshAuth.password", ssh.Password), KnownHosts: ref("sshAuth.knownHosts", ssh.KnownHosts)}
+		return source.GitAuth{
+			SSHKey:     ref("sshAuth.sshPrivateKey", &ssh.SSHPrivateKey),
+			Passphrase: ref("sshAuth.password", ssh.Password),
+			KnownHosts: ref("sshAuth.knownHosts", ssh.KnownHosts),
+		}
 	case auth.AccessToken != nil:
 		return source.GitAuth{Token: ref("accessToken", auth.AccessToken)}
 	case auth.GitHubApp != nil:
@@ -112,7 +122,8 @@ func (t *translator) gitAuth() source.GitAuth {
 			AppKey: ref("githubApp.privateKey", &app.PrivateKey), AppAPIURL: app.APIURL,
 		}
 	case auth.BasicAuth != nil:
-		return source.GitAuth{Username: ref("basicAuth.userName", &auth.BasicAuth.UserName), Password: ref("basicAuth.password", &auth.BasicAuth.Password)}
+		basic := auth.BasicAuth
+		return source.GitAuth{Username: ref("basicAuth.userName", &basic.UserName), Password: ref("basicAuth.password", &basic.Password)}
 	default:
 		t.Invalid("spec.gitAuth is empty. Set one of sshAuth, accessToken, githubApp and basicAuth, or remove it.")
 	}
@@ -133,7 +144,8 @@ func (t *translator) templateGitAuth(auth pulumiv1.WorkspaceGitAuth) source.GitA
 	if app := auth.GitHubApp; app != nil && (app.AppID == nil || app.InstallationID == nil || app.PrivateKey == nil) {
 		t.Invalid("%s.git.auth.githubApp needs appID, installationID and privateKey.", templateSpec)
 	} else if app != nil {
-		translated.AppID, translated.InstallationID = ref("githubApp.appID", app.AppID), ref("githubApp.installationID", app.InstallationID)
+		translated.AppID = ref("githubApp.appID", app.AppID)
+		translated.InstallationID = ref("githubApp.installationID", app.InstallationID)
 		translated.AppKey = ref("githubApp.privateKey", app.PrivateKey)
 	}
 	return translated
@@ -145,7 +157,11 @@ func (t *translator) translateFlux() {
 	if err != nil || version.Group == "" {
 		t.Invalid("spec.fluxSource.sourceRef.apiVersion is %q. Give a group and version, such as source.toolkit.fluxcd.io/v1.", ref.APIVersion)
 	}
-	t.Source.Flux = &source.Object{Field: "spec.fluxSource.sourceRef", Kind: version.WithKind(ref.Kind), Key: client.ObjectKey{Namespace: t.namespace, Name: ref.Name}}
+	t.Source.Flux = &source.Object{
+		Field: "spec.fluxSource.sourceRef",
+		Kind:  version.WithKind(ref.Kind),
+		Key:   client.ObjectKey{Namespace: t.namespace, Name: ref.Name},
+	}
 	t.Inputs.Dir = t.from.FluxSource.Dir
 	if override := t.workspace.Flux; override != nil {
 		t.Inputs.Dir = cmp.Or(override.Dir, t.Inputs.Dir)
@@ -158,8 +174,12 @@ func (t *translator) translateFlux() {
 func (t *translator) translateProgram() {
 	program := &pulumiv1.Program{}
 	t.Source.Inline = &source.Inline{
-		Object: source.Object{Field: "spec.programRef", Kind: pulumiv1.GroupVersion.WithKind("Program"), Key: client.ObjectKey{Namespace: t.namespace, Name: t.from.ProgramRef.Name}},
-		Into:   program,
-		Files:  func() (map[string][]byte, error) { return render(program) },
+		Object: source.Object{
+			Field: "spec.programRef",
+			Kind:  pulumiv1.GroupVersion.WithKind("Program"),
+			Key:   client.ObjectKey{Namespace: t.namespace, Name: t.from.ProgramRef.Name},
+		},
+		Into:  program,
+		Files: func() (map[string][]byte, error) { return render(program) },
 	}
 }

@@ -20,11 +20,11 @@ import (
 
 const (
 	minResync = time.Minute
-	// maxLogLevel is the highest at which the CLI does not print credentials.
+	// maxLogLevel is the highest log level at which the Pulumi CLI does not print credentials.
 	maxLogLevel = 9
 )
 
-// stackName is what Pulumi allows. It also keeps a name from passing for a flag.
+// stackName matches the names that Pulumi allows. It also keeps a name from being read as a flag.
 var stackName = regexp.MustCompile(`^[\w.][\w.-]*(/[\w.][\w.-]*){0,2}$`)
 
 // translator builds a kind.Spec from one Stack.
@@ -36,7 +36,7 @@ type translator struct {
 	workspace pulumiv1.WorkspaceSpec
 	update    pulumiv1.UpdateSpec
 	options   pulumiopts.Options
-	// podEnv holds the variables that only a pod can be given.
+	// podEnv has the variables that only a pod can be given.
 	podEnv []corev1.EnvVar
 }
 
@@ -58,15 +58,16 @@ func (a adapter) Spec() kind.Spec {
 	t.translatePrerequisites()
 	t.translatePlacement()
 	t.noteIgnored()
-	t.Likeness = t.likeness()
+	t.Likeness = t.renameFingerprint()
 
 	t.Inputs.Engine = pulumiopts.Engine
-	t.Inputs.Options, _ = json.Marshal(t.options) // Nothing in them can fail to encode.
+	t.Inputs.Options, _ = json.Marshal(t.options) // Nothing in the options can fail to encode.
 	return t.Spec
 }
 
-// likeness leaves out a Flux source's name, which is often renamed along. A Program's is the project's.
-func (t *translator) likeness() string {
+// renameFingerprint joins the fields that a rename of the object leaves unchanged. A Flux source's name is left out,
+// since the source is often renamed too. A Program's name is in, since it is also the project's.
+func (t *translator) renameFingerprint() string {
 	program := ""
 	if t.from.ProgramRef != nil {
 		program = t.from.ProgramRef.Name
@@ -98,7 +99,8 @@ func (t *translator) translateOptions() {
 
 func (t *translator) checkStack(field string, stack pulumiopts.Stack) {
 	if !stackName.MatchString(stack.Name) {
-		t.Invalid("%s is %q. Give a name such as dev, org/dev or org/project/dev, of letters, digits, dots, dashes and underscores.", field, stack.Name)
+		t.Invalid("%s is %q. Give a name such as dev, org/dev or org/project/dev, of letters, digits, dots, dashes and underscores.",
+			field, stack.Name)
 	}
 	for _, name := range stack.Environments {
 		if name == "" || strings.HasPrefix(name, "-") {
@@ -107,7 +109,7 @@ func (t *translator) checkStack(field string, stack pulumiopts.Stack) {
 	}
 }
 
-// verb is empty for up. spec.preview beats the template, since in doubt nothing is changed.
+// verb is the Pulumi command to run, or "" for up. spec.preview overrides the template, as it is the safer of the two.
 func (t *translator) verb() string {
 	switch verb := t.update.Type; {
 	case t.from.Preview:
@@ -135,7 +137,8 @@ func (t *translator) translatePolicy() {
 
 func (t *translator) translatePrerequisites() {
 	for _, ref := range t.from.Prerequisites {
-		p := kind.Prerequisite{Object: contract.ObjectRef{Kind: cmp.Or(string(ref.Kind), kinds.Stack.Name), Namespace: t.namespace, Name: ref.Name}}
+		kindName := cmp.Or(string(ref.Kind), kinds.Stack.Name)
+		p := kind.Prerequisite{Object: contract.ObjectRef{Kind: kindName, Namespace: t.namespace, Name: ref.Name}}
 		if ref.Requirement != nil {
 			p.Within = t.Duration("spec.prerequisites[].requirement.succeededWithinDuration", ref.Requirement.SucceededWithinDuration, 0)
 		}

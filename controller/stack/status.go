@@ -20,6 +20,7 @@ func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	conditions.Set(a.Conditions(), status, generation, kinds.Stack.Reasons(status))
 }
 
+// eventReasons are the replaced operator's, where it had an event for the same thing.
 var eventReasons = map[contract.Reason]string{
 	contract.ReasonRunStarted:      "StackUpdateDetected",
 	contract.ReasonRunSucceeded:    "StackCreated",
@@ -37,13 +38,16 @@ func eventReasonsOf(event contract.Event) []string {
 
 func (a adapter) ShowRecord(record contract.Record) {
 	status := &a.stack.Status
-	status.ObservedReconcileRequest, status.LastHandledReconcileAt = record.Request.Own, record.Request.Flux
+	status.ObservedReconcileRequest = record.Request.Own
+	status.LastHandledReconcileAt = record.Request.Flux
 	if d := record.Deployed; d != nil && d.Confirmed && d.Runtime != "" {
 		status.ProjectInfo = &pulumiv1.ProjectInfo{Name: d.Identity.Project, Runtime: d.Runtime}
 	}
 	status.CurrentUpdate = nil
-	if run := record.Current; run != nil && run.Outcome == "" {
-		status.CurrentUpdate = &pulumiv1.CurrentStackUpdate{Generation: run.Generation, ReconcileRequest: run.Request.Own, Name: run.Name, Commit: run.Revision}
+	if run := record.Current; record.AttemptInFlight() {
+		status.CurrentUpdate = &pulumiv1.CurrentStackUpdate{
+			Generation: run.Generation, ReconcileRequest: run.Request.Own, Name: run.Name, Commit: run.Revision,
+		}
 	}
 	if i := slices.IndexFunc(record.History, func(run contract.Run) bool { return run.Operation != contract.Resolve }); i >= 0 {
 		status.LastUpdate = lastUpdate(record, record.History[i])
@@ -72,7 +76,7 @@ func lastUpdate(record contract.Record, run contract.Run) *pulumiv1.StackUpdateS
 	return last
 }
 
-// ShowOutputs spells names as the replaced operator did, except where two would collide.
+// ShowOutputs spells names as the replaced operator did, except where two names would then be the same.
 func (a adapter) ShowOutputs(outputs snapshot.Outputs) {
 	uses := map[string]int{}
 	for name := range outputs {

@@ -21,7 +21,9 @@ func (t *translator) translateBackend() {
 	config := ptr.Deref(t.from.BackendConfig, terraformv1.BackendConfig{})
 	switch cloud := t.from.Cloud; {
 	case cloud != nil:
-		t.options.Cloud = &tofuopts.Cloud{Hostname: cloud.Hostname, Organization: cloud.Organization, Name: cloud.Workspaces.Name, Tags: cloud.Workspaces.Tags}
+		t.options.Cloud = &tofuopts.Cloud{
+			Hostname: cloud.Hostname, Organization: cloud.Organization, Name: cloud.Workspaces.Name, Tags: cloud.Workspaces.Tags,
+		}
 		token := snapshot.Literal("spec.cloud.token", "token", cloud.Token)
 		token.Secret, token.Scope = true, tofuopts.CloudToken
 		t.Inputs.Env = append(t.Inputs.Env, token)
@@ -33,14 +35,16 @@ func (t *translator) translateBackend() {
 	}
 
 	for i, ref := range t.from.BackendConfigsFrom {
-		t.Inputs.Env = append(t.Inputs.Env, t.keysOf(fmt.Sprintf("spec.backendConfigsFrom[%d]", i), tofuopts.BackendSetting, ref.DataReference, ref.Keys)...)
+		settings := t.keysOf(fmt.Sprintf("spec.backendConfigsFrom[%d]", i), tofuopts.BackendSetting, ref.DataReference, ref.Keys)
+		t.Inputs.Env = append(t.Inputs.Env, settings...)
 	}
 	t.translateLock()
 
 	t.StackName = t.options.Workspace
 	t.Likeness = config.CustomConfiguration + "\n" + ptr.Deref(t.options.Kubernetes, tofuopts.Kubernetes{}).Suffix
 	if config.Disable || len(t.from.BackendConfigsFrom) > 0 {
-		t.Likeness += "\n" + kind.SourcePath(t.from.Path) // The spec does not say where the state is.
+		// The spec does not say where the state is, so the module's path stands in for that.
+		t.Likeness += "\n" + kind.SourcePath(t.from.Path)
 	}
 }
 
@@ -49,12 +53,16 @@ func (t *translator) translateKubernetesBackend(config terraformv1.BackendConfig
 	if !config.InClusterConfig {
 		backend.ConfigPath = config.ConfigPath
 	}
-	t.options.Kubernetes, t.StateLabels = backend, config.Labels
+	t.options.Kubernetes = backend
+	t.StateLabels = config.Labels
 
-	// The backend puts both into the Secret's name, and each into a label.
+	// The backend puts the workspace and the suffix into the Secret's name, and each into a label.
 	name := tofuopts.StateSecret(t.options.Workspace, backend.Suffix)
-	if len(slices.Concat(validation.IsDNS1123Subdomain(name), validation.IsValidLabelValue(backend.Suffix), validation.IsValidLabelValue(t.options.Workspace))) > 0 {
-		t.Invalid("The state cannot be kept in a Secret named %q. Give spec.workspace and spec.backendConfig.secretSuffix each at most 63 lower-case letters, digits, dots and dashes.", name)
+	faults := slices.Concat(
+		validation.IsDNS1123Subdomain(name), validation.IsValidLabelValue(backend.Suffix), validation.IsValidLabelValue(t.options.Workspace))
+	if len(faults) > 0 {
+		t.Invalid("The state cannot be kept in a Secret named %q. "+
+			"Give spec.workspace and spec.backendConfig.secretSuffix each at most 63 lower-case letters, digits, dots and dashes.", name)
 	}
 	if errs := metavalidation.ValidateLabels(config.Labels, field.NewPath("spec", "backendConfig", "labels")); len(errs) > 0 {
 		t.Invalid("%v.", errs[0])
@@ -69,10 +77,12 @@ func (t *translator) translateLock() {
 	t.options.LockTimeout = t.Duration("spec.tfstate.lockTimeout", state.LockTimeout, 0)
 	switch state.ForceUnlock {
 	case "yes":
-		if t.options.BreakLock = strings.TrimSpace(state.LockIdentifier); t.options.BreakLock == "" {
+		t.options.BreakLock = strings.TrimSpace(state.LockIdentifier)
+		if t.options.BreakLock == "" {
 			t.Ignore("spec.tfstate.forceUnlock: yes", "spec.tfstate.lockIdentifier names no lock")
 		}
 	case "auto":
-		t.Ignore("spec.tfstate.forceUnlock: auto", "the lock of a dead run is always released, and anyone else's only by its id or with `holdfast unlock`")
+		t.Ignore("spec.tfstate.forceUnlock: auto",
+			"the lock of a dead run is always cleared, and anyone else's only by its id or with `holdfast unlock`")
 	}
 }

@@ -32,7 +32,7 @@ func (a adapter) Inherit() contract.Record {
 	if applied {
 		record.Applied = &contract.PastPlan{Planned: contract.Planned{ID: plan.LastApplied}, Revision: status.LastAppliedRevision}
 	}
-	// The id that was last approved there is spent, and no cause for a warning.
+	// The id that was last approved under tofu-controller is spent, and must not cause a warning.
 	if strings.HasPrefix(plan.LastApplied, spec.Approval) {
 		record.Handled.ApproveInSpec = spec.Approval
 	}
@@ -41,7 +41,8 @@ func (a adapter) Inherit() contract.Record {
 	}
 
 	record.InheritSuccess(contract.Change{
-		Generation: status.ObservedGeneration, Revision: status.LastAttemptedRevision, Request: contract.ReconcileRequest{Flux: status.LastHandledReconcileAt},
+		Generation: status.ObservedGeneration, Revision: status.LastAttemptedRevision,
+		Request: contract.ReconcileRequest{Flux: status.LastHandledReconcileAt},
 	}, cmp.Or(status.LastSuccessfulReconcileAt, status.LastPlanAt, &a.object.CreationTimestamp).UTC())
 	return record
 }

@@ -12,7 +12,7 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// keysOf binds the selected keys of an object, each written as "key" or "key:name", or else all of them.
+// keysOf binds the selected keys of a Secret or ConfigMap, each written as "key" or "key:name", or else all of them.
 func (t *translator) keysOf(field, scope string, ref terraformv1.DataReference, keys []string) []snapshot.Binding {
 	bind := func(name, key string) snapshot.Binding {
 		return snapshot.Binding{
@@ -26,12 +26,12 @@ func (t *translator) keysOf(field, scope string, ref terraformv1.DataReference, 
 	var bindings []snapshot.Binding
 	for _, entry := range keys {
 		key, name, _ := strings.Cut(entry, ":")
-		bindings = append(bindings, t.Keyed(bind(cmp.Or(name, key), key)))
+		bindings = append(bindings, t.RequireKey(bind(cmp.Or(name, key), key)))
 	}
 	return bindings
 }
 
-// translateVariables lists the variables, weakest first.
+// translateVariables lists the variables so that a later one overrides an earlier one.
 func (t *translator) translateVariables() {
 	if t.from.Values != nil {
 		t.options.Values = t.from.Values.Raw
@@ -47,7 +47,8 @@ func (t *translator) translateVariables() {
 		t.Inputs.Config = append(t.Inputs.Config, binding)
 	}
 	for i, ref := range t.from.VarsFrom {
-		t.Inputs.Config = append(t.Inputs.Config, t.keysOf(fmt.Sprintf("spec.varsFrom[%d]", i), tofuopts.Variable, ref.DataReference, ref.VarsKeys)...)
+		variables := t.keysOf(fmt.Sprintf("spec.varsFrom[%d]", i), tofuopts.Variable, ref.DataReference, ref.VarsKeys)
+		t.Inputs.Config = append(t.Inputs.Config, variables...)
 	}
 	for _, file := range t.from.TfVarsFiles {
 		t.options.VarFiles = append(t.options.VarFiles, t.localPath("spec.tfVarsFiles", file))
@@ -58,12 +59,13 @@ func (t *translator) variable(v terraformv1.Variable) snapshot.Binding {
 	field := "spec.vars." + v.Name
 	if v.ValueFrom == nil {
 		binding := snapshot.Literal(field, v.Name, "null")
-		if binding.JSON = true; v.Value != nil {
+		binding.JSON = true
+		if v.Value != nil {
 			binding.Values[v.Name] = string(v.Value.Raw)
 		}
 		return binding
 	}
-	binding, readable := t.Selected(field, v.Name, *v.ValueFrom)
+	binding, readable := t.BindKeyRef(field, v.Name, *v.ValueFrom)
 	if !readable || v.Value != nil {
 		t.Invalid("%s needs just one of value, valueFrom.secretKeyRef and valueFrom.configMapKeyRef.", field)
 	}
@@ -81,8 +83,9 @@ func (t *translator) localPath(field, written string) string {
 func (t *translator) translateFiles() {
 	for i, mapping := range t.from.FileMappings {
 		field := fmt.Sprintf("spec.fileMappings[%d]", i)
-		file := t.Keyed(kind.FromSecret(field, t.localPath(field, mapping.Path), mapping.SecretRef.Name, mapping.SecretRef.Key))
-		if file.Binary = true; mapping.Location == "home" {
+		file := t.RequireKey(kind.FromSecret(field, t.localPath(field, mapping.Path), mapping.SecretRef.Name, mapping.SecretRef.Key))
+		file.Binary = true
+		if mapping.Location == "home" {
 			file.Scope = tofuopts.HomeFile
 			t.Inputs.Env = append(t.Inputs.Env, file)
 		} else {
@@ -93,7 +96,8 @@ func (t *translator) translateFiles() {
 	if ref := t.from.CliConfigSecretRef; ref != nil {
 		const field = "spec.cliConfigSecretRef"
 		config := kind.FromSecret(field, "", ref.Name, "")
-		if config.Scope = tofuopts.CLIConfig; t.Reach(field, t.object.Namespace, ref.Namespace) != t.object.Namespace {
+		config.Scope = tofuopts.CLIConfig
+		if t.ReferencedNamespace(field, t.object.Namespace, ref.Namespace) != t.object.Namespace {
 			config.From.Namespace = ref.Namespace
 		}
 		t.Inputs.Env = append(t.Inputs.Env, config)

@@ -37,26 +37,30 @@ func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	conditions.Set(a.Conditions(), status, generation, reasons)
 }
 
-// showSettled says how a pass with nothing left to do has ended. Where nothing may be
-// applied, that is not Ready if there are changes.
+// showSettled sets the conditions of an object with nothing left to do, from how its last plan or drift check ended.
+// In a mode that applies nothing, pending changes keep the object from being Ready.
 func (a adapter) showSettled(status contract.Status, generation int64) {
 	own := &a.object.Status
 	plan := ptr.Deref(meta.FindStatusCondition(own.Conditions, planCondition), metav1.Condition{})
-	drift := meta.FindStatusCondition(own.Conditions, holdfastv1.DriftedCondition)
-	correction := own.Plan != nil && own.Plan.IsDriftDetectionPlan
+	drift := ptr.Deref(meta.FindStatusCondition(own.Conditions, holdfastv1.DriftedCondition), metav1.Condition{})
+	hasChanges := plan.Status == metav1.ConditionTrue
+	correctedDrift := own.Plan != nil && own.Plan.IsDriftDetectionPlan
+	checkedSincePlan := own.LastPlanAt == nil || own.LastPlanAt.Before(&drift.LastTransitionTime)
 
 	ready, reason, message := metav1.ConditionTrue, appliedSucceed, "Applied successfully"
-	switch changes := plan.Status == metav1.ConditionTrue; {
-	case a.mode() == tofuopts.DriftOnly && changes:
-		ready, reason, message = metav1.ConditionFalse, string(contract.ReasonDrifted), plan.Message+" Nothing is applied under approvePlan: disable"
-	case a.mode() == tofuopts.PlanOnly && changes:
-		ready, reason, message = metav1.ConditionUnknown, conditions.TerraformPlannedWithChanges, plan.Message+" Nothing is applied under planOnly"
-	case drift != nil && drift.Status == metav1.ConditionUnknown:
-		ready, reason, message = metav1.ConditionFalse, conditions.TerraformReason(contract.ReasonDriftUnknown, ""), strings.TrimSuffix(drift.Message, ".")
-	case a.mode() == tofuopts.DriftOnly,
-		drift != nil && drift.Status == metav1.ConditionFalse && !correction && (own.LastPlanAt == nil || own.LastPlanAt.Before(&drift.LastTransitionTime)):
+	switch {
+	case a.mode() == tofuopts.DriftOnly && hasChanges:
+		ready, reason = metav1.ConditionFalse, string(contract.ReasonDrifted)
+		message = plan.Message + " Nothing is applied under approvePlan: disable"
+	case a.mode() == tofuopts.PlanOnly && hasChanges:
+		ready, reason = metav1.ConditionUnknown, conditions.TerraformPlannedWithChanges
+		message = plan.Message + " Nothing is applied under planOnly"
+	case drift.Status == metav1.ConditionUnknown:
+		ready, reason = metav1.ConditionFalse, conditions.TerraformReason(contract.ReasonDriftUnknown, "")
+		message = strings.TrimSuffix(drift.Message, ".")
+	case a.mode() == tofuopts.DriftOnly, drift.Status == metav1.ConditionFalse && checkedSincePlan && !correctedDrift:
 		reason, message = "NoDrift", "No drift"
-	case !changes:
+	case !hasChanges:
 		reason, message = plannedNoChanges, "The plan has no changes"
 	case own.OutputsSecret != "":
 		reason, message = conditions.TerraformOutputsWritten, "Applied, and the outputs are written"
@@ -68,24 +72,4 @@ func (a adapter) showSettled(status contract.Status, generation int64) {
 	meta.RemoveStatusCondition(&own.Conditions, fluxmeta.ReconcilingCondition)
 	meta.RemoveStatusCondition(&own.Conditions, fluxmeta.StalledCondition)
 	a.set(fluxmeta.ReadyCondition, ready, reason, message+": "+own.LastAttemptedRevision, generation)
-}
-
-func eventReasons(event contract.Event) []string {
-	reason := conditions.TerraformReason(event.Reason, event.Detail)
-	switch {
-	case event.Reason == contract.ReasonRunSucceeded && event.Operation == contract.Destroy:
-		return nil // The next event says so.
-	case event.Reason == contract.ReasonDestroyed:
-		reason = "TerraformDestroySucceed"
-	case event.Reason == contract.ReasonRunSucceeded && event.Operation == contract.Apply:
-		reason = appliedSucceed
-	case event.Reason == contract.ReasonRunSucceeded, event.Reason == contract.ReasonAwaitingApproval && !event.Warning:
-		reason = "TerraformPlanSucceed"
-	case event.Operation == contract.Destroy && event.Detail == tofuopts.ApplyFailed:
-		reason = "TFExecDestroyFailed"
-	}
-	if event.Warning && (event.Detail != "" || event.Operation != "") {
-		return []string{reason, "ReconciliationFailed"}
-	}
-	return []string{reason}
 }

@@ -24,7 +24,7 @@ const (
 	defaultAccount = "tf-runner"
 )
 
-// runnerPod is what runnerPodTemplate.spec may hold.
+// runnerPod is what runnerPodTemplate.spec may contain.
 type runnerPod struct {
 	Env     []corev1.EnvVar        `json:"env,omitempty"`
 	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
@@ -46,27 +46,34 @@ type runnerPod struct {
 // translateRunner gives a run a pod of its own as soon as any field describes one.
 func (t *translator) translateRunner() {
 	placement := &t.Inputs.Placement
-	placement.ServiceAccount, placement.AccountOptional, placement.Container = cmp.Or(t.from.ServiceAccountName, defaultAccount), true, mainContainer
+	placement.ServiceAccount = cmp.Or(t.from.ServiceAccountName, defaultAccount)
+	placement.AccountOptional = true
+	placement.Container = mainContainer
 	t.CheckEnv = checkVariable
 
-	template, pod := ptr.Deref(t.from.RunnerPodTemplate, terraformv1.RunnerPodTemplate{}), runnerPod{}
+	template := ptr.Deref(t.from.RunnerPodTemplate, terraformv1.RunnerPodTemplate{})
+	var pod runnerPod
 	if template.Spec != nil {
 		kind.Decode(&t.Spec, runnerSpec, template.Spec.Raw, &pod)
 	}
 	t.AddEnvFrom(runnerSpec+".envFrom", pod.EnvFrom)
-	pod.Env, pod.EnvFrom = t.AddEnv(runnerSpec+".env", pod.Env), nil
+	// Only the variables that the controller cannot resolve stay in the pod.
+	pod.EnvFrom = nil
+	pod.Env = t.AddEnv(runnerSpec+".env", pod.Env)
 
-	if placement.Pod || len(template.Metadata.Labels)+len(template.Metadata.Annotations) > 0 || !equality.Semantic.DeepEqual(pod, runnerPod{}) {
+	hasMetadata := len(template.Metadata.Labels)+len(template.Metadata.Annotations) > 0
+	if placement.Pod || hasMetadata || !equality.Semantic.DeepEqual(pod, runnerPod{}) {
 		patch, _ := json.Marshal(pod.template(template.Metadata)) // It was decoded from JSON.
 		placement.Pod, placement.Patches = true, []json.RawMessage{patch}
 	}
 }
 
-// template adds the two volumes of tofu-controller's pods, which init containers may mount.
+// template makes the pod template. It adds the two volumes of tofu-controller's pods, which init containers may mount.
 func (pod runnerPod) template(metadata terraformv1.RunnerPodMetadata) corev1.PodTemplateSpec {
 	for _, mount := range []corev1.VolumeMount{{Name: "home", MountPath: tofuopts.Home}, {Name: "temp", MountPath: "/tmp"}} {
 		if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-			pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+			emptyDir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+			pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: emptyDir})
 		}
 		if !slices.ContainsFunc(pod.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
 			pod.VolumeMounts = append(pod.VolumeMounts, mount)
@@ -100,6 +107,7 @@ func checkVariable(name string) error {
 
 var backendCredential = regexp.MustCompile(`token|password|credentials|certificate|username|^client_|(access|secret)_key|secret$`)
 
+// isInput picks out the TF_VAR_ variables, and the backend settings that are not credentials.
 func isInput(scope, name string) bool {
 	return scope == "" && strings.HasPrefix(name, "TF_VAR_") || scope == tofuopts.BackendSetting && !backendCredential.MatchString(name)
 }

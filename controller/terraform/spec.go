@@ -37,11 +37,11 @@ func (a adapter) Spec() kind.Spec {
 	from := &a.object.Spec
 	shared := withNewDelimiters(from.LifecycleSpec)
 	if from.Destroy {
-		shared.HealthChecks = nil // Nothing will be left to answer them.
+		shared.HealthChecks = nil // No resource will be left to check.
 	}
 	t := translator{Spec: kind.NewSpec(shared, a.object.Undecoded), object: a.object, from: from}
-	t.FollowFlux(a.object.Namespace, from.SourceRef)
-	t.DependOn(kinds.Terraform.Name, a.object.Namespace, from.DependsOn)
+	t.SetFluxSource(a.object.Namespace, from.SourceRef)
+	t.AddDependsOn(kinds.Terraform.Name, a.object.Namespace, from.DependsOn)
 	t.translateOptions()
 	t.translateApproval()
 	t.translateIntervals()
@@ -54,12 +54,14 @@ func (a adapter) Spec() kind.Spec {
 	t.translateStoredPlan()
 	t.noteUnsupported()
 
-	t.Inputs.Engine, t.Inputs.Dir, t.Inputs.ShowPlans = tofuopts.Engine, kind.SourcePath(from.Path), true
-	t.Inputs.Options, _ = json.Marshal(t.options) // All in them was decoded from JSON.
+	t.Inputs.Engine = tofuopts.Engine
+	t.Inputs.Dir = kind.SourcePath(from.Path)
+	t.Inputs.ShowPlans = true
+	t.Inputs.Options, _ = json.Marshal(t.options) // All of the options were decoded from JSON.
 	return t.Spec
 }
 
-// withNewDelimiters accepts the {{ }} of the health checks that v1alpha1 had.
+// withNewDelimiters rewrites the {{ }} that health checks had in v1alpha1 to ${{ }}.
 func withNewDelimiters(shared holdfastv1.LifecycleSpec) holdfastv1.LifecycleSpec {
 	shared.HealthChecks = slices.Clone(shared.HealthChecks)
 	for i := range shared.HealthChecks {
@@ -98,19 +100,22 @@ func (t *translator) translateOptions() {
 	if name := t.options.Workspace; name != url.PathEscape(name) || strings.HasPrefix(name, "-") {
 		t.Invalid("spec.workspace is %q. Give a name of letters, digits, dots, dashes and underscores.", name)
 	}
-	t.options.CLI, t.Policy.ProjectIsBackend = tofuopts.CLI(from.CLI), true
+	t.options.CLI = tofuopts.CLI(from.CLI)
+	t.Policy.ProjectIsBackend = true
 	if from.Parallelism < 0 {
 		t.Invalid("spec.parallelism is %d. Give a positive number, or leave it out.", from.Parallelism)
 	}
 }
 
 func (t *translator) translateApproval() {
-	t.Policy.Preview, t.Policy.DestroyOnDelete = t.options.Mode != "", t.from.DestroyResourcesOnDeletion
+	t.Policy.Preview = t.options.Mode != ""
+	t.Policy.DestroyOnDelete = t.from.DestroyResourcesOnDeletion
 	written := strings.TrimSpace(t.from.ApprovePlan)
 	if written == terraformv1.ApproveAuto || t.Policy.Preview {
 		return
 	}
-	if t.Approval = written; !t.from.Force {
+	t.Approval = written
+	if !t.from.Force {
 		t.RequireApproval(holdfastv1.ApproveAlways)
 	}
 }
@@ -156,7 +161,7 @@ func (t *translator) translateOutputs() {
 
 func (t *translator) noteUnsupported() {
 	from := t.from
-	// Whoever asks for it expects that nothing is applied meanwhile.
+	// Whoever breaks the glass expects that nothing is applied meanwhile, so ignoring it would be unsafe.
 	const noShell = "is not supported: no run waits for a shell. Remove it; to work on the state by hand, use `holdfast suspend`."
 	if from.BreakTheGlass {
 		t.Invalid("spec.breakTheGlass %s", noShell)

@@ -30,12 +30,15 @@ const (
 )
 
 func (a adapter) set(name string, status metav1.ConditionStatus, reason, message string, generation int64) {
-	meta.SetStatusCondition(a.Conditions(), metav1.Condition{Type: name, Status: status, Reason: reason, Message: message, ObservedGeneration: generation})
+	meta.SetStatusCondition(a.Conditions(), metav1.Condition{
+		Type: name, Status: status, Reason: reason, Message: message, ObservedGeneration: generation,
+	})
 }
 
 func (a adapter) ShowRecord(record contract.Record) {
 	status := &a.object.Status
-	status.LastHandledReconcileAt, status.ReconciliationFailures = record.Request.Flux, 0
+	status.LastHandledReconcileAt = record.Request.Flux
+	status.ReconciliationFailures = 0
 	if record.Setback != nil {
 		status.ReconciliationFailures = int64(record.Setback.Failures)
 	}
@@ -48,7 +51,8 @@ func (a adapter) ShowRecord(record contract.Record) {
 	if record.Reconciled != nil {
 		status.LastSuccessfulReconcileAt = kind.Time(record.Reconciled.RanAt)
 	}
-	if drift := meta.FindStatusCondition(status.Conditions, holdfastv1.DriftedCondition); drift != nil && drift.Status == metav1.ConditionTrue {
+	drift := meta.FindStatusCondition(status.Conditions, holdfastv1.DriftedCondition)
+	if drift != nil && drift.Status == metav1.ConditionTrue {
 		status.LastDriftDetectedAt = new(drift.LastTransitionTime)
 	}
 
@@ -59,12 +63,13 @@ func (a adapter) ShowRecord(record contract.Record) {
 	a.showLock(record)
 }
 
-// showPlans adds to status.plan, which so far describes only a plan that waits for approval.
+// showPlans adds to status.plan, in which the controller has described only a plan that waits for approval.
 func (a adapter) showPlans(record contract.Record) {
 	status := &a.object.Status
 	plan := ptr.Deref(status.Plan, holdfastv1.Plan{})
 	if applied := record.Applied; applied != nil {
-		plan.LastApplied, status.LastAppliedRevision = applied.ID, applied.Revision
+		plan.LastApplied = applied.ID
+		status.LastAppliedRevision = applied.Revision
 		if applied.Refresh {
 			status.LastAppliedByDriftDetectionAt = kind.Time(applied.At)
 		}
@@ -72,11 +77,13 @@ func (a adapter) showPlans(record contract.Record) {
 
 	if last := record.LastPlan; last != nil {
 		status.LastPlannedRevision, status.LastPlannedGeneration, status.LastPlanAt = last.Revision, last.Generation, kind.Time(last.At)
-		plan.IsDestroyPlan, plan.IsDriftDetectionPlan = a.object.Spec.Destroy, last.Refresh
+		plan.IsDestroyPlan = a.object.Spec.Destroy
+		plan.IsDriftDetectionPlan = last.Refresh
 		if last.Changes == (contract.Counts{}) {
 			a.set(planCondition, metav1.ConditionFalse, plannedNoChanges, "The plan has no changes.", last.Generation)
 		} else {
-			a.set(planCondition, metav1.ConditionTrue, conditions.TerraformPlannedWithChanges, fmt.Sprintf("Plan generated: %s.", last.Changes), last.Generation)
+			message := fmt.Sprintf("Plan generated: %s.", last.Changes)
+			a.set(planCondition, metav1.ConditionTrue, conditions.TerraformPlannedWithChanges, message, last.Generation)
 			if a.mode() == tofuopts.PlanOnly {
 				plan.Pending, plan.Summary, plan.Revision = last.ID, new(holdfastv1.PlanSummary(last.Changes)), last.Revision
 			}
@@ -85,14 +92,15 @@ func (a adapter) showPlans(record contract.Record) {
 	if s := record.Setback; s != nil && s.Detail == tofuopts.WebhookFailed {
 		a.set(planCondition, metav1.ConditionFalse, s.Detail, s.Message, record.Generation)
 	}
-	if status.Plan = &plan; plan == (holdfastv1.Plan{}) {
+	status.Plan = &plan
+	if plan == (holdfastv1.Plan{}) {
 		status.Plan = nil
 	}
 }
 
 func (a adapter) showApply(record contract.Record) {
 	switch current, setback := record.Current, record.Setback; {
-	case current != nil && current.Outcome == "" && (current.Operation == contract.Apply || current.Operation == contract.Destroy):
+	case record.AttemptInFlight() && (current.Operation == contract.Apply || current.Operation == contract.Destroy):
 		a.set(applyCondition, metav1.ConditionUnknown, conditions.Progressing, "Applying.", record.Generation)
 	case setback != nil && setback.Detail == tofuopts.ApplyFailed:
 		a.set(applyCondition, metav1.ConditionFalse, "TerraformAppliedFail", setback.Message, record.Generation)
@@ -108,7 +116,8 @@ func (a adapter) showChecks(record contract.Record) {
 	case len(status.AvailableOutputs) == 0:
 		meta.RemoveStatusCondition(a.Conditions(), outputCondition)
 	case status.OutputsSecret != "":
-		a.set(outputCondition, metav1.ConditionTrue, conditions.TerraformOutputsWritten, "The outputs are in the Secret "+status.OutputsSecret+".", record.Generation)
+		message := "The outputs are in the Secret " + status.OutputsSecret + "."
+		a.set(outputCondition, metav1.ConditionTrue, conditions.TerraformOutputsWritten, message, record.Generation)
 	default:
 		a.set(outputCondition, metav1.ConditionTrue, "TerraformOutputsAvailable", "status.availableOutputs names the outputs.", record.Generation)
 	}
@@ -124,7 +133,7 @@ func (a adapter) showChecks(record contract.Record) {
 }
 
 func (a adapter) showLock(record contract.Record) {
-	lock, pending := &a.object.Status.Lock, ""
+	var pending string
 	meta.RemoveStatusCondition(a.Conditions(), lockCondition)
 	if s := record.Setback; s != nil && s.Reason == contract.ReasonLocked {
 		pending = strings.Join(s.Locks, ",")
@@ -133,8 +142,9 @@ func (a adapter) showLock(record contract.Record) {
 			ObservedGeneration: record.Generation, LastTransitionTime: ptr.Deref(kind.Time(record.Status.Since), metav1.Time{}),
 		})
 	}
-	if lock.Pending != pending {
-		lock.Pending, lock.LastApplied = pending, cmp.Or(lock.Pending, lock.LastApplied)
+	if lock := &a.object.Status.Lock; lock.Pending != pending {
+		lock.LastApplied = cmp.Or(lock.Pending, lock.LastApplied)
+		lock.Pending = pending
 	}
 }
 
@@ -147,7 +157,8 @@ func (a adapter) ShowInventory(inventory snapshot.Inventory) {
 	for _, resource := range inventory {
 		entries = append(entries, terraformv1.InventoryEntry(resource))
 	}
-	if a.object.Status.Inventory = nil; entries != nil {
+	a.object.Status.Inventory = nil
+	if entries != nil {
 		a.object.Status.Inventory = &terraformv1.Inventory{Entries: entries}
 	}
 }

@@ -51,7 +51,7 @@ With a COMMAND, run it in the environment, then stop and exit with its code.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Dir, "dir", ".dev", "folder for the environment's data, logs and env file")
-	flags.StringVar(&opts.BinDir, "bin-dir", "", "folder that holds controller and worker (default: beside this program)")
+	flags.StringVar(&opts.BinDir, "bin-dir", "", "folder that contains controller and worker (default: beside this program)")
 	flags.BoolVar(&opts.Offline, "offline", false, "turn off downloads of plugins and providers, and use dummy AWS credentials")
 	flags.StringSliceVar(&readable, "sandbox-read", nil, "more paths that programs may read, such as a language's installation")
 	flags.BoolVar(&opts.WithoutOperator, "without-operator", false, "leave out the controller and the worker, to run your own")

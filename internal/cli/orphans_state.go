@@ -21,7 +21,7 @@ func (a *app) printState(ctx context.Context, orphan *holdfastv1.OrphanRecord) e
 		return err
 	}
 	if a.interactive(a.out.w) {
-		return fmt.Errorf("a state holds secrets; send it to a file or a pipe, as in `%s > terraform.tfstate`", a.stateCommand(orphan))
+		return fmt.Errorf("a state contains secrets; send it to a file or a pipe, as in `%s > terraform.tfstate`", a.stateCommand(orphan))
 	}
 	text, err := statecopy.Unpack(state)
 	if err == nil {

@@ -15,7 +15,8 @@ import (
 // Set sets Ready and, unless it is true, one of Reconciling and Stalled.
 // That is the shape which kstatus, and so Flux and kubectl, understand.
 func Set(conditions *[]metav1.Condition, status contract.Status, generation int64, reasons Reasons) {
-	ready, detail := metav1.ConditionFalse, fluxmeta.ReconcilingCondition
+	ready := metav1.ConditionFalse
+	detail := fluxmeta.ReconcilingCondition
 	switch status.Phase {
 	case contract.PhaseReady:
 		ready, detail = metav1.ConditionTrue, ""
@@ -33,7 +34,7 @@ func Set(conditions *[]metav1.Condition, status contract.Status, generation int6
 	}
 	meta.SetStatusCondition(conditions, condition)
 	for _, name := range []string{fluxmeta.ReconcilingCondition, fluxmeta.StalledCondition} {
-		// A new reason is a new wait, so the time says since when this one has lasted.
+		// A new reason is a new wait, so the condition is removed to restart its transition time.
 		if old := meta.FindStatusCondition(*conditions, name); old != nil && (name != detail || old.Reason != reasons.Detail) {
 			meta.RemoveStatusCondition(conditions, name)
 		}

@@ -9,7 +9,7 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// FromSecret binds a key of a Secret to a name or, with no key, all its keys to that prefix.
+// FromSecret binds one key of a Secret to a name. With no key it binds them all, and the name is their prefix.
 func FromSecret(field, name, secret, key string) snapshot.Binding {
 	return snapshot.Binding{Field: field, Name: name, Secret: true, From: &snapshot.Origin{Kind: snapshot.FromSecret, Name: secret, Key: key}}
 }
@@ -19,26 +19,26 @@ func FromConfigMap(field, name, configMap, key string) snapshot.Binding {
 	return snapshot.Binding{Field: field, Name: name, From: &snapshot.Origin{Kind: snapshot.FromConfigMap, Name: configMap, Key: key}}
 }
 
-func optional(binding snapshot.Binding, is *bool) snapshot.Binding {
-	binding.From.Optional = ptr.Deref(is, false)
+func optional(binding snapshot.Binding, isOptional *bool) snapshot.Binding {
+	binding.From.Optional = ptr.Deref(isOptional, false)
 	return binding
 }
 
-// Keyed refuses an empty key, which would stand for all of them.
-func (s *Spec) Keyed(binding snapshot.Binding) snapshot.Binding {
+// RequireKey returns the binding, and refuses an empty key, which would bind every key of the Secret or ConfigMap.
+func (s *Spec) RequireKey(binding snapshot.Binding) snapshot.Binding {
 	if binding.From.Key == "" {
 		s.Invalid("%s has an empty key. Name a key of the %s %q.", binding.Field, binding.From.Kind, binding.From.Name)
 	}
 	return binding
 }
 
-// Selected binds the key that a source selects, if it is a Secret's or a ConfigMap's.
-func (s *Spec) Selected(field, name string, from corev1.EnvVarSource) (binding snapshot.Binding, ok bool) {
+// BindKeyRef binds the key of a Secret or a ConfigMap that from selects. It returns false for any other source.
+func (s *Spec) BindKeyRef(field, name string, from corev1.EnvVarSource) (binding snapshot.Binding, ok bool) {
 	if ref := from.SecretKeyRef; ref != nil {
-		return s.Keyed(optional(FromSecret(field, name, ref.Name, ref.Key), ref.Optional)), true
+		return s.RequireKey(optional(FromSecret(field, name, ref.Name, ref.Key), ref.Optional)), true
 	}
 	if ref := from.ConfigMapKeyRef; ref != nil {
-		return s.Keyed(optional(FromConfigMap(field, name, ref.Name, ref.Key), ref.Optional)), true
+		return s.RequireKey(optional(FromConfigMap(field, name, ref.Name, ref.Key), ref.Optional)), true
 	}
 	return snapshot.Binding{Field: field, Name: name}, false
 }
@@ -58,12 +58,14 @@ func (s *Spec) AddEnvFrom(field string, sources []corev1.EnvFromSource) {
 // AddEnv adds variables as a container's env does, and returns those that only a pod can be given.
 func (s *Spec) AddEnv(field string, variables []corev1.EnvVar) (podOnly []corev1.EnvVar) {
 	for _, v := range variables {
-		binding, resolvable := snapshot.Literal(field+"."+v.Name, v.Name, v.Value), true
+		binding := snapshot.Literal(field+"."+v.Name, v.Name, v.Value)
 		binding.Expand = strings.Contains(v.Value, "$")
+		resolvable := true
 		if v.ValueFrom != nil {
-			binding, resolvable = s.Selected(binding.Field, v.Name, *v.ValueFrom)
+			binding, resolvable = s.BindKeyRef(binding.Field, v.Name, *v.ValueFrom)
 		}
-		if s.Inputs.Env = append(s.Inputs.Env, binding); !resolvable {
+		s.Inputs.Env = append(s.Inputs.Env, binding)
+		if !resolvable {
 			podOnly = append(podOnly, v)
 		}
 	}

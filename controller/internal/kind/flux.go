@@ -17,28 +17,28 @@ import (
 
 const fluxSources = "source.toolkit.fluxcd.io"
 
-// FollowFlux takes the program from spec.sourceRef.
-func (s *Spec) FollowFlux(own string, ref holdfastv1.SourceReference) {
+// SetFluxSource takes the program from spec.sourceRef.
+func (s *Spec) SetFluxSource(ownNamespace string, ref holdfastv1.SourceReference) {
 	const field = "spec.sourceRef"
 	s.Source.Flux = &source.Object{
 		Field: field, Kind: schema.GroupVersionKind{Group: fluxSources, Kind: ref.Kind},
-		Key: client.ObjectKey{Namespace: s.Reach(field, own, ref.Namespace), Name: ref.Name},
+		Key: client.ObjectKey{Namespace: s.ReferencedNamespace(field, ownNamespace, ref.Namespace), Name: ref.Name},
 	}
 }
 
-// DependOn takes the prerequisites from spec.dependsOn.
-func (s *Spec) DependOn(kindName, own string, dependencies []holdfastv1.Dependency) {
+// AddDependsOn takes the prerequisites from spec.dependsOn.
+func (s *Spec) AddDependsOn(kindName, ownNamespace string, dependencies []holdfastv1.Dependency) {
 	for _, d := range dependencies {
 		s.Prerequisites = append(s.Prerequisites, Prerequisite{Object: contract.ObjectRef{
-			Kind: cmp.Or(string(d.Kind), kindName), Namespace: s.Reach("spec.dependsOn", own, d.Namespace), Name: d.Name,
+			Kind: cmp.Or(string(d.Kind), kindName), Namespace: s.ReferencedNamespace("spec.dependsOn", ownNamespace, d.Namespace), Name: d.Name,
 		}})
 	}
 }
 
-// Reach returns the namespace that a field means, and notes it if that is not the object's own.
-func (s *Spec) Reach(field, own, named string) string {
-	if named == "" || named == own {
-		return own
+// ReferencedNamespace returns the namespace that a reference means, and notes in Foreign if that is not the object's own.
+func (s *Spec) ReferencedNamespace(field, ownNamespace, named string) string {
+	if named == "" || named == ownNamespace {
+		return ownNamespace
 	}
 	if len(validation.IsDNS1123Label(named)) > 0 {
 		s.Invalid("%s has the namespace %q, which is not a valid name.", field, named)
@@ -47,7 +47,7 @@ func (s *Spec) Reach(field, own, named string) string {
 	return named
 }
 
-// SourcePath gives a path in the source one spelling, so that tidying it starts no run.
+// SourcePath gives a path in the source one spelling, so that tidying the spec starts no run.
 func SourcePath(written string) string {
 	if cleaned := path.Clean(strings.Trim(strings.TrimSpace(written), "/")); cleaned != "." {
 		return cleaned

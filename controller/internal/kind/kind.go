@@ -1,17 +1,15 @@
-// Package kind is what the controller needs to know of a kind of object. A kind
-// only translates, spec to Spec and record to status. It does no I/O.
+// Package kind is the interface between the controller and the translator of each kind of object, with the helpers
+// that translators share. A translator turns a spec into a Spec and a record into a status, and does no I/O.
 package kind
 
 import (
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -27,21 +25,21 @@ type Kind struct {
 
 	// EventSource is the component that the kind's events name, which is that of the replaced operator.
 	EventSource string
-	// InlineSources has one object of each type that source.Inline may name.
+	// InlineSources has one object of each type that a source.Inline may name, for the controller to watch.
 	InlineSources []client.Object
-	// Adapt takes an object of the kind, and shares its memory.
+	// Adapt wraps an object of the kind. The wrapper reads and changes that very object, not a copy.
 	Adapt func(client.Object) Object
 	// Setup, if set, adds whatever else the kind needs to the manager.
 	Setup func(manager.Manager) error
-	// EventReasons gives an event the words that the kind's users expect. It is emitted under each.
+	// EventReasons gives the reasons that the kind's users expect for an event. The event is emitted once for each.
 	EventReasons func(contract.Event) []string
-	// ObsoleteFinalizers, if set, begins the names of finalizers that only the replaced operator needed.
+	// ObsoleteFinalizers, if set, is the prefix of the finalizers that only the replaced operator needed.
 	ObsoleteFinalizers string
-	// OutputNamesOnly says that the status holds no output's value, and so has room for any.
+	// OutputNamesOnly says that the status shows only the outputs' names, so no value is too large for it.
 	OutputNamesOnly bool
-	// IsInput, if set, tells the settings of the environment that decide what is deployed from credentials.
+	// IsInput, if set, reports whether a setting of the environment decides what is deployed, and so is no credential.
 	IsInput func(scope, name string) bool
-	// StateSecret, if set, says which Secret holds a stack's state, where one in the namespace does.
+	// StateSecret, if set, returns the Secret that contains a stack's state, or false if the state is elsewhere.
 	StateSecret func(namespace string, stack contract.Identity) (StateSecret, bool)
 }
 
@@ -68,18 +66,18 @@ func (k Kind) Group() string {
 
 // Object translates one object.
 type Object interface {
-	// Spec must make what it can of a broken spec, since a deletion depends on it.
+	// Spec translates the spec. It must translate as much as it can of a broken one, since a deletion needs the result.
 	Spec() Spec
-	// Inherit reads the status that the replaced operator left. It is asked only of
-	// an object with no record, and returns the zero record for a new one.
+	// Inherit reads the status that the replaced operator left. It is called only for
+	// an object with no record, and returns the zero record for a new object.
 	Inherit() contract.Record
 
 	// Lifecycle and Conditions point into the object's status.
 	Lifecycle() *holdfastv1.LifecycleStatus
 	Conditions() *[]metav1.Condition
-	// ShowStatus sets the conditions that say how the generation is doing. It comes after ShowRecord.
+	// ShowStatus sets the conditions that say how the generation is doing. Call it after ShowRecord.
 	ShowStatus(status contract.Status, generation int64)
-	// ShowRecord sets the kind's own status fields. The shared ones are set by then.
+	// ShowRecord sets the kind's own status fields. Set the fields that all kinds share first.
 	ShowRecord(record contract.Record)
 	// ShowOutputs replaces the outputs in the status.
 	ShowOutputs(outputs snapshot.Outputs)
@@ -93,9 +91,9 @@ type Inventoried interface {
 // StateSecret is a Secret in which an engine keeps a stack's state, gzipped.
 type StateSecret struct {
 	Name string
-	// Lease is its lock.
+	// Lease names the Lease that is the state's lock.
 	Lease string
-	// Labels are those by which the engine finds it.
+	// Labels are those by which the engine finds the Secret.
 	Labels map[string]string
 }
 
@@ -104,48 +102,6 @@ type StoredPlan struct {
 	Name, Key string
 	JSON      bool
 	Labels    map[string]string
-	// Annotations returns those of a plan, given what is stored before any compression.
+	// Annotations returns the annotations for a plan, given its id and its content before any compression.
 	Annotations func(id string, content []byte) map[string]string
-}
-
-// Spec is a spec in the controller's terms, with its references not yet read.
-type Spec struct {
-	Inputs snapshot.Inputs
-	Source source.Spec
-	Policy contract.Policy
-	// FinalizeTimeout is nil for never.
-	FinalizeTimeout *time.Duration
-	TriggerPaths    []string
-	Prerequisites   []Prerequisite
-	HealthChecks    snapshot.HealthChecks
-	Outputs         *OutputsSecret
-	// Approval is the plan id that the spec itself approves.
-	Approval string
-	// StoredPlan, if set, asks for a copy of every plan that changes something.
-	StoredPlan *StoredPlan
-	// StateLabels are given to a StateSecret that does not exist yet.
-	StateLabels map[string]string
-	// Foreign describes the first reference to another namespace.
-	Foreign string
-	// Rollout is set if the stack's changes wait for a rollout.
-	Rollout *holdfastv1.RolloutOptIn
-	// StackName is equal for any two objects that may have one identity.
-	StackName string
-	// Likeness is equal for two that probably do: it covers what a rename leaves alone.
-	Likeness string
-
-	// CheckEnv, if set, vets the name of each variable once references are read.
-	CheckEnv func(name string) error
-	// Problem is the first thing found wrong with the spec.
-	Problem *contract.Problem
-	// Partial says that some of the spec could not be decoded, as Problem tells. Nothing may run, not even a destroy.
-	Partial bool
-	// Ignored explains each field that is set and has no effect.
-	Ignored []string
-}
-
-// Prerequisite names an object that must succeed first.
-type Prerequisite struct {
-	Object contract.ObjectRef
-	Within time.Duration
 }

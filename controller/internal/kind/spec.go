@@ -10,9 +10,11 @@ import (
 	k8sjson "sigs.k8s.io/json"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/jsonshape"
 	"holdfast.dev/holdfast/internal/lenient"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // The defaults of the fields that every kind shares.
@@ -24,23 +26,69 @@ const (
 // maxDuration keeps sums of durations and times far from overflow.
 const maxDuration = 10 * 365 * 24 * time.Hour
 
-// maxDecodedValues bounds a part of a pod, in which each {} can decode to a container of hundreds of bytes.
+// maxDecodedValues bounds the memory that Decode uses: in a pod template, each {} can become a struct of hundreds of bytes.
 const maxDecodedValues = 10_000
+
+// Spec is a spec in the controller's terms, with its references not yet read.
+type Spec struct {
+	Inputs snapshot.Inputs
+	Source source.Spec
+	Policy contract.Policy
+	// FinalizeTimeout is nil for never.
+	FinalizeTimeout *time.Duration
+	TriggerPaths    []string
+	Prerequisites   []Prerequisite
+	HealthChecks    snapshot.HealthChecks
+	Outputs         *OutputsSecret
+	// Approval is the plan id that the spec itself approves.
+	Approval string
+	// StoredPlan, if set, asks for a copy of every plan that changes something.
+	StoredPlan *StoredPlan
+	// StateLabels are given to a StateSecret that does not exist yet.
+	StateLabels map[string]string
+	// Foreign describes the first reference to another namespace, if there is one.
+	Foreign string
+	// Rollout is set if the stack's changes wait for a rollout.
+	Rollout *holdfastv1.RolloutOptIn
+	// StackName is equal for any two objects that may have the same identity.
+	StackName string
+	// Likeness is equal for two objects that probably have the same identity. It covers what a rename leaves unchanged.
+	Likeness string
+
+	// CheckEnv, if set, checks the name of each variable once references are read.
+	CheckEnv func(name string) error
+	// Problem is the first thing found wrong with the spec.
+	Problem *contract.Problem
+	// Partial says that some of the spec could not be decoded, as Problem tells. Nothing may run, not even a destroy.
+	Partial bool
+	// Ignored explains each field that is set and has no effect.
+	Ignored []string
+}
+
+// Prerequisite names an object that must succeed first.
+type Prerequisite struct {
+	Object contract.ObjectRef
+	// Within, if not zero, is how recent the success must be.
+	Within time.Duration
+}
 
 // NewSpec starts a Spec from the fields that every kind shares.
 func NewSpec(shared holdfastv1.LifecycleSpec, undecoded holdfastv1.Undecoded) Spec {
 	s := Spec{TriggerPaths: shared.TriggerPaths, Rollout: shared.Rollout}
-	s.Policy.Suspend, s.Policy.Pool = shared.Suspend, shared.WorkerPool
-	// What was left out of the status needs no one's care: it is only for show, and the next write replaces it.
+	s.Policy.Suspend = shared.Suspend
+	s.Policy.Pool = shared.WorkerPool
+	// undecoded.Status is ignored: such a value is only for display, and the next write replaces it.
 	if undecoded.Spec != "" {
 		s.Invalid("%s.", undecoded.Spec)
-		s.Partial, s.Policy.Suspend = true, false // A suspension would be shown in place of the problem.
+		s.Partial = true
+		s.Policy.Suspend = false // A suspension would be shown in place of the problem.
 	}
 	s.Inputs.Placement.Pod = shared.Isolation == holdfastv1.PodIsolation
 	s.Policy.HasTriggerPaths = len(shared.TriggerPaths) > 0
 	s.Policy.HoldOnInterruptedCreate = shared.OnInterruptedCreate != holdfastv1.ReportInterruptedCreates
 	s.Policy.HoldDestroy = shared.OnInterruptedCreate == holdfastv1.HoldOnInterruptedCreates
-	if s.Policy.RunTimeout = s.Duration("spec.runTimeout", shared.RunTimeout, DefaultRunTimeout); s.Policy.RunTimeout == 0 {
+	s.Policy.RunTimeout = s.Duration("spec.runTimeout", shared.RunTimeout, DefaultRunTimeout)
+	if s.Policy.RunTimeout == 0 {
 		s.Policy.RunTimeout = DefaultRunTimeout
 		s.Invalid("spec.runTimeout is zero, which would stop every run at once. Give it more time, or leave it out.")
 	}
@@ -54,7 +102,17 @@ func NewSpec(shared holdfastv1.LifecycleSpec, undecoded holdfastv1.Undecoded) Sp
 	return s
 }
 
-// Duration reads a field. It returns the fallback for one that is empty or invalid.
+// RequireApproval makes plans wait for approval, unless a stricter setting already does.
+func (s *Spec) RequireApproval(policy holdfastv1.ApprovalPolicy) {
+	switch {
+	case policy == holdfastv1.ApproveAlways:
+		s.Policy.Approval = contract.ApproveAll
+	case policy == holdfastv1.ApproveDestructive && s.Policy.Approval == "":
+		s.Policy.Approval = contract.ApproveDestructive
+	}
+}
+
+// Duration parses a field. It returns the fallback if the field is empty or invalid.
 func (s *Spec) Duration(field string, text holdfastv1.Duration, fallback time.Duration) time.Duration {
 	if text == "" {
 		return fallback
@@ -67,12 +125,13 @@ func (s *Spec) Duration(field string, text holdfastv1.Duration, fallback time.Du
 	return min(d, maxDuration)
 }
 
-// Seconds converts a count of seconds, however large.
+// Seconds converts a count of seconds, and caps it so that it cannot overflow.
 func Seconds(n int64) time.Duration {
 	return time.Duration(min(max(n, 0), int64(maxDuration/time.Second))) * time.Second
 }
 
-// Invalid notes what is wrong with the spec. The message must name the field and the fix.
+// Invalid notes what is wrong with the spec, unless a problem is noted already.
+// The message must name the field and the fix.
 func (s *Spec) Invalid(format string, args ...any) {
 	if s.Problem == nil {
 		s.Problem = contract.Problemf(contract.ReasonSpecInvalid, format, args...)

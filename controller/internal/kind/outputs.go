@@ -1,0 +1,64 @@
+package kind
+
+import (
+	"regexp"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+)
+
+// OutputsSecret is the Secret to keep the outputs in.
+type OutputsSecret struct {
+	Name                string
+	Labels, Annotations map[string]string
+	// Selected is empty for all outputs.
+	Selected []OutputKey
+	// OmitEmpty writes nothing for a stack with no outputs.
+	OmitEmpty bool
+}
+
+// OutputKey puts one output under a key of the Secret.
+type OutputKey struct {
+	Output, Key string
+}
+
+func (s *Spec) writeOutputs(secret *holdfastv1.OutputsSecret) {
+	if secret == nil {
+		return
+	}
+	at := field.NewPath("spec", "writeOutputsToSecret")
+	errs := metavalidation.ValidateLabels(secret.Labels, at.Child("labels"))
+	errs = append(errs, apivalidation.ValidateAnnotations(secret.Annotations, at.Child("annotations"))...)
+	if len(validation.IsDNS1123Subdomain(secret.Name)) > 0 {
+		errs = append(errs, field.Invalid(at.Child("name"), secret.Name, "a Secret's name has lower-case letters, digits, dots and dashes"))
+	}
+
+	wanted := &OutputsSecret{Name: secret.Name, Labels: secret.Labels, Annotations: secret.Annotations}
+	for i, entry := range secret.Outputs {
+		selected := OutputKey{Output: entry, Key: SecretKey(entry)}
+		if colon := strings.LastIndexByte(entry, ':'); colon >= 0 {
+			selected = OutputKey{Output: entry[:colon], Key: entry[colon+1:]}
+		}
+		if len(validation.IsConfigMapKey(selected.Key)) > 0 {
+			const fix = `write "output" or "output:key", with letters, digits, dots, dashes and underscores in the key`
+			errs = append(errs, field.Invalid(at.Child("outputs").Index(i), entry, fix))
+		}
+		wanted.Selected = append(wanted.Selected, selected)
+	}
+	if len(errs) > 0 {
+		s.Invalid("%v.", errs[0])
+		return
+	}
+	s.Outputs = wanted
+	s.Policy.NeedsOutputs = true
+}
+
+var unsafeInKey = regexp.MustCompile(`[^-._a-zA-Z0-9]`)
+
+// SecretKey spells an output's name as a key of a Secret.
+func SecretKey(output string) string { return unsafeInKey.ReplaceAllString(output, "_") }
