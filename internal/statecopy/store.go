@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// Field is the key under which each of a copy's Secrets has its part.
-	Field = "state.gz"
+	// copyField is the key under which each of a copy's Secrets has its part.
+	copyField = "state.gz"
 	// partsAnnotation names the Secrets that follow a copy's first.
 	partsAnnotation = "holdfast.dev/further-parts"
 	// UnsavedLabel marks the Secrets of a state that its backend did not take.
@@ -62,14 +62,14 @@ func (s Store) Get(ctx context.Context, name string) (*Copy, error) {
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &first); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	copied := &Copy{ObjectMeta: first.ObjectMeta, State: first.Data[Field]}
+	copied := &Copy{ObjectMeta: first.ObjectMeta, State: first.Data[copyField]}
 	for _, name := range furtherParts(&first) {
 		var part corev1.Secret
 		// A missing part truncates the state, which the caller notices when it unpacks it.
 		if err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &part); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		copied.State = append(copied.State, part.Data[Field]...)
+		copied.State = append(copied.State, part.Data[copyField]...)
 	}
 	return copied, nil
 }
@@ -82,7 +82,7 @@ func (s Store) Put(ctx context.Context, copied Copy) error {
 	for _, data := range parts[1:] {
 		name := fmt.Sprintf("%s.%.16s", copied.Name, Digest(data))
 		further = append(further, name)
-		part := &corev1.Secret{ObjectMeta: s.meta(name), Data: map[string][]byte{Field: data}}
+		part := &corev1.Secret{ObjectMeta: s.meta(name), Data: map[string][]byte{copyField: data}}
 		part.Labels, part.Annotations = copied.Labels, copied.Annotations
 		if err := s.Client.Create(ctx, part); client.IgnoreAlreadyExists(err) != nil {
 			return err
@@ -92,7 +92,7 @@ func (s Store) Put(ctx context.Context, copied Copy) error {
 	var replaced []string
 	if _, err := controllerutil.CreateOrUpdate(ctx, s.Client, first, func() error {
 		replaced = furtherParts(first)
-		first.Data = map[string][]byte{Field: parts[0]}
+		first.Data = map[string][]byte{copyField: parts[0]}
 		first.Labels = labels.Merge(first.Labels, copied.Labels)
 		first.Annotations = labels.Merge(first.Annotations, copied.Annotations)
 		first.Annotations[partsAnnotation] = strings.Join(further, " ")
