@@ -152,7 +152,8 @@ func (e *cfnEngine) carryOut(ctx context.Context) error {
 	return e.awaitExecution(ctx)
 }
 
-// mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may contain data.
+// mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may contain
+// data.
 func (e *cfnEngine) mayRecreate(ctx context.Context) error {
 	if e.job.Approved || e.stack.StackStatus != cfntypes.StackStatusDeleteFailed {
 		return nil // The other statuses that call for a recreation follow only a first create.

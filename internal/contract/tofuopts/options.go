@@ -17,7 +17,7 @@ const DefaultWorkspace = "default"
 // Home is the home folder that manifests written for tofu-controller expect.
 const Home = "/home/runner"
 
-// InCluster, followed by a namespace, is the identity's backend for a state that is a Secret of this cluster. The
+// InCluster followed by a namespace is the identity's backend for a state that is a Secret of this cluster. The
 // identity's project is then the Secret's suffix, and its stack the workspace.
 const InCluster = "kubernetes://"
 
