@@ -1,8 +1,13 @@
-// Package activities is the worker's side of a run. It loads snapshots, takes the
-// object's turn in the ledger, and has a runner do the work.
+// Package activities has the Temporal activities that a worker serves: the fetch, each operation on a stack, and the
+// health check. Each takes the same way, with one package for each step:
 //
-// Every outcome that an activity knows is returned as a value. An error means that
-// it does not know.
+//	internal/storage  loads the request's snapshots into a job
+//	internal/launch   starts a runner, in a sandbox on the worker or in a pod of its own
+//	internal/fence    enters the attempt in the ledger (not for a job that changes nothing)
+//	runner            does the job with an engine, while internal/heartbeat reports its progress
+//	internal/storage  saves the result's documents, and internal/fence records the result
+//
+// An activity returns every outcome that it knows as a value. An error means that it does not know the outcome.
 package activities
 
 import (
@@ -14,33 +19,29 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"holdfast.dev/holdfast/activities/runner"
+	"holdfast.dev/holdfast/activities/internal/fence"
+	"holdfast.dev/holdfast/activities/internal/launch"
+	"holdfast.dev/holdfast/activities/internal/queues"
+	"holdfast.dev/holdfast/activities/internal/storage"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/contract/cfnopts"
-	"holdfast.dev/holdfast/internal/ledger"
-	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/runnerapi"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// The causes for which a worker stops a runner of its own accord.
-var (
-	errDraining = errors.New("the worker is shutting down")
-	errTimedOut = errors.New("the time is up")
-)
+// errDraining is the cause with which a worker that is shutting down stops its runners.
+var errDraining = errors.New("the worker is shutting down")
 
-// Activities serves a worker's Queues.
-type Activities struct {
-	Snapshots *snapshot.Store
-	Ledgers   *ledger.Store
-	Launcher  *Launcher
-	Coroner   *Coroner
-	Log       logr.Logger
-	// Drained ends when a shutdown can wait no longer for runs to finish.
-	Drained context.Context //nolint:containedctx // It is the worker's lifetime, not a call's.
+// activities has the activities as its methods.
+type activities struct {
+	storage  *storage.Storage
+	launcher *launch.Launcher
+	fence    *fence.Fence
+	log      logr.Logger
+	// drained ends when a shutdown can wait no longer for runs to finish.
+	drained context.Context //nolint:containedctx // It is the worker's lifetime, not a call's.
 }
 
-// Register adds the activities to a worker.
-func (a *Activities) Register(r worker.ActivityRegistry) {
+func (a *activities) register(r worker.ActivityRegistry) {
 	r.RegisterActivityWithOptions(a.fetch, activity.RegisterOptions{Name: contract.FetchActivity})
 	r.RegisterActivityWithOptions(a.checkHealth, activity.RegisterOptions{Name: contract.HealthActivity})
 	for _, operation := range contract.Operations {
@@ -52,11 +53,11 @@ func (a *Activities) Register(r worker.ActivityRegistry) {
 	}
 }
 
-// bound ends ctx at the time limit or the end of a drain, with that as its cause.
-func (a *Activities) bound(ctx context.Context, limit time.Duration) (context.Context, context.CancelCauseFunc) {
+// withLimit returns a context that ends at the time limit or at the end of a drain, with that as its cause.
+func (a *activities) withLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelCauseFunc) {
 	ctx, stop := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(limit, func() { stop(errTimedOut) })
-	unwatch := context.AfterFunc(a.Drained, func() { stop(errDraining) })
+	timer := time.AfterFunc(limit, func() { stop(launch.ErrTimedOut) })
+	unwatch := context.AfterFunc(a.drained, func() { stop(errDraining) })
 	return ctx, func(cause error) {
 		timer.Stop()
 		unwatch()
@@ -64,41 +65,29 @@ func (a *Activities) bound(ctx context.Context, limit time.Duration) (context.Co
 	}
 }
 
-// launch starts the runner for a job whose snapshots are loaded.
-func (a *Activities) launch(ctx context.Context, object contract.ObjectRef, job *runner.Job, pulse *pulse) (*Child, error) {
-	placement := needs{Placement: job.Inputs.Placement, engine: job.Inputs.Engine, light: job.Inputs.Engine == cfnopts.Engine || job.Health != nil}
-	placement.orphaned = job.Run != nil && job.Run.ForRecord
-	// That engine alone runs nothing of a tenant's.
-	job.OwnIdentity = job.Inputs.Engine == cfnopts.Engine && job.Health == nil && listsNamespace(a.Launcher.OwnIdentityNamespaces, object)
-	placement.metadata = job.OwnIdentity || listsNamespace(a.Launcher.Confinement.MetadataNamespaces, object)
-	if job.Health != nil {
-		placement.Placement = snapshot.Placement{} // It runs no tenant's code, and a pod a minute is no idle stack.
+// execute has a started runner do the job. A job that the runner's location refuses counts as not started.
+func execute(ctx context.Context, runner *launch.Runner, job runnerapi.Job, observe func(runnerapi.Message)) runnerapi.Result {
+	result, err := runner.Run(ctx, job, observe)
+	if err != nil {
+		return runnerapi.Result{Result: notStarted(err)}
 	}
-	child, err := a.Launcher.start(ctx, object, placement, pulse.stage)
-
-	// An account is often deleted along with its stack, whose destroy, and the reading of its state before that, may well not need it.
-	destroying := job.Run != nil && (job.Run.Operation == contract.Destroy || job.Run.Operation == contract.ReadState) || job.Fetch != nil && job.Fetch.ForDestroy
-	if problem, ok := errors.AsType[*contract.Problem](err); ok && problem.Absent && destroying {
-		pulse.hear(runner.Message{Log: "The ServiceAccount " + placement.ServiceAccount + " cannot be had, so this run goes without it."})
-		placement.ServiceAccount = ""
-		child, err = a.Launcher.start(ctx, object, placement, pulse.stage)
-	}
-	if problem, ok := errors.AsType[*contract.Problem](err); ok {
-		problem.Message = mask.New(job.Inputs.Secrets()...).Clean(problem.Message) // It may quote an init container's log.
-	}
-	return child, err
+	return result
 }
 
 // notStarted is the outcome of an error that came before any engine ran.
 func notStarted(err error) contract.Result {
-	if queue, ok := errors.AsType[redirect](err); ok {
+	if queue, ok := errors.AsType[queues.Redirect](err); ok {
 		return contract.Result{Redirect: string(queue)}
 	}
-	if problem, ok := errors.AsType[*contract.Problem](err); ok {
-		return contract.Result{Outcome: contract.Failed, Reason: problem.Reason, Message: problem.Message, ReachedNoResource: true}
+	result := contract.Result{Outcome: contract.Failed, ReachedNoResource: true}
+	problem, isProblem := errors.AsType[*contract.Problem](err)
+	switch {
+	case isProblem:
+		result.Reason, result.Message = problem.Reason, problem.Message
+	case errors.Is(err, snapshot.ErrUnusable) || errors.Is(err, snapshot.ErrTooLarge):
+		result.Reason, result.Message = contract.ReasonWorkspaceFailed, "Cannot go on: "+err.Error()+"."
+	default:
+		result.Outcome, result.Message = contract.Interrupted, "The attempt could not start: "+err.Error()+"."
 	}
-	if errors.Is(err, snapshot.ErrUnusable) || errors.Is(err, snapshot.ErrTooLarge) {
-		return contract.Result{Outcome: contract.Failed, Reason: contract.ReasonWorkspaceFailed, Message: "Cannot go on: " + err.Error() + ".", ReachedNoResource: true}
-	}
-	return contract.Result{Outcome: contract.Interrupted, Message: "The attempt could not start: " + err.Error() + ".", ReachedNoResource: true}
+	return result
 }

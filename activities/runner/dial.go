@@ -8,17 +8,18 @@ import (
 	"syscall"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/runnerapi"
 )
 
-// dialControl keeps light work from the ports of the sandboxed run that shares its container.
-func (t *task) dialControl() engine.DialControl {
-	if t.Sandbox == nil || !t.Sandbox.BesideSandbox {
+// dialControl keeps a light job, such as a health check, from the ports of the sandboxed run that shares its container.
+func dialControl(sandbox *runnerapi.Sandbox) engine.DialControl {
+	if sandbox == nil || !sandbox.BesideSandbox {
 		return nil
 	}
 	return refuseOwnPod
 }
 
-// refuseOwnPod is given the address that a name has resolved to.
+// refuseOwnPod refuses the pod's own addresses. A dialer calls it after the name lookup, so no name gets around it.
 func refuseOwnPod(_, address string, _ syscall.RawConn) error {
 	target, parseErr := netip.ParseAddrPort(address)
 	own, err := net.InterfaceAddrs()
@@ -26,10 +27,11 @@ func refuseOwnPod(_, address string, _ syscall.RawConn) error {
 		return err
 	}
 	ip := net.IP(target.Addr().AsSlice())
-	if ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
+	isOwn := slices.ContainsFunc(own, func(a net.Addr) bool {
 		network, is := a.(*net.IPNet)
 		return is && network.IP.Equal(ip)
-	}) {
+	})
+	if isOwn || ip.IsLoopback() || ip.IsUnspecified() {
 		return errors.New("that is the worker's own pod, in which another object's run may be listening")
 	}
 	return nil

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/memory"
 	"holdfast.dev/holdfast/internal/process"
+	"holdfast.dev/holdfast/internal/runnerapi"
 )
 
 const (
@@ -23,15 +23,15 @@ const (
 	memorySettling = 500 * time.Millisecond
 )
 
-// watchMemory is for a run that has a container's memory to itself. The function that it returns
+// watchMemory watches a run that has a container's memory to itself. The function that it returns
 // ends the watch, and gives an error if a process of the run was killed for want of memory.
 //
 // The kubelet has the kernel kill a whole container, which on a worker would take along the worker and
 // all that it drives. So there the run's largest process is killed first, shortly before the limit.
-func (t *task) watchMemory() (exhausted func() error) {
+func watchMemory(job *runnerapi.Job) (exhausted func() error) {
 	group, limited := memory.Own()
-	onWorker := t.Sandbox != nil && t.Sandbox.Mode == layout.Container
-	if !limited || !onWorker && !t.InPod {
+	onWorker := job.Sandbox != nil && job.Sandbox.Mode == layout.Container
+	if !limited || !onWorker && !job.InPod {
 		return func() error { return nil }
 	}
 	var killed atomic.Bool
@@ -50,22 +50,11 @@ func (t *task) watchMemory() (exhausted func() error) {
 	}
 	before := group.Kills()
 	return func() error {
-		if stop(); !killed.Load() && group.Kills() == before {
+		stop()
+		if !killed.Load() && group.Kills() == before {
 			return nil
 		}
-		// What the killed process had done is unknown.
-		return errors.Join(OutOfMemory(resource.NewQuantity(group.Limit, resource.BinarySI), t.InPod), engine.ErrCrashed)
+		// ErrCrashed says that what the killed process had done is unknown.
+		return errors.Join(runnerapi.OutOfMemory(resource.NewQuantity(group.Limit, resource.BinarySI), job.InPod), engine.ErrCrashed)
 	}
-}
-
-// OutOfMemory is the failure of a run that reached its container's limit, which may not be known.
-func OutOfMemory(limit *resource.Quantity, inPod bool) *contract.Problem {
-	whose, cure := "its worker", "Give the object a pod of its own with a higher limit, or have the administrator raise worker.resources.limits.memory."
-	if inPod {
-		whose, cure = "its pod", "Raise the limit in the spec's resources."
-	}
-	if limit.IsZero() {
-		return contract.Problemf(contract.ReasonOutOfMemory, "The run was killed as the node of %s ran out of memory. Request more memory for it.", whose)
-	}
-	return contract.Problemf(contract.ReasonOutOfMemory, "The run was killed as it ran out of memory: the limit of %s is %s. %s", whose, limit, cure)
 }

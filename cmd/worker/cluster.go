@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"net"
 	"os"
 	"path/filepath"
@@ -17,7 +16,7 @@ import (
 	"holdfast.dev/holdfast/internal/apistart"
 )
 
-// newClusterClient needs no discovery, so it works from the first moment that the API does.
+// newClusterClient returns a client that needs no discovery, so it works from the first moment that the API does.
 func newClusterClient(accountDir string, log logr.Logger) (client.Client, *rest.Config, error) {
 	cfg, err := clusterConfig(accountDir)
 	if err != nil {
@@ -38,7 +37,8 @@ func newClusterClient(accountDir string, log logr.Logger) (client.Client, *rest.
 	return cluster, cfg, err
 }
 
-// clusterConfig is a pod's usual one, but with the account in another folder if that is given: the usual one is the runs'.
+// clusterConfig returns the usual config, or reads the worker's service account from accountDir if that is given. In the
+// chart's pods, a service account's usual folder belongs to the runs.
 func clusterConfig(accountDir string) (*rest.Config, error) {
 	if accountDir == "" {
 		return config.GetConfig()
@@ -49,12 +49,4 @@ func clusterConfig(accountDir string) (*rest.Config, error) {
 		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(accountDir, corev1.ServiceAccountRootCAKey)},
 		QPS:             -1, // The API server's own priority and fairness limit it.
 	}, nil
-}
-
-func namespaceUID(cluster client.Reader) func(context.Context, string) (string, error) {
-	return func(ctx context.Context, name string) (string, error) {
-		var namespace corev1.Namespace
-		err := cluster.Get(ctx, client.ObjectKey{Name: name}, &namespace)
-		return string(namespace.UID), client.IgnoreNotFound(err)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 
+	"holdfast.dev/holdfast/activities"
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/cloudformation"
 	"holdfast.dev/holdfast/activities/engine/pulumi"
@@ -15,7 +16,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
-	"holdfast.dev/holdfast/internal/workdir"
+	"holdfast.dev/holdfast/internal/runnerapi"
 )
 
 var engines = map[string]engine.Factory{
@@ -24,11 +25,11 @@ var engines = map[string]engine.Factory{
 	cfnopts.Engine:    cloudformation.New,
 }
 
-// The commands that take the worker's flags, and do not serve.
+// The worker's own commands that do not serve.
 const (
 	// saveImageCommand is for the init container of the chart's pods.
 	saveImageCommand = "save-image"
-	// checkLayoutCommand fails, and says why, if runs would not have the fixed paths.
+	// checkLayoutCommand takes the worker's flags. It fails, and says why, if runs would not have the fixed paths.
 	checkLayoutCommand = "check-layout"
 )
 
@@ -44,27 +45,23 @@ func main() {
 
 func run(args []string) error {
 	switch append(args, "")[0] {
-	case runner.Command:
+	case runnerapi.Command:
 		return runner.Main(engines)
-	case runner.PodCommand:
+	case runnerapi.PodCommand:
 		return runner.MainInPod(engines)
-	case runner.InstallCommand:
+	case runnerapi.InstallCommand:
 		return runner.Install()
-	case runner.IdleCommand:
+	case runnerapi.IdleCommand:
 		return runner.Idle()
-	case runner.ProbeCommand:
+	case runnerapi.ProbeCommand:
 		return runner.Probe()
 	case saveImageCommand:
 		if len(args) < 2 {
 			return fmt.Errorf("%s takes the worker's folder, and then the paths of its container's mounts", saveImageCommand)
 		}
-		return (&workdir.Dir{Path: args[1]}).SaveImage(args[2:])
+		return activities.SaveImage(args[1], args[2:])
 	case checkLayoutCommand:
-		executable, err := os.Executable()
-		if err == nil {
-			_, err = layoutOf(parseFlags(args[1:]), executable)
-		}
-		return err
+		return activities.CheckLayout(parseFlags(args[1:]).Options)
 	}
 	return serve(parseFlags(args))
 }

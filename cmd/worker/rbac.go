@@ -7,7 +7,7 @@ package main
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get,namespace=holdfast-system
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get
 
-// The identities and pods of runs, in tenants' namespaces.
+// The service accounts and pods of runs, in tenants' namespaces.
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token;pods/exec,verbs=create
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;create;delete

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"holdfast.dev/holdfast/activities"
 	"holdfast.dev/holdfast/deploy"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/temporalconn"
@@ -28,15 +30,15 @@ func serve(o options) error {
 	drained, stopRuns := context.WithCancel(alive)
 	defer stopRuns()
 	context.AfterFunc(terminating, func() {
-		log.Info("Taking no new work, and letting runs finish", "for", o.drainTimeout.String())
-		time.AfterFunc(o.drainTimeout, stopRuns)
+		log.Info("Taking no new work, and letting runs finish", "for", o.DrainTimeout.String())
+		time.AfterFunc(o.DrainTimeout, stopRuns)
 	})
 
-	engines, err := newActivities(drained, o, log)
+	cluster, config, err := newClusterClient(o.accountDir, log)
 	if err != nil {
-		return err
+		return fmt.Errorf("connecting to Kubernetes: %w", err)
 	}
-	queues, err := engines.Launcher.Queues.Options(o.drainTimeout + engines.Launcher.StopTime())
+	activityWorker, err := activities.New(drained, cluster, config, o.Options, log)
 	if err != nil {
 		return err
 	}
@@ -48,28 +50,26 @@ func serve(o options) error {
 	if err := serveHTTP(alive, o); err != nil {
 		return err
 	}
-	go engines.Launcher.WorkDir.Maintain(alive)
-	if o.pods.Image != "" {
-		go engines.Launcher.SweepPods(alive)
-	}
+	go activityWorker.Maintain(alive)
 
-	// Workflows are served until the last run has drained, so that its result is taken in.
+	// Workflows are served until the last run has drained, so that a workflow receives its result.
 	var served sync.WaitGroup
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	served.Go(func() {
 		temporalconn.Serve(alive, log, func() worker.Worker {
-			// A run may take all of the worker's CPU, so the SDK's one second would show no deadlock.
-			w := worker.New(temporal.Client, contract.WorkflowQueue, worker.Options{LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: 8 * time.Second})
+			// A run may take all of the worker's CPU, and the SDK's limit of one second would take that for a deadlock.
+			options := worker.Options{LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: 8 * time.Second}
+			w := worker.New(temporal.Client, contract.WorkflowQueue, options)
 			workflows.Register(w)
 			return w
 		})
 	})
 	var draining sync.WaitGroup
-	for queue, options := range queues {
+	for queue, options := range activityWorker.Queues() {
 		draining.Go(func() {
 			temporalconn.Serve(terminating, log, func() worker.Worker {
 				w := worker.New(temporal.Client, queue, options)
-				engines.Register(w)
+				activityWorker.Register(w)
 				return w
 			})
 		})

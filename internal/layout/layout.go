@@ -40,6 +40,9 @@ const (
 	Folder Mode = "folder"
 )
 
+// Auto asks a worker for Namespaces where the system allows them, and for Folder elsewhere. No run has it as its mode.
+const Auto = "auto"
+
 // Replaces reports whether a run cannot have this folder of the worker's, as one of its own takes the place.
 func (m Mode) Replaces(folder string) bool {
 	return m != Folder && slices.ContainsFunc([]string{Share, Tmp, Shm, PulumiHome, TerraformHome}, func(fixed string) bool {

@@ -34,8 +34,12 @@ const (
 	format = 1
 )
 
-// ErrClosed says that the object has been released, so nothing may run for it.
-var ErrClosed = errors.New("the object has been released")
+var (
+	// ErrClosed says that the object has been finalized, so nothing may run for it.
+	ErrClosed = errors.New("the object has been finalized")
+	// ErrSuperseded says that an attempt's ticket is no longer good.
+	ErrSuperseded = errors.New("a later attempt has been granted")
+)
 
 // Ledger is the stored form.
 type Ledger struct {
@@ -84,6 +88,11 @@ type Attempt struct {
 
 // MayHaveEmptied is false of an attempt that reached no resource or left one in the state, and of one that succeeded, whose survey is on record.
 func (a Attempt) MayHaveEmptied() bool { return !a.Untouched && !a.Populated && !a.Orderly }
+
+// EndedRun reports whether the attempt has a result that is also its run's, so that the run needs no further attempt.
+func (a Attempt) EndedRun() bool {
+	return a.Result != nil && (a.Result.Outcome == contract.Succeeded || a.Result.Outcome == contract.Failed)
+}
 
 // Holder says where an attempt runs.
 type Holder struct {
@@ -244,8 +253,8 @@ func (l *Ledger) resultOf(run contract.Run) *contract.Result {
 		return nil
 	}
 	last := l.Attempts[len(l.Attempts)-1]
-	if r := last.Result; r != nil && last.Run == run.Name && (last.Ticket == run.Ticket || r.Outcome == contract.Succeeded || r.Outcome == contract.Failed) {
-		return r
+	if last.Run == run.Name && (last.Ticket == run.Ticket || last.EndedRun()) {
+		return last.Result
 	}
 	return nil
 }

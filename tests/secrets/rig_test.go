@@ -26,6 +26,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/runnerapi"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/internal/toolchain"
@@ -35,7 +36,7 @@ import (
 func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
-	if len(os.Args) != 2 || os.Args[1] != runner.Command {
+	if len(os.Args) != 2 || os.Args[1] != runnerapi.Command {
 		os.Exit(m.Run())
 	}
 	if err := runner.Main(map[string]engine.Factory{pulumiopts.Engine: pulumi.New, tofuopts.Engine: tofu.New}); err != nil {
@@ -48,7 +49,7 @@ func TestMain(m *testing.M) {
 type stack struct {
 	t *testing.T
 	// job is the start of each job, and env the runner's environment.
-	job      runner.Job
+	job      runnerapi.Job
 	env      []string
 	identity contract.Identity
 }
@@ -63,9 +64,9 @@ func newStack[T any](t *testing.T, engineName string, options T, identity contra
 	require.NoError(t, err)
 	return &stack{
 		t: t, identity: identity,
-		job: runner.Job{
+		job: runnerapi.Job{
 			Inputs: &snapshot.Inputs{Engine: engineName, Options: encoded}, Source: &snapshot.Source{},
-			Settings: runner.Settings{DefaultBackend: identity.Backend, MaxSourceBytes: 1 << 20, StopTimeout: time.Second},
+			Settings: runnerapi.Settings{DefaultBackend: identity.Backend, MaxSourceBytes: 1 << 20, StopTimeout: time.Second},
 		},
 		env: []string{
 			"PATH=" + strings.Join(append(tools.Dirs(), os.Getenv("PATH")), string(os.PathListSeparator)), "HOME=" + t.TempDir(),
@@ -123,7 +124,7 @@ func secret(scope string, values map[string]string) snapshot.Binding {
 
 // heard is what a runner has said.
 type heard struct {
-	runner.Result
+	runnerapi.Result
 
 	// open is all of it that goes anywhere but into a Secret.
 	open string
@@ -141,7 +142,7 @@ func (s *stack) run(operation contract.Operation, resolutions ...contract.Resolu
 		job.PlanKey = snapshot.Key("key")
 	}
 
-	cmd := exec.Command(os.Args[0], runner.Command)
+	cmd := exec.Command(os.Args[0], runnerapi.Command)
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = s.env, os.Stderr, &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
 	require.NoError(s.t, err)
@@ -154,11 +155,11 @@ func (s *stack) run(operation contract.Operation, resolutions ...contract.Resolu
 	var open strings.Builder
 	lines := bufio.NewScanner(stdout)
 	for lines.Buffer(nil, 64<<20); lines.Scan(); {
-		var message runner.Message
+		var message runnerapi.Message
 		require.NoError(s.t, json.Unmarshal(lines.Bytes(), &message))
 		switch {
 		case message.Spawned != 0:
-			require.NoError(s.t, tell.Encode(runner.Update{Recorded: message.Spawned}))
+			require.NoError(s.t, tell.Encode(runnerapi.Update{Recorded: message.Spawned}))
 		case message.Journal != nil:
 			s.job.Journal = *message.Journal
 		case message.Advance != nil:

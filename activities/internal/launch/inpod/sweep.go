@@ -1,0 +1,61 @@
+package inpod
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"holdfast.dev/holdfast/internal/runnerapi"
+)
+
+// keepEnded is how long a pod stays after its runner has ended, for the next attempt to see as proof.
+const keepEnded = 45 * time.Second
+
+// Sweep removes, until ctx ends, the pods that crashed workers have left. It returns at once on a worker that makes no pods.
+func (s *Starter) Sweep(ctx context.Context) {
+	if s.Pods.Image == "" {
+		return
+	}
+	namespaces := s.Pods.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{corev1.NamespaceAll}
+	}
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		for _, namespace := range namespaces {
+			var pods corev1.PodList
+			err := s.Cluster.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{runnerapi.PodLabel: s.OperatorNamespace})
+			if err != nil && ctx.Err() == nil {
+				s.Log.Error(err, "Cannot look for leftover pods")
+			}
+			for i := range pods.Items {
+				if pod := &pods.Items[i]; leftOver(pod, time.Now()) {
+					s.delete(pod)
+				}
+			}
+		}
+	}, keepEnded/3)
+}
+
+// leftOver reports whether no worker can still want the pod. The runner's container ends by itself, but sidecars do not,
+// nor does a pod that never started.
+func leftOver(pod *corev1.Pod, now time.Time) bool {
+	for _, container := range pod.Spec.Containers {
+		for _, status := range pod.Status.ContainerStatuses {
+			if status.Name != container.Name || !slices.Contains(container.Command, runnerapi.IdleCommand) {
+				continue
+			}
+			if ended := status.State.Terminated; ended != nil {
+				return now.Sub(ended.FinishedAt.Time) > keepEnded
+			}
+			if status.State.Running != nil {
+				return false
+			}
+		}
+	}
+	age := now.Sub(pod.CreationTimestamp.Time)
+	return age > startLimit+keepEnded || age > scheduleLimit+keepEnded && cannotStart(pod) != ""
+}

@@ -1,0 +1,100 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runnerapi"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// retainedOperations work on what was deployed, and so start from the retained files rather than from the source.
+var retainedOperations = []contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift, contract.ReadState}
+
+// names are the snapshots to load into a job. An empty name is skipped.
+type names struct{ inputs, source, retained string }
+
+func (s *Storage) load(ctx context.Context, owner contract.ObjectRef, job *runnerapi.Job, named names) error {
+	return s.retry(ctx, "read a snapshot", func() error {
+		var errs []error
+		if named.inputs != "" {
+			job.Inputs = &snapshot.Inputs{}
+			errs = append(errs, s.Snapshots.Get(ctx, owner, named.inputs, job.Inputs))
+		}
+		if named.source != "" {
+			job.Source = &snapshot.Source{}
+			errs = append(errs, s.Snapshots.Get(ctx, owner, named.source, job.Source))
+		}
+		if named.retained != "" {
+			job.Retained = &snapshot.Retained{}
+			errs = append(errs, s.Snapshots.Get(ctx, owner, named.retained, job.Retained))
+		}
+		return errors.Join(errs...)
+	})
+}
+
+// LoadFetch gives a fetch's job its inputs and its source.
+func (s *Storage) LoadFetch(ctx context.Context, job *runnerapi.Job) error {
+	change := job.Fetch.Change
+	return s.load(ctx, job.Fetch.Object, job, names{inputs: change.Inputs, source: change.Source})
+}
+
+// LoadRun gives a run's job its inputs, and its source or the retained files, or both if those files may not suffice.
+func (s *Storage) LoadRun(ctx context.Context, job *runnerapi.Job) error {
+	request, target := job.Run, job.Run.Target
+	inputs := cmp.Or(request.CurrentInputs, target.Change.Inputs)
+	if !slices.Contains(retainedOperations, request.Operation) {
+		return s.load(ctx, request.Object, job, names{inputs: inputs, source: target.Change.Source})
+	}
+	if err := s.load(ctx, request.Object, job, names{inputs: inputs, retained: target.DestroyFiles}); err != nil {
+		return err
+	}
+	if job.Retained != nil && job.Retained.Suffices(*request) {
+		return nil
+	}
+	err := s.load(ctx, request.Object, job, names{source: target.Change.Source})
+	if job.Retained != nil && errors.Is(err, snapshot.ErrUnusable) {
+		job.Source = nil // The part that was retained may be enough.
+		return nil
+	}
+	return err
+}
+
+// LoadHealth gives a health check's job its checks, the outputs that they refer to, and the inputs whose secrets it masks.
+func (s *Storage) LoadHealth(ctx context.Context, job *runnerapi.Job, request contract.HealthRequest) error {
+	if err := s.load(ctx, request.Object, job, names{inputs: request.Inputs}); err != nil {
+		return err
+	}
+	if err := s.get(ctx, request.Object, request.Checks, &job.Health.Checks); err != nil || request.Outputs == "" {
+		return err
+	}
+	return s.get(ctx, request.Object, request.Outputs, &job.Health.Outputs)
+}
+
+// LoadPlanKey gives a job that needs a plan's id the key to make it with. The key is derived for this object's next
+// approval only, as the digest key itself must never reach a runner.
+func (s *Storage) LoadPlanKey(ctx context.Context, job *runnerapi.Job) error {
+	request := job.Run
+	shown := job.Inputs.ShowPlans && (request.Operation == contract.Apply || request.Operation == contract.Preview)
+	if request.Operation != contract.Plan && request.PlanID == "" && !shown {
+		return nil
+	}
+	return s.retry(ctx, "read the digest key", func() error {
+		key, err := snapshot.LoadKey(ctx, s.Snapshots.Client, s.Snapshots.Namespace)
+		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID), fmt.Append(nil, request.ApprovalCount)))
+		return err
+	})
+}
+
+// LoadManaged returns the named list of a state's resources, or nil if there is no name or the snapshot is lost.
+func (s *Storage) LoadManaged(ctx context.Context, owner contract.ObjectRef, name string) *snapshot.Managed {
+	var managed snapshot.Managed
+	if name == "" || s.get(ctx, owner, name, &managed) != nil {
+		return nil
+	}
+	return &managed
+}

@@ -1,0 +1,96 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runnerapi"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// SaveFetch puts the files that a fetch has packed into snapshots, as far as the budget allows, and names them in the result.
+func (s *Storage) SaveFetch(ctx context.Context, request contract.FetchRequest, ended runnerapi.Result) (contract.Result, error) {
+	retained, err := s.put(ctx, request.Object, ended.Retained)
+	if errors.Is(err, snapshot.ErrOverBudget) {
+		ended.Events = append(ended.Events, warning(contract.ReasonSourceNotKept, "Cannot retain the source: "+err.Error()+"."))
+		ended.Retained.Archive = nil
+		ended.Fetched.Retention = contract.RetainedOverBudget
+		retained, err = s.put(ctx, request.Object, ended.Retained)
+	}
+	if err != nil {
+		return contract.Result{}, err
+	}
+	if ended.KeptSource != nil {
+		ended.Fetched.ArtifactSnapshot, err = s.put(ctx, request.Object, ended.KeptSource)
+		if errors.Is(err, snapshot.ErrOverBudget) {
+			ended.OverBudget = true // No warning is needed: the rollout that asked for the source names the target that lacks it.
+		} else if err != nil {
+			return contract.Result{}, err
+		}
+	}
+	ended.Fetched.Change = request.Change
+	ended.Fetched.DestroyFiles = retained
+	return ended.Result, nil
+}
+
+// SaveRun stores all that an attempt made, and returns its result with the snapshots' names. What cannot be stored
+// becomes a warning or a failure in that result. copyName is as for LoadStates.
+func (s *Storage) SaveRun(ctx context.Context, request contract.RunRequest, copyName string, ended runnerapi.Result) contract.Result {
+	if err := s.saveStates(ctx, request, copyName, ended); err != nil {
+		ended.Events = append(ended.Events, warning(contract.ReasonWriteRefused, err.Error()))
+	}
+	_ = s.SaveManaged(ctx, request, ended) // Without the snapshot, whoever compares states later reads this state again.
+	return s.saveDocuments(ctx, request, ended)
+}
+
+// SaveManaged stores the list of the state's resources, and names the snapshot in ended.State. It also notes there
+// whether the state has every resource of the stack that the object is leaving.
+func (s *Storage) SaveManaged(ctx context.Context, request contract.RunRequest, ended runnerapi.Result) (err error) {
+	if ended.State == nil || ended.Managed == nil {
+		return nil
+	}
+	if left := s.LoadManaged(ctx, request.Object, request.Left); left != nil {
+		ended.State.Moved = !left.Empty() && ended.Managed.HasAll(*left)
+	}
+	ended.State.Managed, err = s.put(ctx, request.Object, ended.Managed)
+	return err
+}
+
+// saveDocuments stores the outputs, the inventory and the plan.
+func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest, ended runnerapi.Result) contract.Result {
+	result := ended.Result
+	save := func(what string, reason contract.Reason, doc snapshot.Document) string {
+		name, err := s.put(ctx, request.Object, doc)
+		problem, _ := errors.AsType[*contract.Problem](err)
+		switch {
+		case problem != nil && problem.Reason == contract.ReasonWriteRefused:
+			// A refusal may be lifted, unlike a limit on size, so the run fails and is tried again.
+			if result.Outcome == contract.Succeeded {
+				result.Outcome, result.Reason = contract.Failed, problem.Reason
+				result.Message = fmt.Sprintf("The %s succeeded, but %s could not be kept. %s", request.Operation, what, problem.Message)
+			}
+		case err != nil:
+			result.Events = append(result.Events, warning(reason, fmt.Sprintf("Cannot keep %s: %v.", what, err)))
+		}
+		return name
+	}
+	if result.Outcome == contract.Succeeded && (request.Operation == contract.Apply || ended.OutputValues != nil) {
+		result.Outputs = save("the outputs", contract.ReasonOutputsTooLarge, &ended.OutputValues)
+	}
+	if len(ended.Resources) > 0 {
+		result.Inventory = save("the inventory", contract.ReasonOutputsTooLarge, &ended.Resources)
+	}
+	if result.Planned != nil && ended.PlanText != nil {
+		result.Planned.Text = save("the plan's text", contract.ReasonAwaitingApproval, ended.PlanText)
+	}
+	if result.Planned != nil && ended.KeptSource != nil {
+		result.Planned.Source = save("the source that was planned", contract.ReasonSourceNotKept, ended.KeptSource)
+	}
+	return result
+}
+
+func warning(reason contract.Reason, message string) contract.Event {
+	return contract.Event{Warning: true, Reason: reason, Message: message}
+}

@@ -1,0 +1,101 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"holdfast.dev/holdfast/activities/internal/heartbeat"
+	"holdfast.dev/holdfast/activities/internal/launch"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runnerapi"
+)
+
+// readOnlyLimit bounds a fetch, with its first contact with the backend, and a round of health checks.
+const readOnlyLimit = 10 * time.Minute
+
+// fetch downloads a change's source, finds out which stack it names, and retains what a destroy would need.
+func (a *activities) fetch(ctx context.Context, request contract.FetchRequest) (contract.Result, error) {
+	ended := a.runReadOnly(ctx, request.Object, readOnlyLimit, &runnerapi.Job{Fetch: &request}, a.storage.LoadFetch)
+	if ended.Outcome != contract.Succeeded {
+		return ended.Result, nil
+	}
+	if ended.Fetched == nil || ended.Retained == nil {
+		return contract.Result{}, errors.New("the runner's result is incomplete")
+	}
+	defer heartbeat.Start(ctx, a.log).Stop() // Saving waits out an outage.
+	result, err := a.storage.SaveFetch(ctx, request, ended)
+	if err != nil {
+		return notStarted(err), nil
+	}
+	return result, nil
+}
+
+// checkDrift compares the cloud with the state.
+func (a *activities) checkDrift(ctx context.Context, request contract.RunRequest) (contract.Result, error) {
+	return a.runReadOnly(ctx, request.Object, request.Timeout, &runnerapi.Job{Run: &request}, a.storage.LoadRun).Result, nil
+}
+
+// checkHealth runs the health checks. A check that does not pass is a failure.
+func (a *activities) checkHealth(ctx context.Context, request contract.HealthRequest) (contract.Result, error) {
+	load := func(ctx context.Context, job *runnerapi.Job) error { return a.storage.LoadHealth(ctx, job, request) }
+	return a.runReadOnly(ctx, request.Object, readOnlyLimit, &runnerapi.Job{Health: &runnerapi.HealthJob{}}, load).Result, nil
+}
+
+// readState summarizes a state for a request that has no ticket.
+func (a *activities) readState(ctx context.Context, request contract.RunRequest) (contract.Result, error) {
+	load := func(ctx context.Context, job *runnerapi.Job) error {
+		if err := a.storage.LoadRun(ctx, job); err != nil {
+			return err
+		}
+		return a.storage.LoadStates(ctx, job, request.StateCopy)
+	}
+	ended := a.runReadOnly(ctx, request.Object, request.Timeout, &runnerapi.Job{Run: &request}, load)
+	defer heartbeat.Start(ctx, a.log).Stop() // Saving waits out an outage.
+	if err := a.storage.SaveManaged(ctx, request, ended); err != nil {
+		return notStarted(err), nil
+	}
+	return ended.Result, nil
+}
+
+// loader fills a job from its snapshots.
+type loader func(context.Context, *runnerapi.Job) error
+
+// runReadOnly has a runner do a job that changes nothing, and so needs no entry in the ledger.
+func (a *activities) runReadOnly(
+	ctx context.Context, object contract.ObjectRef, limit time.Duration, job *runnerapi.Job, load loader,
+) runnerapi.Result {
+	heartbeats := heartbeat.Start(ctx, a.log.WithValues("object", object.String()))
+	defer heartbeats.Stop()
+	ctx, stop := a.withLimit(ctx, limit)
+	defer stop(nil)
+
+	if err := load(ctx, job); err != nil {
+		return runnerapi.Result{Result: notStarted(err)}
+	}
+	runOnce := func() runnerapi.Result {
+		runner, err := a.launcher.Start(ctx, object, job, heartbeats)
+		if err != nil {
+			return runnerapi.Result{Result: notStarted(err)}
+		}
+		defer runner.Close()
+		return execute(ctx, runner, *job, heartbeats.Observe)
+	}
+	ended := runOnce()
+	if ended.WantedBackend != "" {
+		job.Sandbox = &runnerapi.Sandbox{Backend: ended.WantedBackend}
+		ended = runOnce()
+	}
+	if ended.Redirect != "" {
+		return ended
+	}
+
+	progress := heartbeats.Progress()
+	ended.Log, ended.Lines = progress.Log, progress.Lines
+	if ended.Outcome == contract.Interrupted && errors.Is(context.Cause(ctx), launch.ErrTimedOut) {
+		ended.Outcome, ended.Reason = contract.Failed, contract.ReasonWorkspaceFailed
+		ended.Message = fmt.Sprintf("Gave up after %s, at: %s.", limit, progress.Stage)
+	}
+	return ended
+}

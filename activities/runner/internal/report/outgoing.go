@@ -1,0 +1,123 @@
+package report
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/runnerapi"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+const (
+	maxMessage = 4096
+	maxLogLine = 400
+	// maxInterrupted keeps the status within its limits. Further creates show once some of these are settled.
+	maxInterrupted = 100
+)
+
+// verbatim lists the fields that leave a runner unmasked, because a program reads them or they are stored only in a
+// Secret. All other text is masked, so a new field is masked too.
+var verbatim = map[reflect.Type][]string{
+	reflect.TypeFor[runnerapi.Message]():          {"Journal", "Advance"},
+	reflect.TypeFor[runnerapi.Result]():           {"WantedBackend", "Retained", "KeptSource"},
+	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Locks", "Fetched", "Planned"},
+	reflect.TypeFor[contract.Event]():             {"Detail"},
+	reflect.TypeFor[contract.InterruptedCreate](): {"Type"},
+	reflect.TypeFor[snapshot.Resource]():          {"Type"},
+	reflect.TypeFor[snapshot.Output]():            {"Value", "Type"},
+	// The engine masks a plan's JSON itself, as only it knows which parts are values.
+	reflect.TypeFor[snapshot.PlanText](): {"JSON"},
+}
+
+// outgoing masks a message and limits its size. Text is cut only after masking, since half a secret would not match.
+func outgoing(masker *mask.Masker, message runnerapi.Message) []runnerapi.Message {
+	out := message
+	maskAll(masker, reflect.ValueOf(&out).Elem())
+	switch {
+	case out.Log != "":
+		return logLines(out.Log)
+	case out.Progress != nil:
+		clipAll(out.Progress.Active)
+	case out.Result != nil:
+		if state := message.Result.State; state != nil {
+			out.Result.State.Interrupted = out.Result.State.Interrupted[:min(len(state.Interrupted), maxInterrupted)]
+			tellApart(out.Result.State.Interrupted, state.Interrupted)
+		}
+		clipResult(out.Result)
+	}
+	return []runnerapi.Message{out}
+}
+
+// maskAll masks all the text within a value. It copies what the value refers to, which an engine may still be using.
+func maskAll(masker *mask.Masker, v reflect.Value) {
+	if v.IsZero() {
+		return
+	}
+	maskedCopy := func(original reflect.Value) reflect.Value {
+		copied := reflect.New(original.Type()).Elem()
+		copied.Set(original)
+		maskAll(masker, copied)
+		return copied
+	}
+	switch t := v.Type(); {
+	case t == reflect.TypeFor[string](): // A named string type, such as Reason, only ever has constants for values.
+		v.SetString(masker.Clean(v.String()))
+	case t == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes(masker.HideOutput(v.Bytes()))
+	case t.Kind() == reflect.Pointer:
+		v.Set(maskedCopy(v.Elem()).Addr())
+	case t.Kind() == reflect.Interface:
+		v.Set(maskedCopy(v.Elem()))
+	case t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(t, 0, v.Len()), v))
+		for i := range v.Len() {
+			maskAll(masker, v.Index(i))
+		}
+	case t.Kind() == reflect.Map: // The keys stay as they are: they are names that a spec refers to.
+		copied := reflect.MakeMapWithSize(t, v.Len())
+		for key, value := range v.Seq2() {
+			copied.SetMapIndex(key, maskedCopy(value))
+		}
+		v.Set(copied)
+	case t.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && !slices.Contains(verbatim[t], field.Name) {
+				maskAll(masker, value)
+			}
+		}
+	}
+}
+
+func logLines(text string) (lines []runnerapi.Message) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRight(line, " \t\n"); line != "" {
+			lines = append(lines, runnerapi.Message{Log: contract.Clip(line, maxLogLine)})
+		}
+	}
+	return lines
+}
+
+func clipResult(r *runnerapi.Result) {
+	r.Message, r.Leftovers = contract.Clip(r.Message, maxMessage), contract.Clip(r.Leftovers, maxMessage)
+	for i, event := range r.Events {
+		r.Events[i].Message = contract.Clip(event.Message, maxMessage)
+	}
+	if r.Drift != nil {
+		clipAll(r.Drift.Resources)
+	}
+	if plan := r.PlanText; plan != nil {
+		const withNotice = engine.MaxPlanText + 512
+		plan.Text, plan.Outline = contract.Clip(plan.Text, withNotice), contract.Clip(plan.Outline, withNotice)
+	}
+}
+
+func clipAll(names []string) {
+	for i, name := range names {
+		names[i] = contract.Clip(name, maxLogLine)
+	}
+}

@@ -1,0 +1,146 @@
+package activities
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-logr/logr"
+	"go.temporal.io/sdk/worker"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"holdfast.dev/holdfast/activities/internal/fence"
+	"holdfast.dev/holdfast/activities/internal/launch"
+	"holdfast.dev/holdfast/activities/internal/launch/inpod"
+	"holdfast.dev/holdfast/activities/internal/launch/location"
+	"holdfast.dev/holdfast/activities/internal/launch/onworker"
+	"holdfast.dev/holdfast/activities/internal/queues"
+	"holdfast.dev/holdfast/activities/internal/storage"
+	"holdfast.dev/holdfast/activities/internal/workdir"
+	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/internal/runnerapi"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// Options are the administrator's settings. The worker's flags describe each.
+type Options struct {
+	Namespace, Pool string
+	Concurrency     int
+	// DrainTimeout is how long runs may go on once the worker is told to exit.
+	DrainTimeout time.Duration
+	PodGrace     time.Duration
+
+	WorkDir                         string
+	MaxCacheBytes, MaxSnapshotBytes int64
+
+	Runner      runnerapi.Settings
+	Policy      launch.Policy
+	Confinement onworker.Confinement
+	Pods        inpod.Settings
+}
+
+// Worker is the activities of one worker process.
+type Worker struct {
+	activities *activities
+	options    map[string]worker.Options
+	workDir    *workdir.Dir
+	pods       *inpod.Starter
+}
+
+// New prepares this machine for runs, and wires the activities. cluster must not read from a cache, and config is how it
+// connects. The runs in flight are stopped when drained ends.
+func New(drained context.Context, cluster client.Client, config *rest.Config, o Options, log logr.Logger) (*Worker, error) {
+	self, err := fence.Self(o.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	executable, executableErr := os.Executable()
+	workPath, pathErr := filepath.Abs(o.WorkDir)
+	if err := errors.Join(executableErr, pathErr); err != nil {
+		return nil, fmt.Errorf("finding this worker's files: %w", err)
+	}
+
+	workDir := &workdir.Dir{Path: workPath, MaxCacheBytes: o.MaxCacheBytes, NamespaceUID: namespaceUID(cluster), Log: log}
+	processes := &onworker.Starter{
+		Executable: executable, Self: self, Settings: o.Runner, Confinement: o.Confinement, WorkDir: workDir, Log: log,
+	}
+	if err := processes.SetUp(o.Policy.RequirePod); err != nil {
+		return nil, err
+	}
+	pods := &inpod.Starter{
+		Executable: executable, OperatorNamespace: o.Namespace, Settings: o.Runner, Pods: o.Pods, Cluster: cluster, Config: config, Log: log,
+	}
+
+	sandboxes := o.Concurrency
+	if workDir.Mode == layout.Container {
+		sandboxes = 1 // A container has the fixed folders only once.
+	}
+	// The name lasts as long as the caches do.
+	name := fmt.Sprintf("%.6x", sha256.Sum256([]byte(self.Host+self.PodUID+workPath)))
+	taskQueues := queues.New(o.Pool, name, sandboxes, o.Concurrency)
+	stopTime := location.StopTime(o.Runner)
+	options, err := taskQueues.Options(o.DrainTimeout + stopTime)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Worker{options: options, workDir: workDir, pods: pods, activities: &activities{
+		storage: &storage.Storage{
+			Snapshots: &snapshot.Store{Client: cluster, Namespace: o.Namespace, MaxBytes: o.MaxSnapshotBytes},
+			Log:       log,
+		},
+		launcher: &launch.Launcher{
+			Policy: o.Policy, OperatorNamespace: o.Namespace, StopTime: stopTime,
+			Queues: taskQueues, Processes: processes, Pods: pods, Cluster: cluster, Config: config, Log: log,
+		},
+		fence: &fence.Fence{
+			Ledgers: &ledger.Store{Client: cluster, Namespace: o.Namespace},
+			Prover:  &fence.Prover{Cluster: cluster, Self: self, PodGrace: o.PodGrace},
+			Log:     log,
+		},
+		log:     log,
+		drained: drained,
+	}}, nil
+}
+
+// Queues returns the options of a Temporal worker for each task queue that is to be served, by the queue's name.
+func (w *Worker) Queues() map[string]worker.Options { return w.options }
+
+// Register adds the activities to the Temporal worker of one of the Queues.
+func (w *Worker) Register(r worker.ActivityRegistry) { w.activities.register(r) }
+
+// Maintain trims the caches, and removes the folders and pods that crashed workers have left, until ctx ends.
+func (w *Worker) Maintain(ctx context.Context) {
+	go w.pods.Sweep(ctx)
+	w.workDir.Maintain(ctx)
+}
+
+// CheckLayout fails, and says why, if a worker with these options could not give its runs the fixed paths.
+func CheckLayout(o Options) error {
+	executable, err := os.Executable()
+	if err == nil {
+		_, err = o.Confinement.ChooseLayout(executable)
+	}
+	return err
+}
+
+// SaveImage is for the init container of a worker's pod. It saves into the worker's folder what the mounts of the
+// worker's container will hide of the image.
+func SaveImage(workDir string, mounts []string) error {
+	return (&workdir.Dir{Path: workDir}).SaveImage(mounts)
+}
+
+func namespaceUID(cluster client.Reader) func(context.Context, string) (string, error) {
+	return func(ctx context.Context, name string) (string, error) {
+		var namespace corev1.Namespace
+		err := cluster.Get(ctx, client.ObjectKey{Name: name}, &namespace)
+		return string(namespace.UID), client.IgnoreNotFound(err)
+	}
+}

@@ -1,0 +1,73 @@
+package runnerapi
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
+)
+
+// Update is a line from the worker that follows the job.
+type Update struct {
+	// Recorded answers Message.Spawned once that process is in the ledger. The runner then resumes the process.
+	Recorded int `json:"recorded,omitempty"`
+	// Token replaces that of the job's service account.
+	Token string `json:"token,omitempty"`
+	// Abort says, before the order to stop, that no attempt will follow to finish the run.
+	Abort bool `json:"abort,omitempty"`
+}
+
+// Message is one line of a runner's output. The runner masks its text, except in the fields that programs read.
+type Message struct {
+	Progress *contract.Progress `json:"progress,omitempty"`
+	Log      string             `json:"log,omitempty"`
+	// ReachedResource says that the engine has begun work on its first resource.
+	ReachedResource bool `json:"touched,omitempty"`
+	// Spawned is a process that may take a lock in the backend. It is paused until Update.Recorded names it.
+	Spawned int `json:"spawned,omitempty"`
+	// LockInDoubt says that such a process may have ended without unlocking.
+	LockInDoubt bool `json:"lockInDoubt,omitempty"`
+	// Journal replaces the stack's journal, and Advance amends one entry of the journal.
+	Journal *[]contract.JournalEntry    `json:"journal,omitempty"`
+	Advance *contract.InterruptedCreate `json:"advance,omitempty"`
+	// Result is the last message.
+	Result *Result `json:"result,omitempty"`
+}
+
+// Result is how a job ended, with the documents for the worker to store.
+type Result struct {
+	contract.Result
+
+	// WantedBackend, from a fetch, is a backend on this machine that the sandbox lacked. Such a backend may be named
+	// only in the source, and a sandbox cannot be widened, so the worker repeats the job in a new one.
+	WantedBackend string `json:"wantedBackend,omitempty"`
+
+	Retained     *snapshot.Retained `json:"retainedDocument,omitempty"`
+	OutputValues snapshot.Outputs   `json:"outputsDocument,omitzero"`
+	Resources    snapshot.Inventory `json:"inventoryDocument,omitempty"`
+	Managed      *snapshot.Managed  `json:"managedDocument,omitempty"`
+	// UnsavedState is a state that this attempt could not write to the backend.
+	UnsavedState []byte `json:"unsavedState,omitempty"`
+	// StateSaved says that the backend now has Job.UnsavedState.
+	StateSaved bool `json:"stateSaved,omitempty"`
+	// StateCopy is Job.StateCopy as the attempt has left it.
+	StateCopy  []byte             `json:"stateCopy,omitempty"`
+	PlanText   *snapshot.PlanText `json:"planDocument,omitempty"`
+	KeptSource *snapshot.Source   `json:"sourceDocument,omitempty"`
+}
+
+// OutOfMemory is the failure of a run that was killed for want of memory. A zero limit says that its container has none.
+// The runner reports the failure if it survives, and the next attempt's worker otherwise.
+func OutOfMemory(limit *resource.Quantity, inPod bool) *contract.Problem {
+	whose := "its worker"
+	cure := "Give the object a pod of its own with a higher limit, or have the administrator raise worker.resources.limits.memory."
+	if inPod {
+		whose, cure = "its pod", "Raise the limit in the spec's resources."
+	}
+	if limit.IsZero() {
+		return contract.Problemf(contract.ReasonOutOfMemory,
+			"The run was killed as the node of %s ran out of memory. Request more memory for it.", whose)
+	}
+	return contract.Problemf(contract.ReasonOutOfMemory,
+		"The run was killed as it ran out of memory: the limit of %s is %s. %s", whose, limit, cure)
+}
