@@ -10,8 +10,8 @@ import (
 	"holdfast.dev/holdfast/internal/filetree"
 )
 
-// homeCaches are where tools keep their downloads, from the home. Each tool locks its own, and
-// writes an entry at a stroke or marks an unfinished one, so runs can share them and be killed.
+// homeCaches are where tools keep their downloads, relative to the home. Each tool locks its cache, and writes an entry
+// atomically or marks it as unfinished, so runs can share the caches and be killed.
 var homeCaches = []string{
 	".cache", ".npm", ".yarn/berry/cache", ".local/share/pnpm/store", ".bun/install/cache", "go/pkg/mod",
 	".m2/repository", ".gradle/caches", ".gradle/wrapper", ".nuget/packages", ".pulumi/plugins", ".pulumi/policies",
@@ -20,22 +20,24 @@ var homeCaches = []string{
 // maxCopied is the size from which a file of an image's home is linked to, and not copied.
 const maxCopied = 1 << 20
 
-// FillHome gives a home what an image has in its own, which a mount may hide. With a cache, it
-// makes the tools' caches links into that, and adds the image's entries to them. Either may be empty.
+// FillHome copies into a run's home the files of an image's home, which a mount may hide. Given a cache folder, it makes
+// the tools' caches links into that folder, and adds the image's entries to them. image and cache may each be empty.
 func FillHome(home, image, cache string) error {
 	var errs []error
 	var linked []string
 	for _, name := range homeCaches {
 		inHome := filepath.Join(home, name)
 		if _, err := os.Lstat(inHome); cache == "" || err == nil {
-			continue // Something is mounted there.
+			continue // There is no cache, or something is mounted at the path.
 		}
 		kept := filepath.Join(cache, name)
-		if errs = append(errs, os.MkdirAll(kept, 0o700)); os.MkdirAll(filepath.Dir(inHome), 0o700) != nil || os.Symlink(kept, inHome) != nil {
-			continue // It is within a read-only mount.
+		errs = append(errs, os.MkdirAll(kept, 0o700))
+		if os.MkdirAll(filepath.Dir(inHome), 0o700) != nil || os.Symlink(kept, inHome) != nil {
+			continue // The path is within a read-only mount.
 		}
-		if linked = append(linked, name); image != "" {
-			errs = append(errs, addBaked(filepath.Join(image, name), kept))
+		linked = append(linked, name)
+		if image != "" {
+			errs = append(errs, addFromImage(filepath.Join(image, name), kept))
 		}
 	}
 	if image != "" {
@@ -46,9 +48,9 @@ func FillHome(home, image, cache string) error {
 	return errors.Join(errs...)
 }
 
-func addBaked(baked, cache string) error {
-	if _, err := os.Stat(baked); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+func addFromImage(inImage, cache string) error {
+	if _, err := os.Stat(inImage); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
-	return filetree.Copy(baked, cache, filetree.Options{KeepExisting: true, LinkFrom: maxCopied, SkipForbidden: true})
+	return filetree.Copy(inImage, cache, filetree.Options{KeepExisting: true, LinkFrom: maxCopied, SkipForbidden: true})
 }

@@ -16,7 +16,7 @@ const (
 	Share = "/share"
 	Tmp   = "/tmp"
 	Shm   = "/dev/shm"
-	// PulumiHome is also the home of the worker's image. TerraformHome is the same folder there.
+	// PulumiHome is also the home of the worker's image. In a worker's pod, TerraformHome is the same folder.
 	PulumiHome    = "/home/pulumi"
 	TerraformHome = tofuopts.Home
 	// Account is where Kubernetes' clients look for a pod's service account.
@@ -43,10 +43,10 @@ const (
 // Auto asks a worker for Namespaces where the system allows them, and for Folder elsewhere. No run has it as its mode.
 const Auto = "auto"
 
-// Replaces reports whether a run cannot have this folder of the worker's, as one of its own takes the place.
+// Replaces reports whether a run cannot reach this folder of the worker's, because a fixed folder takes its place.
 func (m Mode) Replaces(folder string) bool {
 	return m != Folder && slices.ContainsFunc([]string{Share, Tmp, Shm, PulumiHome, TerraformHome}, func(fixed string) bool {
-		// A private root can have the machine's folder mounted within one of its own.
+		// In Namespaces mode, a folder within a fixed folder (other than Shm) can still be mounted there.
 		return filetree.Within(fixed, folder) || filetree.Within(folder, fixed) && (m == Container || fixed == Shm)
 	})
 }
@@ -70,7 +70,12 @@ func Fixed(engine string) Paths {
 
 // Beneath returns the folders as a worker stores them, within a folder of the run's.
 func Beneath(root string) Paths {
-	return Paths{Share: filepath.Join(root, "share"), Tmp: filepath.Join(root, "tmp"), Home: filepath.Join(root, "home"), Account: filepath.Join(root, "account")}
+	return Paths{
+		Share:   filepath.Join(root, "share"),
+		Tmp:     filepath.Join(root, "tmp"),
+		Home:    filepath.Join(root, "home"),
+		Account: filepath.Join(root, "account"),
+	}
 }
 
 // All lists the folders, always in the same order.
@@ -88,15 +93,15 @@ func (p Paths) Source(engine string, object contract.ObjectRef) string {
 // Workspace is a link to the project's folder, as under the Pulumi Kubernetes Operator.
 func (p Paths) Workspace() string { return filepath.Join(p.Share, "workspace") }
 
-// Own holds all that is Holdfast's and not the program's.
+// Own is the folder for all that is Holdfast's and not the program's.
 func (p Paths) Own() string { return filepath.Join(p.Share, "holdfast") }
 
 // Scratch is for the files of the runner and its engine.
 func (p Paths) Scratch() string { return filepath.Join(p.Own(), "run") }
 
-// Cache holds the downloads of the object's namespace.
+// Cache is the folder for the downloads of the object's namespace.
 func (p Paths) Cache() string { return filepath.Join(p.Own(), "cache") }
 
-// Installed holds the object's installed dependencies. It shares a mount with a Pulumi
+// Installed is the folder for the object's installed dependencies. It shares a mount with a Pulumi
 // source, so that they are moved there and back, and not copied.
 func (p Paths) Installed() string { return filepath.Join(p.Own(), "installed") }

@@ -12,6 +12,6 @@ func Passwd(home string, uids ...int) []byte {
 	for _, uid := range uids {
 		entries = fmt.Appendf(entries, "%s:x:%d:%d::%s:/bin/sh\n", filepath.Base(home), uid, uid, home)
 	}
-	// The first entry of a user counts, so a run as root has the home too.
+	// Only the first entry for a uid counts, so these come last: a run as root gets the given home too.
 	return append(entries, "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"...)
 }

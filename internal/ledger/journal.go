@@ -10,7 +10,7 @@ import (
 // maxJournalBytes leaves room, within a Secret, for the attempts and another stack's journal.
 const maxJournalBytes = 384 << 10
 
-// SetJournal replaces a stack's journal. Of one that is too long, it keeps the
+// SetJournal replaces a stack's journal. Of a journal that is too long, it keeps the
 // entries that are most likely to be in the cloud and not in the state.
 func (l *Ledger) SetJournal(stack contract.Identity, entries []contract.JournalEntry) {
 	urgency := func(e contract.JournalEntry) int {
@@ -23,7 +23,8 @@ func (l *Ledger) SetJournal(stack contract.Identity, entries []contract.JournalE
 	size := 0
 	for i, entry := range entries {
 		encoded, _ := json.Marshal(entry) // Strings always encode.
-		if size += len(encoded); size > maxJournalBytes {
+		size += len(encoded)
+		if size > maxJournalBytes {
 			entries = entries[:i]
 			break
 		}
@@ -45,14 +46,14 @@ func (l *Ledger) Journal(stack contract.Identity) []contract.JournalEntry {
 }
 
 // recoverJournal fills an empty journal from the status, as after a hand-over or the loss of a ledger.
-// The status lags behind a run that is being resumed, so it is not believed then.
+// It does nothing for a run that has had an attempt, since the status may lag behind that attempt.
 func (l *Ledger) recoverJournal(permit Permit) {
 	if len(l.Journal(permit.Stack)) > 0 || slices.ContainsFunc(l.Attempts, func(a Attempt) bool { return a.Run == permit.Run }) {
 		return
 	}
 	var entries []contract.JournalEntry
 	for _, create := range permit.Interrupted {
-		// Only an engine that keeps a journal tells how far a create got. The others' are in their state.
+		// Only an engine that keeps a journal tells how far a create got. Other engines' creates are in their state.
 		if create.Progress != "" {
 			entries = append(entries, contract.JournalEntry{InterruptedCreate: create})
 		}

@@ -1,38 +1,22 @@
 // Package ledger keeps, for each object, who may start an engine and who has.
 //
-// Temporal cannot tell a dead worker from a silent one, and drops a result that
-// it could not receive. The ledger is one Secret, changed only by compare and
-// swap, so it can: it admits one attempt at a time, says which locks are our
-// own, and remembers results.
+// Temporal cannot tell a dead worker from a silent one, and drops a result that it could not receive. A ledger makes up
+// for both. It is one Secret, changed only by compare and swap, which admits one attempt at a time, says which locks in a
+// backend are Holdfast's own, and remembers results.
 package ledger
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/process"
-	"holdfast.dev/holdfast/internal/snapshot"
-	"holdfast.dev/holdfast/internal/stored"
 )
 
-const (
-	secretType = "holdfast.dev/ledger"
-	dataField  = "ledger.json"
-	maxEnded   = 16
-	// format must not rise while an attempt is open: an earlier release's worker may be draining, and has yet to write its result.
-	format = 1
-)
+// maxEnded is how many ended attempts a ledger remembers.
+const maxEnded = 16
 
 var (
 	// ErrClosed says that the object has been finalized, so nothing may run for it.
@@ -41,20 +25,20 @@ var (
 	ErrSuperseded = errors.New("a later attempt has been granted")
 )
 
-// Ledger is the stored form.
+// Ledger is one object's ledger, as it is stored.
 type Ledger struct {
 	Format int `json:"format"`
-	// Ticket is the one with which an attempt may start.
+	// Ticket is the only ticket with which an attempt may start.
 	Ticket string `json:"ticket,omitempty"`
 	Closed bool   `json:"closed,omitempty"`
-	// ClosedAt is when its object was released, and Orphaned says that an orphan record which can destroy was written for that.
+	// ClosedAt is when the object was finalized, and Orphaned says that it left an orphan record which can destroy the stack.
 	ClosedAt time.Time `json:"closedAt,omitzero"`
 	Orphaned bool      `json:"orphaned,omitempty"`
 	// Earlier names the other objects whose ledgers the ticket's attempt must inherit from.
 	Earlier []contract.ObjectRef `json:"earlier,omitempty"`
-	// Attempts holds the last attempt, after any earlier ones that may have left a lock.
+	// Attempts ends with the latest attempt. Before that are the earlier attempts that may have left a lock.
 	Attempts []Attempt `json:"attempts,omitempty"`
-	// Journals holds, for each stack, the creates that its state may lack.
+	// Journals lists, for each stack, the creates that its state may lack.
 	Journals map[string][]contract.JournalEntry `json:"journals,omitempty"`
 	// Reached is the key of the stack on which a first apply was seen to reach a resource, in case its result is lost.
 	Reached string `json:"reached,omitempty"`
@@ -68,7 +52,7 @@ type Attempt struct {
 	Run       string    `json:"run"`
 	Holder    Holder    `json:"holder"`
 	StartedAt time.Time `json:"startedAt"`
-	// Stack is the key of the identity that it ran on.
+	// Stack is the key of the identity that the attempt ran on.
 	Stack string `json:"stack,omitempty"`
 	// EnginePIDs are the processes that may have taken a lock in the backend.
 	EnginePIDs []int `json:"enginePIDs,omitempty"`
@@ -76,17 +60,18 @@ type Attempt struct {
 	PodMissedAt time.Time `json:"podMissedAt,omitzero"`
 	// EndedAt is set once the attempt has provably ended.
 	EndedAt time.Time `json:"endedAt,omitzero"`
-	// Result is set if the attempt said so itself.
+	// Result is set if the attempt recorded its own end, or was found to have run out of memory.
 	Result *contract.Result `json:"result,omitempty"`
-	// Untouched says that it ended in good order, having reached no resource.
+	// Untouched says that the attempt ended in good order, having reached no resource.
 	Untouched bool `json:"untouched,omitempty"`
-	// Orderly says that its engine came to an end of its own accord, and gave any lock back.
+	// Orderly says that the engine ended by itself, and left no lock.
 	Orderly bool `json:"orderly,omitempty"`
-	// Populated says that it found a resource in the state afterwards.
+	// Populated says that the attempt found a resource in the state afterwards.
 	Populated bool `json:"populated,omitempty"`
 }
 
-// MayHaveEmptied is false of an attempt that reached no resource or left one in the state, and of one that succeeded, whose survey is on record.
+// MayHaveEmptied reports whether the attempt may have removed the state's last resource unnoticed. It has not if it reached
+// no resource, left a resource in the state, or succeeded, in which case its result says what the state contains.
 func (a Attempt) MayHaveEmptied() bool { return !a.Untouched && !a.Populated && !a.Orderly }
 
 // EndedRun reports whether the attempt has a result that is also its run's, so that the run needs no further attempt.
@@ -123,9 +108,10 @@ func (l *Ledger) Attempt(ticket string) *Attempt {
 	return &l.Attempts[i]
 }
 
-// Survey returns what the last attempt on the stack found in its state. known is false while an attempt may still be running, or
-// if it may have reached a resource and did not read the state afterwards. The survey is nil if there was nothing new to find.
-func (l *Ledger) Survey(stack contract.Identity) (survey *contract.StateSummary, known bool) {
+// Survey returns what the last attempt on the stack found in its state. known is false while an attempt may still be
+// running, or if an attempt may have reached a resource and did not read the state afterwards. The summary is nil if no
+// attempt has read or changed the state.
+func (l *Ledger) Survey(stack contract.Identity) (summary *contract.StateSummary, known bool) {
 	for _, attempt := range slices.Backward(l.Attempts) {
 		switch r := attempt.Result; {
 		case attempt.Stack != stack.Key():
@@ -138,9 +124,9 @@ func (l *Ledger) Survey(stack contract.Identity) (survey *contract.StateSummary,
 	return nil, true
 }
 
-// Prune keeps, of attempts that have all ended, only what tells their locks from
-// others'. If they are too many, those least likely to have left one go first, so
-// that hours of retries against a backend that is away do not crowd out a crash.
+// Prune keeps only what identifies the locks of the attempts, which must all have ended. If there are too many attempts,
+// those least likely to have left a lock go first, so that hours of retries against a backend that is away do not crowd
+// out a crash.
 func (l *Ledger) Prune() {
 	l.Attempts = slices.DeleteFunc(l.Attempts, func(a Attempt) bool { return len(a.EnginePIDs) == 0 })
 	for len(l.Attempts) > maxEnded {
@@ -155,99 +141,15 @@ func (l *Ledger) Prune() {
 	}
 }
 
-// ForgetLocks is for when the last attempt held its stack's lock and gave it back,
-// which shows that no earlier one has left a lock there.
+// ForgetLocks drops the earlier attempts on the last attempt's stack. Call it when the last attempt has locked and
+// unlocked the stack, which shows that no earlier attempt has left a lock there.
 func (l *Ledger) ForgetLocks() {
 	last := l.Attempts[len(l.Attempts)-1]
 	last.EnginePIDs = nil
 	l.Attempts = append(slices.DeleteFunc(l.Attempts, func(a Attempt) bool { return a.Stack == last.Stack }), last)
 }
 
-// Store reads and writes ledgers in the operator's namespace.
-type Store struct {
-	// Client must not read Secrets from a cache.
-	Client    client.Client
-	Namespace string
-}
-
-// Name is the name of the Secret that holds the object's ledger.
-func Name(owner contract.ObjectRef) string { return "ledger-" + owner.UID }
-
-// Permit is what one attempt is granted.
-type Permit struct {
-	Ticket, StateCopy string
-	Earlier           []contract.ObjectRef
-	// Interrupted is what the status lists of the stack's interrupted creates, and Run the run that the ticket is for.
-	Run         string
-	Stack       contract.Identity
-	Interrupted []contract.InterruptedCreate
-}
-
-// Grant makes the permit's ticket the only one with which an attempt may start. It is the
-// only way in which a ledger comes to exist, or opens again.
-func (s *Store) Grant(ctx context.Context, owner contract.ObjectRef, permit Permit) error {
-	grant := func(l *Ledger) error {
-		l.Ticket, l.StateCopy, l.Earlier, l.Closed, l.ClosedAt = permit.Ticket, permit.StateCopy, permit.Earlier, false, time.Time{}
-		l.recoverJournal(permit)
-		return nil
-	}
-	if err := s.Update(ctx, owner, grant); !errors.Is(err, ErrClosed) {
-		return err
-	}
-	var l Ledger
-	return errors.Join(grant(&l), write(&corev1.Secret{ObjectMeta: snapshot.OwnedBy(owner, s.Namespace, Name(owner)), Type: secretType}, &l,
-		func(secret *corev1.Secret) error { return s.Client.Create(ctx, secret) }))
-}
-
-// Revoke takes back a ticket, which a task in a restored Temporal could otherwise still start with.
-func (s *Store) Revoke(ctx context.Context, owner contract.ObjectRef, ticket string) error {
-	return s.amend(ctx, owner, func(l *Ledger) {
-		if l.Ticket == ticket && l.Attempt(ticket) == nil {
-			l.Ticket = ""
-		}
-	})
-}
-
-// Close stops the attempt in flight and admits no other. orphaned is as in a Ledger.
-func (s *Store) Close(ctx context.Context, owner contract.ObjectRef, orphaned bool) error {
-	return s.amend(ctx, owner, func(l *Ledger) {
-		l.close()
-		l.Orphaned = orphaned
-	})
-}
-
-func (l *Ledger) close() {
-	if l.Ticket, l.Closed = "", true; l.ClosedAt.IsZero() {
-		l.ClosedAt = time.Now()
-	}
-}
-
-// amend is Update for a change that only keeps attempts from starting. A ledger that is missing or cannot be read admits none anyway.
-func (s *Store) amend(ctx context.Context, owner contract.ObjectRef, change func(*Ledger)) error {
-	err := s.Update(ctx, owner, func(l *Ledger) error {
-		change(l)
-		return nil
-	})
-	if _, unreadable := errors.AsType[*contract.Problem](err); unreadable || errors.Is(err, ErrClosed) {
-		return nil
-	}
-	return err
-}
-
-// Conclude returns how the run's attempt in flight has ended, for a workflow that takes the run over. It is
-// nil if that is not known. An attempt that has yet to start loses its ticket, and so ends untouched.
-func (s *Store) Conclude(ctx context.Context, owner contract.ObjectRef, run contract.Run) (*contract.Result, error) {
-	var result *contract.Result
-	err := s.amend(ctx, owner, func(l *Ledger) {
-		if result = l.resultOf(run); result == nil && run.Ticket != "" && l.Ticket == run.Ticket && l.Attempt(run.Ticket) == nil {
-			l.Ticket = ""
-			result = &contract.Result{Outcome: contract.Interrupted, Message: "The attempt had not started when its workflow was replaced.", ReachedNoResource: true}
-		}
-	})
-	return result, err
-}
-
-// resultOf returns the result of the run's attempt in flight, or that of an earlier one which ended the run.
+// resultOf returns the result of the run's attempt in flight, or that of an earlier attempt which ended the run.
 func (l *Ledger) resultOf(run contract.Run) *contract.Result {
 	if len(l.Attempts) == 0 {
 		return nil
@@ -259,54 +161,10 @@ func (l *Ledger) resultOf(run contract.Run) *contract.Result {
 	return nil
 }
 
-// Get returns the ledger, or ErrClosed if there is none.
-func (s *Store) Get(ctx context.Context, owner contract.ObjectRef) (*Ledger, error) {
-	_, l, err := s.read(ctx, owner)
-	return l, err
-}
-
-// Update applies change to the newest ledger and stores it, unless change fails.
-// It returns ErrClosed if there is no ledger.
-func (s *Store) Update(ctx context.Context, owner contract.ObjectRef, change func(*Ledger) error) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		secret, l, err := s.read(ctx, owner)
-		if err != nil {
-			return err
-		}
-		if err := change(l); err != nil {
-			return err
-		}
-		return write(secret, l, func(secret *corev1.Secret) error { return s.Client.Update(ctx, secret) })
-	})
-}
-
-func (s *Store) read(ctx context.Context, owner contract.ObjectRef) (*corev1.Secret, *Ledger, error) {
-	var secret corev1.Secret
-	err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: Name(owner)}, &secret)
-	if apierrors.IsNotFound(err) {
-		return nil, nil, ErrClosed
+func (l *Ledger) close() {
+	l.Ticket = ""
+	l.Closed = true
+	if l.ClosedAt.IsZero() {
+		l.ClosedAt = time.Now()
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading %s: %w", Name(owner), err)
-	}
-	var l Ledger
-	if err := stored.DecodeVersioned(secret.Data[dataField], &l, &l.Format, format); err != nil {
-		return nil, nil, contract.Problemf(contract.ReasonRecordUnreadable,
-			"The Secret %s/%s is damaged, or was written by a later release of Holdfast (%v). Go back to that release, or delete the Secret once no engine is running for the object.", s.Namespace, secret.Name, err)
-	}
-	return &secret, &l, nil
-}
-
-func write(secret *corev1.Secret, l *Ledger, store func(*corev1.Secret) error) error {
-	l.Format = format
-	l.label(&secret.ObjectMeta)
-	data, err := json.Marshal(l)
-	if err == nil && !bytes.Equal(data, secret.Data[dataField]) {
-		secret.Data = map[string][]byte{dataField: data}
-		err = store(secret)
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", secret.Name, err)
-	}
-	return nil
 }

@@ -102,7 +102,7 @@ func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
 		require.NoError(t, s.Client.Create(ctx, secret))
 
 		assert.ErrorContains(t, s.Grant(ctx, owner, Permit{Ticket: "ticket"}), "later release", content)
-		assert.NoError(t, s.Close(ctx, owner, false), "a release still ends")
+		assert.NoError(t, s.Close(ctx, owner, false), "a finalization still ends")
 		require.NoError(t, s.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
 		assert.Equal(t, content, string(secret.Data[dataField]))
 	}

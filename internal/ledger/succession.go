@@ -29,9 +29,10 @@ func StackLabel(stackKey string) string {
 	return fmt.Sprintf("%s%.16x", stackLabel, sha256.Sum256([]byte(stackKey)))
 }
 
-// StackLabels lists those that a Secret has.
+// StackLabels lists the stack labels of a ledger's Secret.
 func StackLabels(secret metav1.Object) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(secret.GetLabels())), func(label string) bool { return !strings.HasPrefix(label, stackLabel) })
+	labels := slices.Collect(maps.Keys(secret.GetLabels()))
+	return slices.DeleteFunc(labels, func(label string) bool { return !strings.HasPrefix(label, stackLabel) })
 }
 
 func (l *Ledger) label(secret *metav1.ObjectMeta) {
@@ -46,7 +47,7 @@ func (l *Ledger) label(secret *metav1.ObjectMeta) {
 	}
 }
 
-// Inherit takes over an earlier ledger's entries for a stack. Its attempts must have ended.
+// Inherit takes over an earlier ledger's entries for a stack. That ledger's attempts must have ended.
 func (l *Ledger) Inherit(earlier *Ledger, stack contract.Identity) {
 	var attempts []Attempt
 	for _, attempt := range earlier.Attempts {
@@ -55,13 +56,16 @@ func (l *Ledger) Inherit(earlier *Ledger, stack contract.Identity) {
 			attempts = append(attempts, attempt)
 		}
 	}
-	if l.Attempts = append(attempts, l.Attempts...); earlier.Reached == stack.Key() {
+	l.Attempts = append(attempts, l.Attempts...)
+	if earlier.Reached == stack.Key() {
 		l.Reached = earlier.Reached
 	}
 
 	inherited := earlier.Journal(stack)
 	own := slices.DeleteFunc(slices.Clone(l.Journal(stack)), func(entry contract.JournalEntry) bool {
-		return slices.ContainsFunc(inherited, func(other contract.JournalEntry) bool { return other.InterruptedCreate == entry.InterruptedCreate })
+		return slices.ContainsFunc(inherited, func(other contract.JournalEntry) bool {
+			return other.InterruptedCreate == entry.InterruptedCreate
+		})
 	})
 	l.SetJournal(stack, slices.Concat(inherited, own))
 }

@@ -6,13 +6,13 @@ import (
 	"syscall"
 )
 
-// KillChildren kills and reaps the caller's children but those spared, and returns once there
-// are none. After AdoptOrphans that is all of its descendants, as each death brings it the next.
+// KillChildren kills and reaps the caller's children, except those spared, and returns once there are none.
+// After AdoptOrphans it ends all descendants, as the children of each killed process become the caller's.
 func KillChildren(spared ...int) error {
 	return untilNone(func() (pids []int, err error) {
 		table, err := list()
 		for _, e := range table {
-			// One that has ended counts too: it may have left a child that the listing missed.
+			// A zombie counts too: it may have left a child that the listing missed.
 			if e.parent == os.Getpid() && !slices.Contains(spared, e.PID) {
 				pids = append(pids, e.PID)
 				_ = syscall.Kill(e.PID, syscall.SIGKILL) // The next listing shows whether these worked.
@@ -23,9 +23,9 @@ func KillChildren(spared ...int) error {
 	})
 }
 
-// LargestDescendant returns the caller's descendant that holds the most memory, if it has any.
+// LargestDescendant returns the caller's descendant that uses the most memory, if it has any.
 func LargestDescendant() (pid int, found bool) {
-	table, _ := list() // An empty table has none.
+	table, _ := list() // A failure gives an empty table, and so no descendant.
 	parents := map[int]int{}
 	for _, e := range table {
 		parents[e.PID] = e.parent
@@ -33,7 +33,7 @@ func LargestDescendant() (pid int, found bool) {
 	var most int64
 	for _, e := range table {
 		ancestor := e.parent
-		for range len(table) { // The listing is not of one instant, so it may hold a loop.
+		for range len(table) { // The listing is not of one instant, so it may contain a loop.
 			if ancestor == 0 || ancestor == os.Getpid() {
 				break
 			}

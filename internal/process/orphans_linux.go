@@ -12,8 +12,8 @@ import (
 // No descendant can then get out of the reach of KillChildren.
 func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-// ReapOrphans collects adopted processes as they end, until done closes. It must run on the main
-// thread, which is given the orphans, and leaves alone the children that other threads started.
+// ReapOrphans collects adopted processes as they end, until done closes. It must run on the main thread, which
+// Linux makes their parent. It leaves alone the children that other threads started, for os/exec to wait for.
 func ReapOrphans(done <-chan struct{}) {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)

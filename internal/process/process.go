@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// ID names one process. The start time tells it from a later one with its pid.
+// ID names one process. The start time tells it from a later process with the same pid.
 type ID struct {
 	PID int `json:"pid"`
 	// Start is in the kernel's own unit, and only ever compared.
@@ -35,7 +35,7 @@ func Identify(pid int) (ID, error) {
 	return e.ID, nil
 }
 
-// Alive reports whether the process can still act. A stopped one can.
+// Alive reports whether the process can still act. A paused process can.
 func (id ID) Alive() bool {
 	e, err := lookup(id.PID)
 	return err == nil && e.ID == id && !e.zombie
@@ -44,7 +44,7 @@ func (id ID) Alive() bool {
 // Session lists the live processes, other than the caller, of the session that
 // id leads or led.
 func (id ID) Session() ([]int, error) {
-	// The kernel reuses no pid while a session bears it, so another process with
+	// The kernel reuses no pid while a session has it as its id, so another process with
 	// this pid proves that the session has ended.
 	if e, err := lookup(id.PID); err == nil && e.ID != id {
 		return nil, nil
@@ -75,14 +75,14 @@ func (id ID) KillSession() error {
 
 // untilNone repeats kill, which returns the processes that it found, until it finds none.
 func untilNone(kill func() ([]int, error)) error {
-	const patience, pause = 10 * time.Second, 5 * time.Millisecond
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+	const limit, pause = 10 * time.Second, 5 * time.Millisecond
+	for deadline := time.Now().Add(limit); ; time.Sleep(pause) {
 		pids, err := kill()
 		if err != nil || len(pids) == 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("processes %v outlived SIGKILL by %s", pids, patience)
+			return fmt.Errorf("processes %v outlived SIGKILL by %s", pids, limit)
 		}
 	}
 }

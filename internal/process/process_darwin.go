@@ -9,8 +9,8 @@ import (
 // Space identifies the set of processes that the caller can see.
 func Space() (string, error) { return unix.Sysctl("kern.bootsessionuuid") }
 
-// DieWithParent returns no attributes: macOS has none for this, so the worker's
-// sweep of the session has to do.
+// DieWithParent returns no attributes: macOS has none for this, so only the worker's
+// KillSession ends such a child.
 func DieWithParent() *syscall.SysProcAttr { return nil }
 
 func lookup(pid int) (entry, error) {

@@ -33,9 +33,9 @@ func RemoveIPC() error {
 		for line := range strings.Lines(string(table)) {
 			id, err := strconv.Atoi(strings.Fields(line)[1])
 			if err != nil {
-				continue // It is the heading.
+				continue // The line is the table's heading.
 			}
-			// One that is not ours to remove is a sidecar's.
+			// EPERM means that a sidecar made it, and not a run.
 			if _, _, errno := remove(uintptr(id)); errno != 0 && errno != unix.EPERM {
 				errs = append(errs, fmt.Errorf("removing %s %d: %w", kind, id, errno))
 			}

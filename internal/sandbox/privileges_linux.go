@@ -9,9 +9,9 @@ import (
 	"kernel.org/pub/linux/libs/security/libcap/psx"
 )
 
-// dropPrivileges gives up every capability, some of which open another process's
-// environment whatever Landlock says. Enforce has seen to it that no program gets
-// them back. It also keeps the caller's own children out of its memory and pipes.
+// dropPrivileges gives up every capability, since some open another process's environment whatever Landlock says.
+// Enforce has set no_new_privs, so no program gets them back. dropPrivileges also makes the caller undumpable, which keeps
+// its own children out of its memory and pipes.
 func dropPrivileges() error {
 	var pinned runtime.Pinner
 	defer pinned.Unpin()

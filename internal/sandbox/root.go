@@ -10,12 +10,12 @@ import (
 
 // Root describes a file system that has nothing of the machine's but what it names.
 type Root struct {
-	// Staging is an empty folder on which it is put together.
+	// Staging is an empty folder on which the root is put together.
 	Staging string `json:"staging"`
-	// Read and Write keep their paths. Those that do not exist are passed over.
+	// Read and Write are mounted at the paths that they have on the machine. Those that do not exist are skipped.
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
-	// Hide is cut out of those, but for what they name within it.
+	// Hide is cut out of Read and Write, except for the paths that they name within a hidden path.
 	Hide []string `json:"hide,omitempty"`
 	// Own maps paths in the root to the folders that are mounted there, writable.
 	Own map[string]string `json:"own,omitempty"`
@@ -26,7 +26,7 @@ type Root struct {
 // mount is one step in making a Root.
 type mount struct {
 	kind mountKind
-	// path has no links in it. source is the machine's.
+	// path is in the root, and has no links in it. source is on the machine.
 	path, source string
 }
 
@@ -43,13 +43,14 @@ const (
 // plan returns the mounts, each after those above it, and the links that lead to them.
 func (r Root) plan() (mounts []mount, links map[string]string) {
 	links = map[string]string{}
-	// A mount at or above one of these would hide it, or leave no way to make it.
+	// A mount at or above a reserved path would hide that path, or leave no way to make it.
 	reserved := []string{"/dev", "/proc"}
 	var all []mount
 	for path, source := range r.Own {
-		// Only the links above it count: the machine's own /tmp may be one.
+		// Only links above the path are followed: the machine's /tmp may itself be a link.
 		path = filepath.Join(trace(filepath.Dir(path), links), filepath.Base(path))
-		all, reserved = append(all, mount{own, path, source}), append(reserved, path)
+		all = append(all, mount{own, path, source})
+		reserved = append(reserved, path)
 	}
 	for kind, paths := range map[mountKind][]string{readable: r.Read, writable: r.Write} {
 		for _, path := range paths {
@@ -76,7 +77,8 @@ func (r Root) plan() (mounts []mount, links map[string]string) {
 			}
 		}
 		// What lies beneath a folder of the root's own is not the machine's, so there is nothing to hide.
-		if m.kind == own || m.kind != above && (m.kind != hidden || above != own) && (m.kind != readable || above != writable) {
+		redundant := m.kind == above || m.kind == hidden && above == own || m.kind == readable && above == writable
+		if m.kind == own || !redundant {
 			mounts = append(mounts, m)
 		}
 	}
@@ -90,11 +92,14 @@ func trace(path string, links map[string]string) string {
 	for followed := 0; len(rest) > 0 && followed < maxLinks; {
 		next := filepath.Join(resolved, rest[0])
 		target, err := os.Readlink(next)
-		if rest = rest[1:]; err != nil {
+		rest = rest[1:]
+		if err != nil {
 			resolved = next
 			continue
 		}
-		if links[next], followed = target, followed+1; filepath.IsAbs(target) {
+		links[next] = target
+		followed++
+		if filepath.IsAbs(target) {
 			resolved = "/"
 		}
 		rest = append(strings.Split(target, "/"), rest...)

@@ -22,7 +22,7 @@ func InNamespaces(attributes *syscall.SysProcAttr, uid int) error {
 }
 
 // Enter makes the root, and leaves the caller with nothing else. The caller must have been started
-// InNamespaces, and must Seal before it runs anything, or that could undo the mounts.
+// InNamespaces, and must Seal before it runs any program, which could otherwise undo the mounts.
 func (r Root) Enter() error {
 	if err := errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), r.tmpfs("/")); err != nil {
 		return fmt.Errorf("making a private root: %w", err)
@@ -50,7 +50,7 @@ func (r Root) Enter() error {
 		}
 	}
 	// With both arguments the same, the old root lies on top of the new, from where it is taken off.
-	if err := errors.Join(r.protect("/", 0), os.Chdir(r.Staging), unix.PivotRoot(".", ".")); err != nil {
+	if err := errors.Join(r.makeReadOnly("/", 0), os.Chdir(r.Staging), unix.PivotRoot(".", ".")); err != nil {
 		return fmt.Errorf("entering the private root: %w", err)
 	}
 	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/"))
@@ -71,7 +71,7 @@ func (r Root) mount(m mount) error {
 	if err := r.bind(m.source, m.path, info.IsDir()); err != nil || m.kind != readable {
 		return err
 	}
-	return r.protect(m.path, unix.AT_RECURSIVE)
+	return r.makeReadOnly(m.path, unix.AT_RECURSIVE)
 }
 
 func (r Root) bind(source, path string, isDir bool) (err error) {
@@ -87,14 +87,14 @@ func (r Root) bind(source, path string, isDir bool) (err error) {
 	return unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, "")
 }
 
-func (r Root) protect(path string, flags uint) error {
+func (r Root) makeReadOnly(path string, flags uint) error {
 	return unix.MountSetattr(unix.AT_FDCWD, r.staged(path), flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
-// cover lays a file of the root's own over one of the machine's.
+// cover mounts a read-only file with the content over the machine's file at path.
 func (r Root) cover(path, content string, mode fs.FileMode) error {
 	file := r.staged("/.cover")
-	return errors.Join(os.WriteFile(file, []byte(content), mode), r.bind(file, path, false), r.protect(path, 0), os.Remove(file))
+	return errors.Join(os.WriteFile(file, []byte(content), mode), r.bind(file, path, false), r.makeReadOnly(path, 0), os.Remove(file))
 }
 
 func (r Root) tmpfs(path string) error {

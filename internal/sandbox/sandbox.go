@@ -26,7 +26,9 @@ import (
 const minABI = 2
 
 // systemPaths are what any program needs to run.
-var systemPaths = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/etc", "/etc/resolv.conf", "/proc", "/sys", "/dev/random", "/dev/urandom"}
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/etc", "/etc/resolv.conf", "/proc", "/sys", "/dev/random", "/dev/urandom",
+}
 
 // Available returns why this kernel cannot confine a process, if it cannot.
 func Available() error {
@@ -37,14 +39,14 @@ func Available() error {
 	return nil
 }
 
-// Policy lists the files and folders that may be reached. Those that do not exist are passed over.
+// Policy lists the files and folders that may be reached. Those that do not exist are skipped.
 type Policy struct {
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
 }
 
 // companions are the folders beside a PATH's bin or shims in which an installation, such as one
-// by nvm, conda or pyenv, keeps the rest of its programs. Its other folders may hold credentials.
+// by nvm, conda or pyenv, keeps the rest of its programs. Its other folders may contain credentials.
 var companions = map[string][]string{
 	"bin":   {"lib", "lib64", "libexec", "include"},
 	"shims": {"bin", "libexec", "plugins", "pyenv.d", "version", "versions"},
@@ -65,7 +67,7 @@ func Programs(searchPath string) []string {
 		entries, _ := os.ReadDir(dir) // A PATH may name folders that do not exist.
 		for _, entry := range entries {
 			link := filepath.Join(dir, entry.Name())
-			if info, err := os.Stat(link); entry.Type() == fs.ModeSymlink && err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			if entry.Type() == fs.ModeSymlink && IsProgram(link) {
 				paths = append(paths, link)
 			}
 		}
@@ -73,8 +75,14 @@ func Programs(searchPath string) []string {
 	return paths
 }
 
+// IsProgram reports whether a path leads to an executable file.
+func IsProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
 // Enforce confines the calling process for good, and keeps it and its children from
-// signalling any other process, on kernels that can. Calling it again can only narrow it.
+// signalling any other process, on kernels that can. Another call can only narrow the confinement.
 func (p Policy) Enforce() error {
 	if err := Available(); err != nil {
 		return err
@@ -82,10 +90,12 @@ func (p Policy) Enforce() error {
 	readDirs, readFiles := byType(p.Read)
 	writeDirs, writeFiles := byType(slices.Concat(p.Write, []string{"/dev/null", "/dev/zero", "/dev/full"}))
 	rules := []landlock.Rule{
-		landlock.RODirs(readDirs...).IgnoreIfMissing(), landlock.ROFiles(readFiles...).IgnoreIfMissing(),
-		landlock.RWDirs(writeDirs...).WithRefer().WithIoctlDev().IgnoreIfMissing(), landlock.RWFiles(writeFiles...).WithIoctlDev().IgnoreIfMissing(),
+		landlock.RODirs(readDirs...).IgnoreIfMissing(),
+		landlock.ROFiles(readFiles...).IgnoreIfMissing(),
+		landlock.RWDirs(writeDirs...).WithRefer().WithIoctlDev().IgnoreIfMissing(),
+		landlock.RWFiles(writeFiles...).WithIoctlDev().IgnoreIfMissing(),
 	}
-	// The scopes share the paths' ruleset: one of their own would forbid every move between folders.
+	// The scopes share the paths' ruleset: a separate ruleset would forbid every move between folders.
 	config := landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}
 	if err := config.BestEffort().Restrict(rules...); err != nil {
 		return fmt.Errorf("confining the runner: %w", err)
@@ -104,11 +114,11 @@ func byType(paths []string) (dirs, files []string) {
 	return dirs, files
 }
 
-// Seal comes after Enforce. It keeps the caller and its children from using root's powers to look into another process.
+// Seal keeps the caller and its children from using root's powers to inspect another process. Call it after Enforce.
 func Seal() error { return dropPrivileges() }
 
-// Without returns the largest parts of the paths that hold nothing hidden, since
-// Landlock can only allow. A path that is itself within a hidden one is kept. It must
+// Without returns the largest parts of the paths that contain nothing hidden, since
+// Landlock can only allow. A path that is itself within a hidden path is kept. Without must
 // be called before Enforce, which takes away the listing of the folders that it splits.
 func Without(paths, hide []string) []string {
 	hidden := make([]string, len(hide))
@@ -127,7 +137,7 @@ func Without(paths, hide []string) []string {
 		}
 		entries, _ := os.ReadDir(path) // What cannot be listed is not allowed.
 		for _, entry := range entries {
-			// No link is followed: where one leads is judged on its own.
+			// No link is followed: its target is allowed or not by its own path.
 			if entry.IsDir() || entry.Type().IsRegular() {
 				split(filepath.Join(path, entry.Name()))
 			}
@@ -151,8 +161,8 @@ func Resolve(path string) string {
 	return path
 }
 
-// Mounted returns the path that keeps covering a file. Kubernetes mounts a Secret or a
-// token as links to files that it replaces, so for one of those it is the whole folder.
+// Mounted returns the path to allow or hide for a file, so that the rule outlasts the file's replacement. Kubernetes
+// mounts a Secret or a token as links to files that it replaces, so for such a file the path is its whole folder.
 func Mounted(file string) string {
 	if _, err := os.Lstat(filepath.Join(filepath.Dir(file), "..data")); err == nil {
 		return filepath.Dir(file)
@@ -169,7 +179,7 @@ func Within(path string, roots ...string) bool {
 func FolderOf(address string) (folder string, local bool) {
 	u, err := url.Parse(address)
 	if err != nil || u.Fragment != "" {
-		folder, local = strings.CutPrefix(address, "file://") // It is a path as it is, and no URL.
+		folder, local = strings.CutPrefix(address, "file://") // The rest is a literal path, which does not parse as a URL.
 		return filepath.Clean(folder), local
 	}
 	return filepath.Clean(u.Path), (u.Scheme == "file" || u.Scheme == "") && u.Path != ""

@@ -13,18 +13,19 @@ import (
 	"holdfast.dev/holdfast/internal/sandbox"
 )
 
-// ErrUnclean says that a container's fixed folders still hold something of a run's.
+// ErrUnclean says that a container's fixed folders still contain something of a run's.
 // The worker must then exit, or the next tenant would find it.
 var ErrUnclean = errors.New("cannot empty the sandbox")
 
 func (d *Dir) sandbox() string { return filepath.Join(d.Path, "sandbox") }
 
-// CheckContainer fails unless the fixed folders are mounts of the sandbox's. That also shows that the
-// worker is in the pod that the chart makes for it, and not on a machine whose /dev/shm it would empty.
+// CheckContainer empties the fixed folders, or fails if they are not mounts of the sandbox's. The mounts also show that
+// the worker is in the pod that the chart makes for it, and not on a machine whose /dev/shm it would empty.
 func (d *Dir) CheckContainer() error {
 	stored := layout.Beneath(d.sandbox())
 	for fixed, folder := range map[string]string{
-		layout.Share: stored.Share, layout.Tmp: stored.Tmp, layout.PulumiHome: stored.Home, layout.TerraformHome: stored.Home, layout.Account: stored.Account,
+		layout.Share: stored.Share, layout.Tmp: stored.Tmp, layout.Account: stored.Account,
+		layout.PulumiHome: stored.Home, layout.TerraformHome: stored.Home,
 	} {
 		a, errA := os.Stat(fixed)
 		b, errB := os.Stat(folder)

@@ -18,12 +18,12 @@ import (
 	"holdfast.dev/holdfast/internal/process"
 )
 
-// Lease is one run's use of the folder.
+// Lease is one run's use of the worker's folder.
 type Lease struct {
-	// Mode is how the run gets its layout, and Root holds its folders.
+	// Mode is how the run gets its layout, and Root contains its folders.
 	Mode layout.Mode
 	Root string
-	// Shared is the namespace's downloads, where the worker keeps them. It is empty for a run with no cache.
+	// Shared is where the worker keeps the namespace's downloads. It is empty for a run with no cache.
 	Shared string
 
 	dir *Dir
@@ -82,10 +82,10 @@ func (d *Dir) sandboxIn(ctx context.Context, object contract.ObjectRef, uid stri
 	return l.orFree(errors.Join(l.makeFolders(), l.bringCaches()))
 }
 
-// await claims the root, which a dropped check or an earlier worker's runner may have for a moment yet.
+// await claims and empties the root. The runner of a cancelled check, or of an earlier worker, may have it for a moment yet.
 func (l *Lease) await(ctx context.Context, cache string) error {
-	const pause, patience = 100 * time.Millisecond, 10 * time.Second
-	err := wait.PollUntilContextTimeout(ctx, pause, patience, true, func(context.Context) (done bool, err error) {
+	const pause, limit = 100 * time.Millisecond, 10 * time.Second
+	err := wait.PollUntilContextTimeout(ctx, pause, limit, true, func(context.Context) (done bool, err error) {
 		if !l.dir.claim(l.Root, cache) {
 			return false, nil
 		}
@@ -136,7 +136,7 @@ func (l *Lease) bringCaches() error {
 		err = errors.Join(err, os.Rename(l.Shared, paths.Cache()))
 	case layout.Folder:
 		err = errors.Join(err, os.Symlink(l.Shared, paths.Cache()))
-	case layout.Namespaces: // The runner mounts it.
+	case layout.Namespaces: // The runner mounts the downloads itself.
 	}
 	return err
 }
@@ -156,7 +156,7 @@ func (l *Lease) Assign(id process.ID) error {
 	return os.WriteFile(l.Root+ownerSuffix, content, 0o600)
 }
 
-// Free puts the caches back and removes all else. No process of the run may be left.
+// Free ends the lease: it puts the caches back and removes all else. No process of the run may be left.
 func (l *Lease) Free(keepInstalled bool) error {
 	if l.HasCache() {
 		defer l.dir.trimIfDue()
@@ -166,7 +166,7 @@ func (l *Lease) Free(keepInstalled bool) error {
 		if l.Mode == layout.Container {
 			l.putBack(l.Paths().Cache(), l.Shared)
 		}
-		_ = touch(l.Shared) // It only orders the caches for trimming.
+		_ = touch(l.Shared) // The time only orders the caches for trimming.
 	}
 	defer l.dir.unclaim(l.Root)
 	if l.Mode == layout.Container {
@@ -175,18 +175,19 @@ func (l *Lease) Free(keepInstalled bool) error {
 	return remove(l.Root)
 }
 
-// putBack keeps a folder of the run's, if it is still one: a link that the run had put in
-// its place, or in its parent's, could lead to another namespace's cache.
+// putBack moves a folder of the run's into the cache, unless the run has replaced it, or a parent, with a link.
+// Such a link could lead to another namespace's cache.
 func (l *Lease) putBack(folder, to string) {
 	for _, path := range []string{l.Paths().Share, l.Paths().Own(), folder} {
 		if info, err := os.Lstat(path); err != nil || !info.IsDir() {
 			return
 		}
 	}
-	// An empty one is not worth keeping, and another run of the object may have put its own there first.
+	// An empty folder is not worth keeping.
 	if os.Remove(folder) == nil {
 		return
 	}
+	// ErrExist means that another run of the object has put its folder there first.
 	if err := errors.Join(touch(folder), os.Rename(folder, to)); err != nil && !errors.Is(err, fs.ErrExist) {
 		l.dir.Log.Error(err, "Cannot keep a cache")
 	}

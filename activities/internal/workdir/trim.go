@@ -13,7 +13,7 @@ import (
 	"holdfast.dev/holdfast/internal/filetree"
 )
 
-// sharedName is that of a namespace's downloads, beside its objects' dependencies.
+// sharedName names the folder of a namespace's downloads, which lies beside those of its objects' dependencies.
 const sharedName = "shared"
 
 // cache is a namespace's downloads, or an object's dependencies.
@@ -24,8 +24,8 @@ type cache struct {
 }
 
 // Trim drops the caches of namespaces that are gone, and then others, least recently
-// used first, until the rest fit the cap. It can drop no cache that a run has, and in a container
-// cannot even measure one, so if it meets a run, the next to end trims again.
+// used first, until the rest fit the cap. It cannot drop a cache that a run has, nor in a container
+// measure such a cache. So if any run is under way, the next run to end trims again.
 func (d *Dir) Trim(ctx context.Context) {
 	d.mu.Lock()
 	d.trimDue.Store(slices.ContainsFunc(slices.Collect(maps.Values(d.leased)), func(cache string) bool { return cache != "" }))
@@ -54,18 +54,21 @@ func (d *Dir) trim(ctx context.Context) {
 			continue
 		}
 		for _, c := range d.measure(folder) {
-			measured[c.path], total = c, total+c.bytes
+			measured[c.path] = c
+			total += c.bytes
 		}
 	}
 	d.measured = measured
 
 	for _, c := range slices.SortedFunc(maps.Values(measured), func(a, b cache) int { return a.usedAt.Compare(b.usedAt) }) {
-		// Dependencies may refer to the downloads, so those take the whole namespace along. They are its last to go.
-		doomed, user := c.path, ""
+		// Dependencies may refer to the downloads, so dropping those drops the namespace's whole cache. Every run touches
+		// the downloads, so they sort last in their namespace.
+		folder, namespaceCache := c.path, ""
 		if filepath.Base(c.path) == sharedName {
-			doomed, user = filepath.Dir(c.path), filepath.Dir(c.path)
+			folder = filepath.Dir(c.path)
+			namespaceCache = folder
 		}
-		if total > d.MaxCacheBytes && d.evict(doomed, user) {
+		if total > d.MaxCacheBytes && d.evict(folder, namespaceCache) {
 			total -= c.bytes
 		}
 	}
@@ -87,8 +90,8 @@ func (d *Dir) measure(folder string) (caches []cache) {
 	return caches
 }
 
-// evict moves a folder aside at a stroke, so that no run sees half of it, and removes it.
-// It refuses while a run has the namespace's cache that is named.
+// evict moves a folder aside atomically, so that no run sees half of it, and removes it.
+// If namespaceCache is set, it refuses while a run has that cache.
 func (d *Dir) evict(folder, namespaceCache string) bool {
 	aside := filepath.Join(d.runs(), "evicted-"+rand.Text())
 	d.mu.Lock()

@@ -1,4 +1,5 @@
-// Package workdir is a worker's folder. Nothing in it is needed twice, so any run can go to any worker.
+// Package workdir is a worker's disk: the folders of its runs, and their caches. Nothing in it must survive, so any run
+// can go to any worker.
 //
 //	runs/NAME/                  one run's folders, as layout.Beneath names them
 //	runs/NAME.owner             the runner that has them
@@ -21,6 +22,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"holdfast.dev/holdfast/internal/filetree"
 	"holdfast.dev/holdfast/internal/layout"
@@ -30,13 +32,13 @@ import (
 // ownerSuffix marks the file, beside a run's folder, that names its runner.
 const ownerSuffix = ".owner"
 
-// Dir is the folder.
+// Dir is the worker's folder.
 type Dir struct {
 	Path string
 	Mode layout.Mode
 	// MaxCacheBytes caps all caches together. Those in use are never trimmed.
 	MaxCacheBytes int64
-	// NamespaceUID returns that of the named namespace, or nothing if there is none.
+	// NamespaceUID returns the UID of the named namespace, or nothing if there is none.
 	NamespaceUID func(ctx context.Context, name string) (string, error)
 	Log          logr.Logger
 
@@ -46,7 +48,7 @@ type Dir struct {
 
 	trimDue  atomic.Bool
 	trimming sync.Mutex
-	// measured holds the caches as the last Trim found them, by path.
+	// measured has the caches as the last Trim found them, by path.
 	measured map[string]cache
 }
 
@@ -59,24 +61,12 @@ type owner struct {
 func (d *Dir) runs() string   { return filepath.Join(d.Path, "runs") }
 func (d *Dir) caches() string { return filepath.Join(d.Path, "cache") }
 
-// Maintain tidies up until ctx ends.
+// Maintain removes what an earlier worker left, and from then on trims the caches, until ctx ends.
 func (d *Dir) Maintain(ctx context.Context) {
 	const sweepEvery, trimEvery = time.Second, 30 * time.Second
-	ticker := time.NewTicker(sweepEvery)
-	defer ticker.Stop()
-	for leftovers, trimmed := true, (time.Time{}); ; {
-		if leftovers {
-			leftovers = d.Sweep()
-		}
-		if !leftovers && time.Since(trimmed) > trimEvery {
-			d.Trim(ctx)
-			trimmed = time.Now()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	swept := func(context.Context) (bool, error) { return !d.Sweep(), nil }
+	if wait.PollUntilContextCancel(ctx, sweepEvery, true, swept) == nil {
+		wait.UntilWithContext(ctx, d.Trim, trimEvery)
 	}
 }
 

@@ -52,7 +52,7 @@ func (a access) explainPath(path string, isRefused bool, mode layout.Mode, paths
 	couldBeCreated := !onMachine && exists("/"+strings.Split(path, "/")[1])
 
 	switch {
-	case writable, readable && (!isRefused || isProgram(path)):
+	case writable, readable && (!isRefused || sandbox.IsProgram(path)): // A tool such as /bin/sh begins its messages with its own path.
 	case fixed && mode == layout.Folder:
 		return "The sandbox has no %s, as this worker cannot give its runs the fixed folders. " +
 			"Use $HOME and $TMPDIR, or let the worker make user namespaces."
@@ -72,10 +72,4 @@ func (a access) explainPath(path string, isRefused bool, mode layout.Mode, paths
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// isProgram is true of the path with which a tool begins its own message, as /bin/sh does.
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
