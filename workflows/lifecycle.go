@@ -17,7 +17,7 @@ type lifecycle struct {
 
 	inbox    inbox
 	reporter reporter
-	// signalled says that a signal has arrived since the last decision.
+	// signalled says that a signal, or a reply that shows a restore, has arrived since the last decision.
 	signalled bool
 	// wantsNewHistory says that an engine has run, or that Temporal's cancel has been used up. Either is a reason to
 	// continue as new.

@@ -10,10 +10,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-const (
-	// refusalDelay is the time between the tries of a write that the cluster refuses.
-	refusalDelay = 10 * time.Second
-)
+// refusalDelay is the time between the tries of a write that the cluster refuses.
+const refusalDelay = 10 * time.Second
 
 // reporter copies the record to the object's status in the background, so that
 // no run waits for the controller. Only the newest copy is kept waiting.
