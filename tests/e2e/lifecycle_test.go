@@ -201,7 +201,7 @@ func TestFailingDestroy(t *testing.T) {
 	})
 	t.Run("is released by the signal", func(t *testing.T) {
 		w, _ := failing(t)
-		w.AwaitReason("app", "RetryingAfterFailure", "the bucket is not empty", "released with an orphan record")
+		w.AwaitReason("app", "RetryingAfterFailure", "the bucket is not empty", "finalized with an orphan record")
 		w.Signal("app", "force-finalize")
 		orphaned(t, w, "ForceFinalized")
 		w.Replay("app")
