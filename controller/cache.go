@@ -8,13 +8,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/leftstack"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/statecopy"
 )
 
-// CacheOptions are those of the controller's manager. It watches the given
-// namespaces, or all if there are none, and its own for what it keeps there.
+// CacheOptions are those of the controller's manager. The cache has the watched namespaces,
+// or all if none are given, and the Secrets and orphan records of the operator's own.
 func CacheOptions(own string, watched []string) cache.Options {
 	options := cache.Options{
 		DefaultTransform: trim,
@@ -22,7 +23,7 @@ func CacheOptions(own string, watched []string) cache.Options {
 	}
 	if len(watched) > 0 {
 		options.DefaultNamespaces = only(watched...)
-		options.ByObject[metadataOf("Secret")] = cache.ByObject{Namespaces: only(append([]string{own}, watched...)...)}
+		options.ByObject[kube.Metadata("Secret")] = cache.ByObject{Namespaces: only(append([]string{own}, watched...)...)}
 	}
 	return options
 }
@@ -38,8 +39,8 @@ func only(namespaces ...string) map[string]cache.Config {
 // ownLabels mark the Secrets whose metadata the controller reads from its cache.
 var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel}
 
-// trim drops, from what is watched only for its changes, the managed fields and the
-// annotation in which kubectl keeps a whole Secret.
+// trim drops the managed fields, labels and annotations of what is watched only for its changes.
+// kubectl keeps a whole Secret in an annotation.
 func trim(object any) (any, error) {
 	if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
 		partial.ManagedFields = nil

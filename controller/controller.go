@@ -1,26 +1,33 @@
-// Package controller observes objects and reports on them. It decides nothing.
+// Package controller wires the controller together, and has no logic of its own. Each job is a package under
+// internal; docs/architecture.md lists them. Each kind of object has a package here that translates its spec and status.
 //
-// Reconciling resolves an object to its whole desired state and signals that to
-// the object's workflow. The workflow answers through the activities served here.
+// The controller decides what involves several objects, such as who owns a stack. What one stack does next is its workflow's to decide.
 package controller
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/keymutex"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"holdfast.dev/holdfast/controller/internal/events"
 	"holdfast.dev/holdfast/controller/internal/kind"
-	"holdfast.dev/holdfast/controller/internal/source"
-	"holdfast.dev/holdfast/internal/ledger"
+	"holdfast.dev/holdfast/controller/internal/kube"
+	"holdfast.dev/holdfast/controller/internal/lifecycle"
+	"holdfast.dev/holdfast/controller/internal/metrics"
+	"holdfast.dev/holdfast/controller/internal/orphandestroy"
+	"holdfast.dev/holdfast/controller/internal/parts"
+	"holdfast.dev/holdfast/controller/internal/progress"
+	"holdfast.dev/holdfast/controller/internal/refusal"
+	"holdfast.dev/holdfast/controller/internal/rollouts"
+	"holdfast.dev/holdfast/controller/internal/sweep"
+	"holdfast.dev/holdfast/controller/internal/workflow"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
@@ -28,142 +35,131 @@ import (
 // Kind describes a kind of object to the controller. The package of each kind makes one.
 type Kind = kind.Kind
 
-// turnStripes is enough locks that two objects seldom share one.
-const turnStripes = 1024
-
 // Options configure the controller.
-type Options struct {
-	// Namespace is the operator's own.
-	Namespace string
-	Kinds     []kind.Kind
-	Temporal  temporalconn.Client
-
-	Concurrency int
-	// SweepInterval is how often an idle object's workflow is checked on, and
-	// what is no longer needed is collected.
-	SweepInterval time.Duration
-	// SnapshotGrace protects a snapshot that is on its way into a status.
-	SnapshotGrace    time.Duration
-	MaxSnapshotBytes int64
-	// SnapshotBudgetBytes is the size of all snapshots past which workers retain no more sources.
-	SnapshotBudgetBytes int64
-
-	GitSchemes     []string
-	KnownHostsFile string
-	ArtifactHost   string
-	// Pools maps each pool of workers to the namespaces that may use it, or to "*".
-	// The default pool is open to all unless it is listed.
-	Pools map[string][]string
-	// RequirePods says that workers give every run a pod of its own.
-	RequirePods bool
-	// AllowCrossNamespaceRefs lets the kinds that have such fields refer to other namespaces.
-	AllowCrossNamespaceRefs bool
-	// WatchNamespaces, if set, are the only ones in which the controller has rights.
-	WatchNamespaces []string
-	// EventsAddr, if set, is Flux's notification controller.
-	EventsAddr string
-}
-
-// controller holds what the reconciler, the activities and the janitor share.
-type controller struct {
-	Options
-
-	// cache may lag. cluster never does, and does all writes.
-	cache   client.Reader
-	cluster client.Client
-	log     logr.Logger
-
-	kinds     map[string]kind.Kind
-	key       snapshot.Key
-	snapshots *snapshot.Store
-	storage   *storage
-	ledgers   *ledger.Store
-	sources   *source.Resolver
-	events    *recorder
-	metrics   *metrics
-	queue     *queue
-	link      *link
-	claims    *claims
-	sightings *sightings
-	rollouts  *rollouts
-	turns     keymutex.KeyMutex
-	// unreported holds the objects whose last report the cluster refused.
-	unreported sync.Map
-	// bornNew holds the UID of each object that was first seen with no finalizer, until it has a record.
-	bornNew sync.Map
-	// refusedSince holds, for each object whose reconciles the cluster is refusing, the time of the first.
-	refusedSince sync.Map
-	// sweepNow wakes the janitor.
-	sweepNow chan struct{}
-}
+type Options = parts.Options
 
 // Setup adds the controller to a manager.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
-	cluster, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	cluster, err := client.New(mgr.GetConfig(),
+		client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 	if err != nil {
 		return err
 	}
-	c := &controller{
-		Options: options, cache: mgr.GetCache(), cluster: cluster, log: mgr.GetLogger(),
-		ledgers:  &ledger.Store{Client: cluster, Namespace: options.Namespace},
-		sweepNow: make(chan struct{}, 1), claims: newClaims(), sightings: newSightings(), turns: keymutex.NewHashed(turnStripes),
+	e := parts.Environment{Clients: kube.Clients{Cache: mgr.GetCache(), Cluster: cluster, Namespace: options.Namespace}, Log: mgr.GetLogger()}
+	if e.Served, err = servedKinds(ctx, cluster, options.Kinds, e.Log); err != nil {
+		return err
 	}
-	c.snapshots = &snapshot.Store{Client: cluster, Namespace: options.Namespace, MaxBytes: options.MaxSnapshotBytes, Known: c.snapshotExists, Derived: true}
-	c.storage = newStorage()
-	c.link = newLink(options.Temporal, c.ledgers, options.SweepInterval, c.log)
+	if e.Key, err = snapshot.EnsureKey(ctx, cluster, options.Namespace, nil); err != nil {
+		return err
+	}
+	recorder, err := events.NewRecorder(mgr, e.Served, options.EventsAddr)
+	if err != nil {
+		return err
+	}
+	e.Events = recorder
+	p := parts.New(e, options)
 
-	if c.kinds, err = servedKinds(ctx, cluster, options.Kinds, c.log); err != nil {
-		return err
+	for _, index := range p.Indexes() {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, index.Of, index.Name, index.Keys); err != nil {
+			return fmt.Errorf("setting up the index %s: %w", index.Name, err)
+		}
 	}
-	if c.key, err = snapshot.EnsureKey(ctx, cluster, options.Namespace, nil); err != nil {
-		return err
-	}
-	if c.events, err = newRecorder(mgr, c.kinds, options.EventsAddr); err != nil {
-		return err
-	}
-	if c.metrics, err = newMetrics(c); err != nil {
-		return err
-	}
-	if c.rollouts, err = c.watchRollouts(mgr); err != nil {
-		return fmt.Errorf("watching rollouts: %w", err)
-	}
-	if c.queue, err = c.watch(ctx, mgr); err != nil {
-		return fmt.Errorf("setting up watches: %w", err)
-	}
-	c.sources = &source.Resolver{
-		Cache: c.cache, Cluster: cluster, Poller: source.NewPoller(c.queue.addSubscriber), Watch: c.queue.watchKind,
-		GitSchemes: options.GitSchemes, KnownHostsFile: options.KnownHostsFile, ArtifactHost: options.ArtifactHost,
-	}
-	for _, k := range c.kinds {
+	for _, k := range e.Served {
 		if k.Setup != nil {
 			if err := k.Setup(mgr); err != nil {
 				return fmt.Errorf("setting up the kind %s: %w", k.Name, err)
 			}
 		}
 	}
+	return errors.Join(mgr.Add(recorder), addReconcilers(mgr, p), addLoops(ctx, mgr, p), addMetrics(p))
+}
 
+func addReconcilers(mgr manager.Manager, p *parts.Parts) error {
+	objects := &lifecycle.Reconciler{
+		Objects: p.Objects, Observer: p.Observer, Observed: p.Observed, Workflows: p.Workflows, Status: p.Status, Finalizer: p.Finalize,
+		Collector: p.Collector, Refusals: p.Refusals, Queue: p.Queue, Events: p.Events,
+		OnGone: []func(contract.ObjectRef){p.Resolver.Unsubscribe, p.Runs.Forget},
+	}
+	watches := &lifecycle.Watches{
+		Namespace: p.Namespace, Objects: p.Objects, Observed: p.Observed, Workflows: p.Workflows, Ownership: p.Ownership,
+		Queue: p.Queue, Collect: p.CollectSoon, Sweep: p.SweepNow,
+	}
+	p.Sources.Watch = watches.WatchSourceKind
+
+	orphanRecords := &orphandestroy.Reconciler{Cache: p.Cache, Workflows: p.Workflows, Activities: p.OrphanDestroy, Log: p.Log}
+	stackRollouts := &rollouts.Reconciler{
+		Cache: p.Cache, Objects: p.Objects, Workflows: p.Workflows, Viewer: p.Rollouts.Viewer, Status: p.Rollouts.Status,
+		Targets: p.Queue, SweepInterval: p.Options.SweepInterval,
+	}
+	return errors.Join(watches.Setup(mgr, objects, p.Options.Concurrency), orphanRecords.Setup(mgr), stackRollouts.Setup(mgr))
+}
+
+// addLoops adds all that runs in the background. Only the RewindGuard runs on a controller that is not the leader.
+func addLoops(ctx context.Context, mgr manager.Manager, p *parts.Parts) error {
+	secrets, err := mgr.GetCache().GetInformer(ctx, kube.Metadata("Secret"))
+	if err != nil {
+		return err
+	}
+	for _, loop := range []manager.Runnable{
+		kube.RewindGuard{Clients: p.Clients},
+		p.Sources.Poller,
+		p.Workflows,
+		p.CollectSoon,
+		newSweeper(p),
+		&progress.Copier{Objects: p.Objects, Workflows: p.Workflows, Status: p.Status},
+		manager.RunnableFunc(p.Workflows.EndOtherReleases),
+		manager.RunnableFunc(func(ctx context.Context) error { return p.Budget.Keep(ctx, secrets) }),
+		manager.RunnableFunc(func(ctx context.Context) error {
+			temporalconn.Serve(ctx, p.Log, func() worker.Worker { return newActivityWorker(p) })
+			return nil
+		}),
+	} {
+		err = errors.Join(err, mgr.Add(loop))
+	}
+	return err
+}
+
+func newSweeper(p *parts.Parts) *sweep.Sweeper {
+	return &sweep.Sweeper{Interval: p.Options.SweepInterval, Trigger: p.SweepNow, Log: p.Log, Tasks: []sweep.Task{
+		p.Ownership.Claims.Expire,
+		func(ctx context.Context) error {
+			_, err := snapshot.EnsureKey(ctx, p.Cluster, p.Namespace, p.Key) // This restores a digest key that was deleted.
+			return err
+		},
+		p.Orphans.ReclaimAll,
+		p.Orphans.AmendAll,
+		p.Ownership.FollowLeftStates,
+		p.States.RenewCopies,
+		p.Collector.CollectAll,
+		p.Collector.CollectUnsavedStates,
+		p.Orphans.ExplainLegacy,
+		p.States.RemoveStrayFinalizers,
+		func(ctx context.Context) error { return p.Workflows.EndAbandoned(ctx, p.Objects) },
+	}}
+}
+
+// newActivityWorker serves the activities through which workflows read and write the cluster.
+func newActivityWorker(p *parts.Parts) worker.Worker {
+	w := worker.New(p.Options.Temporal.Client, contract.ControllerQueue, worker.Options{
+		DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: p.Options.Concurrency, WorkerStopTimeout: workflow.CallTimeout,
+	})
+	as := func(name string) activity.RegisterOptions { return activity.RegisterOptions{Name: name} }
+	w.RegisterActivityWithOptions(p.Report.Report, as(contract.ReportActivity))
+	w.RegisterActivityWithOptions(p.Begin.Begin, as(contract.BeginActivity))
+	w.RegisterActivityWithOptions(p.Finalize.Finalize, as(contract.FinalizeActivity))
+	w.RegisterActivityWithOptions(p.Prerequisites.RequestRun, as(contract.RequestRunActivity))
+	w.RegisterActivityWithOptions(p.OrphanDestroy.Admit, as(contract.AdmitOrphanActivity))
+	w.RegisterActivityWithOptions(p.OrphanDestroy.Conclude, as(contract.ConcludeOrphanActivity))
+	w.RegisterActivityWithOptions(refusal.Marking(p.Rollouts.Load), as(contract.LoadRolloutActivity))
+	w.RegisterActivityWithOptions(refusal.Marking(p.Rollouts.Pin), as(contract.PinTargetsActivity))
+	w.RegisterActivityWithOptions(refusal.Marking(p.Rollouts.Advance), as(contract.AdvanceRolloutActivity))
+	return w
+}
+
+func addMetrics(p *parts.Parts) error {
 	return errors.Join(
-		c.watchOrphans(mgr),
-		c.watchStorage(ctx, mgr),
-		c.followProgress(ctx, mgr),
-		mgr.Add(rewindGuard{cluster: cluster, namespace: options.Namespace}),
-		mgr.Add(c.sources.Poller),
-		mgr.Add(manager.RunnableFunc(c.events.forward)),
-		mgr.Add(manager.RunnableFunc(c.serveActivities)),
-		mgr.Add(manager.RunnableFunc(c.watchTemporal)),
-		mgr.Add(manager.RunnableFunc(c.sweepObsolete)),
-		mgr.Add(manager.RunnableFunc(c.runJanitor)),
+		ctrlmetrics.Registry.Register(p.Runs),
+		ctrlmetrics.Registry.Register(&metrics.Fleet{Clients: p.Clients, Objects: p.Objects, Workflows: p.Workflows, Budget: p.Budget}),
+		ctrlmetrics.Registry.Register(metrics.Rollouts{Cache: p.Cache}),
 	)
-}
-
-func (c *controller) snapshotExists(ctx context.Context, name string) bool {
-	return c.cache.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, metadataOf("Secret")) == nil
-}
-
-// metadataOf stands for a core kind of which only the metadata is cached, so that
-// the controller's memory holds no cluster's worth of Secrets.
-func metadataOf(coreKind string) *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(coreKind))
-	return object
 }

@@ -59,8 +59,8 @@ func TestOnlyKindsWithOurCRDAreServed(t *testing.T) {
 
 	served, err := servedKinds(t.Context(), fake.NewClientBuilder().WithScheme(scheme).WithObjects(crd.DeepCopy()).Build(), kinds, logr.Discard())
 	require.NoError(t, err)
-	assert.Len(t, served, 1)
-	assert.Contains(t, served, "Stack")
+	require.Len(t, served, 1)
+	assert.Equal(t, "Stack", served[0].Name)
 
 	delete(crd.Spec.Versions[1].Schema.OpenAPIV3Schema.Properties["status"].Properties, "lifecycle")
 	_, err = servedKinds(t.Context(), fake.NewClientBuilder().WithScheme(scheme).WithObjects(crd).Build(), kinds, logr.Discard())

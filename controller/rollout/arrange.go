@@ -22,14 +22,14 @@ import (
 const (
 	// Kind is a StackRollout's.
 	Kind = "StackRollout"
-	// MaxTargets keeps a run's status within what Kubernetes stores, however long their names are.
+	// MaxTargets keeps a rollout's status within what Kubernetes stores, however long their names are.
 	MaxTargets = 1000
 
 	maxNeeds          = 20_000
 	defaultStuckAfter = time.Hour
 )
 
-// Candidate is a stack that a run has selected.
+// Candidate is a stack that a rollout has selected.
 type Candidate struct {
 	Object contract.ObjectRef
 	Labels labels.Set
@@ -52,9 +52,10 @@ func refuse(format string, args ...any) *contract.Problem {
 func Arrange(strategy holdfastv1.RolloutStrategySpec, candidates []Candidate) ([]holdfastv1.StageStatus, *contract.Problem) {
 	switch {
 	case len(candidates) == 0:
-		return nil, refuse("spec.selector matches no stack that accepts this run. A stack opts in with spec.rollout.")
+		return nil, refuse("spec.selector matches no stack that accepts this rollout. A stack opts in with spec.rollout.")
 	case len(candidates) > MaxTargets:
-		return nil, refuse("spec.selector matches %d stacks, and a run takes %d. Split them over several runs.", len(candidates), MaxTargets)
+		return nil, refuse("spec.selector matches %d stacks, and a rollout takes %d. Split them over several rollouts.",
+			len(candidates), MaxTargets)
 	}
 	order, problem := place(strategy.Stages, candidates)
 	if problem != nil {
@@ -67,7 +68,9 @@ func Arrange(strategy holdfastv1.RolloutStrategySpec, candidates []Candidate) ([
 
 	stages := make([]holdfastv1.StageStatus, len(strategy.Stages))
 	for i, p := range order {
-		target := holdfastv1.TargetStatus{ObjectReference: holdfastv1.ObjectReference(p.Object), Phase: string(contract.TargetSelected), Needs: needs[i]}
+		target := holdfastv1.TargetStatus{
+			ObjectReference: holdfastv1.ObjectReference(p.Object), Phase: string(contract.TargetSelected), Needs: needs[i],
+		}
 		stages[p.stage].Targets = append(stages[p.stage].Targets, target)
 	}
 	for i, spec := range strategy.Stages {
@@ -92,10 +95,12 @@ func place(stages []holdfastv1.StageSpec, candidates []Candidate) (order []place
 			p := placed{Candidate: candidate, stage: i, rank: math.MaxInt64}
 			if value, has := candidate.Labels[stage.SortingLabelKey]; has {
 				if p.rank, err = strconv.ParseInt(value, 10, 64); err != nil {
-					return nil, refuse("%s has the label %s=%s, and the stage %s needs a whole number there.", candidate.Object, stage.SortingLabelKey, value, stage.Name)
+					return nil, refuse("%s has the label %s=%s, and the stage %s needs a whole number there.",
+						candidate.Object, stage.SortingLabelKey, value, stage.Name)
 				}
 			}
-			order, matches[c] = append(order, p), append(matches[c], stage.Name)
+			order = append(order, p)
+			matches[c] = append(matches[c], stage.Name)
 		}
 	}
 
@@ -105,7 +110,8 @@ func place(stages []holdfastv1.StageSpec, candidates []Candidate) (order []place
 			misplaced = append(misplaced, fmt.Sprintf("%s is in %s", candidates[c].Object, cmp.Or(strings.Join(names, " and "), "none")))
 		}
 	}
-	if slices.Sort(misplaced); misplaced != nil {
+	if len(misplaced) > 0 {
+		slices.Sort(misplaced)
 		return nil, refuse("Each stack must be in one stage, but %s.", contract.List(misplaced))
 	}
 	slices.SortFunc(order, func(a, b placed) int {
@@ -129,12 +135,15 @@ func linkPrerequisites(stages []holdfastv1.StageSpec, order []placed) ([][]int, 
 	for i, p := range order {
 		for _, ref := range p.Needs {
 			n := positions[ref.String()]
-			if needs[i] = append(needs[i], n); order[n].compare(p) > 0 {
-				return nil, refuse("%s, in the stage %s, comes before its prerequisite %s, in the stage %s.", p.Object, stages[p.stage].Name, ref, stages[order[n].stage].Name)
+			needs[i] = append(needs[i], n)
+			if order[n].compare(p) > 0 {
+				return nil, refuse("%s, in the stage %s, comes before its prerequisite %s, in the stage %s.",
+					p.Object, stages[p.stage].Name, ref, stages[order[n].stage].Name)
 			}
 		}
-		if total += len(needs[i]); total > maxNeeds {
-			return nil, refuse("The stacks have over %d prerequisites among them. Split them over several runs.", maxNeeds)
+		total += len(needs[i])
+		if total > maxNeeds {
+			return nil, refuse("The stacks have over %d prerequisites among them. Split them over several rollouts.", maxNeeds)
 		}
 	}
 
@@ -154,8 +163,11 @@ func linkPrerequisites(stages []holdfastv1.StageSpec, order []placed) ([][]int, 
 	return needs, nil
 }
 
+// copyStage copies a strategy's stage into the status, so that a later edit of the strategy does not change the rollout.
 func copyStage(stage *holdfastv1.StageStatus, spec holdfastv1.StageSpec) (err error) {
-	stage.Name, stage.Phase, stage.ToleratedFailures = spec.Name, string(contract.StagePending), int(spec.ToleratedFailures)
+	stage.Name = spec.Name
+	stage.Phase = string(contract.StagePending)
+	stage.ToleratedFailures = int(spec.ToleratedFailures)
 	concurrency, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(spec.MaxConcurrency, new(intstr.FromInt32(1))), len(stage.Targets), false)
 	stage.MaxConcurrency = max(concurrency, 1)
 

@@ -19,14 +19,14 @@ import (
 // maxMessage bounds what the status says of each target.
 const maxMessage = 200
 
-// Ref names a run.
-func Ref(run *holdfastv1.StackRollout) contract.ObjectRef {
-	return contract.ObjectRef{Kind: Kind, Namespace: run.Namespace, Name: run.Name, UID: string(run.UID)}
+// Ref names a rollout.
+func Ref(sr *holdfastv1.StackRollout) contract.ObjectRef {
+	return contract.ObjectRef{Kind: Kind, Namespace: sr.Namespace, Name: sr.Name, UID: string(sr.UID)}
 }
 
-// Ended reports whether the run will release nothing more.
-func Ended(run *holdfastv1.StackRollout) bool {
-	return run.DeletionTimestamp != nil || contract.RolloutPhase(run.Status.Phase).Ended()
+// Ended reports whether the rollout will promote nothing more.
+func Ended(sr *holdfastv1.StackRollout) bool {
+	return sr.DeletionTimestamp != nil || contract.RolloutPhase(sr.Status.Phase).Ended()
 }
 
 // Targets returns the targets of all stages, by position.
@@ -53,27 +53,37 @@ func OpenApproval(status *holdfastv1.StackRolloutStatus) (gate *holdfastv1.GateS
 
 func timeOf(t *metav1.Time) time.Time { return ptr.Deref(t, metav1.Time{}).UTC() }
 
-// Read is the run as its workflow knows it.
-func Read(run *holdfastv1.StackRollout) contract.Rollout {
-	status := run.Status
+// Read is the rollout as its workflow knows it.
+func Read(sr *holdfastv1.StackRollout) contract.Rollout {
+	status := sr.Status
 	r := contract.Rollout{
-		Object: Ref(run), Step: status.Step,
+		Object: Ref(sr), Step: status.Step,
 		RolloutStatus: contract.RolloutStatus{Phase: contract.RolloutPhase(status.Phase), Message: status.Message, Failure: status.Failure},
 	}
 	for _, s := range status.Stages {
 		stage := contract.Stage{
-			Name: s.Name, First: len(r.Targets), Count: len(s.Targets), Concurrency: s.MaxConcurrency, Tolerated: s.ToleratedFailures, StuckAfter: s.StuckAfter.Duration,
+			Name: s.Name, First: len(r.Targets), Count: len(s.Targets),
+			Concurrency: s.MaxConcurrency, Tolerated: s.ToleratedFailures, StuckAfter: s.StuckAfter.Duration,
 			StageState: contract.StageState{Phase: contract.StagePhase(s.Phase), StartedAt: timeOf(s.StartTime), EndedAt: timeOf(s.EndTime)},
 		}
 		for _, g := range s.Gates {
-			stage.Gates = append(stage.Gates, contract.Gate{After: g.When == holdfastv1.AfterStage, Wait: g.WaitTime.Duration, OpenedAt: timeOf(g.OpenedAt), PassedAt: timeOf(g.PassedAt)})
+			stage.Gates = append(stage.Gates, contract.Gate{
+				After: g.When == holdfastv1.AfterStage, Wait: g.WaitTime.Duration, OpenedAt: timeOf(g.OpenedAt), PassedAt: timeOf(g.PassedAt),
+			})
 		}
 		for _, t := range s.Targets {
-			r.Targets = append(r.Targets, contract.Target{Object: contract.ObjectRef(t.ObjectReference), Needs: t.Needs, Phase: contract.TargetPhase(t.Phase), StartedAt: timeOf(t.StartTime)})
+			r.Targets = append(r.Targets, contract.Target{
+				Object: contract.ObjectRef(t.ObjectReference), Needs: t.Needs, Phase: contract.TargetPhase(t.Phase), StartedAt: timeOf(t.StartTime),
+			})
 		}
 		r.Stages = append(r.Stages, stage)
 	}
 	return r
+}
+
+// warningPhases are those in which a target ends with a Warning event.
+var warningPhases = []contract.TargetPhase{
+	contract.TargetFailed, contract.TargetRollbackFailed, contract.TargetLeftInPlace, contract.TargetSkipped,
 }
 
 // Apply records an update in the status, and returns the events that tell of it.
@@ -84,8 +94,11 @@ func Apply(status *holdfastv1.StackRolloutStatus, update contract.RolloutUpdate,
 	targets := Targets(status)
 	for _, u := range update.Targets {
 		t := targets[u.Index]
-		t.Phase, t.Revision, t.Message, t.StartTime = string(u.Phase), cmp.Or(u.Revision, t.Revision), Clip(u.Message), kind.Time(u.StartedAt)
-		if slices.Contains([]contract.TargetPhase{contract.TargetFailed, contract.TargetRollbackFailed, contract.TargetLeftInPlace, contract.TargetSkipped}, u.Phase) {
+		t.Phase = string(u.Phase)
+		t.Revision = cmp.Or(u.Revision, t.Revision)
+		t.Message = Clip(u.Message)
+		t.StartTime = kind.Time(u.StartedAt)
+		if slices.Contains(warningPhases, u.Phase) {
 			tell(true, "Target"+t.Phase, fmt.Sprintf("%s: %s", contract.ObjectRef(t.ObjectReference), u.Message))
 		}
 	}
@@ -127,12 +140,14 @@ var progressReasons = map[contract.RolloutPhase]string{
 	contract.RolloutFailed:       "UpdateRunFailed",
 }
 
-// ShowConditions sets the conditions from the phase. Trouble, if set, is why the workflow is not getting on.
-func ShowConditions(run *holdfastv1.StackRollout, trouble *contract.Status) {
-	status := &run.Status
-	status.ObservedGeneration = run.Generation
+// ShowConditions sets the conditions from the phase. trouble, if set, is why the workflow is not making progress.
+func ShowConditions(sr *holdfastv1.StackRollout, trouble *contract.Status) {
+	status := &sr.Status
+	status.ObservedGeneration = sr.Generation
 	set := func(name string, value metav1.ConditionStatus, reason, message string) {
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: name, Status: value, Reason: reason, Message: message, ObservedGeneration: run.Generation})
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: name, Status: value, Reason: reason, Message: message, ObservedGeneration: sr.Generation,
+		})
 	}
 	phase := cmp.Or(contract.RolloutPhase(status.Phase), contract.RolloutInitializing)
 	initialized, progressing := metav1.ConditionTrue, metav1.ConditionFalse
@@ -149,7 +164,8 @@ func ShowConditions(run *holdfastv1.StackRollout, trouble *contract.Status) {
 	}
 
 	if initialized == metav1.ConditionTrue {
-		set(holdfastv1.InitializedCondition, initialized, progressReasons[contract.RolloutInitialized], "The strategy, the targets and their changes are frozen.")
+		set(holdfastv1.InitializedCondition, initialized, progressReasons[contract.RolloutInitialized],
+			"The strategy, the targets and their changes are pinned.")
 	} else {
 		set(holdfastv1.InitializedCondition, initialized, progressReasons[phase], status.Message)
 	}

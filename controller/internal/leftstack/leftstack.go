@@ -1,5 +1,5 @@
-// Package leftstack remembers each stack that an object has left with its resources in place: whose
-// it was, so that no other namespace takes it unasked, and its state, where that would go with the namespace.
+// Package leftstack is the stored form of the note on a stack that an object has left with its resources in place. A note says whose
+// the stack was, so that no other namespace takes it unasked. It also keeps a copy of a state that would go with the namespace.
 package leftstack
 
 import (
@@ -19,7 +19,7 @@ import (
 const (
 	// Label marks the Secrets of notes.
 	Label = "holdfast.dev/left-stack"
-	// noteAnnotation holds the note, so that a cache of metadata has it.
+	// noteAnnotation contains the note, so that a cache of metadata has it.
 	noteAnnotation = "holdfast.dev/left"
 	format         = 1
 )
@@ -46,7 +46,8 @@ func Name(stack contract.Identity) string {
 // Of reads the note in a Secret's metadata. It is nil for any other Secret, and for a note that cannot be understood.
 func Of(secret metav1.Object) *Note {
 	var note Note
-	if stored.DecodeVersioned([]byte(secret.GetAnnotations()[noteAnnotation]), &note, &note.Format, format) != nil || secret.GetName() != Name(note.Identity) {
+	text := []byte(secret.GetAnnotations()[noteAnnotation])
+	if stored.DecodeVersioned(text, &note, &note.Format, format) != nil || secret.GetName() != Name(note.Identity) {
 		return nil
 	}
 	return &note

@@ -1,0 +1,69 @@
+package metrics
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+)
+
+var (
+	rolloutDesc = prometheus.NewDesc("holdfast_rollout_phase_since_seconds",
+		"When the rollout's present phase began, in Unix time.", []string{"namespace", "name", "phase"}, nil)
+	rolloutTargetsDesc = prometheus.NewDesc("holdfast_rollout_targets",
+		"The stacks of a rollout, by stage and phase.", []string{"namespace", "name", "stage", "phase"}, nil)
+	rolloutStageDesc = prometheus.NewDesc("holdfast_rollout_stage_seconds",
+		"How long a stage that has ended took from its first promotion.", []string{"namespace", "name", "stage"}, nil)
+	rolloutGateDesc = prometheus.NewDesc("holdfast_rollout_gate_seconds",
+		"How long a gate that has been passed was waited at.", []string{"namespace", "name", "stage", "when", "type"}, nil)
+)
+
+// Rollouts collects the metrics of StackRollouts.
+type Rollouts struct {
+	Cache client.Reader
+}
+
+// Describe implements prometheus.Collector.
+func (Rollouts) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{rolloutDesc, rolloutTargetsDesc, rolloutStageDesc, rolloutGateDesc} {
+		descs <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (m Rollouts) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	var all holdfastv1.StackRolloutList
+	_ = m.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy) // A cache that has not started has none.
+
+	for _, sr := range all.Items {
+		gauge := func(desc *prometheus.Desc, value float64, labelValues ...string) {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{sr.Namespace, sr.Name}, labelValues...)...)
+		}
+		span := func(desc *prometheus.Desc, from, to *metav1.Time, labelValues ...string) {
+			if from != nil && to != nil {
+				gauge(desc, max(0, to.Sub(from.Time).Seconds()), labelValues...)
+			}
+		}
+		if since := sr.Status.Since; since != nil {
+			gauge(rolloutDesc, float64(since.Unix()), sr.Status.Phase)
+		}
+		for _, stage := range sr.Status.Stages {
+			counts := map[string]float64{}
+			for _, target := range stage.Targets {
+				counts[target.Phase]++
+			}
+			for phase, count := range counts {
+				gauge(rolloutTargetsDesc, count, stage.Name, phase)
+			}
+			span(rolloutStageDesc, stage.StartTime, stage.EndTime, stage.Name)
+			for _, gate := range stage.Gates {
+				span(rolloutGateDesc, gate.OpenedAt, gate.PassedAt, stage.Name, string(gate.When), string(gate.Type))
+			}
+		}
+	}
+}
