@@ -57,6 +57,9 @@ type Worker struct {
 // New prepares this machine for runs, and wires the activities. cluster must not read from a cache, and config is how it
 // connects. The runs in flight are stopped when drained ends.
 func New(drained context.Context, cluster client.Client, config *rest.Config, o Options, log logr.Logger) (*Worker, error) {
+	if o.Policy.TokenRefresh <= 0 {
+		return nil, fmt.Errorf("--token-refresh is %s, and must be more than zero", o.Policy.TokenRefresh)
+	}
 	self, err := fence.Self(o.Namespace)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,10 @@ func (t *task) unpackState(packed []byte, file string) error {
 		return nil
 	}
 	state, err := snapshot.Decompress(packed, t.Settings.MaxSourceBytes)
-	if err != nil {
+	if errors.Is(err, snapshot.ErrTooLarge) {
+		return contract.Problemf(contract.ReasonStateUnreadable,
+			"The copy of the state is over %d bytes unpacked. Have the administrator raise --max-source-bytes.", t.Settings.MaxSourceBytes)
+	} else if err != nil {
 		return contract.Problemf(contract.ReasonStateUnreadable, "The copy of the state is damaged: %v.", err)
 	}
 	return os.WriteFile(file, state, 0o600)

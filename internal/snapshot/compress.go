@@ -24,11 +24,15 @@ func Decompressor(packed []byte, limit int64) (io.Reader, error) {
 	return io.LimitReader(zip, limit), nil
 }
 
-// Decompress returns all that a Decompressor reads.
+// Decompress returns all of the gzipped data, or ErrTooLarge if that is more than limit bytes.
 func Decompress(packed []byte, limit int64) ([]byte, error) {
-	plain, err := Decompressor(packed, limit)
+	reader, err := Decompressor(packed, max(limit, limit+1)) // One byte more shows an excess, unless the sum overflows.
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(plain)
+	plain, err := io.ReadAll(reader)
+	if int64(len(plain)) > limit {
+		return nil, ErrTooLarge
+	}
+	return plain, err
 }

@@ -50,7 +50,6 @@ func (t *tokens) mint(ctx context.Context) (string, error) {
 }
 
 // refresh delivers new tokens until ctx ends. A failure waits for the next tick, as a token lasts for several.
-// The ticker is deliberate: given an interval of zero, the wait package would mint tokens without a pause.
 func (t *tokens) refresh(ctx context.Context, deliver func(token string)) {
 	ticker := time.NewTicker(t.interval)
 	defer ticker.Stop()

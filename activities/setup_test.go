@@ -1,0 +1,15 @@
+package activities
+
+import (
+	"testing"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+)
+
+func TestATokenRefreshThatIsNotPositiveIsRefused(t *testing.T) {
+	var o Options
+	o.WorkDir = t.TempDir()
+	_, err := New(t.Context(), nil, nil, o, logr.Discard())
+	assert.ErrorContains(t, err, "--token-refresh")
+}
