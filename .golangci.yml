@@ -14,8 +14,10 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - forcetypeassert
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -29,32 +31,102 @@ linters:
     depguard:
       rules:
         controller:
-          files: ["**/controller/**", "!**/cmd/**"]
+          files: ["${base-path}/controller/**"]
           deny:
             - {pkg: holdfast.dev/holdfast/workflows, desc: they meet in internal/contract}
             - {pkg: holdfast.dev/holdfast/activities, desc: they meet in internal/contract}
         workflows:
-          files: ["**/workflows/**", "!$test"]
+          files: ["${base-path}/workflows/**", "!$test"]
           list-mode: strict
           allow: [$gostd, go.temporal.io/sdk, go.temporal.io/api/enums, holdfast.dev/holdfast/internal/contract$]
         activities:
-          files: ["**/activities/**"]
+          files: ["${base-path}/activities/**"]
           deny:
             - {pkg: holdfast.dev/holdfast/controller, desc: they meet in internal/contract}
             - {pkg: holdfast.dev/holdfast/workflows, desc: they meet in internal/contract}
             - {pkg: holdfast.dev/holdfast/api, desc: workers know no CRDs}
-        engines:
-          files: ["**/activities/engine/**", "**/activities/runner/**"]
+        # The layers of the controller, as docs/architecture.md lists them. Each rule keeps all the layers below from one layer.
+        controller-basics:
+          files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/controller/internal/placement$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/retention$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/workflow$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/statesecret$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/ticket$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/obstacle$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/resolve$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/status$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/orphan$, desc: it is of a higher layer}
+        controller-stores:
+          files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events,placement,retention,workflow,statesecret,ticket,obstacle,resolve,status,orphan}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/controller/internal/publish$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/prerequisite$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/promotion$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/ownership$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/gc$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/observe$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/metrics$, desc: it is of a higher layer}
+        controller-decisions:
+          files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events,placement,retention,workflow,statesecret,ticket,obstacle,resolve,status,orphan,publish,prerequisite,promotion,ownership,gc,observe,metrics}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/controller/internal/report$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/begin$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/finalize$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/lifecycle$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/orphandestroy$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/rollouts$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/progress$, desc: it is of a higher layer}
+        controller-jobs:
+          files: ["**/controller/internal/**", "!**/controller/internal/controllertest/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/controller/internal/parts, desc: a job is given only the parts that it uses}
+            - {pkg: holdfast.dev/holdfast/controller/internal/controllertest, desc: a job is given only the parts that it uses}
+            - {pkg: holdfast.dev/holdfast/controller/stack$, desc: only the wiring knows the kinds}
+            - {pkg: holdfast.dev/holdfast/controller/terraform$, desc: only the wiring knows the kinds}
+            - {pkg: holdfast.dev/holdfast/controller/cloudformation$, desc: only the wiring knows the kinds}
+        worker:
+          files: ["**/activities/internal/**", "**/activities/*.go", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/activities/runner, desc: they meet in internal/runnerapi}
+        worker-basics:
+          files: ["**/activities/internal/{apiretry,heartbeat,workdir,queues,storage,fence}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/activities/internal/launch, desc: it is of a higher layer}
+        runner:
+          files: ["**/activities/engine/**", "**/activities/runner/**", "**/internal/runnerapi/**"]
           deny:
             - {pkg: go.temporal.io, desc: a runner knows nothing of Temporal}
+            - {pkg: holdfast.dev/holdfast/activities/internal, desc: they meet in internal/runnerapi}
+        shared:
+          files: ["${base-path}/internal/**"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/controller, desc: internal is below all of them}
+            - {pkg: holdfast.dev/holdfast/workflows, desc: internal is below all of them}
+            - {pkg: holdfast.dev/holdfast/activities, desc: internal is below all of them}
+            - {pkg: holdfast.dev/holdfast/tools, desc: internal is below all of them}
+        read-model:
+          files: ["**/internal/view/**", "**/internal/request/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/internal/cli, desc: a view or a request belongs to no front end}
+            - {pkg: github.com/spf13/cobra, desc: a view or a request belongs to no front end}
         contract:
           files: ["**/internal/contract/**", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, holdfast.dev/holdfast/internal/contract$]
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^client\.(Client|WithWatch|StatusClient)\.Status$
+          pkg: controller-runtime
+          msg: the status of each kind is written in one place; see docs/architecture.md
     gocritic:
       disabled-checks: [mapKey] # Tests of sloppy input have keys with spaces.
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -65,7 +137,11 @@ linters:
     presets: [std-error-handling]
     rules:
       - path: _test\.go
-        linters: [unparam, forcetypeassert]
+        linters: [unparam, forcetypeassert, lll]
+      - source: '^\s*// ?\+kubebuilder:' # A marker cannot be wrapped.
+        linters: [lll]
+      - path: (_test\.go|^tests/|/controllertest/|^controller/internal/(status/writer|orphan/status|rollouts/status)\.go)
+        linters: [forbidigo]
 
 formatters:
   enable: [gofmt, goimports]

@@ -42,11 +42,11 @@ func parseFlags(args []string) options {
 	f.StringVar(&o.metricsAddr, "metrics-addr", ":8080", "Where to serve /metrics.")
 	f.StringSliceVar(&o.Runner.PassEnv, "pass-env", nil, "Names of this process's variables that every engine gets.")
 	f.StringSliceVar(&o.Runner.PlainEnv, "plain-env", nil,
-		"Names of variables that hold no secret, and so are not masked; * stands for any text.")
+		"Names of variables that contain no secret, and so are not masked; * stands for any text.")
 	f.StringSliceVar(&o.Policy.MetadataNamespaces, "cloud-metadata-namespaces", nil,
 		"The namespaces whose runs may get credentials from a cloud's metadata service; * is all.")
 	f.StringSliceVar(&o.Policy.WorkerCredentialNamespaces, "aws-identity-namespaces", nil,
-		"The namespaces whose CloudFormation stacks may use this worker's own AWS identity; * is all.")
+		"The namespaces whose CloudFormation stacks may use this worker's own AWS credentials; * is all.")
 	f.StringVar(&o.Runner.DefaultBackend, "default-backend", "",
 		"The Pulumi backend of stacks that name none. {namespace} stands for the object's.")
 	f.DurationVar(&o.DrainTimeout, "drain-timeout", 10*time.Minute, "How long runs may go on after SIGTERM, before they are stopped.")

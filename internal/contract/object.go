@@ -19,3 +19,9 @@ func (r ObjectRef) String() string { return r.Kind + " " + r.Namespace + "/" + r
 func (r ObjectRef) WorkflowID() string {
 	return Shorten(strings.ToLower(r.Kind)+"/"+r.Namespace+"/"+r.Name, maxWorkflowID)
 }
+
+// WithoutUID names whichever object has the name, now or later.
+func (r ObjectRef) WithoutUID() ObjectRef {
+	r.UID = ""
+	return r
+}
