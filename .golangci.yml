@@ -107,8 +107,9 @@ linters:
             - {pkg: holdfast.dev/holdfast/activities, desc: internal is below all of them}
             - {pkg: holdfast.dev/holdfast/tools, desc: internal is below all of them}
         read-model:
-          files: ["**/internal/view/**", "**/internal/request/**", "!$test"]
+          files: ["**/internal/{view,request,kinds,conditions}/**", "!$test"]
           deny:
+            - {pkg: go.temporal.io, desc: tenants act through Kubernetes alone}
             - {pkg: holdfast.dev/holdfast/internal/cli, desc: a view or a request belongs to no front end}
             - {pkg: github.com/spf13/cobra, desc: a view or a request belongs to no front end}
         contract:

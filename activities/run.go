@@ -57,7 +57,7 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 
 	// An earlier attempt may have changed these until the entry opened.
 	entry.AddTo(&job)
-	job.Expected = a.storage.LoadManaged(ctx, request.Object, request.Expected)
+	job.Expected = a.storage.LoadManaged(ctx, request.Object, request.ExpectedManaged)
 	if err := a.storage.LoadStates(ctx, &job, entry.StateCopy()); err != nil {
 		return a.finish(activityCtx, request, entry, runnerapi.Result{Result: giveUp(err)})
 	}

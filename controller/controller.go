@@ -1,7 +1,8 @@
-// Package controller wires the controller together, and has no logic of its own. Each job is a package under
-// internal; docs/architecture.md lists them. Each kind of object has a package here that translates its spec and status.
+// Package controller wires the controller together, and has no logic of its own. Each job is a package under internal;
+// docs/architecture.md lists them. Each kind of object has a package here that translates its spec and status.
 //
-// The controller decides what involves several objects, such as who owns a stack. What one stack does next is its workflow's to decide.
+// The controller decides what involves several objects, such as who owns a stack. What one stack does next is its
+// workflow's to decide.
 package controller
 
 import (

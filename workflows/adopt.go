@@ -37,7 +37,7 @@ func (l *lifecycle) adopt(ctx workflow.Context) {
 		// Begin stores the new generation, which the old status does not describe.
 		l.recordStep(step{status: l.busyStatus(contract.ReasonFetching, "Taking the stack over.")}, workflow.Now(ctx))
 	}
-	if l.begin(ctx, before, contract.BeginRequest{Claim: fetched.Identity, Leaves: left, Abandon: abandoned}) {
+	if l.begin(ctx, before, contract.BeginRequest{Claim: fetched.Identity, OldIdentity: left, Abandon: abandoned}) {
 		l.inform(contract.ReasonAdopted, "Took over the stack %s.", fetched.Identity)
 	}
 }

@@ -28,7 +28,7 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 	if current.Fallback != nil && result.ReachedNoResource && result.Outcome != contract.Succeeded {
 		m.Record.Deployed = current.Fallback.Deployed
 	}
-	m.Record.Found = m.foundIn(result.State)
+	m.Record.ResourcesFoundIn = m.foundIn(result.State)
 	if result.Reason == contract.ReasonNeedsApproval {
 		m.Record.ApprovalCause = result.Message
 	}

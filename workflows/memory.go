@@ -62,10 +62,11 @@ type memory struct {
 
 // anyLost reports whether any of the snapshots is known to be gone.
 func (m *memory) anyLost(snapshots ...string) bool {
-	return slices.ContainsFunc(snapshots, func(name string) bool { return slices.Contains(m.Desired.Lost, name) })
+	return slices.ContainsFunc(snapshots, func(name string) bool { return slices.Contains(m.Desired.LostSnapshots, name) })
 }
 
 // markStored takes snapshots that a worker has just stored off the lost list, as the controller may be slow to see them.
 func (m *memory) markStored(snapshots ...string) {
-	m.Desired.Lost = slices.DeleteFunc(slices.Clone(m.Desired.Lost), func(name string) bool { return slices.Contains(snapshots, name) })
+	isStored := func(name string) bool { return slices.Contains(snapshots, name) }
+	m.Desired.LostSnapshots = slices.DeleteFunc(slices.Clone(m.Desired.LostSnapshots), isStored)
 }

@@ -37,7 +37,7 @@ func TestAMovedStateLeavesNoRecord(t *testing.T) {
 	h.advance(2 * aRun)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	assert.Equal(t, "managed-1", h.runs(contract.Plan)[0].Left)
+	assert.Equal(t, "managed-1", h.runs(contract.Plan)[0].OldManaged)
 	assert.Empty(t, h.runs(contract.ReadState), "what it manages is on record")
 	assert.Equal(t, stack("dev@other"), h.record.Deployed.Identity)
 	assert.Empty(t, h.orphans)
@@ -73,7 +73,7 @@ func TestAStateOfWhichNothingIsOnRecordIsReadBeforeItIsLeft(t *testing.T) {
 	h.advance(2 * aRun)
 	require.Len(t, h.runs(contract.ReadState), 1)
 	assert.Equal(t, stack("dev"), h.runs(contract.ReadState)[0].Target.Identity)
-	assert.Equal(t, "managed-then", h.runs(contract.Plan)[0].Left)
+	assert.Equal(t, "managed-then", h.runs(contract.Plan)[0].OldManaged)
 }
 
 func TestAnUnknownStateThatIsGoneHasMovedIfNothingIsLacking(t *testing.T) {
@@ -120,7 +120,7 @@ func TestAStateThatWasNotSavedOrReadIsNotTakenForEmpty(t *testing.T) {
 			h.edit(inputs("dev@other", 2))
 			h.advance(2 * aRun)
 			h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
-			assert.Empty(t, h.runs(contract.Plan)[0].Left, "what is on record lacks what that apply made")
+			assert.Empty(t, h.runs(contract.Plan)[0].OldManaged, "what is on record lacks what that apply made")
 		})
 	}
 }

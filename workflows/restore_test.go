@@ -145,7 +145,7 @@ func TestAnUnlockOverridesNoLaterLock(t *testing.T) {
 	h.observe(annotate("unlock", "1"))
 	h.advance(time.Minute)
 	for _, run := range h.runs(contract.Apply) {
-		assert.Empty(t, run.Override)
+		assert.Empty(t, run.LocksToBreak)
 	}
 	assert.Contains(t, h.emitted(contract.ReasonRequestIgnored)[0], "another lock")
 }

@@ -58,7 +58,8 @@ func (r *rollout) initializeLater(ctx workflow.Context, why string) error {
 }
 
 func (r *rollout) refuse(ctx workflow.Context, why string) error {
-	return r.advance(ctx, rolloutDecision{status: contract.RolloutStatus{Phase: contract.RolloutRefused, Message: why, Failure: why}})
+	failed := contract.RolloutStatus{Phase: contract.RolloutInitializationFailed, Message: why, Failure: why}
+	return r.advance(ctx, rolloutDecision{status: failed})
 }
 
 // pin has the controller pin every target's change, and returns the answers by position.
@@ -83,12 +84,12 @@ func (r *rollout) refusal(pinned []contract.Pinned) string {
 	var refusals []string
 	first := map[string]int{}
 	for i, f := range pinned {
-		switch other, seen := first[f.SourceKey]; {
+		switch other, seen := first[f.Stream]; {
 		case f.Refusal != "":
 			refusals = append(refusals, fmt.Sprintf("%s (%s)", r.Targets[i].Object, f.Refusal))
-		case f.SourceKey == "":
+		case f.Stream == "":
 		case !seen:
-			first[f.SourceKey] = i
+			first[f.Stream] = i
 		case pinned[other].Revision != f.Revision:
 			return fmt.Sprintf("%s has revision %s and %s has %s, as their source has just moved. Start another rollout.",
 				r.Targets[other].Object, pinned[other].Revision, r.Targets[i].Object, f.Revision)
@@ -104,8 +105,8 @@ func (r *rollout) refusal(pinned []contract.Pinned) string {
 func (r *rollout) retain(ctx workflow.Context, batch []int, pinned []contract.Pinned) error {
 	fetches := map[int]*dispatched{}
 	for _, i := range batch {
-		if f := pinned[i]; f.Keep != nil {
-			fetches[i] = dispatch(ctx, fetchTask(f.Pool, *f.Keep, "Retain the source of "+f.Keep.Object.String()), &affinity{})
+		if f := pinned[i]; f.RetainSource != nil {
+			fetches[i] = dispatch(ctx, fetchTask(f.Pool, *f.RetainSource, "Retain the source of "+f.RetainSource.Object.String()), &affinity{})
 			r.calls++
 		}
 	}

@@ -12,14 +12,14 @@ import (
 func TestARolloutNamesTheLimitThatItsSourceIsOver(t *testing.T) {
 	for limit, overBudget := range map[string]bool{"--max-snapshot-bytes": false, "--snapshot-budget-bytes": true} {
 		status := initializeAfter(t, contract.Result{Outcome: contract.Succeeded, Fetched: &contract.Fetched{}, OverBudget: overBudget})
-		assert.Equal(t, contract.RolloutRefused, status.Phase)
+		assert.Equal(t, contract.RolloutInitializationFailed, status.Phase)
 		assert.Contains(t, status.Message, limit)
 	}
 }
 
 func TestARolloutOutlastsARefusedFetch(t *testing.T) {
 	status := initializeAfter(t, isRefused.Result)
-	assert.NotEqual(t, contract.RolloutRefused, status.Phase)
+	assert.NotEqual(t, contract.RolloutInitializationFailed, status.Phase)
 	assert.Contains(t, status.Message, "Forbidden. Trying again.")
 }
 
@@ -30,7 +30,7 @@ func initializeAfter(t *testing.T, fetched contract.Result) contract.RolloutStat
 	s := newServer(t, run.WorkflowID())
 	var status contract.RolloutStatus
 	s.activities[contract.LoadRolloutActivity] = answering(s, contract.Rollout{Object: run, Targets: []contract.Target{{Object: self, Phase: contract.TargetSelected}}})
-	s.activities[contract.PinTargetsActivity] = answering(s, []contract.Pinned{{Keep: &contract.FetchRequest{Object: self}}})
+	s.activities[contract.PinTargetsActivity] = answering(s, []contract.Pinned{{RetainSource: &contract.FetchRequest{Object: self}}})
 	s.activities[contract.FetchActivity] = answering(s, fetched)
 	s.activities[contract.AdvanceRolloutActivity] = func(c *call) {
 		status = inputOf[contract.RolloutUpdate](c).Status

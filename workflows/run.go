@@ -33,15 +33,15 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	}
 	if next.operation == contract.Apply {
 		l.spendApproval()
-		begin.Leaves, begin.Abandon = l.recordDeployment(next.target, true)
+		begin.OldIdentity, begin.Abandon = l.recordDeployment(next.target, true)
 		// A change of identity gets no fallback. After an edit from stack A to B and back to A, Begin deletes A's orphan
 		// record. So A must stay deployed even if this attempt reaches no resource, or nothing would remember A.
-		if begin.Abandon == nil && !begin.Leaves.Resolved() {
+		if begin.Abandon == nil && !begin.OldIdentity.Resolved() {
 			current := *l.Record.Current
 			current.Fallback = &contract.Fallback{Deployed: before.Deployed}
 			l.Record.Current = &current
 		} else if begin.Abandon == nil {
-			message := fmt.Sprintf("The state has moved from %s to %s, and nothing is left behind.", begin.Leaves, next.target.Identity)
+			message := fmt.Sprintf("The state has moved from %s to %s, and nothing is left behind.", begin.OldIdentity, next.target.Identity)
 			begin.Events = append(begin.Events, contract.Event{Reason: contract.ReasonStateMoved, Message: message})
 		}
 	}
@@ -118,7 +118,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		Target:                  next.target,
 		StateExpected:           deployed != nil && deployed.Confirmed && deployed.Identity.CouldBe(next.target.Identity),
 		HoldOnInterruptedCreate: m.heldByInterruptedCreates(next.operation),
-		Override:                m.LocksToBreak,
+		LocksToBreak:            m.LocksToBreak,
 		Timeout:                 d.Policy.RunTimeout,
 	}
 	request.ResourcesExpected = request.StateExpected && deployed.Populated
@@ -134,10 +134,10 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	}
 	makesPlan := next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil
 	if makesPlan && request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" {
-		request.Expected = m.Record.Managed
+		request.ExpectedManaged = m.Record.Managed
 	}
 	if next.operation == contract.Plan {
-		request.Left = m.oldManaged()
+		request.OldManaged = m.oldManaged()
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		request.PlanID, request.ApprovalCount, request.Approved = plan.ID, plan.ApprovalCount, plan.Approved

@@ -164,8 +164,8 @@ func TestALockIsWaitedOutAndOnlyUnlockOverridesIt(t *testing.T) {
 	h.advance(5 * time.Minute)
 	var overrides [][]string
 	for _, request := range h.runs(contract.Apply) {
-		if request.Override != nil {
-			overrides = append(overrides, request.Override)
+		if request.LocksToBreak != nil {
+			overrides = append(overrides, request.LocksToBreak)
 		}
 	}
 	assert.Equal(t, [][]string{{"lock-1"}}, overrides)

@@ -62,7 +62,8 @@ func (m *memory) recordEffectOnState(result contract.Result, operation contract.
 	m.Record.Deployed = &deployment
 }
 
-// foundIn is the new value of Record.Found: the stack in which an object that has not deployed has seen resources.
+// foundIn is the new value of Record.ResourcesFoundIn: the stack in which an object that has not deployed has seen
+// resources.
 func (m *memory) foundIn(summary *contract.StateSummary) contract.Identity {
 	switch r := m.Record; {
 	case r.Deployed != nil && r.Deployed.Confirmed, summary != nil && !summary.Populated:
@@ -70,7 +71,7 @@ func (m *memory) foundIn(summary *contract.StateSummary) contract.Identity {
 	case summary != nil && r.Deployed == nil:
 		return r.Identity()
 	}
-	return m.Record.Found
+	return m.Record.ResourcesFoundIn
 }
 
 // knowsManaged reports whether Record.Managed is what the state contains now.

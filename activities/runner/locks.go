@@ -35,7 +35,7 @@ func resume(pid int) {
 
 // mayBreak reports whether a lock is a dead attempt's, or one that a person has said to break.
 func (t *task) mayBreak(lock engine.Lock) bool {
-	return t.Run != nil && slices.Contains(t.Run.Override, lock.ID) ||
+	return t.Run != nil && slices.Contains(t.Run.LocksToBreak, lock.ID) ||
 		slices.ContainsFunc(t.Dead, func(a runnerapi.DeadAttempt) bool { return leftBy(a, lock) })
 }
 

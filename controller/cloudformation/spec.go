@@ -44,7 +44,7 @@ func (a adapter) Spec() kind.Spec {
 	s.AddDependsOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
 	s.Policy.DestroyOnDelete = from.DestroyStackOnDeletion
 	s.StackName = from.StackName
-	s.Likeness = from.Region + " " + from.RoleARN
+	s.RenameFingerprint = from.Region + " " + from.RoleARN
 	translateIntervals(&s, from)
 	translateParameters(&s, from.StackParameters)
 	if ref := from.CredentialsSecretRef; ref != nil {

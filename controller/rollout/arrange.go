@@ -125,7 +125,8 @@ func (p placed) compare(other placed) int {
 	return cmp.Or(cmp.Compare(p.stage, other.stage), cmp.Compare(p.rank, other.rank))
 }
 
-// linkPrerequisites finds the positions of each target's prerequisites, and refuses an order that could not be followed.
+// linkPrerequisites finds the positions of each target's prerequisites, and refuses an order that could not be
+// followed.
 func linkPrerequisites(stages []holdfastv1.StageSpec, order []placed) ([][]int, *contract.Problem) {
 	positions := map[string]int{}
 	for i, p := range order {
@@ -163,7 +164,8 @@ func linkPrerequisites(stages []holdfastv1.StageSpec, order []placed) ([][]int, 
 	return needs, nil
 }
 
-// copyStage copies a strategy's stage into the status, so that a later edit of the strategy does not change the rollout.
+// copyStage copies a strategy's stage into the status, so that a later edit of the strategy does not change the
+// rollout.
 func copyStage(stage *holdfastv1.StageStatus, spec holdfastv1.StageSpec) (err error) {
 	stage.Name = spec.Name
 	stage.Phase = string(contract.StagePending)

@@ -53,7 +53,7 @@ func TestRefusalsNameTheStack(t *testing.T) {
 		"team/a has the label rank=first":        {candidate("a", "one", "first")},
 		"team/a, in the stage one, comes before": {candidate("a", "one", "1", "b"), candidate("b", "one", "2")},
 		"team/a form a cycle":                    {candidate("a", "one", "", "b"), candidate("b", "one", "", "a")},
-		"a rollout takes 1000":                       make([]Candidate, MaxTargets+1),
+		"a rollout takes 1000":                   make([]Candidate, MaxTargets+1),
 	} {
 		_, problem := Arrange(strategy("one", "two", "two2"), candidates)
 		require.NotNil(t, problem, phrase)

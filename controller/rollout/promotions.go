@@ -41,8 +41,8 @@ type Promotions struct {
 type Pin struct {
 	Rollout contract.ObjectRef `json:"run"`
 	Change  contract.Change    `json:"change"`
-	// SourceKey is the same for all objects that follow one source.
-	SourceKey string `json:"stream,omitempty"`
+	// Stream is the same for all objects that follow one source.
+	Stream string `json:"stream,omitempty"`
 	// Ephemeral says that the change's source is a Flux artifact, which Flux will delete, and has no snapshot yet.
 	Ephemeral bool `json:"fleeting,omitempty"`
 	// Ended is set once a later rollout has promoted a change, and says how this rollout's part had ended.
@@ -121,7 +121,8 @@ func (p *Promotions) Follow(record contract.Record) {
 	}
 }
 
-// withArtifact returns a copy of the change whose source is the fetched artifact's snapshot, if the change has those very files.
+// withArtifact returns a copy of the change whose source is the fetched artifact's snapshot, if the change has those
+// very files.
 func withArtifact(change *contract.Change, fetched contract.Fetched) *contract.Change {
 	if change == nil || change.Content != fetched.Change.Content {
 		return change
@@ -166,7 +167,8 @@ func (p *Promotions) Promote(by contract.ObjectRef, record contract.Record) {
 	}
 	change := p.PinOf(by).Change
 	succeeded := p.Current != nil && record.LastHealthyPromotion == p.Token && !p.EndedUnhealthy
-	// A change whose own rollout is still under way counts as good only while it is healthy, and never as the way back from itself.
+	// A change whose own rollout is still under way counts as good only while it is healthy, and never as the way back
+	// from itself.
 	onTrial := p.PinOf(p.By) != nil && p.Token == p.By.UID
 	if succeeded && (!onTrial || !unhealthy(record) && Differs(p.Current, change) != "") {
 		p.LastGood = p.Current

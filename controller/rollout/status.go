@@ -127,17 +127,17 @@ func Clip(message string) string { return contract.Clip(message, maxMessage) }
 
 // progressReasons are KubeFleet's, where it has one.
 var progressReasons = map[contract.RolloutPhase]string{
-	contract.RolloutInitializing: "UpdateRunInitializing",
-	contract.RolloutInitialized:  "UpdateRunInitializedSuccessfully",
-	contract.RolloutRefused:      "UpdateRunInitializedFailed",
-	contract.RolloutProgressing:  "UpdateRunProgressing",
-	contract.RolloutWaiting:      "UpdateRunWaiting",
-	contract.RolloutStuck:        "UpdateRunStuck",
-	contract.RolloutStopping:     "UpdateRunStopping",
-	contract.RolloutStopped:      "UpdateRunStopped",
-	contract.RolloutRollingBack:  "UpdateRunRollingBack",
-	contract.RolloutSucceeded:    "UpdateRunSucceeded",
-	contract.RolloutFailed:       "UpdateRunFailed",
+	contract.RolloutInitializing:         "UpdateRunInitializing",
+	contract.RolloutInitialized:          "UpdateRunInitializedSuccessfully",
+	contract.RolloutInitializationFailed: "UpdateRunInitializedFailed",
+	contract.RolloutProgressing:          "UpdateRunProgressing",
+	contract.RolloutWaiting:              "UpdateRunWaiting",
+	contract.RolloutStuck:                "UpdateRunStuck",
+	contract.RolloutStopping:             "UpdateRunStopping",
+	contract.RolloutStopped:              "UpdateRunStopped",
+	contract.RolloutRollingBack:          "UpdateRunRollingBack",
+	contract.RolloutSucceeded:            "UpdateRunSucceeded",
+	contract.RolloutFailed:               "UpdateRunFailed",
 }
 
 // ShowConditions sets the conditions from the phase. trouble, if set, is why the workflow is not making progress.
@@ -154,7 +154,7 @@ func ShowConditions(sr *holdfastv1.StackRollout, trouble *contract.Status) {
 	switch phase {
 	case contract.RolloutInitializing:
 		initialized = metav1.ConditionUnknown
-	case contract.RolloutRefused:
+	case contract.RolloutInitializationFailed:
 		initialized = metav1.ConditionFalse
 	case contract.RolloutProgressing, contract.RolloutRollingBack:
 		progressing = metav1.ConditionTrue

@@ -35,7 +35,7 @@ func (a acknowledger) Reconcile(ctx context.Context, program *pulumiv1.Program) 
 		return reconcile.Result{}, nil
 	}
 	program.Status = status
-	err := a.cluster.Status().Update(ctx, program)
+	err := a.cluster.Status().Update(ctx, program) //nolint:forbidigo // This is the one writer of a Program's status.
 	if apierrors.IsConflict(err) {
 		err = nil // The newer version has an event of its own.
 	}

@@ -157,7 +157,7 @@ func (t *translator) translateFlux() {
 	if err != nil || version.Group == "" {
 		t.Invalid("spec.fluxSource.sourceRef.apiVersion is %q. Give a group and version, such as source.toolkit.fluxcd.io/v1.", ref.APIVersion)
 	}
-	t.Source.Flux = &source.Object{
+	t.Source.Flux = &source.Reference{
 		Field: "spec.fluxSource.sourceRef",
 		Kind:  version.WithKind(ref.Kind),
 		Key:   client.ObjectKey{Namespace: t.namespace, Name: ref.Name},
@@ -174,7 +174,7 @@ func (t *translator) translateFlux() {
 func (t *translator) translateProgram() {
 	program := &pulumiv1.Program{}
 	t.Source.Inline = &source.Inline{
-		Object: source.Object{
+		Reference: source.Reference{
 			Field: "spec.programRef",
 			Kind:  pulumiv1.GroupVersion.WithKind("Program"),
 			Key:   client.ObjectKey{Namespace: t.namespace, Name: t.from.ProgramRef.Name},

@@ -58,7 +58,7 @@ func (a adapter) Spec() kind.Spec {
 	t.translatePrerequisites()
 	t.translatePlacement()
 	t.noteIgnored()
-	t.Likeness = t.renameFingerprint()
+	t.RenameFingerprint = t.renameFingerprint()
 
 	t.Inputs.Engine = pulumiopts.Engine
 	t.Inputs.Options, _ = json.Marshal(t.options) // Nothing in the options can fail to encode.

@@ -41,10 +41,10 @@ func (t *translator) translateBackend() {
 	t.translateLock()
 
 	t.StackName = t.options.Workspace
-	t.Likeness = config.CustomConfiguration + "\n" + ptr.Deref(t.options.Kubernetes, tofuopts.Kubernetes{}).Suffix
+	t.RenameFingerprint = config.CustomConfiguration + "\n" + ptr.Deref(t.options.Kubernetes, tofuopts.Kubernetes{}).Suffix
 	if config.Disable || len(t.from.BackendConfigsFrom) > 0 {
 		// The spec does not say where the state is, so the module's path stands in for that.
-		t.Likeness += "\n" + kind.SourcePath(t.from.Path)
+		t.RenameFingerprint += "\n" + kind.SourcePath(t.from.Path)
 	}
 }
 

@@ -47,7 +47,7 @@ timeout or an interrupt.`,
 func (a *app) runWatch(ctx context.Context, o *view.Object) error {
 	log := watchLog{out: a.out, json: a.format == formatJSON}
 	err := a.reader.FollowObject(ctx, o, func(current *view.Object) (bool, error) {
-		return current.Settled(), log.print(watchEntry{Summary: current.Summary(), Time: a.now(), Progress: current.Status.Progress})
+		return current.AtRest(), log.print(watchEntry{Summary: current.Summary(), Time: a.now(), Progress: current.Status.Progress})
 	})
 	switch {
 	case errors.Is(err, view.ErrGone):

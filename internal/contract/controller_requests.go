@@ -24,8 +24,8 @@ type BeginRequest struct {
 	Claim Identity `json:"claim,omitzero"`
 	// Abandon is what the object deployed under an earlier identity, for an orphan record.
 	Abandon *Orphan `json:"abandon,omitempty"`
-	// Leaves is that earlier identity. It is set without Abandon if the state has moved.
-	Leaves Identity `json:"leaves,omitzero"`
+	// OldIdentity is that earlier identity. It is set without Abandon if the state has moved.
+	OldIdentity Identity `json:"leaves,omitzero"`
 }
 
 // FinalizeRequest asks the controller to remove a deleted object's finalizer.

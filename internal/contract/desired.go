@@ -36,8 +36,8 @@ type Desired struct {
 	// Indexed says that Temporal knows the search attributes. Setting an unknown attribute would leave the workflow stuck.
 	Indexed bool `json:"indexed,omitempty"`
 
-	// Lost names the snapshots of the record that no longer exist.
-	Lost []string `json:"lost,omitempty"`
+	// LostSnapshots names the snapshots of the record that no longer exist.
+	LostSnapshots []string `json:"lost,omitempty"`
 	// Digest identifies all the fields above, except Indexed.
 	Digest string `json:"digest,omitempty"`
 

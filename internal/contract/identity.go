@@ -24,9 +24,9 @@ func (i Identity) CouldBe(other Identity) bool {
 	return i.Project == "" || i.Project == other.Project
 }
 
-// Normal is the form in which identities are compared. It has a digest in place of an HTTP backend's path and query. An
+// Normalized is the form in which identities are compared. It has a digest in place of an HTTP backend's path and query. An
 // address from a Secret may have a token there, and so is only ever stored in this form.
-func (i Identity) Normal() Identity {
+func (i Identity) Normalized() Identity {
 	const scheme, mark = "http://", "sha256:"
 	address, isHTTP := strings.CutPrefix(i.Backend, scheme)
 	host, rest, _ := strings.Cut(strings.Replace(address, "?", "/?", 1), "/")
@@ -37,7 +37,9 @@ func (i Identity) Normal() Identity {
 }
 
 // Same reports whether both name one state.
-func (i Identity) Same(other Identity) bool { return i == other || i.Normal() == other.Normal() }
+func (i Identity) Same(other Identity) bool {
+	return i == other || i.Normalized() == other.Normalized()
+}
 
 // Key is the identity in one string. It is stored, and hashed into names and plan ids, so it never changes.
 func (i Identity) Key() string { return i.Backend + " " + i.Project + " " + i.Stack }

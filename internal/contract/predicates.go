@@ -44,7 +44,7 @@ func (r Record) StateIsBehind() bool { return r.Restore != nil && r.Restore.Stat
 
 // FoundResources reports whether an object that has not deployed has seen a resource in the state that it names.
 func (r Record) FoundResources() bool {
-	return r.Deployed == nil && r.Fetched != nil && r.Found == r.Fetched.Identity
+	return r.Deployed == nil && r.Fetched != nil && r.ResourcesFoundIn == r.Fetched.Identity
 }
 
 // FetchedDeployedStack reports whether what was last fetched names the stack that was deployed. After an edit that has

@@ -78,8 +78,8 @@ type Record struct {
 	Tool string `json:"tool,omitempty"`
 	// ManagedStale says that an attempt may have changed the state since Managed was read.
 	ManagedStale bool `json:"managedStale,omitempty"`
-	// Found is the stack in whose state the object saw resources before it had deployed.
-	Found Identity `json:"found,omitzero"`
+	// ResourcesFoundIn is the stack in whose state the object saw resources before it had deployed.
+	ResourcesFoundIn Identity `json:"found,omitzero"`
 	// ApplyInterrupted says that an apply was stopped in mid-work since the last successful apply, so the cloud may be
 	// ahead of the state.
 	ApplyInterrupted bool `json:"cutShort,omitempty"`

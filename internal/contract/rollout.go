@@ -7,22 +7,22 @@ type RolloutPhase string
 
 // The phases of a rollout.
 const (
-	RolloutInitializing RolloutPhase = "Initializing"
-	RolloutInitialized  RolloutPhase = "Initialized"
-	RolloutProgressing  RolloutPhase = "Progressing"
-	RolloutWaiting      RolloutPhase = "Waiting"
-	RolloutStuck        RolloutPhase = "Stuck"
-	RolloutStopping     RolloutPhase = "Stopping"
-	RolloutStopped      RolloutPhase = "Stopped"
-	RolloutRollingBack  RolloutPhase = "RollingBack"
-	RolloutSucceeded    RolloutPhase = "Succeeded"
-	RolloutFailed       RolloutPhase = "Failed"
-	RolloutRefused      RolloutPhase = "InitializationFailed"
+	RolloutInitializing         RolloutPhase = "Initializing"
+	RolloutInitialized          RolloutPhase = "Initialized"
+	RolloutProgressing          RolloutPhase = "Progressing"
+	RolloutWaiting              RolloutPhase = "Waiting"
+	RolloutStuck                RolloutPhase = "Stuck"
+	RolloutStopping             RolloutPhase = "Stopping"
+	RolloutStopped              RolloutPhase = "Stopped"
+	RolloutRollingBack          RolloutPhase = "RollingBack"
+	RolloutSucceeded            RolloutPhase = "Succeeded"
+	RolloutFailed               RolloutPhase = "Failed"
+	RolloutInitializationFailed RolloutPhase = "InitializationFailed"
 )
 
 // Ended reports whether the rollout will do nothing more.
 func (p RolloutPhase) Ended() bool {
-	return p == RolloutSucceeded || p == RolloutFailed || p == RolloutRefused
+	return p == RolloutSucceeded || p == RolloutFailed || p == RolloutInitializationFailed
 }
 
 // StagePhase is how far a stage has got.

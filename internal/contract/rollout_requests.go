@@ -69,11 +69,11 @@ type Pinned struct {
 	Revision string `json:"revision,omitempty"`
 	// Summary says how the change differs from what the stack has.
 	Summary string `json:"summary,omitempty"`
-	// SourceKey is the same for targets that follow one source.
-	SourceKey string `json:"stream,omitempty"`
-	// Keep, if set, is the fetch that retains a source which its origin would collect. Pool runs it.
-	Keep *FetchRequest `json:"keep,omitempty"`
-	Pool string        `json:"pool,omitempty"`
+	// Stream is the same for targets that follow one source.
+	Stream string `json:"stream,omitempty"`
+	// RetainSource, if set, is the fetch that retains a source which its origin would collect. Pool runs it.
+	RetainSource *FetchRequest `json:"keep,omitempty"`
+	Pool         string        `json:"pool,omitempty"`
 
 	// Gone says that the object is no longer a target, Pending that its source is still being looked up, and Refusal why
 	// it has no change to pin.

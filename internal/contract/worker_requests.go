@@ -32,15 +32,15 @@ type RunRequest struct {
 	// Renewed says that CurrentInputs differ from the deployed inputs, and may lead to another account. A destroy then
 	// fails with ReasonCredentialsChanged unless it finds every resource of the state.
 	Renewed bool `json:"renewed,omitempty"`
-	// ForRecord says that the run is for an orphan record.
-	ForRecord bool `json:"forRecord,omitempty"`
+	// ForOrphanRecord says that the run is for an orphan record.
+	ForOrphanRecord bool `json:"forRecord,omitempty"`
 	// StateCopy, for an operation with no ticket, names the copy to read in place of the backend's state.
 	StateCopy string `json:"stateCopy,omitempty"`
-	// Left, if set, names the Managed snapshot of the stack that the object is leaving for this one.
-	Left string `json:"left,omitempty"`
-	// Expected, if set, names the Managed snapshot of this very stack. A plan or an apply that finds some of those
+	// OldManaged, if set, names the Managed snapshot of the stack that the object is leaving for this one.
+	OldManaged string `json:"left,omitempty"`
+	// ExpectedManaged, if set, names the Managed snapshot of this very stack. A plan or an apply that finds some of those
 	// resources missing from the state is blocked with ReasonNeedsApproval.
-	Expected string `json:"expected,omitempty"`
+	ExpectedManaged string `json:"expected,omitempty"`
 	// StateExpected makes missing state an error rather than a fresh start.
 	StateExpected bool `json:"stateExpected,omitempty"`
 	// ResourcesExpected makes a state with no resource in it an error too.
@@ -68,10 +68,10 @@ type RunRequest struct {
 	Unreviewed bool `json:"unreviewed,omitempty"`
 
 	HoldOnInterruptedCreate bool `json:"holdOnInterruptedCreate,omitempty"`
-	// Override lists locks that a person has said to break.
-	Override    []string      `json:"override,omitempty"`
-	Resolutions []Resolution  `json:"resolutions,omitempty"`
-	Timeout     time.Duration `json:"timeout"`
+	// LocksToBreak lists locks that a person has said to break.
+	LocksToBreak []string      `json:"override,omitempty"`
+	Resolutions  []Resolution  `json:"resolutions,omitempty"`
+	Timeout      time.Duration `json:"timeout"`
 }
 
 // HealthRequest asks a worker to run health checks over a stack's outputs.

@@ -108,10 +108,10 @@ func (l *Ledger) Attempt(ticket string) *Attempt {
 	return &l.Attempts[i]
 }
 
-// Survey returns what the last attempt on the stack found in its state. known is false while an attempt may still be
+// LastState returns what the last attempt on the stack found in its state. known is false while an attempt may still be
 // running, or if an attempt may have reached a resource and did not read the state afterwards. The summary is nil if no
 // attempt has read or changed the state.
-func (l *Ledger) Survey(stack contract.Identity) (summary *contract.StateSummary, known bool) {
+func (l *Ledger) LastState(stack contract.Identity) (summary *contract.StateSummary, known bool) {
 	for _, attempt := range slices.Backward(l.Attempts) {
 		switch r := attempt.Result; {
 		case attempt.Stack != stack.Key():

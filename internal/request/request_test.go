@@ -101,7 +101,11 @@ func TestAnswers(t *testing.T) {
 			want: Answer{Outcome: RunBlocked, Problem: invalid.Message},
 		},
 		"an attempt's own problem": {
-			prepare: Client.Retry, then: viewtest.Stack("app", invalid, after(contract.Setback{Reason: invalid.Reason, Message: "In other words."})), err: view.ErrGaveUp,
+			prepare: Client.Retry, then: viewtest.Stack("app", invalid, after(contract.Setback{Reason: invalid.Reason, Message: invalid.Message})), err: view.ErrGaveUp,
+		},
+		"bad inputs after an attempt's problem with the same reason": {
+			prepare: Client.Retry, then: viewtest.Stack("app", invalid, after(contract.Setback{Reason: invalid.Reason, Message: "No such file."})),
+			want: Answer{Outcome: RunBlocked, Problem: invalid.Message},
 		},
 		"unlocked":     {prepare: Client.Unlock, then: then(record{Handled: unlock}), want: Answer{Outcome: Unlocked}},
 		"another lock": {prepare: Client.Unlock, then: then(record{Handled: unlock, Setback: &contract.Setback{Locks: []string{"b"}}}), code: AnotherLock},

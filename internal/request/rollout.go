@@ -61,7 +61,7 @@ func (c Client) awaitPinned(ctx context.Context, created *holdfastv1.StackRollou
 	switch {
 	case err != nil:
 		return Answer{}, err
-	case view.RolloutPhase(latest) == contract.RolloutRefused:
+	case view.RolloutPhase(latest) == contract.RolloutInitializationFailed:
 		return Answer{}, view.Errorf(RolloutRefused, view.Action{}, "%s", latest.Status.Message)
 	case created.Spec.State == holdfastv1.InitializeRollout:
 		return Answer{Outcome: RolloutPinned, Rollout: latest}, nil

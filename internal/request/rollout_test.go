@@ -37,7 +37,7 @@ func TestStartRollout(t *testing.T) {
 	}{
 		{holdfastv1.RunRollout, contract.RolloutSucceeded, RolloutStarted, ""},
 		{holdfastv1.InitializeRollout, "Initialized", RolloutPinned, ""},
-		{holdfastv1.RunRollout, contract.RolloutRefused, "", RolloutRefused},
+		{holdfastv1.RunRollout, contract.RolloutInitializationFailed, "", RolloutRefused},
 	} {
 		c := viewtest.NewCluster(t, ownObject("RolloutStrategy", "waves"))
 		c.ThenBecomes(rolloutIn(contract.RolloutInitializing), rolloutIn(test.phase))

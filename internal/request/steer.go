@@ -66,10 +66,11 @@ func (c Client) Retry(o *view.Object) (*Request, error) {
 }
 
 // isInputProblem reports whether the controller cannot resolve the object's inputs. The workflow then gets no new
-// change, and so never answers a request for a run. A failed attempt can give the same reasons, but leaves a setback.
+// change, and so never answers a request for a run. A failed attempt can give the same reasons, but then the status
+// is a copy of its setback.
 func isInputProblem(state contract.Status, setback *contract.Setback) bool {
 	aboutInputs := state.Reason == contract.ReasonSpecInvalid || state.Reason == contract.ReasonSourceUnavailable
-	fromSetback := setback != nil && setback.Reason == state.Reason && setback.Detail == state.Detail
+	fromSetback := setback != nil && setback.Reason == state.Reason && setback.Message == state.Message
 	return aboutInputs && !fromSetback
 }
 

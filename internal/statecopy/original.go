@@ -93,8 +93,8 @@ func Unpack(state []byte) (io.Reader, error) {
 	return snapshot.Decompressor(state, maxStateBytes)
 }
 
-// Whole reports whether a state is neither truncated nor mixed from the parts of two states. The gzip checksum tells.
-func Whole(state []byte) bool {
+// Intact reports whether a state is neither truncated nor mixed from the parts of two states. The gzip checksum tells.
+func Intact(state []byte) bool {
 	text, err := Unpack(state)
 	if err == nil {
 		_, err = io.Copy(io.Discard, text)

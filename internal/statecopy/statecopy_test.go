@@ -67,7 +67,7 @@ func TestWhatIsKnownOfAStateWithoutItsEngine(t *testing.T) {
 		"cut":             {full[:len(full)/2], false, false},
 		"never written":   {nil, false, true},
 	} {
-		assert.Equal(t, test.whole, Whole(test.state), name)
+		assert.Equal(t, test.whole, Intact(test.state), name)
 		assert.Equal(t, test.empty, Empty(test.state), name)
 	}
 }

@@ -56,9 +56,9 @@ func withLatestWords(status contract.Status, readyMessage string) contract.Statu
 	return status
 }
 
-// Settled reports whether the object has come to rest: it is ready and not being deleted, or stalled with no attempt
+// AtRest reports whether the object has come to rest: it is ready and not being deleted, or stalled with no attempt
 // in flight.
-func (o *Object) Settled() bool {
+func (o *Object) AtRest() bool {
 	phase := o.State().Phase
 	return phase == contract.PhaseReady && !o.Deleting() || phase == contract.PhaseStalled && !o.Record.AttemptInFlight()
 }

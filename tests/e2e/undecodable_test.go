@@ -125,7 +125,7 @@ spec: {stackName: late, sourceRef: {kind: GitRepository, name: late}, interval: 
 	w.AwaitRuns("app", 2)
 	assert.Equal(t, "v2", w.Value("bucket"))
 	patch("rolloutstrategy/wide", `{"spec": {"stages": [{"name": "all", "labelSelector": {}}]}}`)
-	w.AwaitRollout("wide", contract.RolloutRefused, "matches no stack")
+	w.AwaitRollout("wide", contract.RolloutInitializationFailed, "matches no stack")
 	patch("stackrollout/stuck", `{"status": {"stages": null}}`, "--subresource=status")
 	w.AwaitRollout("stuck", contract.RolloutInitializing, `"absent" does not exist`)
 

@@ -40,7 +40,7 @@ func TestEnter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			own := &Entry{
 				fence: &Fence{Prover: &Prover{Self: holder}}, holder: holder,
-				request: contract.RunRequest{Run: "run", Ticket: "ticket", Override: test.override},
+				request: contract.RunRequest{Run: "run", Ticket: "ticket", LocksToBreak: test.override},
 			}
 			l := &ledger.Ledger{Ticket: "ticket", Attempts: test.earlier}
 			answer, err := own.enter(t.Context(), l)
@@ -114,7 +114,7 @@ func TestAnAttemptWaitsForAndInheritsAnEarlierObjects(t *testing.T) {
 	assert.Equal(t, []string{"silent"}, answer.Locks)
 	assert.True(t, kept())
 
-	own.request.Override = answer.Locks
+	own.request.LocksToBreak = answer.Locks
 	answer, err = own.Open(ctx, nil)
 	require.NoError(t, err)
 	require.Nil(t, answer)

@@ -105,7 +105,7 @@ func (e *Entry) endAttempts(ctx context.Context, l *ledger.Ledger, stack string)
 		if !earlier.EndedAt.IsZero() || stack != "" && earlier.Stack != stack {
 			continue
 		}
-		if !slices.Contains(e.request.Override, earlier.Ticket) && !e.fence.Prover.ended(ctx, earlier) {
+		if !slices.Contains(e.request.LocksToBreak, earlier.Ticket) && !e.fence.Prover.ended(ctx, earlier) {
 			return earlier
 		}
 		earlier.EndedAt = time.Now()

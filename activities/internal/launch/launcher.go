@@ -76,7 +76,7 @@ func (l *Launcher) Start(ctx context.Context, object contract.ObjectRef, job *ru
 		Placement: job.Inputs.Placement,
 		Object:    object,
 		Engine:    job.Inputs.Engine,
-		Orphaned:  job.Run != nil && job.Run.ForRecord,
+		Orphaned:  job.Run != nil && job.Run.ForOrphanRecord,
 		Light:     isCloudFormation || job.Health != nil,
 		Metadata:  job.UseWorkerCredentials || listsNamespace(l.Policy.MetadataNamespaces, object),
 	}

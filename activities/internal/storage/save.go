@@ -51,7 +51,7 @@ func (s *Storage) SaveManaged(ctx context.Context, request contract.RunRequest, 
 	if ended.State == nil || ended.Managed == nil {
 		return nil
 	}
-	if left := s.LoadManaged(ctx, request.Object, request.Left); left != nil {
+	if left := s.LoadManaged(ctx, request.Object, request.OldManaged); left != nil {
 		ended.State.Moved = !left.Empty() && ended.Managed.HasAll(*left)
 	}
 	ended.State.Managed, err = s.put(ctx, request.Object, ended.Managed)

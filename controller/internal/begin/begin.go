@@ -29,16 +29,17 @@ type Handler struct {
 	Tickets   *ticket.Issuer
 }
 
-// Begin is the activity. The write of the status commits it. Every write before that only adds (an orphan record, a finalizer,
-// a ticket that no worker has yet), and every write that takes something away comes after, so it is safe to stop after any write.
+// Begin is the activity. The write of the status commits it. Every write before that only adds (an orphan record, a
+// finalizer, a ticket that no worker has yet), and every write that takes something away comes after, so it is safe to
+// stop after any write.
 func (h *Handler) Begin(ctx context.Context, request contract.BeginRequest) (contract.Reply, error) {
 	return h.Reports.Guard(ctx, request.Report, func(o *object.Object) (contract.Reply, error) {
 		reply, err := h.checkAndCommit(ctx, o, request)
 		if err != nil || !o.HasRecord(request.Record) {
 			return reply, err
 		}
-		if request.Leaves.Resolved() {
-			err = h.States.Unprotect(ctx, o.Ref, request.Leaves)
+		if request.OldIdentity.Resolved() {
+			err = h.States.Unprotect(ctx, o.Ref, request.OldIdentity)
 		}
 		return reply, errors.Join(err, h.Orphans.Reclaim(ctx, o))
 	})
@@ -64,8 +65,8 @@ func (h *Handler) checkAndCommit(ctx context.Context, o *object.Object, request 
 		}
 	}
 	// The note does no harm if the claim is refused below, as a note on a stack that a live object owns has no effect.
-	if o.Record.Owns(request.Leaves) && o.Record.Deployed.MayHaveState() {
-		if err := h.Ownership.NoteLeft(ctx, o, request.Leaves, false); err != nil {
+	if o.Record.Owns(request.OldIdentity) && o.Record.Deployed.MayHaveState() {
+		if err := h.Ownership.NoteLeft(ctx, o, request.OldIdentity, false); err != nil {
 			return contract.Reply{}, err
 		}
 	}

@@ -1,5 +1,6 @@
-// Package controllertest runs the controller's real parts on a fake cluster that can fail any write. It serves the Terraform kind.
-// The fake cluster is also the cache, which therefore never lags. Nothing runs in the background: a test calls what it wants done.
+// Package controllertest runs the controller's real parts on a fake cluster that can fail any write. It serves the
+// Terraform kind. The fake cluster is also the cache, which therefore never lags. Nothing runs in the background: a
+// test calls what it wants done.
 package controllertest
 
 import (
@@ -53,7 +54,8 @@ func New(t *testing.T) *Fixture {
 	t.Helper()
 	f := &Fixture{t: t}
 	k := terraform.Kind()
-	// The fake cluster takes its indexes when it is built, and the parts declare them, so the parts get a client that is completed later.
+	// The fake cluster takes its indexes when it is built, and the parts declare them, so the parts get a client that is
+	// completed later.
 	cluster := &struct{ client.Client }{}
 	f.Parts = parts.New(parts.Environment{
 		Clients: kube.Clients{Cache: cluster, Cluster: cluster, Namespace: "system"},

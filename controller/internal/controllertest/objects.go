@@ -151,7 +151,8 @@ func (f *Fixture) ForceFinalize(ref contract.ObjectRef) {
 func (f *Fixture) FinalizeDestroyed(ref contract.ObjectRef) {
 	f.t.Helper()
 	f.Delete(ref, nil)
-	reply, err := f.Finalize.Finalize(f.t.Context(), contract.FinalizeRequest{Report: f.NextReport(ref, contract.Record{}), Desired: DesiredDigest})
+	request := contract.FinalizeRequest{Report: f.NextReport(ref, contract.Record{}), Desired: DesiredDigest}
+	reply, err := f.Finalize.Finalize(f.t.Context(), request)
 	require.NoError(f.t, err)
 	require.True(f.t, reply.Granted)
 }

@@ -28,8 +28,9 @@ func (f *Fixture) BeforeWrites(check func(client.Object) error) (stop func()) {
 // true wherever that was stopped. finished says that the operation made all its writes.
 type Scenario func(*testing.T, *Fixture) (operation func() error, check func(finished bool))
 
-// AtEveryWrite runs a scenario whose operation fails from its first write on, as if the controller had died, then one that fails from
-// its second, and so on, until the operation needs no more. It then does the same with only the nth write failing.
+// AtEveryWrite runs a scenario whose operation fails from its first write on, as if the controller had died, then one
+// that fails from its second, and so on, until the operation needs no more. It then does the same with only the nth
+// write failing.
 func AtEveryWrite(t *testing.T, scenario Scenario) {
 	t.Helper()
 	for _, mode := range []struct {
@@ -89,8 +90,8 @@ func (f *Fixture) interceptWrites() interceptor.Funcs {
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
 			return checked(o, func() error { return c.Delete(ctx, o, options...) })
 		},
-		SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, o client.Object, options ...client.SubResourceUpdateOption) error {
-			return checked(o, func() error { return c.Status().Update(ctx, o, options...) })
+		SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, o client.Object, opts ...client.SubResourceUpdateOption) error {
+			return checked(o, func() error { return c.Status().Update(ctx, o, opts...) })
 		},
 	}
 }

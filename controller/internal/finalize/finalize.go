@@ -1,4 +1,5 @@
-// Package finalize ends a deletion by removing the object's finalizer: when the workflow asks for that, or a person forces it.
+// Package finalize ends a deletion by removing the object's finalizer: when the workflow asks for that, or a person
+// forces it.
 package finalize
 
 import (
@@ -55,7 +56,8 @@ func (h *Handler) Finalize(ctx context.Context, request contract.FinalizeRequest
 	})
 }
 
-// finalize is safe to stop after any write: first nothing more can run, then what is left is on record, and only then does the object go.
+// finalize is safe to stop after any write: first nothing more can run, then what is left is on record, and only then
+// does the object go.
 func (h *Handler) finalize(ctx context.Context, o *object.Object, record contract.Record, left *contract.Orphan) error {
 	if err := h.Ledgers.Close(ctx, o.Ref, left != nil && !left.NoDestroy); err != nil {
 		return err
@@ -97,8 +99,11 @@ func leavesResources(o *object.Object, record contract.Record) bool {
 	return deployed && !emptied || record.FoundResources() && !o.Spec.Policy.Preview
 }
 
-// orUnsavedState returns left, unless that would not keep a state which the object's backend never took. It then returns an orphan that does.
-func (h *Handler) orUnsavedState(ctx context.Context, o *object.Object, record contract.Record, left *contract.Orphan) (*contract.Orphan, error) {
+// orUnsavedState returns left, unless that would not keep a state which the object's backend never took. It then
+// returns an orphan that does.
+func (h *Handler) orUnsavedState(
+	ctx context.Context, o *object.Object, record contract.Record, left *contract.Orphan,
+) (*contract.Orphan, error) {
 	if left != nil && !left.NoDestroy || record.Deployed == nil {
 		return left, nil
 	}

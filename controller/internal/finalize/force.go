@@ -49,7 +49,8 @@ func (h *Handler) forcedOrphan(ctx context.Context, o *object.Object) *contract.
 	}
 }
 
-// snapshotsLost reports whether the deployed snapshots are known to be gone. A failure to read them must not delay the finalizing.
+// snapshotsLost reports whether the deployed snapshots are known to be gone. A failure to read them must not delay the
+// finalizing.
 func (h *Handler) snapshotsLost(ctx context.Context, o *object.Object) bool {
 	if o.Record.Deployed == nil {
 		return false

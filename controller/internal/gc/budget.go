@@ -25,7 +25,8 @@ const (
 	measureAtOnce = 100
 )
 
-// Budget counts the room that all snapshots take, tells workers how much is left, and starts a sweep when there is little.
+// Budget counts the room that all snapshots take, tells workers how much is left, and starts a sweep when there is
+// little.
 type Budget struct {
 	Snapshots *snapshot.Store
 	// Limit is the size in bytes past which workers retain no more sources.

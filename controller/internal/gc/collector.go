@@ -61,7 +61,9 @@ type Collector struct {
 // ownedSecrets are one owner's Secrets in the operator's namespace, by name.
 type ownedSecrets map[string]*metav1.PartialObjectMetadata
 
-func (c *Collector) listByOwner(ctx context.Context, from client.Reader, selector client.ListOption) (map[contract.ObjectRef]ownedSecrets, error) {
+func (c *Collector) listByOwner(
+	ctx context.Context, from client.Reader, selector client.ListOption,
+) (map[contract.ObjectRef]ownedSecrets, error) {
 	secrets, err := c.Snapshots.List(ctx, from, selector)
 	byOwner := map[contract.ObjectRef]ownedSecrets{}
 	for _, secret := range secrets {
@@ -83,7 +85,8 @@ func (c *Collector) CollectAll(ctx context.Context) error {
 	if c.Budget.underPressure() {
 		sharedGrace = 0
 	}
-	return errors.Join(c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}, c.Grace), c.Snapshots.SweepShared(ctx, c.Cache, sharedGrace))
+	err := c.collectCached(ctx, client.HasLabels{snapshot.OwnerLabel}, c.Grace)
+	return errors.Join(err, c.Snapshots.SweepShared(ctx, c.Cache, sharedGrace))
 }
 
 // Collect is CollectAll for one owner that has just changed or gone.
@@ -128,8 +131,9 @@ func (c *Collector) collectCached(ctx context.Context, selector client.ListOptio
 	return errors.Join(errs...)
 }
 
-// collect deletes an owner's garbage, and then the shared sources that it was the last to name. It is safe to stop after any
-// write: a snapshot's first part goes first, so a snapshot that exists is whole, and the sweep finds the rest.
+// collect deletes an owner's garbage, and then the shared sources that it was the last to name. It is safe to stop
+// after any write: a snapshot's first part goes first, so a snapshot that exists is whole, and the sweep finds the
+// rest.
 func (c *Collector) collect(ctx context.Context, owner contract.ObjectRef, secrets ownedSecrets) error {
 	// The owner is read before the orphan records. An orphan record is written before its
 	// object goes, so one that is missing after the object has gone is missing for good.

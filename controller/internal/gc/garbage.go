@@ -18,8 +18,11 @@ import (
 	"holdfast.dev/holdfast/internal/statecopy"
 )
 
-// unneeded names the Secrets that their owner does not need, each snapshot's first part before its others. In doubt, it names none.
-func (c *Collector) unneeded(ctx context.Context, from client.Reader, owner contract.ObjectRef, secrets ownedSecrets) (_ []string, gone bool) {
+// unneeded names the Secrets that their owner does not need, each snapshot's first part before its others. In doubt, it
+// names none.
+func (c *Collector) unneeded(
+	ctx context.Context, from client.Reader, owner contract.ObjectRef, secrets ownedSecrets,
+) (_ []string, gone bool) {
 	names := slices.Sorted(maps.Keys(secrets))
 	o, err := c.Objects.Get(ctx, from, owner)
 	if errors.Is(err, object.ErrGone) {
@@ -29,7 +32,8 @@ func (c *Collector) unneeded(ctx context.Context, from client.Reader, owner cont
 	if err != nil || o.Unreadable || delivered.Object != owner {
 		return nil, false
 	}
-	// A workflow uses snapshots that the status does not name during an attempt, and while its record is not the one in the status.
+	// A workflow uses snapshots that the status does not name during an attempt, and while its record is not the one in
+	// the status.
 	if o.Record.AttemptInFlight() || c.StatusBehind(owner) || o.HasRecordFromBackup() {
 		return nil, false
 	}

@@ -15,7 +15,8 @@ import (
 	"holdfast.dev/holdfast/internal/statecopy"
 )
 
-// CollectUnsavedStates deletes the states that no backend took, once neither an object nor an orphan record names their stack.
+// CollectUnsavedStates deletes the states that no backend took, once neither an object nor an orphan record names their
+// stack.
 func (c *Collector) CollectUnsavedStates(ctx context.Context) error {
 	secrets, err := c.Snapshots.List(ctx, c.Cache, client.HasLabels{statecopy.UnsavedLabel})
 	if err != nil || len(secrets) == 0 {

@@ -20,7 +20,7 @@ const fluxSources = "source.toolkit.fluxcd.io"
 // SetFluxSource takes the program from spec.sourceRef.
 func (s *Spec) SetFluxSource(ownNamespace string, ref holdfastv1.SourceReference) {
 	const field = "spec.sourceRef"
-	s.Source.Flux = &source.Object{
+	s.Source.Flux = &source.Reference{
 		Field: field, Kind: schema.GroupVersionKind{Group: fluxSources, Kind: ref.Kind},
 		Key: client.ObjectKey{Namespace: s.ReferencedNamespace(field, ownNamespace, ref.Namespace), Name: ref.Name},
 	}
@@ -43,7 +43,7 @@ func (s *Spec) ReferencedNamespace(field, ownNamespace, named string) string {
 	if len(validation.IsDNS1123Label(named)) > 0 {
 		s.Invalid("%s has the namespace %q, which is not a valid name.", field, named)
 	}
-	s.Foreign = cmp.Or(s.Foreign, fmt.Sprintf("%s refers to the namespace %q", field, named))
+	s.CrossNamespaceRef = cmp.Or(s.CrossNamespaceRef, fmt.Sprintf("%s refers to the namespace %q", field, named))
 	return named
 }
 

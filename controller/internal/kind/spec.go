@@ -46,21 +46,21 @@ type Spec struct {
 	StoredPlan *StoredPlan
 	// StateLabels are given to a StateSecret that does not exist yet.
 	StateLabels map[string]string
-	// Foreign describes the first reference to another namespace, if there is one.
-	Foreign string
+	// CrossNamespaceRef describes the first reference to another namespace, if there is one.
+	CrossNamespaceRef string
 	// Rollout is set if the stack's changes wait for a rollout.
 	Rollout *holdfastv1.RolloutOptIn
 	// StackName is equal for any two objects that may have the same identity.
 	StackName string
-	// Likeness is equal for two objects that probably have the same identity. It covers what a rename leaves unchanged.
-	Likeness string
+	// RenameFingerprint is equal for two objects that probably have the same identity. It covers what a rename leaves unchanged.
+	RenameFingerprint string
 
 	// CheckEnv, if set, checks the name of each variable once references are read.
 	CheckEnv func(name string) error
 	// Problem is the first thing found wrong with the spec.
 	Problem *contract.Problem
-	// Partial says that some of the spec could not be decoded, as Problem tells. Nothing may run, not even a destroy.
-	Partial bool
+	// PartlyDecoded says that some of the spec could not be decoded, as Problem tells. Nothing may run, not even a destroy.
+	PartlyDecoded bool
 	// Ignored explains each field that is set and has no effect.
 	Ignored []string
 }
@@ -80,7 +80,7 @@ func NewSpec(shared holdfastv1.LifecycleSpec, undecoded holdfastv1.Undecoded) Sp
 	// undecoded.Status is ignored: such a value is only for display, and the next write replaces it.
 	if undecoded.Spec != "" {
 		s.Invalid("%s.", undecoded.Spec)
-		s.Partial = true
+		s.PartlyDecoded = true
 		s.Policy.Suspend = false // A suspension would be shown in place of the problem.
 	}
 	s.Inputs.Placement.Pod = shared.Isolation == holdfastv1.PodIsolation

@@ -1,5 +1,6 @@
-// Package leftstack is the stored form of the note on a stack that an object has left with its resources in place. A note says whose
-// the stack was, so that no other namespace takes it unasked. It also keeps a copy of a state that would go with the namespace.
+// Package leftstack is the stored form of the note on a stack that an object has left with its resources in place. A
+// note says whose the stack was, so that no other namespace takes it unasked. It also keeps a copy of a state that
+// would go with the namespace.
 package leftstack
 
 import (
@@ -40,7 +41,7 @@ type Note struct {
 
 // Name is that of the Secret with a stack's note.
 func Name(stack contract.Identity) string {
-	return fmt.Sprintf("left-%.16x", sha256.Sum256([]byte(stack.Normal().Key())))
+	return fmt.Sprintf("left-%.16x", sha256.Sum256([]byte(stack.Normalized().Key())))
 }
 
 // Of reads the note in a Secret's metadata. It is nil for any other Secret, and for a note that cannot be understood.

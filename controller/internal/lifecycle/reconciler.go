@@ -1,5 +1,6 @@
 // Package lifecycle is the reconciler of Stacks, Terraforms and every other kind that has a lifecycle. It observes an
-// object's desired state and delivers that to the object's StackLifecycle workflow, which decides what the stack does next.
+// object's desired state and delivers that to the object's StackLifecycle workflow, which decides what the stack does
+// next.
 package lifecycle
 
 import (
@@ -139,7 +140,8 @@ func (r *Reconciler) forget(ctx context.Context, name contract.ObjectRef) (again
 	return 0
 }
 
-// warnOfIgnoredFields warns only of a generation that the workflow has not reported on, so that a restart repeats no warning.
+// warnOfIgnoredFields warns only of a generation that the workflow has not reported on, so that a restart repeats no
+// warning.
 func (r *Reconciler) warnOfIgnoredFields(o *object.Object) {
 	if o.Deleting() || o.Record.Sequence > 0 && o.Record.Generation == o.Generation() {
 		return

@@ -38,7 +38,8 @@ type (
 	eventFuncs = handler.TypedFuncs[client.Object, contract.ObjectRef]
 )
 
-// Watches turns all that happens in the cluster into objects to reconcile, and into work for the collector and the sweep.
+// Watches turns all that happens in the cluster into objects to reconcile, and into work for the collector and the
+// sweep.
 type Watches struct {
 	// Namespace is the operator's own.
 	Namespace string

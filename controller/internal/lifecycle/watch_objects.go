@@ -46,7 +46,8 @@ func (w *Watches) objectHandler(k kind.Kind) eventFuncs {
 
 // addRelated adds the other objects whose desired state may depend on this one.
 func (w *Watches) addRelated(ctx context.Context, work workQueue, o *object.Object) {
-	related := slices.Concat(o.DeployedPrerequisites(), w.Objects.Find(ctx, object.Needing(o.Ref)), w.Objects.Find(ctx, object.DeletingLike(o)))
+	related := slices.Concat(o.DeployedPrerequisites(),
+		w.Objects.Find(ctx, object.Needing(o.Ref)), w.Objects.Find(ctx, object.DeletingLike(o)))
 	for _, identity := range o.Identities() {
 		related = append(related, w.Objects.Find(ctx, object.OnStack(identity))...)
 	}
@@ -57,7 +58,8 @@ func (w *Watches) addRelated(ctx context.Context, work workQueue, o *object.Obje
 	}
 }
 
-// recordWentBack reports whether the record in the status was replaced by an older one, by another object's, or by none.
+// recordWentBack reports whether the record in the status was replaced by an older one, by another object's, or by
+// none.
 func recordWentBack(before, after *object.Object) bool {
 	return before.Ref == after.Ref && before.Stored != after.Stored &&
 		(after.Stored.UID != after.Ref.UID || after.Stored.Sequence < before.Record.Sequence)

@@ -29,7 +29,8 @@ func (w *Watches) leftStackChanged(ctx context.Context, secret client.Object) []
 	return nil
 }
 
-// ownSecretHandler notices the loss and the return of a snapshot, the loss of the digest key, and the last writes to a closed ledger.
+// ownSecretHandler notices the loss and the return of a snapshot, the loss of the digest key, and the last writes to a
+// closed ledger.
 func (w *Watches) ownSecretHandler() eventFuncs {
 	ownerOf := func(secret client.Object) (contract.ObjectRef, bool) {
 		owner, owned := snapshot.OwnerOf(secret)
@@ -42,7 +43,8 @@ func (w *Watches) ownSecretHandler() eventFuncs {
 			}
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[client.Object], _ workQueue) {
-			// An owner with no desired state is most likely gone, and then this write is the end of the run that it left in flight.
+			// An owner with no desired state is most likely gone, and then this write is the end of the run that it left in
+			// flight.
 			if owner, owned := ownerOf(e.ObjectNew); owned && e.ObjectNew.GetName() == ledger.Name(owner) && w.Observed.Of(owner).Digest == "" {
 				w.Collect.Soon(owner)
 			}

@@ -6,7 +6,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Runs measures the runs that have ended. Its summaries have no quantiles, which for each object would be too many series.
+// Runs measures the runs that have ended. Its summaries have no quantiles, which for each object would be too many
+// series.
 type Runs struct {
 	duration, queueWait *prometheus.SummaryVec
 }

@@ -16,7 +16,8 @@ import (
 const (
 	// relationIndex files each object under a Key for everything that it reads, needs or shares.
 	relationIndex = "holdfast.relations"
-	// runningIndex is apart from relationIndex, because a change of an object's keys there reconciles the objects related to it.
+	// runningIndex is apart from relationIndex, because a change of an object's keys there reconciles the objects related
+	// to it.
 	runningIndex = "holdfast.running"
 )
 
@@ -46,7 +47,7 @@ func DeployedAfter(ref contract.ObjectRef) Key { return Key("depends " + ref.Str
 func PinnedBy(ref contract.ObjectRef) Key { return Key("pinned " + ref.String()) }
 
 // OnStack selects the objects that own or want a stack.
-func OnStack(identity contract.Identity) Key { return Key("stack " + identity.Normal().Key()) }
+func OnStack(identity contract.Identity) Key { return Key("stack " + identity.Normalized().Key()) }
 
 // UndeterminedLike selects the Undetermined objects that could be o under a new name.
 func UndeterminedLike(o *Object) Key { return Key("undetermined " + o.renameKey()) }

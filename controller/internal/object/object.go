@@ -25,7 +25,8 @@ type Object struct {
 	Ref    contract.ObjectRef
 	Spec   kind.Spec
 	Record contract.Record
-	// Stored is the version of the record in the status. After a restore from a backup it has the UID of an earlier object.
+	// Stored is the version of the record in the status. After a restore from a backup it has the UID of an earlier
+	// object.
 	Stored     contract.RecordVersion
 	Promotions rollout.Promotions
 	// Unreadable says that the record or the promotions are damaged, or of a later release, and must not be acted on.
@@ -95,7 +96,8 @@ func (o *Object) DeployedPrerequisites() []contract.ObjectRef {
 	return o.Record.Deployed.Prerequisites
 }
 
-// Identities lists the stacks that the object owns or wants. There are two after an edit of the identity that has not run yet.
+// Identities lists the stacks that the object owns or wants. There are two after an edit of the identity that has not
+// run yet.
 func (o *Object) Identities() []contract.Identity {
 	var all []contract.Identity
 	if d := o.Record.Deployed; d != nil && d.Identity.Resolved() {
@@ -107,7 +109,8 @@ func (o *Object) Identities() []contract.Identity {
 	return all
 }
 
-// Undetermined reports whether the object has yet to find out which stack it names, or what that stack's state contains.
+// Undetermined reports whether the object has yet to find out which stack it names, or what that stack's state
+// contains.
 func (o *Object) Undetermined() bool {
 	return (len(o.Identities()) == 0 || o.Record.AwaitsFirstRead()) && !o.Deleting() && !o.Spec.Policy.Preview
 }

@@ -75,7 +75,8 @@ func restored(old contract.Record) contract.Record {
 	return r
 }
 
-// InterruptedCreates converts a record's interrupted creates to the form in which an object or an orphan record shows them.
+// InterruptedCreates converts a record's interrupted creates to the form in which an object or an orphan record shows
+// them.
 func InterruptedCreates(creates []contract.InterruptedCreate) (shown []holdfastv1.InterruptedCreate) {
 	for _, create := range creates {
 		shown = append(shown, holdfastv1.InterruptedCreate{

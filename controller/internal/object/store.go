@@ -60,7 +60,8 @@ func (s *Store) Kind(name string) (k kind.Kind, served bool) {
 	return s.kinds[i], true
 }
 
-// Get reads an object from the cache or the cluster, or returns ErrGone. A ref with no UID matches any object of that name.
+// Get reads an object from the cache or the cluster, or returns ErrGone. A ref with no UID matches any object of that
+// name.
 func (s *Store) Get(ctx context.Context, from client.Reader, ref contract.ObjectRef) (*Object, error) {
 	k, served := s.Kind(ref.Kind)
 	if !served {

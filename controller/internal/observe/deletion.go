@@ -55,7 +55,8 @@ func (b *Observer) destroyChange(ctx context.Context, o *object.Object, desired 
 	return err
 }
 
-// destroyFromSpec is for a stack that another operator deployed, or whose snapshots are lost. It can do without the source.
+// destroyFromSpec is for a stack that another operator deployed, or whose snapshots are lost. It can do without the
+// source.
 func (b *Observer) destroyFromSpec(ctx context.Context, o *object.Object, desired *contract.Desired) (err error) {
 	desired.Deletion.FromSpec = true
 	resolution := b.Resolver.Begin(ctx, o)
@@ -69,8 +70,8 @@ func (b *Observer) destroyFromSpec(ctx context.Context, o *object.Object, desire
 	return err
 }
 
-// destroyAtNamedRevision has the destroy run the deployed inputs with the source as it is now, if a person has named that
-// revision, and not all of the deployed revision is retained. Otherwise the destroy goes on as it would have.
+// destroyAtNamedRevision has the destroy run the deployed inputs with the source as it is now, if a person has named
+// that revision, and not all of the deployed revision is retained. Otherwise the destroy goes on as it would have.
 func (b *Observer) destroyAtNamedRevision(ctx context.Context, o *object.Object, desired *contract.Desired) error {
 	ignore := func(why string) error {
 		b.Events.Emit(o, events.Warning(contract.ReasonRequestIgnored, "Ignored destroy-revision: %s", contract.Clip(why, 1024)))

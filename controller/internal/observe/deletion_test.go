@@ -75,7 +75,7 @@ func TestADeletionIsNeverDescribedWithoutItsDependents(t *testing.T) {
 		ref := f.Create("base")
 		f.SetRecord(ref, contract.Record{Deployed: controllertest.Deployment("base")})
 		deleted := f.Delete(ref, nil)
-		f.Refusals.Lasting(ref, errEtcd)
+		require.Nil(t, f.Refusals.Lasting(ref, errEtcd))
 		time.Sleep(time.Hour) // Elsewhere, an error that has lasted this long becomes the desired state's problem.
 		f.Prerequisites.Cluster = interceptor.NewClient(nil, interceptor.Funcs{
 			List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error { return errEtcd },

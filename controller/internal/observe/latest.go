@@ -27,7 +27,7 @@ func (l *Latest) Set(desired contract.Desired) {
 	if l.byName == nil {
 		l.byName = map[contract.ObjectRef]Summary{}
 	}
-	l.byName[desired.Object.WithoutUID()] = Summary{uid: desired.Object.UID, Digest: desired.Digest, Lost: desired.Lost}
+	l.byName[desired.Object.WithoutUID()] = Summary{uid: desired.Object.UID, Digest: desired.Digest, Lost: desired.LostSnapshots}
 }
 
 // Forget is for an object that is gone, or could not be observed.

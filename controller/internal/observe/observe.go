@@ -1,4 +1,5 @@
-// Package observe gathers an object's whole desired state: all that its workflow needs to know to decide what the stack does next.
+// Package observe gathers an object's whole desired state: all that its workflow needs to know to decide what the stack
+// does next.
 package observe
 
 import (
@@ -79,7 +80,7 @@ func (b *Observer) Observe(ctx context.Context, o *object.Object) (contract.Desi
 		return desired, err
 	}
 	// The lost snapshots are listed last, as resolving stores some of them again.
-	desired.Lost, err = b.Retention.Lost(ctx, o.Record.Snapshots()...)
+	desired.LostSnapshots, err = b.Retention.Lost(ctx, o.Record.Snapshots()...)
 	desired.Digest = digestOf(desired)
 	return desired, err
 }
@@ -106,7 +107,8 @@ func (b *Observer) deployChange(ctx context.Context, o *object.Object, desired *
 		if desired.Prerequisites, err = b.Prerequisites.Check(ctx, o, resolved); err != nil {
 			return err
 		}
-		// A prerequisite writes its outputs just before it turns ready, which may have been after the first Resolve read them.
+		// A prerequisite writes its outputs just before it turns ready, which may have been after the first Resolve read
+		// them.
 		if again, _, err := b.Resolver.Resolve(ctx, o); again.Revision == resolved.Revision {
 			change, resolveErr = again, err
 		}

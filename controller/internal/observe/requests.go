@@ -24,8 +24,9 @@ func requestsOf(o *object.Object) contract.Requests {
 	if requests.Unlock != "" && requests.Unlock != o.Record.Handled.Unlock {
 		requests.Locks = locksToOverride(o)
 	}
-	// A resolve is the one request that runs in spite of a problem, and nothing may run from a spec that is only partly decoded.
-	if !o.Spec.Partial {
+	// A resolve is the one request that runs in spite of a problem, and nothing may run from a spec that is only partly
+	// decoded.
+	if !o.Spec.PartlyDecoded {
 		requests.Resolve = token(holdfastv1.ResolveAnnotation)
 		if requests.Resolve != o.Record.Handled.Resolve {
 			requests.Resolutions = resolutionsIn(o.Annotation(holdfastv1.ResolveAnnotation))
@@ -52,7 +53,8 @@ func resolutionsIn(annotation string) (resolutions []contract.Resolution) {
 	return resolutions
 }
 
-// locksToOverride lists the locks that the unlock annotation names, or else those that its author could see in the status.
+// locksToOverride lists the locks that the unlock annotation names, or else those that its author could see in the
+// status.
 func locksToOverride(o *object.Object) []string {
 	var unlock holdfastv1.UnlockRequest
 	if json.Unmarshal([]byte(o.Annotation(holdfastv1.UnlockAnnotation)), &unlock) == nil && unlock.Locks != nil {

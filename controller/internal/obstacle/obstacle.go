@@ -34,7 +34,7 @@ type Finder struct {
 
 // Find returns what rules out the object's destroy, or nil.
 func (f *Finder) Find(ctx context.Context, o *object.Object) (*contract.Problem, error) {
-	if o.Spec.Partial {
+	if o.Spec.PartlyDecoded {
 		return o.Spec.Problem, nil
 	}
 	// Deleting a CRD deletes every object of its kind, and nobody who does that means to destroy a fleet.
@@ -49,7 +49,8 @@ func (f *Finder) Find(ctx context.Context, o *object.Object) (*contract.Problem,
 	return f.terminatingNamespace(ctx, o)
 }
 
-// terminatingNamespace rules out a destroy that needs a pod or a token from a namespace that is being deleted, and so gives neither.
+// terminatingNamespace rules out a destroy that needs a pod or a token from a namespace that is being deleted, and so
+// gives neither.
 func (f *Finder) terminatingNamespace(ctx context.Context, o *object.Object) (*contract.Problem, error) {
 	where, err := f.placementIfTerminating(ctx, o)
 	if where == nil {

@@ -36,7 +36,7 @@ func (w *Writer) amend(ctx context.Context, r Record) error {
 		return err
 	}
 	identity := r.Deployment.Identity
-	state, known := entries.Survey(identity)
+	state, known := entries.LastState(identity)
 	if !known {
 		return nil
 	}

@@ -41,7 +41,8 @@ type Writer struct {
 
 // Create writes the orphan record of what the object leaves, and says so in an event. One that exists stays as it is.
 func (w *Writer) Create(ctx context.Context, o *object.Object, left contract.Orphan) error {
-	// Changing the pool starts no run, so the spec's pool is newer than the deployment's, unless the edit has left this stack behind.
+	// Changing the pool starts no run, so the spec's pool is newer than the deployment's, unless the edit has left this
+	// stack behind.
 	if pool := w.Placement.Pool(o); pool != placement.NoPool && left.Reason != contract.ReasonIdentityChanged {
 		left.Deployment.Pool = pool
 	}
@@ -106,7 +107,8 @@ func (w *Writer) ExplainLegacy(ctx context.Context) error {
 }
 
 // Reclaim deletes the orphan record which says that the object has left the stack that its status says it owns: because
-// the object has come back to the stack, or because the move was never committed. ReclaimAll repeats a delete that is refused.
+// the object has come back to the stack, or because the move was never committed. ReclaimAll repeats a delete that is
+// refused.
 func (w *Writer) Reclaim(ctx context.Context, o *object.Object) error {
 	deployed := o.Record.Deployed
 	if o.Unreadable || deployed == nil {

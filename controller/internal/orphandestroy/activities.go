@@ -91,8 +91,11 @@ func (a *Activities) admit(ctx context.Context, request contract.OrphanRequest) 
 	return a.admitUnowned(ctx, record, request)
 }
 
-// admitUnowned takes two calls. The first asks the workflow to read states, and the second compares those and grants the destroy.
-func (a *Activities) admitUnowned(ctx context.Context, record orphan.Record, request contract.OrphanRequest) (contract.OrphanAdmission, error) {
+// admitUnowned takes two calls. The first asks the workflow to read states, and the second compares those and grants
+// the destroy.
+func (a *Activities) admitUnowned(
+	ctx context.Context, record orphan.Record, request contract.OrphanRequest,
+) (contract.OrphanAdmission, error) {
 	deployed := record.Deployment
 	usePresentValues := record.Annotations[holdfastv1.DestroyInputsAnnotation] == holdfastv1.CurrentInputs
 	inputs, err := a.Resolver.RenewDeployed(ctx, record.Owner, deployed.Deployment, usePresentValues)
@@ -123,7 +126,7 @@ func (a *Activities) admitUnowned(ctx context.Context, record orphan.Record, req
 	}
 
 	run := contract.RunRequest{
-		Object: record.Owner, Target: deployed.Fetched, CurrentInputs: inputs, ForRecord: true,
+		Object: record.Owner, Target: deployed.Fetched, CurrentInputs: inputs, ForOrphanRecord: true,
 		Renewed: !usePresentValues && inputs != deployed.Change.Inputs,
 	}
 	if len(request.StateReads) == 0 {
@@ -153,9 +156,10 @@ func (a *Activities) admitUnowned(ctx context.Context, record orphan.Record, req
 	return admission, a.Tickets.Grant(ctx, record.Owner, ledger.Permit{Ticket: run.Ticket, StateCopy: stateCopy, Earlier: predecessors})
 }
 
-// earlierDestroy reads the ledger for attempts that the orphan record knows nothing of. unconcluded names the last destroy, if
-// that has succeeded or yet may, though its workflow was lost: a run of that name finds the result in the ledger, where
-// a new run would find the state missing. mayHaveEmptied says that some attempt may have removed resources.
+// earlierDestroy reads the ledger for attempts that the orphan record knows nothing of. unconcluded names the last
+// destroy, if that has succeeded or yet may, though its workflow was lost: a run of that name finds the result in the
+// ledger, where a new run would find the state missing. mayHaveEmptied says that some attempt may have removed
+// resources.
 func (a *Activities) earlierDestroy(ctx context.Context, record orphan.Record) (unconcluded string, mayHaveEmptied bool, err error) {
 	entries, err := a.Ledgers.Get(ctx, record.Owner)
 	if errors.Is(err, ledger.ErrClosed) {

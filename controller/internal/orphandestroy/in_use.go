@@ -15,8 +15,9 @@ import (
 // maxOtherStates bounds the live objects whose states are read for one destroy.
 const maxOtherStates = 20
 
-// statesToRead lists the runs that read states for inUse: first the orphan record's own, then its object's present one, and then
-// those of the namespace's objects whose resources are not known, as for one that has not run since release 0.1.0 deployed it.
+// statesToRead lists the runs that read states for inUse: first the orphan record's own, then its object's present one,
+// and then those of the namespace's objects whose resources are not known, as for one that has not run since release
+// 0.1.0 deployed it.
 func (a *Activities) statesToRead(
 	ctx context.Context, record orphan.Record, own contract.RunRequest, live []*object.Object,
 ) ([]contract.PooledRun, error) {
@@ -48,7 +49,8 @@ func besideOwner(o *object.Object, record orphan.Record) bool {
 	return o.Ref.Namespace == record.Owner.Namespace && o.Ref.Kind == record.Owner.Kind
 }
 
-// inUse says why the destroy could touch what a live object manages, or nothing if it cannot. reads answers statesToRead.
+// inUse says why the destroy could touch what a live object manages, or nothing if it cannot. reads answers
+// statesToRead.
 func (a *Activities) inUse(ctx context.Context, record orphan.Record, reads []contract.StateRead, live []*object.Object) (string, error) {
 	own, others := reads[0], reads[1:]
 	if own.Failure != "" || own.Managed == "" {

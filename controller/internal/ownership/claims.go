@@ -36,9 +36,10 @@ func NewClaims() *Claims {
 	return &Claims{locks: keymutex.NewHashed(lockStripes), latest: map[contract.Identity]recentClaim{}}
 }
 
-// Lock keeps every object from claiming the stack until unlock is called. Stacks share locks, so a caller must never take two.
+// Lock keeps every object from claiming the stack until unlock is called. Stacks share locks, so a caller must never
+// take two.
 func (c *Claims) Lock(identity contract.Identity) (unlock func()) {
-	key := identity.Normal().Key()
+	key := identity.Normalized().Key()
 	c.locks.LockKey(key)
 	return func() { _ = c.locks.UnlockKey(key) } // It never fails.
 }
@@ -46,14 +47,14 @@ func (c *Claims) Lock(identity contract.Identity) (unlock func()) {
 func (c *Claims) remember(identity contract.Identity, by contract.ObjectRef) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.latest[identity.Normal()] = recentClaim{by, time.Now()}
+	c.latest[identity.Normalized()] = recentClaim{by, time.Now()}
 }
 
 // recent names the object that last claimed the stack, if that is remembered.
 func (c *Claims) recent(identity contract.Identity) []contract.ObjectRef {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if last, found := c.latest[identity.Normal()]; found {
+	if last, found := c.latest[identity.Normalized()]; found {
 		return []contract.ObjectRef{last.by}
 	}
 	return nil

@@ -85,8 +85,11 @@ func (r *Registry) OrphanDestroyed(ctx context.Context, record orphan.Record) er
 	})
 }
 
-// withNote calls act with a stack's note, if there is one, and the state that it keeps, while no object can take the stack.
-func (r *Registry) withNote(ctx context.Context, identity contract.Identity, act func(context.Context, leftstack.Note, []byte) error) error {
+// withNote calls act with a stack's note, if there is one, and the state that it keeps, while no object can take the
+// stack.
+func (r *Registry) withNote(
+	ctx context.Context, identity contract.Identity, act func(context.Context, leftstack.Note, []byte) error,
+) error {
 	defer r.Claims.Lock(identity)()
 	secret, err := r.States.Copies().Get(ctx, leftstack.Name(identity))
 	if secret == nil || leftstack.Of(secret) == nil {
@@ -95,9 +98,12 @@ func (r *Registry) withNote(ctx context.Context, identity contract.Identity, act
 	return act(ctx, *leftstack.Of(secret), secret.State)
 }
 
-// formerOwner returns the object of another namespace that has left the stack in place, unless a person has said that o may take
-// the stack over. Nobody may while an orphan record has the stack's only state, as o would create everything a second time.
-func (r *Registry) formerOwner(ctx context.Context, from client.Reader, o *object.Object, identity contract.Identity) (*contract.Peer, error) {
+// formerOwner returns the object of another namespace that has left the stack in place, unless a person has said that o
+// may take the stack over. Nobody may while an orphan record has the stack's only state, as o would create everything a
+// second time.
+func (r *Registry) formerOwner(
+	ctx context.Context, from client.Reader, o *object.Object, identity contract.Identity,
+) (*contract.Peer, error) {
 	former, err := r.leftBy(ctx, from, o, identity)
 	if former == nil {
 		return nil, err
@@ -109,10 +115,14 @@ func (r *Registry) formerOwner(ctx context.Context, from client.Reader, o *objec
 	return &contract.Peer{Object: *former, Identity: identity, Claim: contract.ClaimLeft, KeptState: kept}, nil
 }
 
-// leftBy names the object that has left the stack, if that was of another namespace than o's, or of an earlier one with that name.
-func (r *Registry) leftBy(ctx context.Context, from client.Reader, o *object.Object, identity contract.Identity) (*contract.ObjectRef, error) {
+// leftBy names the object that has left the stack, if that was of another namespace than o's, or of an earlier one with
+// that name.
+func (r *Registry) leftBy(
+	ctx context.Context, from client.Reader, o *object.Object, identity contract.Identity,
+) (*contract.ObjectRef, error) {
 	secret := kube.Metadata("Secret")
-	if err := from.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: leftstack.Name(identity)}, secret); client.IgnoreNotFound(err) != nil {
+	key := client.ObjectKey{Namespace: r.Namespace, Name: leftstack.Name(identity)}
+	if err := from.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	note := leftstack.Of(secret)

@@ -76,7 +76,8 @@ func (r *Registry) FollowLeftStates(ctx context.Context) error {
 	return errors.Join(err, listErr)
 }
 
-// followLeftState renews a note's copy of its state, or writes an orphan record for it once the original has gone with its namespace.
+// followLeftState renews a note's copy of its state, or writes an orphan record for it once the original has gone with
+// its namespace.
 func (r *Registry) followLeftState(ctx context.Context, note leftstack.Note, state []byte) error {
 	if note.Follows == "" {
 		return nil
@@ -95,7 +96,7 @@ func (r *Registry) followLeftState(ctx context.Context, note leftstack.Note, sta
 		return readErr
 	case original == nil || statecopy.Empty(original.State):
 		return r.deleteNote(ctx, note.Identity) // Someone has removed the state, or destroyed the stack, by hand.
-	case statecopy.Whole(original.State):
+	case statecopy.Intact(original.State):
 		state = original.State
 	}
 	note.CopiedAt = original.Secret.ResourceVersion

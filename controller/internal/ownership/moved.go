@@ -15,8 +15,9 @@ import (
 // maxSuccessors bounds the objects that a deleted one is compared with.
 const maxSuccessors = 20
 
-// ManagedByAnother rules out the destroy of an object whose resources a newer object beside it manages, as after a rename with
-// a copy of the state. That must be true of most of the resources, since unrelated stacks may share an id that is only a name.
+// ManagedByAnother rules out the destroy of an object whose resources a newer object beside it manages, as after a
+// rename with a copy of the state. That must be true of most of the resources, since unrelated stacks may share an id
+// that is only a name.
 func (r *Registry) ManagedByAnother(ctx context.Context, deleted *object.Object) (*contract.Problem, error) {
 	others, err := r.Objects.List(ctx, client.InNamespace(deleted.Ref.Namespace))
 	others = slices.DeleteFunc(others, func(other *object.Object) bool {
@@ -44,13 +45,15 @@ func (r *Registry) ManagedByAnother(ctx context.Context, deleted *object.Object)
 	return nil, nil
 }
 
-// possibleSuccessor reports whether the deleted object could have become the other one, of its namespace, with another state.
+// possibleSuccessor reports whether the deleted object could have become the other one, of its namespace, with another
+// state.
 func possibleSuccessor(deleted, other *object.Object) bool {
 	return other.Ref.Kind == deleted.Ref.Kind && !other.Deleting() &&
 		!other.Record.Identity().Same(deleted.Record.Identity()) && !other.CreatedAt().Before(deleted.CreatedAt())
 }
 
-// Managed reads the named snapshot of the resources that a state was last seen to contain. It is empty if there is none, or it is lost.
+// Managed reads the named snapshot of the resources that a state was last seen to contain. It is empty if there is
+// none, or it is lost.
 func (r *Registry) Managed(ctx context.Context, owner contract.ObjectRef, name string) (managed snapshot.Managed, err error) {
 	if name == "" {
 		return managed, nil

@@ -9,8 +9,9 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Peers lists, in a fixed order, the other objects on the object's stack. For an object that is being deleted,
-// it includes those that may turn out to be on its stack, as after a rename. The workflow decides by this list; Claim enforces.
+// Peers lists, in a fixed order, the other objects on the object's stack. For an object that is being deleted, it
+// includes those that may turn out to be on its stack, as after a rename. The workflow decides by this list; Claim
+// enforces.
 func (r *Registry) Peers(ctx context.Context, o *object.Object) ([]contract.Peer, error) {
 	// The undetermined objects are listed first, so that one which finds out its stack meanwhile is in the next list.
 	peers, err := r.possibleRenames(ctx, o)

@@ -1,8 +1,9 @@
-// Package ownership decides which object has which stack. Of two objects with one identity only one may run; a
-// deleted owner hands its stack over to a renamed one; and a stack that was left in place is not for another namespace to take.
+// Package ownership decides which object has which stack. Of two objects with one identity only one may run; a deleted
+// owner hands its stack over to a renamed one; and a stack that was left in place is not for another namespace to take.
 //
-// The owner is the object whose status says so. A hand-over is three writes, and is safe to stop after each: the owner's status says
-// that it hands over, the successor's says that it owns the stack, with the owner's interrupted creates, and the owner is finalized.
+// The owner is the object whose status says so. A hand-over is three writes, and is safe to stop after each: the
+// owner's status says that it hands over, the successor's says that it owns the stack, with the owner's interrupted
+// creates, and the owner is finalized.
 package ownership
 
 import (
@@ -83,8 +84,9 @@ func (r *Registry) otherOwner(
 	return nil, nil
 }
 
-// Claim calls commit, which must write the claim to the object's status, while no other object can take the stack.
-// If the stack is not free, commit is not called, and the reply says who has it. adopting is true of a claim that starts no attempt.
+// Claim calls commit, which must write the claim to the object's status, while no other object can take the stack. If
+// the stack is not free, commit is not called, and the reply says who has it. adopting is true of a claim that starts
+// no attempt.
 func (r *Registry) Claim(
 	ctx context.Context, o *object.Object, identity contract.Identity, adopting bool, commit func() (contract.Reply, error),
 ) (contract.Reply, error) {

@@ -46,7 +46,8 @@ func renameWait(deleted, other *object.Object) time.Duration {
 		return lookAlikeWait
 	case len(other.Identities()) > 0:
 		return 0
-	case other.Spec.Likeness == deleted.Spec.Likeness && (other.CreatedAt().After(deleted.CreatedAt()) || other.Record.AwaitsFirstFetch()):
+	case other.Spec.RenameFingerprint == deleted.Spec.RenameFingerprint &&
+		(other.CreatedAt().After(deleted.CreatedAt()) || other.Record.AwaitsFirstFetch()):
 		return lookAlikeWait
 	case other.Record.AwaitsFirstFetch() && !other.Spec.Policy.Suspend:
 		return firstFetchWait

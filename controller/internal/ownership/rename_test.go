@@ -20,7 +20,7 @@ func createdBefore(deletedAt time.Time, likeness string, age time.Duration, reco
 	s := &object.Object{Ref: contract.ObjectRef{Name: likeness, UID: "uid"}, Record: record, Resource: &terraformv1.Terraform{ObjectMeta: metav1.ObjectMeta{
 		CreationTimestamp: metav1.NewTime(deletedAt.Add(-age)), DeletionTimestamp: new(metav1.NewTime(deletedAt)),
 	}}}
-	s.Spec.Likeness = likeness
+	s.Spec.RenameFingerprint = likeness
 	return s
 }
 
@@ -34,7 +34,7 @@ func TestHowLongADeletionWaitsForAnObjectThatMayBeItsNewSelf(t *testing.T) {
 		createdBefore(now, "other", 0, crashing):                  0,
 		createdBefore(now, "other", time.Hour, contract.Record{}): 0,
 	} {
-		assert.Equal(t, want, renameWait(createdBefore(now, "same", 24*time.Hour, contract.Record{}), other), "%s, %+v", other.Spec.Likeness, other.Record.Setback)
+		assert.Equal(t, want, renameWait(createdBefore(now, "same", 24*time.Hour, contract.Record{}), other), "%s, %+v", other.Spec.RenameFingerprint, other.Record.Setback)
 	}
 }
 

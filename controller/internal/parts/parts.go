@@ -170,7 +170,8 @@ func (p *Parts) wireStores() {
 func (p *Parts) wireCollection() {
 	o := p.Options
 	p.Budget = &gc.Budget{
-		Snapshots: p.Snapshots, Limit: o.SnapshotBudgetBytes, Tally: snapshot.NewTally(), Interval: o.SweepInterval, Sweep: p.SweepNow, Log: p.Log,
+		Snapshots: p.Snapshots, Limit: o.SnapshotBudgetBytes, Tally: snapshot.NewTally(),
+		Interval: o.SweepInterval, Sweep: p.SweepNow, Log: p.Log,
 	}
 	p.Collector = &gc.Collector{
 		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Ledgers: p.Ledgers, Retention: p.Retention, Budget: p.Budget,

@@ -30,8 +30,9 @@ func (r Rules) mayUse(namespace, pool string) bool {
 	return slices.Contains(allowed, namespace) || slices.Contains(allowed, "*") || !listed && pool == contract.DefaultPool
 }
 
-// Pool returns the pool that the object's runs go to. A spec that names a forbidden pool stalls, but can still be deleted.
-// The destroy then goes to the pool that deployed it: not to the forbidden one, and not to one with other cloud credentials.
+// Pool returns the pool that the object's runs go to. A spec that names a forbidden pool stalls, but can still be
+// deleted. The destroy then goes to the pool that deployed it: not to the forbidden one, and not to one with other
+// cloud credentials.
 func (r Rules) Pool(o *object.Object) string {
 	deployed := ptr.Deref(o.Record.Deployed, contract.Deployment{})
 	for _, pool := range []string{o.Spec.Policy.Pool, deployed.Pool} {
@@ -66,9 +67,9 @@ func (r Rules) Check(o *object.Object) error {
 
 // CheckReferences returns a *contract.Problem if the spec refers to another namespace, and that is not allowed.
 func (r Rules) CheckReferences(o *object.Object) error {
-	if o.Spec.Foreign == "" || r.AllowCrossNamespaceRefs {
+	if o.Spec.CrossNamespaceRef == "" || r.AllowCrossNamespaceRefs {
 		return nil
 	}
 	return contract.Problemf(contract.ReasonAccessDenied,
-		"%s. Keep references within %q, or have the administrator set --allow-cross-namespace-refs.", o.Spec.Foreign, o.Ref.Namespace)
+		"%s. Keep references within %q, or have the administrator set --allow-cross-namespace-refs.", o.Spec.CrossNamespaceRef, o.Ref.Namespace)
 }

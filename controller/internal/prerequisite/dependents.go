@@ -10,8 +10,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Dependents lists, in a fixed order, what had the object as a prerequisite when it last deployed, and still has resources.
-// A dependent that the object itself depends on is left out, or neither could be destroyed.
+// Dependents lists, in a fixed order, what had the object as a prerequisite when it last deployed, and still has
+// resources. A dependent that the object itself depends on is left out, or neither could be destroyed.
 func (c *Checker) Dependents(ctx context.Context, o *object.Object) ([]contract.Dependent, error) {
 	live, err := c.Objects.List(ctx, object.DeployedAfter(o.Ref))
 	if err != nil {

@@ -30,7 +30,8 @@ type Checker struct {
 	Resolver *resolve.Resolver
 }
 
-// Check says, of each of the object's prerequisites, whether it counts as succeeded. own is the object's resolved source.
+// Check says, of each of the object's prerequisites, whether it counts as succeeded. own is the object's resolved
+// source.
 func (c *Checker) Check(ctx context.Context, o *object.Object, own source.Resolved) ([]contract.Prerequisite, error) {
 	if o.UsesRollouts() {
 		own = source.Resolved{} // The object runs the revision that was promoted, and rollouts keep revisions in order.
@@ -51,7 +52,9 @@ func (c *Checker) Check(ctx context.Context, o *object.Object, own source.Resolv
 	return all, nil
 }
 
-func (c *Checker) check(ctx context.Context, o *object.Object, wanted kind.Prerequisite, own source.Resolved) (contract.Prerequisite, error) {
+func (c *Checker) check(
+	ctx context.Context, o *object.Object, wanted kind.Prerequisite, own source.Resolved,
+) (contract.Prerequisite, error) {
 	p := contract.Prerequisite{Object: wanted.Object, Within: wanted.Within}
 	if _, served := c.Objects.Kind(wanted.Object.Kind); !served {
 		p.Unmet = "is of a kind that is not served"
@@ -127,7 +130,9 @@ func unmetPromotion(other *object.Object, own source.Resolved) string {
 }
 
 // path returns the names along the edges from one object to another, both included, or nil if there is no such path.
-func (c *Checker) path(ctx context.Context, from *object.Object, to contract.ObjectRef, edges func(*object.Object) []contract.ObjectRef) []string {
+func (c *Checker) path(
+	ctx context.Context, from *object.Object, to contract.ObjectRef, edges func(*object.Object) []contract.ObjectRef,
+) []string {
 	seen := map[contract.ObjectRef]bool{}
 	var walk func(*object.Object) []string
 	walk = func(o *object.Object) []string {

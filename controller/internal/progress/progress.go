@@ -1,4 +1,5 @@
-// Package progress copies the heartbeats of runs into their objects' status, so that tenants, who cannot reach Temporal, can watch.
+// Package progress copies the heartbeats of runs into their objects' status, so that tenants, who cannot reach
+// Temporal, can watch.
 package progress
 
 import (

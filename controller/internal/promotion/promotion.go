@@ -81,10 +81,13 @@ func (k *Keeper) Refresh(ctx context.Context, o *object.Object) error {
 	}))
 }
 
-// HoldBack puts the promoted change in the place of desired.Change, which is the spec's, where they differ. resolved and
-// resolveErr come from resolving the spec. A Secret or a source that the spec lacks is no fault of the promoted change,
-// which therefore runs in spite of such a problem. It does not if the spec is invalid, or breaks a rule of placement.
-func (k *Keeper) HoldBack(ctx context.Context, o *object.Object, desired *contract.Desired, resolved source.Resolved, resolveErr error) error {
+// HoldBack puts the promoted change in the place of desired.Change, which is the spec's, where they differ. resolved
+// and resolveErr come from resolving the spec. A Secret or a source that the spec lacks is no fault of the promoted
+// change, which therefore runs in spite of such a problem. It does not if the spec is invalid, or breaks a rule of
+// placement.
+func (k *Keeper) HoldBack(
+	ctx context.Context, o *object.Object, desired *contract.Desired, resolved source.Resolved, resolveErr error,
+) error {
 	wanted := desired.Change
 	desired.Promotion = contract.Promotion{Token: o.Promotions.Token, Inputs: wanted.Inputs, Source: wanted.Source}
 	problem, isProblem := errors.AsType[*contract.Problem](resolveErr)
@@ -109,9 +112,11 @@ func (k *Keeper) HoldBack(ctx context.Context, o *object.Object, desired *contra
 	return nil
 }
 
-// Promoted returns the change that the stack may run, with today's credentials and reconcile requests, or nil if there is none.
-// wanted is the change that it is compared with, and resolved is that one's source.
-func (k *Keeper) Promoted(ctx context.Context, o *object.Object, wanted contract.Change, resolved source.Resolved) (*contract.Change, error) {
+// Promoted returns the change that the stack may run, with today's credentials and reconcile requests, or nil if there
+// is none. wanted is the change that it is compared with, and resolved is that one's source.
+func (k *Keeper) Promoted(
+	ctx context.Context, o *object.Object, wanted contract.Change, resolved source.Resolved,
+) (*contract.Change, error) {
 	if o.Promotions.Current == nil {
 		return nil, nil
 	}

@@ -22,8 +22,9 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// RestoreOutputs writes the outputs' Secret again if it was changed or deleted, or the spec now names another. It returns
-// what is in the way, if anything, and the version of the outputs that it tried to write, if the spec wants a Secret.
+// RestoreOutputs writes the outputs' Secret again if it was changed or deleted, or the spec now names another. It
+// returns what is in the way, if anything, and the version of the outputs that it tried to write, if the spec wants a
+// Secret.
 func (p *Publisher) RestoreOutputs(ctx context.Context, o *object.Object) (version string, problem *contract.Problem, err error) {
 	if o.Spec.Outputs == nil && o.Status().OutputsSecret == "" {
 		return "", nil, nil

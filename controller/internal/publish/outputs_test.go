@@ -38,7 +38,7 @@ func TestOutputsKeepTheirSensitivityAndTheirReadersDigest(t *testing.T) {
 		reader := refs.NewReader(f.Cluster, "team")
 		bindings, err := reader.Resolve(t.Context(), []snapshot.Binding{kind.FromSecret("", "", "outputs", "")})
 		require.NoError(t, err)
-		return bindings, reader.Plain()
+		return bindings, reader.PlainValues()
 	}
 	marked, plain := read()
 	assert.Equal(t, []string{`["a"]`, `["list","string"]`, "vpc-0a1b"}, plain)

@@ -17,8 +17,9 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// pendingPlan keeps the text of a plan that waits for approval in a ConfigMap and a Secret of one name, for as long as it waits.
-// It returns the value of status.plan. outputsSecret names the Secret that has the outputs, which is never deleted here.
+// pendingPlan keeps the text of a plan that waits for approval in a ConfigMap and a Secret of one name, for as long as
+// it waits. It returns the value of status.plan. outputsSecret names the Secret that has the outputs, which is never
+// deleted here.
 func (p *Publisher) pendingPlan(
 	ctx context.Context, o *object.Object, plan *contract.PendingPlan, outputsSecret string,
 ) (*holdfastv1.Plan, error) {
@@ -55,7 +56,8 @@ func writesOutputsTo(o *object.Object, secret string) bool {
 	return o.Spec.Outputs != nil && o.Spec.Outputs.Name == secret
 }
 
-// removePlanSecret spares a Secret of that name that has the outputs, also while a spec that has a problem does not name it.
+// removePlanSecret spares a Secret of that name that has the outputs, also while a spec that has a problem does not
+// name it.
 func (p *Publisher) removePlanSecret(ctx context.Context, o *object.Object, name, outputsSecret string) error {
 	if writesOutputsTo(o, name) || outputsSecret == name {
 		return nil

@@ -22,7 +22,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// writtenForAnnotation names the object that a Secret or ConfigMap was written for. Unlike an owner reference, it survives a restore.
+// writtenForAnnotation names the object that a Secret or ConfigMap was written for. Unlike an owner reference, it
+// survives a restore.
 const writtenForAnnotation = "holdfast.dev/written-for"
 
 var errNotOurs = errors.New("it exists, and belongs to something else")
@@ -92,7 +93,8 @@ func owns(o *object.Object, other metav1.Object) bool {
 
 func writtenFor(o *object.Object) string { return o.Ref.Kind + "/" + o.Ref.Name }
 
-// mayTake reports whether o owns the other object, or that was written for an earlier object of o's name and has no other controller.
+// mayTake reports whether o owns the other object, or that was written for an earlier object of o's name and has no
+// other controller.
 func mayTake(o *object.Object, other metav1.Object) bool {
 	owner := metav1.GetControllerOf(other)
 	noOtherController := owner == nil || owner.Kind+"/"+owner.Name == writtenFor(o)

@@ -27,7 +27,8 @@ func (q *Queue[Request]) Source() ctrlsource.TypedSource[Request] {
 	})
 }
 
-// Add asks for reconciles. Before the reconciler has started it does nothing, as a reconciler starts by reconciling everything.
+// Add asks for reconciles. Before the reconciler has started it does nothing, as a reconciler starts by reconciling
+// everything.
 func (q *Queue[Request]) Add(requests ...Request) {
 	if work := q.work.Load(); work != nil {
 		for _, request := range requests {

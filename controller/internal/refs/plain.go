@@ -50,7 +50,7 @@ func plainKeys(secret *corev1.Secret) map[string]bool {
 	return plain
 }
 
-// Plain lists the values that the reader has taken from Secrets only under keys marked plain.
-func (r *Reader) Plain() []string {
+// PlainValues lists the values that the reader has taken from Secrets only under keys marked plain.
+func (r *Reader) PlainValues() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.isSecret)), func(value string) bool { return r.isSecret[value] })
 }

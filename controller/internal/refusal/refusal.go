@@ -64,7 +64,8 @@ func Marking[In, Out any](act func(context.Context, In) (Out, error)) func(conte
 	}
 }
 
-// InPendingActivity describes an activity, wrapped by Marking, that keeps failing for a refusal. It returns nil for any other.
+// InPendingActivity describes an activity, wrapped by Marking, that keeps failing for a refusal. It returns nil for any
+// other.
 func InPendingActivity(pending *workflowpb.PendingActivityInfo) *contract.Status {
 	failure := pending.GetLastFailure()
 	if pending.GetAttempt() <= minAttempts || failure.GetApplicationFailureInfo().GetType() != string(contract.ReasonWriteRefused) {

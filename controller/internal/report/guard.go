@@ -14,7 +14,9 @@ import (
 // Guard answers a request that carries a record. The status is changed only by compare and swap, as either Temporal or
 // the cluster may have been restored from a backup. So act is called, with the live object, only if the status has the
 // version of the record that the workflow expects, or has this very record from an earlier attempt of the activity.
-func (h *Handler) Guard(ctx context.Context, report contract.Report, act func(*object.Object) (contract.Reply, error)) (contract.Reply, error) {
+func (h *Handler) Guard(
+	ctx context.Context, report contract.Report, act func(*object.Object) (contract.Reply, error),
+) (contract.Reply, error) {
 	var reply contract.Reply
 	err := h.Objects.WithLive(ctx, report.Object, func(o *object.Object) (err error) {
 		reply = contract.Reply{Stored: report.After}
@@ -37,7 +39,7 @@ func (h *Handler) Guard(ctx context.Context, report contract.Report, act func(*o
 		}
 		if refused := refusal.InActivity(ctx, err); refused != nil {
 			reply = contract.Reply{Stored: reply.Stored, Refusal: refused}
-			return nil
+			err = nil
 		}
 		return err
 	})
@@ -52,8 +54,8 @@ func statusIsAhead(o *object.Object, expected contract.RecordVersion) bool {
 	return o.Stored.UID == o.Ref.UID && (expected.UID != o.Ref.UID || o.Stored.Sequence > expected.Sequence)
 }
 
-// Confirm reports whether the live object asks for what the workflow decided on. desired is the digest of the desired state
-// that the workflow went by. If the object asks for something else, the workflow is sent that.
+// Confirm reports whether the live object asks for what the workflow decided on. desired is the digest of the desired
+// state that the workflow went by. If the object asks for something else, the workflow is sent that.
 func (h *Handler) Confirm(o *object.Object, generation int64, desired string, deleting bool) (bool, error) {
 	if o.Generation() == generation && o.Deleting() == deleting {
 		switch h.Observed.Of(o.Ref).Digest {

@@ -44,7 +44,8 @@ type Handler struct {
 	Runs      *metrics.Runs
 }
 
-// Report is the activity. Like every activity of the controller, it changes nothing when it is called again after a success.
+// Report is the activity. Like every activity of the controller, it changes nothing when it is called again after a
+// success.
 func (h *Handler) Report(ctx context.Context, report contract.Report) (contract.Reply, error) {
 	reply, err := h.Guard(ctx, report, func(o *object.Object) (contract.Reply, error) {
 		return contract.Reply{Granted: true}, h.Store(ctx, o, report)

@@ -16,13 +16,15 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// credentialName matches the names of a program's inputs that let it in, as opposed to those that say what or where to deploy.
+// credentialName matches the names of a program's inputs that let it in, as opposed to those that say what or where to
+// deploy.
 var credentialName = regexp.MustCompile(
 	`(?i)token|pass|secret|cred|auth|cert|(api|access|private|client|account|app)[-_.]?key|kubeconfig|username|client[-_.]?id`)
 
 // RenewDeployed stores the deployed inputs with their credentials read again, so that a destroy has rotated ones, and
-// the old ones if their Secret is gone. With all, every reference is read again. The name that it returns is the deployed
-// one if nothing has changed. It returns snapshot.ErrUnusable if the inputs, or the files retained with them, are lost.
+// the old ones if their Secret is gone. With all, every reference is read again. The name that it returns is the
+// deployed one if nothing has changed. It returns snapshot.ErrUnusable if the inputs, or the files retained with them,
+// are lost.
 func (r *Resolver) RenewDeployed(ctx context.Context, owner contract.ObjectRef, deployed contract.Deployment, all bool) (string, error) {
 	if lost, err := r.Retention.CannotDestroy(ctx, deployed); err != nil || lost {
 		return "", cmp.Or(err, snapshot.ErrUnusable)

@@ -145,7 +145,7 @@ func (r *Resolution) Source(ctx context.Context, change *contract.Change) (sourc
 	}
 	change.Source, err = r.name(&snapshot.Source{
 		Location: resolved.Location, Local: o.Spec.Source.Local, TriggerPaths: o.Spec.TriggerPaths,
-		Keep: o.UsesRollouts() && resolved.Location.Artifact != nil, Plain: r.refs.Plain(),
+		Keep: o.UsesRollouts() && resolved.Location.Artifact != nil, Plain: r.refs.PlainValues(),
 	})
 	return resolved, err
 }

@@ -8,7 +8,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// retainedSettings is a Pulumi project's stub and stack settings. Only release 0.1.0 kept so little, and no record has this value.
+// retainedSettings is a Pulumi project's stub and stack settings. Only release 0.1.0 kept so little, and no record has
+// this value.
 const retainedSettings contract.Retention = "settings"
 
 // legacyRetention is how much of a source one of release 0.1.0's snapshots contains.

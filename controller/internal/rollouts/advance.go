@@ -90,7 +90,8 @@ func (a *Activities) askApproval(ctx context.Context, sr *holdfastv1.StackRollou
 		ObjectMeta: metav1.ObjectMeta{Namespace: sr.Namespace, Name: gate.Approval},
 		Spec:       holdfastv1.StageApprovalSpec{Rollout: sr.Name, RolloutUID: sr.UID, Stage: stage, When: gate.When},
 	}
-	if err := controllerutil.SetControllerReference(sr, approval, a.Cluster.Scheme(), controllerutil.WithBlockOwnerDeletion(false)); err != nil {
+	err = controllerutil.SetControllerReference(sr, approval, a.Cluster.Scheme(), controllerutil.WithBlockOwnerDeletion(false))
+	if err != nil {
 		return err
 	}
 	if err := a.Cluster.Create(ctx, approval); apierrors.IsNotFound(err) {

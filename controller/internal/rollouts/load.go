@@ -19,7 +19,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// Activities are those of the StackRollout workflow that the controller serves: Load, then Pin, then Advance until the rollout ends.
+// Activities are those of the StackRollout workflow that the controller serves: Load, then Pin, then Advance until the
+// rollout ends.
 type Activities struct {
 	Cluster    client.Client
 	Objects    *object.Store
@@ -30,7 +31,8 @@ type Activities struct {
 	Status     *StatusWriter
 }
 
-// Load reads a rollout, having first chosen and ordered its targets if it is new. It returns the zero value if there is no such rollout.
+// Load reads a rollout, having first chosen and ordered its targets if it is new. It returns the zero value if there is
+// no such rollout.
 func (a *Activities) Load(ctx context.Context, name contract.ObjectRef) (loaded contract.Rollout, err error) {
 	err = a.Status.withLive(ctx, name, func(sr *holdfastv1.StackRollout) (happened []contract.Event, err error) {
 		if sr.Status.Stages == nil && !rollout.Ended(sr) {
@@ -92,7 +94,8 @@ func (a *Activities) arrange(ctx context.Context, sr *holdfastv1.StackRollout) (
 	return happened, nil
 }
 
-// strategy reads the rollout's strategy. One that is missing or invalid is an Absent problem, so that the rollout waits and does not fail.
+// strategy reads the rollout's strategy. One that is missing or invalid is an Absent problem, so that the rollout waits
+// and does not fail.
 func (a *Activities) strategy(ctx context.Context, sr *holdfastv1.StackRollout) (holdfastv1.RolloutStrategySpec, error) {
 	var strategy holdfastv1.RolloutStrategy
 	var problem *contract.Problem

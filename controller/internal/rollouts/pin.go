@@ -14,7 +14,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// Pin stores, in each target's status, the change that the target would run if it were not held. That is what the rollout will promote.
+// Pin stores, in each target's status, the change that the target would run if it were not held. That is what the
+// rollout will promote.
 func (a *Activities) Pin(ctx context.Context, request contract.PinRequest) ([]contract.Pinned, error) {
 	const atOnce = 5
 	answers := make([]contract.Pinned, len(request.Targets))
@@ -54,7 +55,7 @@ func (a *Activities) pin(ctx context.Context, by contract.ObjectRef, o *object.O
 		}
 		resolved = from
 		o.Promotions.Pins = append(o.Promotions.Pins,
-			rollout.Pin{Rollout: by, Change: change, SourceKey: from.Stream, Ephemeral: from.Location.Artifact != nil})
+			rollout.Pin{Rollout: by, Change: change, Stream: from.Stream, Ephemeral: from.Location.Artifact != nil})
 	}
 
 	pin := o.Promotions.PinOf(by)
@@ -63,13 +64,13 @@ func (a *Activities) pin(ctx context.Context, by contract.ObjectRef, o *object.O
 		has, err = o.Promotions.Current, nil
 	}
 	answer := contract.Pinned{
-		Revision: pin.Change.Revision, SourceKey: pin.SourceKey, Summary: "Gets " + cmp.Or(rollout.Differs(has, pin.Change), "no change") + ".",
+		Revision: pin.Change.Revision, Stream: pin.Stream, Summary: "Gets " + cmp.Or(rollout.Differs(has, pin.Change), "no change") + ".",
 	}
 	if pin.Ephemeral {
 		answer.Pool = a.Placement.Pool(o)
-		answer.Keep = &contract.FetchRequest{Object: o.Ref, Change: pin.Change}
+		answer.RetainSource = &contract.FetchRequest{Object: o.Ref, Change: pin.Change}
 		if identity := o.Record.Identity(); identity.Resolved() {
-			answer.Keep.Known = &identity
+			answer.RetainSource.Known = &identity
 		}
 	}
 	return answer, err

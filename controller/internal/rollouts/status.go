@@ -23,14 +23,17 @@ type StatusWriter struct {
 	Events  events.Emitter
 }
 
-// undecoded says what keeps a rollout from being read whole. The status counts too, as it has the rollout's copy of its strategy.
+// undecoded says what keeps a rollout from being read whole. The status counts too, as it has the rollout's copy of its
+// strategy.
 func undecoded(sr *holdfastv1.StackRollout) string {
 	return cmp.Or(sr.Undecoded.Spec, sr.Undecoded.Status)
 }
 
 // withLive calls act with the rollout as the cluster has it now, and again after a conflict. If act changes the status,
 // that is written, and act's events are emitted. It returns object.ErrGone for a rollout that cannot be acted on.
-func (w *StatusWriter) withLive(ctx context.Context, ref contract.ObjectRef, act func(*holdfastv1.StackRollout) ([]contract.Event, error)) error {
+func (w *StatusWriter) withLive(
+	ctx context.Context, ref contract.ObjectRef, act func(*holdfastv1.StackRollout) ([]contract.Event, error),
+) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		sr := &holdfastv1.StackRollout{}
 		if err := w.Cluster.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, sr); err != nil {
@@ -69,17 +72,21 @@ func (w *StatusWriter) show(ctx context.Context, sr *holdfastv1.StackRollout, tr
 	return ignoreChanged(err)
 }
 
-// showUndecoded names the fault in the conditions. It patches, as an update would store the status without the value that was not decoded.
+// showUndecoded names the fault in the conditions. It patches, as an update would store the status without the value
+// that was not decoded.
 func (w *StatusWriter) showUndecoded(ctx context.Context, sr *holdfastv1.StackRollout) error {
 	before := sr.DeepCopy()
-	rollout.ShowConditions(sr, &contract.Status{Reason: contract.ReasonSpecInvalid, Message: undecoded(sr), Next: "Goes on once that is fixed."})
+	rollout.ShowConditions(sr, &contract.Status{
+		Reason: contract.ReasonSpecInvalid, Message: undecoded(sr), Next: "Goes on once that is fixed.",
+	})
 	if equality.Semantic.DeepEqual(before.Status, sr.Status) {
 		return nil
 	}
 	return ignoreChanged(w.Cluster.Status().Patch(ctx, sr, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }
 
-// ignoreChanged drops the error of a write to a rollout that has since changed or gone. That change causes a reconcile of its own.
+// ignoreChanged drops the error of a write to a rollout that has since changed or gone. That change causes a reconcile
+// of its own.
 func ignoreChanged(err error) error {
 	if apierrors.IsConflict(err) {
 		return nil

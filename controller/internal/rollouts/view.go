@@ -16,7 +16,8 @@ import (
 
 const (
 	noLongerTarget = "It was deleted, or no longer accepts this rollout."
-	// maxPerCall bounds the promotions that one Advance writes, and the ended targets in its answer. The rest come with the next call.
+	// maxPerCall bounds the promotions that one Advance writes, and the ended targets in its answer. The rest come with
+	// the next call.
 	maxPerCall = 25
 )
 

@@ -32,7 +32,7 @@ type fluxSource struct {
 	} `json:"status"`
 }
 
-func (r *Resolver) resolveFlux(ctx context.Context, ref Object) (Resolved, error) {
+func (r *Resolver) resolveFlux(ctx context.Context, ref Reference) (Resolved, error) {
 	flux, err := r.readFlux(ctx, &ref)
 	if err != nil {
 		return Resolved{}, err
@@ -62,7 +62,7 @@ func (r *Resolver) resolveFlux(ctx context.Context, ref Object) (Resolved, error
 
 // readFlux reads the source, and makes sure that its kind is watched. If ref has no version, readFlux sets the one
 // that the cluster prefers.
-func (r *Resolver) readFlux(ctx context.Context, ref *Object) (flux fluxSource, err error) {
+func (r *Resolver) readFlux(ctx context.Context, ref *Reference) (flux fluxSource, err error) {
 	mapping, err := r.Cluster.RESTMapper().RESTMapping(ref.Kind.GroupKind(), strings.Fields(ref.Kind.Version)...)
 	switch {
 	case meta.IsNoMatchError(err):

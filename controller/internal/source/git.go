@@ -68,7 +68,7 @@ func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, e
 		return Resolved{}, err
 	}
 
-	commit, err := r.Poller.Head(request.Subscriber, git, max(spec.Poll, minPoll), request.Freshness)
+	commit, err := r.Poller.Commit(request.Subscriber, git, max(spec.Poll, minPoll), request.Freshness)
 	switch {
 	case errors.Is(err, ErrPending):
 		return Resolved{}, err

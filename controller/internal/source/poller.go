@@ -75,15 +75,15 @@ func (p *Poller) Start(ctx context.Context) error {
 	return nil
 }
 
-// Head returns the commit that git's ref points at, or why the last lookup
+// Commit returns the commit that git's ref points at, or why the last lookup
 // failed, and subscribes to changes in place of any earlier subscription. It
 // never waits for the network, and may be called before Start.
 //
 // The ref is looked up at least as often as every; zero asks for no regular
-// lookups. So that nobody acts on a stale head, Head returns ErrPending until a
+// lookups. So that nobody acts on a stale head, Commit returns ErrPending until a
 // lookup has finished that began after the subscriber first gave this freshness.
 // A full hash is returned at once and needs no poll.
-func (p *Poller) Head(subscriber string, git gitrepo.Source, every time.Duration, freshness string) (commit string, err error) {
+func (p *Poller) Commit(subscriber string, git gitrepo.Source, every time.Duration, freshness string) (commit string, err error) {
 	if commit, pinned := git.Pinned(); pinned {
 		p.Forget(subscriber)
 		return commit, nil

@@ -100,7 +100,7 @@ func (r *pollerRig) expectAfter(d time.Duration, lookups int, notified ...string
 
 // answer returns the commit, "pending" or the error's text.
 func (r *pollerRig) answer(subscriber string, git gitrepo.Source, every time.Duration, freshness string) string {
-	commit, err := r.Head(subscriber, git, every, freshness)
+	commit, err := r.Commit(subscriber, git, every, freshness)
 	switch {
 	case errors.Is(err, ErrPending):
 		return "pending"
@@ -249,7 +249,7 @@ func TestPollerBoundsALookup(t *testing.T) {
 		r.answer("a", git, time.Hour, "1")
 		r.expectAfter(19*time.Second, 1)
 		r.expectAfter(time.Second, 0, "a")
-		_, err := r.Head("a", git, time.Hour, "1")
+		_, err := r.Commit("a", git, time.Hour, "1")
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
@@ -263,12 +263,12 @@ func TestPollerFollowsARealRepository(t *testing.T) {
 	runPoller(t, poller)
 	expectHead := func() {
 		require.Equal(t, "a", <-changed)
-		got, err := poller.Head("a", git, time.Second, "1")
+		got, err := poller.Commit("a", git, time.Second, "1")
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
 
-	_, err := poller.Head("a", git, time.Second, "1")
+	_, err := poller.Commit("a", git, time.Second, "1")
 	require.ErrorIs(t, err, ErrPending)
 	expectHead()
 	want = repo.Commit("main", map[string]string{"a": "2"})

@@ -22,7 +22,7 @@ import (
 // Spec names a source. One of its fields is set, unless the spec is invalid.
 type Spec struct {
 	Git      *Git
-	Flux     *Object
+	Flux     *Reference
 	Inline   *Inline
 	Artifact *fluxartifact.Artifact
 	// Local is a folder in the run's pod.
@@ -54,8 +54,8 @@ func (s Spec) Repository() string {
 	return s.Stream()
 }
 
-// Object names another object that a source is read from.
-type Object struct {
+// Reference names another object that a source is read from.
+type Reference struct {
 	// Field is the path of the reference in the spec, for messages.
 	Field string
 	Kind  schema.GroupVersionKind
@@ -64,7 +64,7 @@ type Object struct {
 
 // Inline is a program written in a Kubernetes object of a type that the operator knows.
 type Inline struct {
-	Object
+	Reference
 
 	// Into receives the object, which Files then renders. Into shares the cache's memory, and must not be changed.
 	Into  client.Object
@@ -150,14 +150,14 @@ func (r *Resolver) resolveInline(ctx context.Context, inline Inline) (Resolved, 
 	}, err
 }
 
-func (o Object) stream() string { return o.Kind.GroupKind().String() + "/" + o.Key.String() }
+func (o Reference) stream() string { return o.Kind.GroupKind().String() + "/" + o.Key.String() }
 
-func (o Object) unavailable(format string, args ...any) *contract.Problem {
+func (o Reference) unavailable(format string, args ...any) *contract.Problem {
 	return contract.Problemf(contract.ReasonSourceUnavailable,
 		"%s: the %s %q %s", o.Field, o.Kind.Kind, o.Key.Name, fmt.Sprintf(format, args...))
 }
 
-func (o Object) readError(err error) error {
+func (o Reference) readError(err error) error {
 	if apierrors.IsNotFound(err) {
 		return o.unavailable("does not exist in the namespace %q. Create it, or correct the name.", o.Key.Namespace)
 	}

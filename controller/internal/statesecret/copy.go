@@ -40,7 +40,8 @@ func isCurrent(copied *statecopy.Copy, original *statecopy.Original) bool {
 }
 
 // Copy copies a state, and reports whether there now is a copy. A copy that a destroy has worked on is replaced only if
-// the original has been written since. No copy is replaced by an original that is damaged, or has lost a part with its namespace.
+// the original has been written since. No copy is replaced by an original that is damaged, or has lost a part with its
+// namespace.
 func (k *Keeper) Copy(ctx context.Context, at Location) (exists bool, err error) {
 	original, err := k.Original(ctx, at)
 	if err != nil {
@@ -48,7 +49,7 @@ func (k *Keeper) Copy(ctx context.Context, at Location) (exists bool, err error)
 	}
 	copied, err := k.Copies().Get(ctx, at.CopyName)
 	nothingToCopy := original == nil || len(original.State) == 0
-	if err != nil || nothingToCopy || isCurrent(copied, original) || copied != nil && !statecopy.Whole(original.State) {
+	if err != nil || nothingToCopy || isCurrent(copied, original) || copied != nil && !statecopy.Intact(original.State) {
 		return copied != nil, err
 	}
 	owned := snapshot.OwnedBy(at.Owner, k.Namespace, at.CopyName)
@@ -78,7 +79,8 @@ func (k *Keeper) CopyAfterRun(ctx context.Context, o *object.Object, record cont
 	return err
 }
 
-// RenewCopies catches up with the states in several parts that were written outside a run, or before Holdfast copied such states.
+// RenewCopies catches up with the states in several parts that were written outside a run, or before Holdfast copied
+// such states.
 func (k *Keeper) RenewCopies(ctx context.Context) error {
 	live, err := k.Objects.List(ctx, client.UnsafeDisableDeepCopy)
 	for _, o := range live {
@@ -150,13 +152,15 @@ func (k *Keeper) DetachedCopy(ctx context.Context, owner contract.ObjectRef, ide
 	return at.CopyName, nil
 }
 
-// Recreated reports, from the cache, whether the state's Secret exists and is another than the one that its copy was made of.
+// Recreated reports, from the cache, whether the state's Secret exists and is another than the one that its copy was
+// made of.
 func (k *Keeper) Recreated(ctx context.Context, at Location) bool {
 	copied, original := k.CachedSecret(ctx, k.Namespace, at.CopyName), k.CachedSecret(ctx, at.Owner.Namespace, at.Name)
 	return copied != nil && original != nil && original.DeletionTimestamp == nil && copied.Annotations[originalUID] != string(original.UID)
 }
 
-// CopyForOrphan copies a state that lies beside its owner. It names the newest state that the operator has of the stack, if it has any.
+// CopyForOrphan copies a state that lies beside its owner. It names the newest state that the operator has of the
+// stack, if it has any.
 func (k *Keeper) CopyForOrphan(ctx context.Context, owner contract.ObjectRef, identity contract.Identity) (name string, err error) {
 	if at, inSecret := k.Locate(owner, identity); inSecret {
 		if exists, err := k.Copy(ctx, at); err != nil {

@@ -83,7 +83,8 @@ func (k *Keeper) needsCopy(ctx context.Context, at Location) bool {
 	return k.CopyOnly || k.inParts(ctx, at)
 }
 
-// Protect puts the finalizer on a stack's state, or copies it. Before a first run it makes the Secret, to have something to put that on.
+// Protect puts the finalizer on a stack's state, or copies it. Before a first run it makes the Secret, to have
+// something to put that on.
 func (k *Keeper) Protect(ctx context.Context, o *object.Object, identity contract.Identity, firstRun bool) error {
 	at, inSecret := k.Locate(o.Ref, identity)
 	if !inSecret {
@@ -110,7 +111,8 @@ func (k *Keeper) Protect(ctx context.Context, o *object.Object, identity contrac
 	return err
 }
 
-// Unprotect removes the finalizer from a stack's state. If a destroy has worked on the copy, its result is written back.
+// Unprotect removes the finalizer from a stack's state. If a destroy has worked on the copy, its result is written
+// back.
 func (k *Keeper) Unprotect(ctx context.Context, owner contract.ObjectRef, identity contract.Identity) error {
 	at, inSecret := k.Locate(owner, identity)
 	if !inSecret {

@@ -12,7 +12,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// This file sets the conditions that all kinds have beside Ready, Reconciling and Stalled, which each kind sets in its own words.
+// This file sets the conditions that all kinds have beside Ready, Reconciling and Stalled, which each kind sets in its
+// own words.
 
 // setChecks sets the conditions that follow from a restore, a drift check and the health checks.
 func setChecks(all *[]metav1.Condition, record contract.Record) {

@@ -16,7 +16,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// maxListedBytes bounds the outputs in a status, and also the inventory, to keep the object well within what etcd accepts.
+// maxListedBytes bounds the outputs in a status, and also the inventory, to keep the object well within what etcd
+// accepts.
 const maxListedBytes = 256 << 10
 
 // OutputsOutdated reports whether the outputs that the object shows may be others than the new record's.

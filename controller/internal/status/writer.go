@@ -1,5 +1,5 @@
-// Package status is the one place that writes the status of a Stack, a Terraform or any other object that has a lifecycle.
-// Each exported method of Writer is one reason for a write, and changes the fields of that reason alone.
+// Package status is the one place that writes the status of a Stack, a Terraform or any other object that has a
+// lifecycle. Each exported method of Writer is one reason for a write, and changes the fields of that reason alone.
 package status
 
 import (
@@ -37,8 +37,8 @@ type Writer struct {
 	behind sync.Map
 }
 
-// Show sets the conditions to a status that the controller knows and no workflow can report, such as an outage of Temporal.
-// With nil, it shows the record's status again. It writes only if that changes anything.
+// Show sets the conditions to a status that the controller knows and no workflow can report, such as an outage of
+// Temporal. With nil, it shows the record's status again. It writes only if that changes anything.
 func (w *Writer) Show(ctx context.Context, o *object.Object, own *contract.Status) error {
 	before := o.Resource.DeepCopyObject()
 	switch {

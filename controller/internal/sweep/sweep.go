@@ -1,4 +1,5 @@
-// Package sweep repeats the clean-ups that watches alone cannot ensure, as after a crash or a finalizer that was removed by hand.
+// Package sweep repeats the clean-ups that watches alone cannot ensure, as after a crash or a finalizer that was
+// removed by hand.
 package sweep
 
 import (
@@ -14,7 +15,8 @@ import (
 // Task is one clean-up. It must be safe to repeat, and to stop after any write.
 type Task func(context.Context) error
 
-// Sweeper runs its tasks in order, at an interval and whenever Trigger fires. A task that fails does not stop the others.
+// Sweeper runs its tasks in order, at an interval and whenever Trigger fires. A task that fails does not stop the
+// others.
 type Sweeper struct {
 	Tasks    []Task
 	Interval time.Duration

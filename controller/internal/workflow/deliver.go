@@ -128,7 +128,8 @@ func (c *Client) sync(ctx context.Context, desired contract.Desired, t *tracked)
 }
 
 // inStep reports whether a workflow has the desired state, and the record that is in the status. An idle workflow says
-// which it has in a memo. That stays true through restores, and after a restart spares each workflow a signal and a replay.
+// which it has in a memo. That stays true through restores, and after a restart spares each workflow a signal and a
+// replay.
 func (t tracked) inStep(found Execution, desired contract.Desired) bool {
 	switch memo := found.idleState; {
 	case t.resync.resend:

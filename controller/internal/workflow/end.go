@@ -87,7 +87,7 @@ func (c *Client) EndOtherReleases(ctx context.Context) error {
 // EndAbandoned ends the StackLifecycles of objects that went while no controller was watching.
 func (c *Client) EndAbandoned(ctx context.Context, objects *object.Store) error {
 	if c.Outage() != nil {
-		return nil // The end of the outage starts another sweep.
+		return nil //nolint:nilerr // The end of the outage starts another sweep.
 	}
 	cached := map[string]bool{}
 	for _, name := range objects.Find(ctx) {

@@ -82,7 +82,8 @@ func (c *Client) Inspect(ctx context.Context, id string) (Execution, error) {
 		e.Trouble = &contract.Status{
 			Phase: contract.PhaseWaiting, Reason: contract.ReasonNoWorker, Since: task.GetOriginalScheduledTime().AsTime(),
 			Message: unprocessable,
-			Next:    fmt.Sprintf("Goes on as soon as one can. Until then, the workflow is replaced every %.0f minutes.", replaceAgainAfter.Minutes()),
+			Next: fmt.Sprintf("Goes on as soon as one can. Until then, the workflow is replaced every %.0f minutes.",
+				replaceAgainAfter.Minutes()),
 		}
 	default:
 		e.Trouble = c.stuckTask(ctx, described)
@@ -94,10 +95,12 @@ func (c *Client) Inspect(ctx context.Context, id string) (Execution, error) {
 // The worker's health needs no test, because the heartbeat timeout ends a dead worker's activity.
 func isAttempt(pending *workflowpb.PendingActivityInfo) bool {
 	name := pending.GetActivityType().GetName()
-	return pending.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED && contract.RunsEngine(name) && name != contract.CheckDrift.Activity()
+	started := pending.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED
+	return started && contract.RunsEngine(name) && name != contract.CheckDrift.Activity()
 }
 
-// stuckTask describes a task that no worker has taken, or an activity whose writes the cluster refuses. It returns nil if there is none.
+// stuckTask describes a task that no worker has taken, or an activity whose writes the cluster refuses. It returns nil
+// if there is none.
 func (c *Client) stuckTask(ctx context.Context, described *workflowservice.DescribeWorkflowExecutionResponse) *contract.Status {
 	if task := described.GetPendingWorkflowTask(); task != nil {
 		switch since := task.GetOriginalScheduledTime().AsTime(); {
@@ -123,7 +126,8 @@ func (c *Client) stuckTask(ctx context.Context, described *workflowservice.Descr
 	return nil
 }
 
-// noWorker is the status of a wait for a worker. Where all the workers are of another version, it says that in place of message.
+// noWorker is the status of a wait for a worker. Where all the workers are of another version, it says that in place of
+// message.
 func (c *Client) noWorker(ctx context.Context, since time.Time, taskQueue, message string) *contract.Status {
 	waiting := &contract.Status{
 		Phase: contract.PhaseWaiting, Reason: contract.ReasonNoWorker, Since: since, Message: message, Next: "Goes on as soon as one does.",
@@ -136,7 +140,8 @@ func (c *Client) noWorker(ctx context.Context, since time.Time, taskQueue, messa
 	return waiting
 }
 
-// Progress returns the last heartbeat of the object's attempt in flight. It returns nil if there is none, or Temporal does not answer.
+// Progress returns the last heartbeat of the object's attempt in flight. It returns nil if there is none, or Temporal
+// does not answer.
 func (c *Client) Progress(ctx context.Context, ref contract.ObjectRef) *contract.Progress {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()

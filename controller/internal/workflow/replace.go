@@ -63,7 +63,8 @@ func (c *Client) pendingSignals(ctx context.Context, desired contract.Desired, r
 	return pending, nil
 }
 
-// addIfPending takes a signal to be pending if the run or wait that it would have ended began before it, and still goes on.
+// addIfPending takes a signal to be pending if the run or wait that it would have ended began before it, and still goes
+// on.
 func addIfPending(pending *contract.PendingInputs, desired contract.Desired, entry *historypb.HistoryEvent) {
 	signal, sentAt := entry.GetWorkflowExecutionSignaledEventAttributes(), entry.GetEventTime().AsTime()
 	record := desired.Record

@@ -8,7 +8,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// busyChecksPerSecond stretches BusyCheckInterval when thousands of objects are busy at once, or the checks would delay their work.
+// busyChecksPerSecond stretches BusyCheckInterval when thousands of objects are busy at once, or the checks would delay
+// their work.
 const busyChecksPerSecond = 25
 
 // tracked is what a Client remembers of one object's workflow.

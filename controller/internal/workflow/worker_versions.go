@@ -24,7 +24,8 @@ type workerVersions struct {
 	byFamily map[string][]string
 }
 
-// otherVersions lists the versions of the workers that would serve the task queue, unless one of them is of this release.
+// otherVersions lists the versions of the workers that would serve the task queue, unless one of them is of this
+// release.
 func (w *workerVersions) otherVersions(ctx context.Context, taskQueue string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

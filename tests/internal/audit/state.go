@@ -142,7 +142,7 @@ func (a *Auditor) readSecret(ctx context.Context, namespace string, p party) ([]
 		}
 		stored = append(stored, secret.Data["tfstate"]...)
 	}
-	if statecopy.Whole(stored) || !p.isRecord && (!p.deleting || p.gone) {
+	if statecopy.Intact(stored) || !p.isRecord && (!p.deleting || p.gone) {
 		return stored, nil
 	}
 	return a.readCopy(ctx, statecopy.Name(contract.ObjectRef{UID: p.owner}, contract.Identity(p.identity)))
