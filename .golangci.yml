@@ -70,14 +70,35 @@ linters:
             - {pkg: holdfast.dev/holdfast/controller/internal/metrics$, desc: it is of a higher layer}
         controller-decisions:
           files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events,placement,retention,workflow,statesecret,ticket,obstacle,resolve,status,orphan,publish,prerequisite,promotion,ownership,gc,observe,metrics}/**", "!$test"]
-          deny:
-            - {pkg: holdfast.dev/holdfast/controller/internal/report$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/begin$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/finalize$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/lifecycle$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/orphandestroy$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/rollouts$, desc: it is of a higher layer}
-            - {pkg: holdfast.dev/holdfast/controller/internal/progress$, desc: it is of a higher layer}
+          list-mode: lax # A package that no layer lists is an entry point.
+          deny: [{pkg: holdfast.dev/holdfast/controller/internal, desc: it is of a higher layer}]
+          allow:
+            - holdfast.dev/holdfast/controller/internal/events$
+            - holdfast.dev/holdfast/controller/internal/gc$
+            - holdfast.dev/holdfast/controller/internal/kind$
+            - holdfast.dev/holdfast/controller/internal/kube$
+            - holdfast.dev/holdfast/controller/internal/leftstack$
+            - holdfast.dev/holdfast/controller/internal/metrics$
+            - holdfast.dev/holdfast/controller/internal/object$
+            - holdfast.dev/holdfast/controller/internal/observe$
+            - holdfast.dev/holdfast/controller/internal/obstacle$
+            - holdfast.dev/holdfast/controller/internal/orphan$
+            - holdfast.dev/holdfast/controller/internal/ownership$
+            - holdfast.dev/holdfast/controller/internal/placement$
+            - holdfast.dev/holdfast/controller/internal/prerequisite$
+            - holdfast.dev/holdfast/controller/internal/promotion$
+            - holdfast.dev/holdfast/controller/internal/publish$
+            - holdfast.dev/holdfast/controller/internal/queue$
+            - holdfast.dev/holdfast/controller/internal/refs$
+            - holdfast.dev/holdfast/controller/internal/refusal$
+            - holdfast.dev/holdfast/controller/internal/resolve$
+            - holdfast.dev/holdfast/controller/internal/retention$
+            - holdfast.dev/holdfast/controller/internal/source$
+            - holdfast.dev/holdfast/controller/internal/statesecret$
+            - holdfast.dev/holdfast/controller/internal/status$
+            - holdfast.dev/holdfast/controller/internal/sweep$
+            - holdfast.dev/holdfast/controller/internal/ticket$
+            - holdfast.dev/holdfast/controller/internal/workflow$
         controller-jobs:
           files: ["**/controller/internal/**", "!**/controller/internal/controllertest/**", "!$test"]
           deny:

@@ -46,7 +46,7 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 		return giveUp(err), nil
 	}
 	defer runner.Close()
-	entry := a.fence.NewEntry(request, runner.Holder(), runner.Light())
+	entry := a.fence.NewEntry(request, runner.Place(), runner.Light())
 	answer, err := entry.Open(ctx, heartbeats.Stage)
 	if err != nil {
 		return giveUp(err), nil

@@ -121,7 +121,7 @@ func (w *Worker) Register(r worker.ActivityRegistry) { w.activities.register(r) 
 
 // Maintain trims the caches, and removes the folders and pods that crashed workers have left, until ctx ends.
 func (w *Worker) Maintain(ctx context.Context) {
-	go w.pods.Sweep(ctx)
+	go w.pods.RemoveLeftovers(ctx)
 	w.workDir.Maintain(ctx)
 }
 

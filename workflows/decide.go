@@ -82,13 +82,13 @@ func (m *memory) heldForRollout() step {
 func (m *memory) suspended() step {
 	const next = "Goes on when spec.suspend is cleared."
 	if m.Desired.Problem != nil || !m.Record.UpToDate(m.Desired.Change) {
-		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The stack is suspended, so its changes are held back.", next)
+		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The object is suspended, so its changes wait.", next)
 	}
 	switch ready := m.readyStep(); ready.status.Reason {
 	case contract.ReasonUpToDate:
 		return idle(contract.PhaseReady, contract.ReasonSuspended, "The stack is up to date, and suspended.", next)
 	case contract.ReasonCheckingHealth, contract.ReasonUnhealthy:
-		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The stack is suspended, and has yet to pass its health checks.", next)
+		return waiting(contract.PhaseWaiting, contract.ReasonSuspended, "The object is suspended, and has yet to pass its health checks.", next)
 	default:
 		return ready
 	}

@@ -88,7 +88,7 @@ func (m *memory) attemptStep(operation contract.Operation, target contract.Fetch
 	case contract.Destroy:
 		reason, doing = contract.ReasonDestroying, "Destroying"
 	case contract.Resolve:
-		reason, doing = contract.ReasonResolving, "Repairing"
+		reason, doing = contract.ReasonResolving, "Settling the interrupted creates of"
 	case contract.ReadState:
 		reason, doing = contract.ReasonReadingState, "Reading the state of"
 	case contract.Apply, contract.CheckDrift:

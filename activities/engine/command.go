@@ -42,8 +42,8 @@ func (j *Job) Command(ctx context.Context, cmd *exec.Cmd, takesLock bool) error 
 	return err
 }
 
-// readPatience is how long Output waits for a tool to exit once it is told to stop, and for its pipes to close.
-const readPatience = time.Minute
+// readStopTimeout is how long Output waits for a tool to exit once it is told to stop, and for its pipes to close.
+const readStopTimeout = time.Minute
 
 // Output runs a tool that only reads, and returns its stdout. Nothing is logged, as a state or a plan contains secrets.
 // The error of a tool that fails includes its stderr.
@@ -53,10 +53,10 @@ const readPatience = time.Minute
 func Output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.WaitDelay = readPatience
+	cmd.WaitDelay = readStopTimeout
 	err := start(ctx, cmd)
 	if err == nil {
-		err = wait(ctx, cmd, readPatience-KillAfter)
+		err = wait(ctx, cmd, readStopTimeout-KillAfter)
 	}
 	if ctx.Err() != nil {
 		return nil, context.Canceled

@@ -62,7 +62,7 @@ type Job struct {
 	Refresh bool
 	// ApplyInterrupted says that an earlier apply may have changed resources without recording that.
 	ApplyInterrupted bool
-	// HoldOnInterruptedCreate says that the run will be held if any interrupted create remains after Recover.
+	// HoldOnInterruptedCreate says that the change will be held if any interrupted create remains after Recover.
 	HoldOnInterruptedCreate bool
 	// Approved says that a person has approved the plan that the apply carries out.
 	Approved bool

@@ -32,7 +32,7 @@ func (t *task) settleRequested(ctx context.Context, eng engine.Engine) error {
 	return t.addOutcome(eng.Recover(ctx, resolutions))
 }
 
-// settleHarmless settles the interrupted creates that need no person's decision. If others remain, it holds the run,
+// settleHarmless settles the interrupted creates that need no person's decision. If others remain, the change is held,
 // unless the request says to go on.
 func (t *task) settleHarmless(ctx context.Context, eng engine.Engine) error {
 	// An import changes only the state, so it does not count as reaching a resource.

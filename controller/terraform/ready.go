@@ -25,7 +25,7 @@ const (
 func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	a.object.Status.ObservedGeneration = generation
 	if status.Phase == contract.PhaseReady {
-		a.showSettled(status, generation)
+		a.showIdle(status, generation)
 		return
 	}
 	reasons := kinds.Terraform.Reasons(status)
@@ -37,9 +37,9 @@ func (a adapter) ShowStatus(status contract.Status, generation int64) {
 	conditions.Set(a.Conditions(), status, generation, reasons)
 }
 
-// showSettled sets the conditions of an object with nothing left to do, from how its last plan or drift check ended.
+// showIdle sets the conditions of an object with nothing left to do, from how its last plan or drift check ended.
 // In a mode that applies nothing, pending changes keep the object from being Ready.
-func (a adapter) showSettled(status contract.Status, generation int64) {
+func (a adapter) showIdle(status contract.Status, generation int64) {
 	own := &a.object.Status
 	plan := ptr.Deref(meta.FindStatusCondition(own.Conditions, planCondition), metav1.Condition{})
 	drift := ptr.Deref(meta.FindStatusCondition(own.Conditions, holdfastv1.DriftedCondition), metav1.Condition{})

@@ -58,8 +58,11 @@ func (a *app) rolloutCommand(namespace, name, subcommand string, args ...string)
 
 // kubectlCommand names the object's kind in full, since other operators have a Stack too.
 func (a *app) kubectlCommand(ref contract.ObjectRef, verb string) string {
-	kind, _ := kinds.Named(ref.Kind) // The object has been read, so its kind is known.
-	return a.commandLine("kubectl", verb, kind.CRD()+"/"+ref.Name, "-n", ref.Namespace)
+	resource := strings.ToLower(ref.Kind)
+	if kind, known := kinds.Named(ref.Kind); known {
+		resource = kind.CRD()
+	}
+	return a.commandLine("kubectl", verb, resource+"/"+ref.Name, "-n", ref.Namespace)
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:=@,-]+$`)

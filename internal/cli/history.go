@@ -12,7 +12,7 @@ import (
 )
 
 func newHistory(a *app) *cobra.Command {
-	return a.withJSON(a.onObject(&cobra.Command{Use: "history NAME", Short: "List a stack's last runs, newest first"}, a.runHistory))
+	return a.withJSON(a.onObject(&cobra.Command{Use: "history NAME", Short: "List an object's last runs, newest first"}, a.runHistory))
 }
 
 func (a *app) runHistory(_ context.Context, o *view.Object, _ []string) error {

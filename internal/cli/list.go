@@ -16,7 +16,7 @@ func newList(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
-		Short:   "List stacks and what each is doing",
+		Short:   "List objects and what each is doing",
 		Example: "  holdfast list -A --stuck",
 		Args:    argsAsInUse,
 		RunE:    a.onCluster(func(ctx context.Context, _ []string) error { return a.runList(ctx, onlyStuck) }),
@@ -43,9 +43,9 @@ func (a *app) runList(ctx context.Context, onlyStuck bool) error {
 		case len(objects) > 0:
 			a.err.linef("Nothing is stuck.")
 		case a.allNamespaces:
-			a.err.linef("No stacks found.")
+			a.err.linef("No objects found.")
 		default:
-			a.err.linef("No stacks found in this namespace; -A looks in all.")
+			a.err.linef("No objects found in this namespace; -A looks in all.")
 		}
 	})
 	if err == nil && onlyStuck && len(shown) > 0 {

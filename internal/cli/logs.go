@@ -36,7 +36,7 @@ outlasts the object.`,
 			return err
 		},
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the stack has nothing more to run")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the object has nothing more to run")
 	return cmd
 }
 
@@ -52,7 +52,7 @@ func (a *app) runLogs(ctx context.Context, arg string, follow bool) error {
 	}
 
 	tail := logTail{out: a.out, err: a.err}
-	err = wait.PollUntilContextCancel(ctx, logPollInterval, true, func(ctx context.Context) (done bool, err error) {
+	err = pollLogs(ctx, func(ctx context.Context) (done bool, err error) {
 		description, err := workflow.describe(ctx)
 		if err != nil {
 			return false, unreadableTemporal(err)
@@ -73,6 +73,15 @@ func (a *app) runLogs(ctx context.Context, arg string, follow bool) error {
 		a.err.linef("Temporal has no run of %s.", arg)
 	}
 	return nil
+}
+
+// pollLogs calls read until that is done or fails. An interrupt is how people stop following, and so is no error.
+func pollLogs(ctx context.Context, read wait.ConditionWithContextFunc) error {
+	err := wait.PollUntilContextCancel(ctx, logPollInterval, true, read)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
 }
 
 // findWorkflow asks only Temporal, so that it also finds the workflow of a deleted object.

@@ -19,7 +19,7 @@ func newOrphans(a *app) *cobra.Command {
 			Use: use, Short: short, Args: argsAsInUse, ValidArgsFunction: cobra.NoFileCompletions, RunE: a.onCluster(a.listOrphans),
 		}))
 	}
-	cmd := lister("orphans", "List, destroy or forget resources that deleted stacks left behind, or get their state back")
+	cmd := lister("orphans", "List, destroy or forget resources that deleted objects left behind, or get their state back")
 	cmd.AddCommand(
 		lister("list", "List the orphan records; with -n, only those of that namespace's objects"),
 		newOrphanDestroy(a),

@@ -13,8 +13,8 @@ import (
 func newUnlock(a *app) *cobra.Command {
 	return a.withYes(a.onRequest(&cobra.Command{
 		Use:   "unlock NAME",
-		Short: "Override the lock that a stack waits for",
-		Long: `Override the lock, or the earlier attempt, that a stack waits for. Holdfast clears
+		Short: "Override the lock that an object waits for",
+		Long: `Override the lock, or the earlier attempt, that an object waits for. Holdfast clears
 the locks of its own dead runs by itself; this is for a holder that only you know
 to be dead.`,
 	}, a.prepareUnlock))
@@ -32,7 +32,7 @@ func (a *app) prepareUnlock(ctx context.Context, o *view.Object, _ []string) (*r
 func newForceFinalize(a *app) *cobra.Command {
 	return a.withYes(a.onRequest(&cobra.Command{
 		Use:   "force-finalize NAME",
-		Short: "Let a deleted stack go without destroying its resources",
+		Short: "Let a deleted object go without destroying its resources",
 		Long: `Let an object that is being deleted go, without waiting for its destroy. Any run
 is stopped, and an orphan record says what was left. It works while Temporal is down.`,
 	}, a.prepareForceFinalize))

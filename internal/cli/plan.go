@@ -38,7 +38,7 @@ func (a *app) runPlan(ctx context.Context, o *view.Object, _ []string) error {
 		a.out.linef("%s\n", strings.TrimRight(plan.Text, "\n"))
 		// The fields come last, so that a program's own output cannot pass for them.
 		a.out.field("", "Plan", plan.Pending)
-		a.out.field("", "Source", plan.Revision)
+		a.out.field("", "Revision", plan.Revision)
 		if plan.Summary != nil {
 			a.out.field("", "Changes", contract.Counts(*plan.Summary).String())
 		}

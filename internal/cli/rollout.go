@@ -18,7 +18,7 @@ import (
 
 func newRollout(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "rollout", Short: "Move the changes that stacks hold through stages and gates",
+		Use: "rollout", Short: "Move held changes through stages and gates",
 		// Without Args and RunE, a mistyped subcommand would print the help and succeed.
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -56,14 +56,14 @@ func newRolloutStart(a *app) *cobra.Command {
 	var all, review, rollback bool
 	cmd := &cobra.Command{
 		Use:     "start NAME",
-		Short:   "Pin what the selected stacks hold, show it, and begin to promote it",
+		Short:   "Pin the selected objects' held changes, show them, and begin to promote them",
 		Example: "  holdfast rollout start release-42 --strategy waves -l app=shop --rollback",
 		Args:    argsAsInUse,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&strategy, "strategy", "", "the RolloutStrategy to follow")
-	flags.StringVarP(&a.selector, "selector", "l", "", "label selector of the stacks")
-	flags.BoolVar(&all, "all", false, "take every stack that accepts the rollout, in any namespace")
+	flags.StringVarP(&a.selector, "selector", "l", "", "label selector of the objects")
+	flags.BoolVar(&all, "all", false, "take every object that accepts the rollout, in any namespace")
 	flags.BoolVar(&review, "review", false, "promote nothing until resume")
 	flags.BoolVar(&rollback, "rollback", false, "on failure, return the touched stacks to what they last ran successfully")
 	_ = cmd.MarkFlagRequired("strategy") // The flag exists.
@@ -79,7 +79,7 @@ func newRolloutStart(a *app) *cobra.Command {
 		case selects && all:
 			return errors.New("give -l or --all, not both")
 		case !selects && !all:
-			return errors.New("give -l to select the stacks, or --all to promote what every stack that accepts the rollout holds")
+			return errors.New("give -l to select the objects, or --all for every object that accepts the rollout")
 		}
 		spec := holdfastv1.StackRolloutSpec{
 			StrategyRef: holdfastv1.StrategyReference{Name: strategy},

@@ -28,7 +28,7 @@ func newRolloutStatus(a *app) *cobra.Command {
 Exits with 0 if it has succeeded, 3 if it has failed, and 4 while it is under way.`,
 	})
 	watch := cmd.Flags().BoolP("watch", "w", false, "follow it until it ends")
-	all := cmd.Flags().Bool("all", false, "list every stack of a large stage")
+	all := cmd.Flags().Bool("all", false, "list every target of a large stage")
 	return a.onRollout(cmd, func(ctx context.Context, rollout *holdfastv1.StackRollout, _ []string) error {
 		var lastText string
 		phase := view.RolloutPhase(rollout)

@@ -8,9 +8,9 @@ import (
 
 func TestRolloutStartIsToldWhichStacks(t *testing.T) {
 	for says, choices := range map[string][][]string{
-		"give -l to select the stacks, or --all": {nil, {"--review"}, {"--all=false"}, {"-l", ""}, {"-l", " "}},
-		"give -l or --all, not both":             {{"--all", "-l", "app=shop"}},
-		"waves":                                  {{"--all"}, {"-l", "app=shop"}}, // They get as far as the missing strategy.
+		"give -l to select the objects, or --all": {nil, {"--review"}, {"--all=false"}, {"-l", ""}, {"-l", " "}},
+		"give -l or --all, not both":              {{"--all", "-l", "app=shop"}},
+		"waves":                                   {{"--all"}, {"-l", "app=shop"}}, // They get as far as the missing strategy.
 	} {
 		for _, flags := range choices {
 			c := newCluster(t)

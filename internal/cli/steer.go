@@ -56,7 +56,7 @@ func newSuspend(a *app) *cobra.Command {
 func newResume(a *app) *cobra.Command {
 	return a.onObject(&cobra.Command{
 		Use:   "resume NAME",
-		Short: "Let a suspended stack run again",
+		Short: "Let a suspended object run again",
 	}, func(ctx context.Context, o *view.Object, _ []string) error {
 		if err := a.requests.Resume(ctx, o); err != nil {
 			return err

@@ -12,13 +12,13 @@ func newTree(a *app) *cobra.Command {
 	var dependents bool
 	cmd := &cobra.Command{
 		Use:   "tree [NAME]",
-		Short: "Show stacks with their prerequisites below them",
+		Short: "Show objects with their prerequisites below them",
 		Args:  argsAsInUse,
 		RunE:  a.onCluster(func(ctx context.Context, args []string) error { return a.runTree(ctx, args, dependents) }),
 
 		ValidArgsFunction: a.completeObjects,
 	}
-	cmd.Flags().BoolVar(&dependents, "dependents", false, "show below each stack those that depend on it")
+	cmd.Flags().BoolVar(&dependents, "dependents", false, "show below each object those that depend on it")
 	return a.withJSON(a.withScope(cmd))
 }
 
@@ -43,7 +43,7 @@ func (a *app) runTree(ctx context.Context, args []string, dependents bool) error
 	}
 	return a.show(items[*view.Node]{trees}, func() {
 		if len(trees) == 0 {
-			a.err.linef("No stacks found.")
+			a.err.linef("No objects found.")
 		}
 		for _, tree := range trees {
 			a.printTree(tree, namespace, "", "")

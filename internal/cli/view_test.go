@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
@@ -267,4 +268,20 @@ func TestABlockerThatMayNotBeReadComesWithAdvice(t *testing.T) {
 	c.Refuse("terraforms", apierrors.NewForbidden(kinds.Terraform.Resource.GroupResource(), "net", errors.New("no")))
 	assert.Regexp(t, `terraform/net: Unknown\n +Why: .*forbidden: no; choose another namespace with -n, or ask an administrator for that right\n`, c.expect(3, "why", "app"))
 	assert.Regexp(t, `^Error: .*forbidden: no; choose another [^;]*\ntypo was not found in namespace team; see .holdfast list -n team.\n$`, c.expect(1, "why", "typo"))
+}
+
+func TestAnInterruptEndsFollowingLogsWithoutAnError(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	assert.NoError(t, pollLogs(ctx, func(context.Context) (bool, error) {
+		interrupt()
+		return false, nil
+	}))
+	assert.Error(t, pollLogs(t.Context(), func(context.Context) (bool, error) { return false, context.DeadlineExceeded }))
+}
+
+func TestAKubectlCommandNamesAnyKind(t *testing.T) {
+	a := &app{rules: &clientcmd.ClientConfigLoadingRules{}}
+	for kind, want := range map[string]string{"Stack": "stacks.pulumi.com/app", "ConfigMap": "configmap/app"} {
+		assert.Equal(t, "kubectl delete "+want+" -n team", a.kubectlCommand(contract.ObjectRef{Kind: kind, Namespace: "team", Name: "app"}, "delete"))
+	}
 }

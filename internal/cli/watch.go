@@ -27,8 +27,8 @@ func newWatch(a *app) *cobra.Command {
 	var timeout time.Duration
 	cmd := a.onObject(&cobra.Command{
 		Use:   "watch NAME",
-		Short: "Follow a stack's status and resources until it settles",
-		Long: `Follow a stack's status, and the resources that its run is working on.
+		Short: "Follow an object's status and resources until it is ready or stalled",
+		Long: `Follow an object's status, and the resources that its run is working on.
 
 Exits with 0 once it is ready or deleted, 3 once it is stalled, and 4 on a
 timeout or an interrupt.`,
@@ -54,7 +54,7 @@ func (a *app) runWatch(ctx context.Context, o *view.Object) error {
 		gone := contract.Status{Phase: view.PhaseMissing, Reason: "Deleted", Message: "The object is gone."}
 		return log.print(watchEntry{Summary: view.Summary{ObjectRef: o.Ref, Status: gone}, Time: a.now()})
 	case errors.Is(err, view.ErrGaveUp):
-		a.err.linef("Stopped watching before %s settled.", view.ShortName(o.Ref))
+		a.err.linef("Stopped watching before %s was ready or stalled.", view.ShortName(o.Ref))
 		return exitUnfinished
 	case err == nil && log.last.Phase == contract.PhaseStalled:
 		a.err.linef("It is stalled; see `%s`.", a.command(o.Action(view.ShowWhy)))

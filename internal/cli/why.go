@@ -29,8 +29,8 @@ type shownSuggestion struct {
 func newWhy(a *app) *cobra.Command {
 	return a.withJSON(a.onObject(&cobra.Command{
 		Use:   "why NAME",
-		Short: "Say what a stack waits for, since when, and what would help",
-		Long: `Say what a stack waits for, following other stacks to the root cause, with what
+		Short: "Say what an object waits for, since when, and what would help",
+		Long: `Say what an object waits for, following other objects to the root cause, with what
 happens next and the commands that would help.
 
 Exits with 0 if it is ready, 3 if it is stuck, and 4 if it is on its way.`,

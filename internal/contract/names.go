@@ -30,7 +30,7 @@ const (
 // WakeSignal tells a StackRollout that something has changed. It has no input.
 const WakeSignal = "look"
 
-// Activities that the controller serves.
+// Activities that the controller serves. Workflow histories store these values, so some keep an older word.
 const (
 	ReportActivity         = "Report"
 	BeginActivity          = "Begin"

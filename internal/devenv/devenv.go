@@ -197,7 +197,7 @@ func (e *Environment) Stop() error {
 	} {
 		errs = append(errs, retireAll(stage))
 	}
-	e.ports.release()
+	e.ports.free()
 	return errors.Join(append(errs, e.lock.Unlock())...)
 }
 

@@ -26,7 +26,7 @@ type portPool struct {
 	locks []net.PacketConn
 }
 
-// reserve sets each of ports to a free one, which stays reserved until release.
+// reserve sets each of ports to a free one, which stays reserved until free.
 func (pool *portPool) reserve(ports ...*port) error {
 	for _, p := range ports {
 		var err error
@@ -57,7 +57,7 @@ func (pool *portPool) take(p port) error {
 	return listener.Close()
 }
 
-func (pool *portPool) release() {
+func (pool *portPool) free() {
 	for _, lock := range pool.locks {
 		_ = lock.Close()
 	}

@@ -112,8 +112,8 @@ func TestCrashLoopQuotesTheLog(t *testing.T) {
 
 func TestReservedPortIsFreeOnlyForItsOwner(t *testing.T) {
 	var owner, other portPool
-	defer owner.release()
-	defer other.release()
+	defer owner.free()
+	defer other.free()
 	var p port
 	require.NoError(t, owner.reserve(&p))
 	require.Error(t, other.take(p), "reserved")
@@ -121,6 +121,6 @@ func TestReservedPortIsFreeOnlyForItsOwner(t *testing.T) {
 	listener, err := net.Listen("tcp", p.addr())
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, listener.Close()) }()
-	owner.release()
+	owner.free()
 	require.Error(t, other.take(p), "listened on")
 }

@@ -2,7 +2,7 @@
 // read model both take what they know of a kind from here.
 //
 // A new engine adds its types under api/, a row to this table, a translator under controller/ and an engine under
-// activities/engine/, and wires the last two in cmd/. Tests name what a new row still lacks.
+// activities/engine/, and wires the last two in cmd/. docs/architecture.md has the steps.
 package kinds
 
 import (

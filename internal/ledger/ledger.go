@@ -50,7 +50,7 @@ type Ledger struct {
 type Attempt struct {
 	Ticket    string    `json:"ticket"`
 	Run       string    `json:"run"`
-	Holder    Holder    `json:"holder"`
+	Place     Place     `json:"holder"`
 	StartedAt time.Time `json:"startedAt"`
 	// Stack is the key of the identity that the attempt ran on.
 	Stack string `json:"stack,omitempty"`
@@ -62,8 +62,8 @@ type Attempt struct {
 	EndedAt time.Time `json:"endedAt,omitzero"`
 	// Result is set if the attempt recorded its own end, or was found to have run out of memory.
 	Result *contract.Result `json:"result,omitempty"`
-	// Untouched says that the attempt ended in good order, having reached no resource.
-	Untouched bool `json:"untouched,omitempty"`
+	// ReachedNoResource says that the attempt ended in good order, having reached no resource.
+	ReachedNoResource bool `json:"untouched,omitempty"`
 	// Orderly says that the engine ended by itself, and left no lock.
 	Orderly bool `json:"orderly,omitempty"`
 	// Populated says that the attempt found a resource in the state afterwards.
@@ -72,15 +72,15 @@ type Attempt struct {
 
 // MayHaveEmptied reports whether the attempt may have removed the state's last resource unnoticed. It has not if it reached
 // no resource, left a resource in the state, or succeeded, in which case its result says what the state contains.
-func (a Attempt) MayHaveEmptied() bool { return !a.Untouched && !a.Populated && !a.Orderly }
+func (a Attempt) MayHaveEmptied() bool { return !a.ReachedNoResource && !a.Populated && !a.Orderly }
 
 // EndedRun reports whether the attempt has a result that is also its run's, so that the run needs no further attempt.
 func (a Attempt) EndedRun() bool {
 	return a.Result != nil && (a.Result.Outcome == contract.Succeeded || a.Result.Outcome == contract.Failed)
 }
 
-// Holder says where an attempt runs.
-type Holder struct {
+// Place says where an attempt runs.
+type Place struct {
 	Node      string `json:"node,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	Pod       string `json:"pod,omitempty"`
@@ -92,7 +92,7 @@ type Holder struct {
 	Runner   process.ID `json:"runner"`
 }
 
-func (h Holder) String() string {
+func (h Place) String() string {
 	if h.Pod != "" {
 		return fmt.Sprintf("pod %s/%s on node %s", h.Namespace, h.Pod, h.Node)
 	}
@@ -117,7 +117,7 @@ func (l *Ledger) LastState(stack contract.Identity) (summary *contract.StateSumm
 		case attempt.Stack != stack.Key():
 		case r != nil && r.State != nil:
 			return r.State, true
-		case !attempt.Untouched && !attempt.Orderly:
+		case !attempt.ReachedNoResource && !attempt.Orderly:
 			return nil, false
 		}
 	}
@@ -130,9 +130,9 @@ func (l *Ledger) LastState(stack contract.Identity) (summary *contract.StateSumm
 func (l *Ledger) Prune() {
 	l.Attempts = slices.DeleteFunc(l.Attempts, func(a Attempt) bool { return len(a.EnginePIDs) == 0 })
 	for len(l.Attempts) > maxEnded {
-		i := slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Untouched && a.Orderly })
+		i := slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.ReachedNoResource && a.Orderly })
 		if i < 0 {
-			i = max(0, slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Untouched }))
+			i = max(0, slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.ReachedNoResource }))
 		}
 		l.Attempts = slices.Delete(l.Attempts, i, i+1)
 	}

@@ -62,18 +62,18 @@ func TestUpdateDecidesAgainAfterARace(t *testing.T) {
 func TestRetriesDoNotCrowdOutACrash(t *testing.T) {
 	l := Ledger{Attempts: []Attempt{{Ticket: "started no engine"}, {Ticket: "crashed", EnginePIDs: []int{1}}}}
 	for i := range 2 * maxEnded {
-		l.Attempts = append(l.Attempts, Attempt{Ticket: strconv.Itoa(i), EnginePIDs: []int{2}, Untouched: true, Result: &contract.Result{}})
+		l.Attempts = append(l.Attempts, Attempt{Ticket: strconv.Itoa(i), EnginePIDs: []int{2}, ReachedNoResource: true, Result: &contract.Result{}})
 		l.Prune()
 	}
 	require.Len(t, l.Attempts, maxEnded)
 	assert.Equal(t, "crashed", l.Attempts[0].Ticket)
-	assert.Equal(t, Attempt{Ticket: strconv.Itoa(2*maxEnded - 1), EnginePIDs: []int{2}, Untouched: true}, l.Attempts[maxEnded-1])
+	assert.Equal(t, Attempt{Ticket: strconv.Itoa(2*maxEnded - 1), EnginePIDs: []int{2}, ReachedNoResource: true}, l.Attempts[maxEnded-1])
 }
 
 func TestRetriesDoNotCrowdOutAFailedUnlock(t *testing.T) {
-	l := Ledger{Attempts: []Attempt{{Ticket: "could not unlock", EnginePIDs: []int{1}, Untouched: true}}}
+	l := Ledger{Attempts: []Attempt{{Ticket: "could not unlock", EnginePIDs: []int{1}, ReachedNoResource: true}}}
 	for i := range 2 * maxEnded {
-		l.Attempts = append(l.Attempts, Attempt{Ticket: strconv.Itoa(i), EnginePIDs: []int{2}, Untouched: true, Orderly: true})
+		l.Attempts = append(l.Attempts, Attempt{Ticket: strconv.Itoa(i), EnginePIDs: []int{2}, ReachedNoResource: true, Orderly: true})
 		l.Prune()
 	}
 	require.Len(t, l.Attempts, maxEnded)

@@ -31,7 +31,7 @@ type Job struct {
 	Journal []contract.JournalEntry `json:"journal,omitempty"`
 	// StateCopy, if set, is the state to use in place of the backend's, gzipped.
 	StateCopy []byte `json:"stateCopy,omitempty"`
-	// Expected is the snapshot that Run.Expected names.
+	// Expected is the snapshot that Run.ExpectedManaged names.
 	Expected *snapshot.Managed `json:"expected,omitempty"`
 	// UnsavedState, if set, is a state that an earlier attempt could not write to the backend, gzipped.
 	UnsavedState []byte `json:"unsavedState,omitempty"`

@@ -32,7 +32,7 @@ func (r *Reader) Why(ctx context.Context, o *Object) Explanation {
 	e.collect(top, nil, now)
 	// While the cluster refuses the controller's writes, it would refuse the removal of the finalizer too.
 	if top.Deleting && e.Stuck && top.Reason != contract.ReasonWriteRefused {
-		e.Suggestions = append(e.Suggestions, Suggestion{o.Action(ForceFinalize), "As a last resort, let it go and leave its resources"})
+		e.Suggestions = append(e.Suggestions, Suggestion{o.Action(ForceFinalize), "As a last resort, finalize it and leave its resources"})
 	}
 	return e
 }

@@ -118,7 +118,7 @@ func TestEnvironmentAndWhatStartsARun(t *testing.T) {
 
 	w.Edit("app", func(s *spec) { s.Suspend = true })
 	w.Annotate("app", "reconcile.fluxcd.io/requestedAt", "now")
-	w.AwaitReason("app", "Suspended", "held back")
+	w.AwaitReason("app", "Suspended", "its changes wait")
 	assert.Len(t, w.Get("app").Status.History, 3)
 	w.Edit("app", func(s *spec) { s.Suspend = false })
 	w.AwaitRuns("app", 4)

@@ -36,7 +36,7 @@ func (w *World) Objects() (objects []unstructured.Unstructured) {
 	return objects
 }
 
-// Vanish removes an object with no release, as the loss of its cluster would.
+// Vanish removes an object without finalizing it, as the loss of its cluster would.
 func (w *World) Vanish(name string) {
 	w.t.Helper()
 	w.Await(name+" to vanish", func() error {

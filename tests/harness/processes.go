@@ -62,7 +62,7 @@ func (w *World) RunnerOf(name string) process.ID {
 	store := &ledger.Store{Client: w.Client, Namespace: devenv.Namespace}
 	entries, err := store.Get(w.t.Context(), contract.ObjectRef{UID: string(object.GetUID())})
 	require.NoError(w.t, err)
-	runner := entries.Attempts[len(entries.Attempts)-1].Holder.Runner
+	runner := entries.Attempts[len(entries.Attempts)-1].Place.Runner
 	require.Contains(w.t, w.runnersIn("worker*"), runner, "it must be a runner of this environment")
 	return runner
 }

@@ -22,9 +22,9 @@ func (e *tofuEngine) runLocking(ctx context.Context, onMessage func(message), ar
 		return err
 	}
 	// force-unlock fails if the lock has another id by now, so it cannot break a newer one.
-	e.job.Observer.Stage("Releasing the lock " + id)
+	e.job.Observer.Stage("Removing the lock " + id)
 	if err := e.cli.run(ctx, nil, "force-unlock", "-no-color", "-force", "--", id); err != nil {
-		return fmt.Errorf("cannot release the lock %s: %s", id, err.Error())
+		return fmt.Errorf("cannot remove the lock %s: %s", id, err.Error())
 	}
 	return e.cli.run(ctx, onMessage, args...)
 }

@@ -17,7 +17,7 @@ import (
 type Entry struct {
 	fence   *Fence
 	request contract.RunRequest
-	holder  ledger.Holder
+	place   ledger.Place
 	light   bool
 
 	// dead lists the earlier attempts, whose locks this attempt may clear.
@@ -88,7 +88,7 @@ func (e *Entry) End(ctx context.Context, result contract.Result) {
 		own.EndedAt = time.Now()
 		own.Result = &result
 		own.EnginePIDs = e.pids
-		own.Untouched = result.ReachedNoResource
+		own.ReachedNoResource = result.ReachedNoResource
 		own.Orderly = succeeded || failedCleanly
 		own.Populated = result.State != nil && result.State.Populated
 		switch {

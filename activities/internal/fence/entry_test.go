@@ -15,11 +15,11 @@ import (
 
 func TestEnter(t *testing.T) {
 	// Nothing can prove the end of an attempt on a host outside the cluster.
-	silent := ledger.Attempt{Ticket: "silent", Run: "run", Holder: ledger.Holder{Host: "elsewhere"}, EnginePIDs: []int{7}}
+	silent := ledger.Attempt{Ticket: "silent", Run: "run", Place: ledger.Place{Host: "elsewhere"}, EnginePIDs: []int{7}}
 	ended := func(run string, outcome contract.Outcome) ledger.Attempt {
 		return ledger.Attempt{Ticket: "ended", Run: run, EndedAt: time.Now(), EnginePIDs: []int{8}, Result: &contract.Result{Outcome: outcome}}
 	}
-	holder := ledger.Holder{Host: "here"}
+	place := ledger.Place{Host: "here"}
 	for name, test := range map[string]struct {
 		earlier  []ledger.Attempt
 		override []string
@@ -28,7 +28,7 @@ func TestEnter(t *testing.T) {
 		dead   []int
 	}{
 		"first":                           {},
-		"again after a lost answer":       {earlier: []ledger.Attempt{{Ticket: "ticket", Holder: holder}}},
+		"again after a lost answer":       {earlier: []ledger.Attempt{{Ticket: "ticket", Place: place}}},
 		"after an interruption":           {earlier: []ledger.Attempt{ended("run", contract.Interrupted)}, dead: []int{8}},
 		"after another run":               {earlier: []ledger.Attempt{ended("other", contract.Failed)}, dead: []int{8}},
 		"after an unreported success":     {earlier: []ledger.Attempt{ended("run", contract.Succeeded)}, answer: contract.Succeeded},
@@ -39,7 +39,7 @@ func TestEnter(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := &Entry{
-				fence: &Fence{Prover: &Prover{Self: holder}}, holder: holder,
+				fence: &Fence{Prover: &Prover{Self: place}}, place: place,
 				request: contract.RunRequest{Run: "run", Ticket: "ticket", LocksToBreak: test.override},
 			}
 			l := &ledger.Ledger{Ticket: "ticket", Attempts: test.earlier}
@@ -77,7 +77,7 @@ func TestSuccessForgetsOnlyTheLocksOfItsOwnStack(t *testing.T) {
 }
 
 func TestATicketAdmitsOneAttempt(t *testing.T) {
-	own := &Entry{fence: &Fence{}, holder: ledger.Holder{Host: "here"}, request: contract.RunRequest{Run: "run", Ticket: "ticket"}}
+	own := &Entry{fence: &Fence{}, place: ledger.Place{Host: "here"}, request: contract.RunRequest{Run: "run", Ticket: "ticket"}}
 	cancelled := ledger.Attempt{Ticket: "ticket", Run: "run", EndedAt: time.Now(), Result: &contract.Result{Outcome: contract.Interrupted}}
 	_, err := own.enter(t.Context(), &ledger.Ledger{Ticket: "ticket", Attempts: []ledger.Attempt{cancelled}})
 	assert.ErrorIs(t, err, ledger.ErrSuperseded)
@@ -90,7 +90,7 @@ func TestAnAttemptWaitsForAndInheritsAnEarlierObjects(t *testing.T) {
 	store := &ledger.Store{Client: fake.NewFakeClient(), Namespace: "system"}
 	require.NoError(t, store.Grant(ctx, earlier, ledger.Permit{}))
 	require.NoError(t, store.Update(ctx, earlier, func(l *ledger.Ledger) error {
-		l.Attempts = []ledger.Attempt{{Ticket: "silent", Stack: stack.Key(), Holder: ledger.Holder{Host: "elsewhere"}, EnginePIDs: []int{7}}}
+		l.Attempts = []ledger.Attempt{{Ticket: "silent", Stack: stack.Key(), Place: ledger.Place{Host: "elsewhere"}, EnginePIDs: []int{7}}}
 		l.SetJournal(stack, journal)
 		return nil
 	}))

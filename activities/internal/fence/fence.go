@@ -29,10 +29,10 @@ type Fence struct {
 	Log     logr.Logger
 }
 
-// NewEntry returns the entry, not yet open, of an attempt whose runner is at holder.
-// light says that the runner is too small to use up a container's memory.
-func (f *Fence) NewEntry(request contract.RunRequest, holder ledger.Holder, light bool) *Entry {
-	return &Entry{fence: f, request: request, holder: holder, light: light}
+// NewEntry returns the entry, not yet open, of an attempt that runs at the given place.
+// light says that the runner runs no tenant's code, and so cannot be what uses up a container's memory.
+func (f *Fence) NewEntry(request contract.RunRequest, place ledger.Place, light bool) *Entry {
+	return &Entry{fence: f, request: request, place: place, light: light}
 }
 
 // StopWhenClosed calls stop once the object's ledger is closed, unless ctx ends first. Temporal would cancel the
@@ -48,13 +48,13 @@ func (f *Fence) StopWhenClosed(ctx context.Context, object contract.ObjectRef, s
 }
 
 // Self returns where this worker runs. In a pod, the chart sets the variables that it reads.
-func Self(namespace string) (ledger.Holder, error) {
+func Self(namespace string) (ledger.Place, error) {
 	host, hostErr := os.Hostname()
 	space, spaceErr := process.Space()
 	if err := errors.Join(hostErr, spaceErr); err != nil {
-		return ledger.Holder{}, fmt.Errorf("finding out where this worker runs: %w", err)
+		return ledger.Place{}, fmt.Errorf("finding out where this worker runs: %w", err)
 	}
-	return ledger.Holder{
+	return ledger.Place{
 		Node: os.Getenv("NODE_NAME"), Namespace: namespace,
 		Pod: os.Getenv("POD_NAME"), PodUID: os.Getenv("POD_UID"), Container: os.Getenv("CONTAINER_NAME"),
 		Host: host, PIDSpace: space,

@@ -60,7 +60,7 @@ func (e *Entry) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, 
 	}
 
 	// This very attempt may be there already, from a write whose answer was lost.
-	l.Attempts = slices.DeleteFunc(l.Attempts, func(a ledger.Attempt) bool { return a.Ticket == ticket && a.Holder == e.holder })
+	l.Attempts = slices.DeleteFunc(l.Attempts, func(a ledger.Attempt) bool { return a.Ticket == ticket && a.Place == e.place })
 
 	// Not even a known result is an answer while some attempt may still write.
 	if open := e.endAttempts(ctx, l, ""); open != nil {
@@ -89,10 +89,10 @@ func (e *Entry) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, 
 	e.dead = nil
 	for _, earlier := range l.Attempts {
 		e.dead = append(e.dead, runnerapi.DeadAttempt{
-			Host: earlier.Holder.Host, PIDs: earlier.EnginePIDs, From: earlier.StartedAt, To: earlier.EndedAt, Orderly: earlier.Orderly,
+			Host: earlier.Place.Host, PIDs: earlier.EnginePIDs, From: earlier.StartedAt, To: earlier.EndedAt, Orderly: earlier.Orderly,
 		})
 	}
-	own := ledger.Attempt{Ticket: ticket, Run: e.request.Run, Stack: stack.Key(), Holder: e.holder, StartedAt: time.Now()}
+	own := ledger.Attempt{Ticket: ticket, Run: e.request.Run, Stack: stack.Key(), Place: e.place, StartedAt: time.Now()}
 	l.Attempts = append(l.Attempts, own)
 	return nil, nil
 }
@@ -154,6 +154,6 @@ func stillRunning(earlier *ledger.Attempt) *contract.Result {
 	return &contract.Result{
 		Outcome: contract.Blocked, Reason: contract.ReasonPredecessorRunning, ReachedNoResource: true, Locks: []string{earlier.Ticket},
 		Message: fmt.Sprintf("An earlier attempt, started at %s in %s, is not known to have ended.",
-			earlier.StartedAt.UTC().Format(time.RFC3339), earlier.Holder),
+			earlier.StartedAt.UTC().Format(time.RFC3339), earlier.Place),
 	}
 }

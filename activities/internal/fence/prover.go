@@ -20,44 +20,44 @@ type Prover struct {
 	// Cluster must not read from a cache.
 	Cluster client.Reader
 	// Self is where this worker runs.
-	Self ledger.Holder
+	Self ledger.Place
 	// PodGrace is how long a pod's processes may outlive the Pod, as they do after a forced deletion.
 	PodGrace time.Duration
 }
 
 // ended reports whether nothing of the attempt can still write. It notes in the attempt when its pod was first found missing.
 func (p *Prover) ended(ctx context.Context, attempt *ledger.Attempt) bool {
-	holder, self := attempt.Holder, p.Self
+	place, self := attempt.Place, p.Self
 	switch {
-	case holder.PodUID != "" && holder.PodUID == self.PodUID && holder.Container == self.Container && holder.PIDSpace != self.PIDSpace:
+	case place.PodUID != "" && place.PodUID == self.PodUID && place.Container == self.Container && place.PIDSpace != self.PIDSpace:
 		return true // The attempt ran in this very container, which has restarted since.
-	case holder.PodUID == self.PodUID && holder.Host == self.Host && holder.PIDSpace == self.PIDSpace:
+	case place.PodUID == self.PodUID && place.Host == self.Host && place.PIDSpace == self.PIDSpace:
 		// A dead runner may have left plugins with requests in flight.
-		return !holder.Runner.Alive() && holder.Runner.KillSession() == nil
-	case holder.PodUID == "":
+		return !place.Runner.Alive() && place.Runner.KillSession() == nil
+	case place.PodUID == "":
 		return false // The attempt ran on another machine, outside the cluster.
 	}
 
-	pod, err := p.podOf(ctx, holder)
+	pod, err := p.podOf(ctx, place)
 	if err != nil {
 		return false
 	}
 	if pod != nil {
 		// An evicted pod may say nothing of when its containers ended.
 		podEnded := pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-		return podEnded || containerEnded(pod, holder.Container, attempt.StartedAt)
+		return podEnded || containerEnded(pod, place.Container, attempt.StartedAt)
 	}
 	if attempt.PodMissedAt.IsZero() {
 		attempt.PodMissedAt = time.Now()
 	}
-	return p.goneFromNode(ctx, holder.Node, attempt.PodMissedAt)
+	return p.goneFromNode(ctx, place.Node, attempt.PodMissedAt)
 }
 
-// podOf returns the holder's pod, or nil if that is gone or another pod has its name.
-func (p *Prover) podOf(ctx context.Context, holder ledger.Holder) (*corev1.Pod, error) {
+// podOf returns the attempt's pod, or nil if that is gone or another pod has its name.
+func (p *Prover) podOf(ctx context.Context, place ledger.Place) (*corev1.Pod, error) {
 	var pod corev1.Pod
-	err := p.Cluster.Get(ctx, client.ObjectKey{Namespace: holder.Namespace, Name: holder.Pod}, &pod)
-	if err != nil || string(pod.UID) != holder.PodUID {
+	err := p.Cluster.Get(ctx, client.ObjectKey{Namespace: place.Namespace, Name: place.Pod}, &pod)
+	if err != nil || string(pod.UID) != place.PodUID {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return &pod, nil
@@ -65,16 +65,16 @@ func (p *Prover) podOf(ctx context.Context, holder ledger.Holder) (*corev1.Pod, 
 
 // outOfMemory returns the failure of an attempt whose whole container the kernel killed for want of memory, and else nil.
 func (p *Prover) outOfMemory(ctx context.Context, attempt *ledger.Attempt) *contract.Problem {
-	holder := attempt.Holder
-	if holder.PodUID == "" {
+	place := attempt.Place
+	if place.PodUID == "" {
 		return nil
 	}
-	pod, _ := p.podOf(ctx, holder) // Without its pod, an attempt counts as interrupted.
+	pod, _ := p.podOf(ctx, place) // Without its pod, an attempt counts as interrupted.
 	if pod == nil {
 		return nil
 	}
-	status := statusOf(pod, holder.Container)
-	container := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == holder.Container })
+	status := statusOf(pod, place.Container)
+	container := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == place.Container })
 	if container < 0 {
 		return nil
 	}

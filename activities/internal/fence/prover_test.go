@@ -102,11 +102,11 @@ func TestProverOnAnotherPod(t *testing.T) {
 			attempt := func() *ledger.Attempt {
 				return &ledger.Attempt{
 					StartedAt: ago(10).Time, PodMissedAt: test.missed,
-					Holder: ledger.Holder{Node: "node", Namespace: "system", Pod: "worker", PodUID: "pod", Container: "worker"},
+					Place: ledger.Place{Node: "node", Namespace: "system", Pod: "worker", PodUID: "pod", Container: "worker"},
 				}
 			}
 			cluster := fake.NewClientBuilder().WithObjects(test.objects...).Build()
-			prover := Prover{Cluster: cluster, Self: ledger.Holder{PodUID: "ours"}, PodGrace: 2 * time.Minute}
+			prover := Prover{Cluster: cluster, Self: ledger.Place{PodUID: "ours"}, PodGrace: 2 * time.Minute}
 			assert.Equal(t, test.ended, prover.ended(t.Context(), attempt()))
 
 			prover.Cluster = interceptor.NewClient(cluster, interceptor.Funcs{
@@ -120,21 +120,21 @@ func TestProverOnAnotherPod(t *testing.T) {
 }
 
 func TestProverOnItsOwnHost(t *testing.T) {
-	prover := Prover{Self: ledger.Holder{PodUID: "pod", Container: "worker", Host: "host", PIDSpace: "this life"}}
-	attempt := &ledger.Attempt{Holder: prover.Self}
+	prover := Prover{Self: ledger.Place{PodUID: "pod", Container: "worker", Host: "host", PIDSpace: "this life"}}
+	attempt := &ledger.Attempt{Place: prover.Self}
 	var killRunner func()
-	attempt.Holder.Runner, killRunner = startSession(t)
-	require.NoError(t, syscall.Kill(attempt.Holder.Runner.PID, syscall.SIGSTOP))
+	attempt.Place.Runner, killRunner = startSession(t)
+	require.NoError(t, syscall.Kill(attempt.Place.Runner.PID, syscall.SIGSTOP))
 	assert.False(t, prover.ended(t.Context(), attempt), "a frozen runner may thaw")
 
 	earlierLife := *attempt
-	earlierLife.Holder.PIDSpace = "an earlier life"
+	earlierLife.Place.PIDSpace = "an earlier life"
 	assert.True(t, prover.ended(t.Context(), &earlierLife))
-	assert.False(t, prover.ended(t.Context(), &ledger.Attempt{Holder: ledger.Holder{Host: "a host outside the cluster"}}))
+	assert.False(t, prover.ended(t.Context(), &ledger.Attempt{Place: ledger.Place{Host: "a host outside the cluster"}}))
 
 	killRunner()
 	assert.True(t, prover.ended(t.Context(), attempt))
-	assertSessionEnded(t, attempt.Holder.Runner)
+	assertSessionEnded(t, attempt.Place.Runner)
 }
 
 func TestAttemptWhoseContainerRanOutOfMemoryHasFailed(t *testing.T) {
@@ -156,8 +156,8 @@ func TestAttemptWhoseContainerRanOutOfMemoryHasFailed(t *testing.T) {
 			fence:   &Fence{Prover: &Prover{Cluster: fake.NewClientBuilder().WithObjects(pod).Build()}},
 			request: contract.RunRequest{Run: "run", Ticket: "next"}, light: light,
 		}
-		holder := ledger.Holder{Namespace: "system", Pod: "worker", PodUID: "pod", Container: "worker"}
-		result, err := next.enter(t.Context(), &ledger.Ledger{Ticket: "next", Attempts: []ledger.Attempt{{Run: "run", Holder: holder, StartedAt: startedAt}}})
+		place := ledger.Place{Namespace: "system", Pod: "worker", PodUID: "pod", Container: "worker"}
+		result, err := next.enter(t.Context(), &ledger.Ledger{Ticket: "next", Attempts: []ledger.Attempt{{Run: "run", Place: place, StartedAt: startedAt}}})
 		require.NoError(t, err)
 		return result
 	}

@@ -69,7 +69,7 @@ type Progress interface {
 // Start starts the runner for a job whose snapshots are loaded, and notes in the job whether it may use the worker's
 // credentials. An error that a person must fix is a *contract.Problem. The caller must close the runner.
 func (l *Launcher) Start(ctx context.Context, object contract.ObjectRef, job *runnerapi.Job, progress Progress) (*Runner, error) {
-	// Only CloudFormation runs no tenant's code, so only it may use the worker's cloud credentials.
+	// CloudFormation is the only engine that runs no tenant's code, so only it may use the worker's cloud credentials.
 	isCloudFormation := job.Inputs.Engine == cfnopts.Engine
 	job.UseWorkerCredentials = isCloudFormation && job.Health == nil && listsNamespace(l.Policy.WorkerCredentialNamespaces, object)
 	needs := location.Needs{

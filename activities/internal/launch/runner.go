@@ -36,8 +36,8 @@ type Runner struct {
 	ran, ended bool
 }
 
-// Holder says where the runner is.
-func (r *Runner) Holder() ledger.Holder { return r.started.Holder }
+// Place says where the runner is.
+func (r *Runner) Place() ledger.Place { return r.started.Place }
 
 // Light reports whether the runner is on the worker and runs no tenant's code.
 func (r *Runner) Light() bool { return r.light }

@@ -63,17 +63,17 @@ func (d *Dir) caches() string { return filepath.Join(d.Path, "cache") }
 
 // Maintain removes what an earlier worker left, and from then on trims the caches, until ctx ends.
 func (d *Dir) Maintain(ctx context.Context) {
-	const sweepEvery, trimEvery = time.Second, 30 * time.Second
-	swept := func(context.Context) (bool, error) { return !d.Sweep(), nil }
-	if wait.PollUntilContextCancel(ctx, sweepEvery, true, swept) == nil {
+	const removeEvery, trimEvery = time.Second, 30 * time.Second
+	removed := func(context.Context) (bool, error) { return !d.RemoveLeftovers(), nil }
+	if wait.PollUntilContextCancel(ctx, removeEvery, true, removed) == nil {
 		wait.UntilWithContext(ctx, d.Trim, trimEvery)
 	}
 }
 
-// Sweep removes what an earlier worker left, and reports whether any remains. A
+// RemoveLeftovers removes what an earlier worker left, and reports whether any remains. A
 // runner that outlived its worker is stopping by itself, and is left to finish.
-func (d *Dir) Sweep() (remains bool) {
-	entries, _ := os.ReadDir(d.runs()) // With no folder there is nothing to sweep.
+func (d *Dir) RemoveLeftovers() (remains bool) {
+	entries, _ := os.ReadDir(d.runs()) // With no folder there is nothing to remove.
 	var roots []string
 	for _, entry := range entries {
 		roots = append(roots, filepath.Join(d.runs(), strings.TrimSuffix(entry.Name(), ownerSuffix)))

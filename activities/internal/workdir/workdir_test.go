@@ -49,7 +49,7 @@ func list(t *testing.T, dir, pattern string) (names []string) {
 	return names
 }
 
-func TestSweepWaitsForAnEarlierWorkersRunner(t *testing.T) {
+func TestRemovingLeftoversWaitsForAnEarlierWorkersRunner(t *testing.T) {
 	earlier := newDir(t, nil)
 	unassigned, stopping := lease(t, earlier, "a", "unassigned"), lease(t, earlier, "a", "stopping")
 	require.NoError(t, os.Mkdir(filepath.Join(unassigned.Root, "read-only"), 0o500))
@@ -63,7 +63,7 @@ func TestSweepWaitsForAnEarlierWorkersRunner(t *testing.T) {
 	d := newDir(t, nil)
 	d.Path = earlier.Path
 	lease(t, d, "a", "own")
-	assert.True(t, d.Sweep())
+	assert.True(t, d.RemoveLeftovers())
 	assert.Equal(t, []string{"own", "stopping", "stopping.owner"}, list(t, d.runs(), "*"))
 	impatient, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -72,7 +72,7 @@ func TestSweepWaitsForAnEarlierWorkersRunner(t *testing.T) {
 
 	require.NoError(t, runner.Process.Kill())
 	require.Error(t, runner.Wait())
-	assert.False(t, d.Sweep())
+	assert.False(t, d.RemoveLeftovers())
 	assert.Equal(t, []string{"own"}, list(t, d.runs(), "*"))
 }
 

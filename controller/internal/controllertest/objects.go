@@ -172,6 +172,13 @@ func (f *Fixture) OnlyOrphan() orphan.Record {
 	return records[0]
 }
 
+// AskDestroy asks for the destroy of an orphan record.
+func (f *Fixture) AskDestroy(record orphan.Record) {
+	f.t.Helper()
+	record.Annotations = map[string]string{holdfastv1.DestroyAnnotation: "now"}
+	require.NoError(f.t, f.Cluster.Update(f.t.Context(), &record.OrphanRecord))
+}
+
 // OrphanedStacks names the stack of each orphan record.
 func (f *Fixture) OrphanedStacks() (names []string) {
 	for _, record := range f.orphanRecords() {

@@ -154,8 +154,8 @@ func TestRestoredSecretsWaitForTheOrphanRecordThatNamesThem(t *testing.T) {
 	for _, secret := range restored {
 		f.Budget.Tally.Add(&secret)
 	}
-	f.Budget.Limit = f.Budget.Tally.Bytes()
-	require.Positive(t, f.Budget.Limit, "a full budget is no reason to lose them")
+	f.Budget.Limit = 1 // A full budget is no reason to lose them.
+	require.Greater(t, f.Budget.Tally.Bytes(), f.Budget.Limit)
 	require.NoError(t, f.Collector.CollectAll(t.Context()))
 	require.NoError(t, opens(t, f, gone, retained))
 	f.Collector.Grace = 0

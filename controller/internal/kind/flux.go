@@ -35,7 +35,7 @@ func (s *Spec) AddDependsOn(kindName, ownNamespace string, dependencies []holdfa
 	}
 }
 
-// ReferencedNamespace returns the namespace that a reference means, and notes in Foreign if that is not the object's own.
+// ReferencedNamespace returns the namespace that a reference means, and notes in CrossNamespaceRef if that is not the object's own.
 func (s *Spec) ReferencedNamespace(field, ownNamespace, named string) string {
 	if named == "" || named == ownNamespace {
 		return ownNamespace

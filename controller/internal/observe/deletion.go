@@ -59,11 +59,11 @@ func (b *Observer) destroyChange(ctx context.Context, o *object.Object, desired 
 // source.
 func (b *Observer) destroyFromSpec(ctx context.Context, o *object.Object, desired *contract.Desired) (err error) {
 	desired.Deletion.FromSpec = true
-	resolution := b.Resolver.Begin(ctx, o)
-	if desired.Change, err = resolution.Inputs(ctx); err != nil {
+	steps := b.Resolver.InSteps(ctx, o)
+	if desired.Change, err = steps.Inputs(ctx); err != nil {
 		return err
 	}
-	_, err = resolution.Source(ctx, &desired.Change)
+	_, err = steps.Source(ctx, &desired.Change)
 	if _, sourceIsGone := errors.AsType[*contract.Problem](err); sourceIsGone {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (b *Observer) destroyAtNamedRevision(ctx context.Context, o *object.Object,
 	change := desired.Change
 	err := b.Placement.CheckReferences(o)
 	if err == nil {
-		_, err = b.Resolver.Begin(ctx, o).Source(ctx, &change)
+		_, err = b.Resolver.InSteps(ctx, o).Source(ctx, &change)
 	}
 	switch problem, isProblem := errors.AsType[*contract.Problem](err); {
 	case isProblem:

@@ -2,6 +2,7 @@ package observe_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -10,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -82,4 +85,51 @@ func TestADeletionIsNeverDescribedWithoutItsDependents(t *testing.T) {
 		})
 		assert.ErrorIs(t, controllertest.Err(f.Observer.Observe(t.Context(), deleted)), errEtcd)
 	})
+}
+
+func TestWhatIsObservedOfADeletion(t *testing.T) {
+	for name, test := range map[string]struct {
+		dependent, orphaned, crdDeleted bool
+		dependents                      int
+		obstacle                        contract.Reason
+	}{
+		"nothing is in the way":    {},
+		"a dependent lives":        {dependent: true, dependents: 1},
+		"a dependent was orphaned": {dependent: true, orphaned: true, dependents: 1},
+		"the CRD has been deleted": {crdDeleted: true, obstacle: contract.ReasonCRDDeleted},
+	} {
+		f := controllertest.New(t)
+		ref := f.Create("base")
+		f.Deploy(ref, &snapshot.Retained{})
+		if test.dependent {
+			app, deployed := f.Create("app"), controllertest.Deployment("app")
+			deployed.Prerequisites = []contract.ObjectRef{ref.WithoutUID()}
+			f.SetRecord(app, contract.Record{Deployed: deployed})
+			if test.orphaned {
+				f.ForceFinalize(app)
+			}
+		}
+		if test.crdDeleted {
+			crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: f.Served[0].CRD}}
+			require.NoError(t, f.Cluster.Delete(t.Context(), crd))
+		}
+
+		deletion := f.Observe(f.Delete(ref, nil)).Deletion
+		assert.Len(t, deletion.Dependents, test.dependents, name)
+		assert.Equal(t, test.obstacle, ptr.Deref(deletion.Obstacle, contract.Problem{}).Reason, name)
+		assert.Equal(t, 24*time.Hour, deletion.Deadline.Sub(deletion.Since), name)
+	}
+}
+
+func TestDestroyInputsActsOnlyIfItWasSetDuringTheDeletion(t *testing.T) {
+	for setAfter, acts := range map[time.Duration]bool{-time.Hour: false, time.Hour: true} {
+		f := controllertest.New(t)
+		ref := f.Create("app")
+		f.Deploy(ref, &snapshot.Retained{})
+		o := f.Delete(ref, map[string]string{holdfastv1.DestroyInputsAnnotation: holdfastv1.CurrentInputs})
+		entry := metav1.ManagedFieldsEntry{Time: new(metav1.NewTime(time.Now().Add(setAfter)))}
+		require.NoError(t, json.Unmarshal([]byte(`{"fieldsV1": {"f:`+holdfastv1.DestroyInputsAnnotation+`": {}}}`), &entry))
+		o.Resource.SetManagedFields([]metav1.ManagedFieldsEntry{entry})
+		assert.Equal(t, acts, f.Observe(o).Deletion.UsePresentValues)
+	}
 }

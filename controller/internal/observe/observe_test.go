@@ -172,3 +172,28 @@ func TestAnIdleObjectIsObservedWithoutAWrite(t *testing.T) {
 	f.BeforeWrites(func(o client.Object) error { return fmt.Errorf("wrote %s", o.GetName()) })
 	assert.Nil(t, f.Observe(withProgram(f, ref, "v1")).Problem)
 }
+
+func TestPeersAndLostSnapshotsAreObserved(t *testing.T) {
+	f := controllertest.New(t)
+	owner, ref, deployed := f.Create("owner"), f.Create("app"), controllertest.Deployment("shared")
+	f.SetRecord(owner, contract.Record{Deployed: deployed})
+	f.SetRecord(ref, contract.Record{Fetched: &deployed.Fetched, Outputs: "outputs-gone"})
+	desired := f.Observe(withProgram(f, ref, "v1"))
+	assert.Equal(t, []contract.Peer{{Object: owner, Identity: deployed.Identity, Claim: contract.ClaimOwns}}, desired.Peers)
+	assert.Equal(t, []string{"outputs-gone"}, desired.LostSnapshots)
+}
+
+func TestOutputsThatAPrerequisiteWritesDuringAnObservationAreInTheChange(t *testing.T) {
+	f := controllertest.New(t)
+	setSecret(t, f, "old")
+	ref := f.Create("app", readsSecret, func(tf *terraformv1.Terraform) { tf.Spec.DependsOn = []holdfastv1.Dependency{{Name: "base"}} })
+	// The first write stores the inputs that have just been read.
+	var stop func()
+	stop = f.BeforeWrites(func(client.Object) error {
+		stop()
+		setSecret(t, f, "new")
+		return nil
+	})
+	during := f.Observe(withProgram(f, ref, "v1"))
+	assert.Equal(t, f.Observe(withProgram(f, ref, "v1")).Change, during.Change)
+}

@@ -1,5 +1,6 @@
-// Package obstacle finds the facts of the cluster that rule out a deleted object's destroy.
-// With such an obstacle the object is finalized with an orphan record, so that its deletion still ends.
+// Package obstacle finds the facts of the cluster that rule out a deleted object's destroy: a spec that cannot be
+// decoded, a deleted CRD, or a terminating namespace. The object is then finalized with an orphan record, so that its
+// deletion still ends. Package begin asks ownership and ticket for theirs too.
 package obstacle
 
 import (

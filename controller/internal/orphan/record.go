@@ -23,8 +23,8 @@ import (
 	"holdfast.dev/holdfast/internal/stored"
 )
 
-// Kind is an OrphanRecord's.
-const Kind = "OrphanRecord"
+// kindName is an OrphanRecord's.
+const kindName = "OrphanRecord"
 
 // StateKeptMessage is the message of an orphan record with the reason StateKept.
 const StateKeptMessage = "Its resources were to be kept, and their only state was in its namespace, which was deleted. " +
@@ -51,7 +51,7 @@ func Decode(resource holdfastv1.OrphanRecord) Record {
 
 // Ref names the orphan record itself.
 func (r Record) Ref() contract.ObjectRef {
-	return contract.ObjectRef{Kind: Kind, Namespace: r.Namespace, Name: r.Name}
+	return contract.ObjectRef{Kind: kindName, Namespace: r.Namespace, Name: r.Name}
 }
 
 // Reason says why the resources were left.

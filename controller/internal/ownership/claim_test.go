@@ -2,13 +2,12 @@ package ownership_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -19,7 +18,6 @@ import (
 	"holdfast.dev/holdfast/controller/internal/leftstack"
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 var shared = controllertest.Identity("shared")
@@ -69,8 +67,7 @@ func hasLeft(edits ...func(*terraformv1.Terraform)) rival {
 func beingDestroyed(t *testing.T, f *controllertest.Fixture) contract.ObjectRef {
 	hasLeft()(t, f)
 	record := f.OnlyOrphan()
-	record.Annotations = map[string]string{holdfastv1.DestroyAnnotation: "now"}
-	require.NoError(t, f.Cluster.Update(t.Context(), &record.OrphanRecord))
+	f.AskDestroy(record)
 	return record.Ref()
 }
 
@@ -207,28 +204,44 @@ func TestAHandOverLeavesAnOwnerWhereverItStops(t *testing.T) {
 	})
 }
 
-func TestAKeptStateHasACopyWhereverItsMoveUnderAnOrphanRecordStops(t *testing.T) {
-	identity, state := controllertest.InSecret("app"), snapshot.Compress([]byte(`{"version": 4, "resources": [{"type": "thing", "instances": [{}]}]}`))
-	controllertest.AtEveryWrite(t, func(t *testing.T, f *controllertest.Fixture) (func() error, func(bool)) {
-		ref := f.Create("app", func(tf *terraformv1.Terraform) { tf.Spec.DestroyResourcesOnDeletion = false })
-		f.SetRecord(ref, owning(identity))
-		at, _ := f.States.Locate(ref, identity)
-		original := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: at.Name}, Data: map[string][]byte{"tfstate": state}}
-		require.NoError(t, f.Cluster.Create(t.Context(), original))
-		f.ForceFinalize(ref)
-		require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Namespace}}))
-		require.NoError(t, f.Cluster.Delete(t.Context(), original))
+func TestTheDestroyOfAnOrphanRecordBlocksNoOtherStack(t *testing.T) {
+	f := controllertest.New(t)
+	beingDestroyed(t, f)
+	assert.True(t, tryClaim(t, f, f.Create("claimant"), controllertest.Identity("another")).Granted)
+}
 
-		return func() error { return f.Ownership.FollowLeftStates(t.Context()) }, func(bool) {
-			f.Collector.Grace = 0
-			require.NoError(t, f.Collector.CollectAll(t.Context()))
-			require.NoError(t, f.Ownership.FollowLeftStates(t.Context()))
-			record := f.OnlyOrphan()
-			assert.Equal(t, contract.ReasonStateKept, record.Reason())
-			kept, err := f.States.Copies().Get(t.Context(), record.Spec.StateCopy)
-			require.NoError(t, err)
-			require.NotNil(t, kept)
-			assert.Equal(t, state, kept.State)
-		}
+func TestAStackIsLockedWhileAClaimIsCommitted(t *testing.T) {
+	f := controllertest.New(t)
+	var locked []string
+	f.Ownership.Claims.SetLocks(recordingLocks{&locked})
+	_, err := f.Ownership.Claim(t.Context(), f.Live(f.Create("claimant")), shared, false, func() (contract.Reply, error) {
+		assert.Equal(t, []string{shared.Key()}, locked)
+		return contract.Reply{}, nil
 	})
+	require.NoError(t, err)
+	assert.Empty(t, locked)
+}
+
+// recordingLocks lists the keys that are locked.
+type recordingLocks struct{ locked *[]string }
+
+func (l recordingLocks) LockKey(key string) { *l.locked = append(*l.locked, key) }
+
+func (l recordingLocks) UnlockKey(key string) error {
+	*l.locked = slices.DeleteFunc(*l.locked, func(other string) bool { return other == key })
+	return nil
+}
+
+func TestAStackThatAnotherOwnsIsOrphanedOnlyByAnObjectThatWasToDestroyIt(t *testing.T) {
+	for name, test := range map[string]struct{ unclaimed, noDestroy, recorded bool }{
+		"it knows the stack from a backup": {unclaimed: true},
+		"it asked for no destroy":          {noDestroy: true},
+		"it deployed the stack itself":     {recorded: true},
+	} {
+		f := controllertest.New(t)
+		owner()(t, f)
+		left := contract.Orphan{NoDestroy: test.noDestroy, Deployment: contract.Deployment{Fetched: contract.Fetched{Identity: shared}, Unclaimed: test.unclaimed}}
+		require.NoError(t, f.Ownership.Abandon(t.Context(), f.Live(f.Create("leaving")), left))
+		assert.Equal(t, test.recorded, len(f.OrphanedStacks()) == 1, name)
+	}
 }

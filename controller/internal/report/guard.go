@@ -22,7 +22,7 @@ func (h *Handler) Guard(
 		reply = contract.Reply{Stored: report.After}
 		switch {
 		case o.Unreadable:
-			return ErrUnreadable
+			return errUnreadable
 		case o.Stored == report.After || o.HasRecord(report.Record):
 			reply, err = act(o)
 			reply.Stored = o.Stored
@@ -32,7 +32,7 @@ func (h *Handler) Guard(
 			}
 			return ErrBehind
 		default: // The status has gone back to an older record. The workflow gets that, and merges it with its own.
-			if err = h.orphanBackupsStack(ctx, o, report.Record); err == nil {
+			if err = h.abandonStackOfBackup(ctx, o, report.Record); err == nil {
 				reply = contract.Reply{Stored: o.Stored, Older: &o.Record, StateWentBack: h.States.MayHaveGoneBack(ctx, o.Ref, report.Record)}
 				h.resync(o.Ref, "")
 			}
@@ -75,9 +75,9 @@ func (h *Handler) resync(ref contract.ObjectRef, staleRunID string) {
 	h.Queue.Add(ref.WithoutUID())
 }
 
-// orphanBackupsStack is for a status that comes from a backup late, when its object has already deployed another stack.
+// abandonStackOfBackup is for a status that comes from a backup late, when its object has already deployed another stack.
 // The workflow's record will replace that status, so the stack that the backup names needs an orphan record.
-func (h *Handler) orphanBackupsStack(ctx context.Context, o *object.Object, own contract.Record) error {
+func (h *Handler) abandonStackOfBackup(ctx context.Context, o *object.Object, own contract.Record) error {
 	backup := o.Record.Deployed
 	if backup == nil || !backup.Unclaimed || own.Deployed == nil || !own.Deployed.Confirmed || backup.Identity.CouldBe(own.Deployed.Identity) {
 		return nil

@@ -23,7 +23,7 @@ import (
 
 // These errors fail a workflow's activity, which Temporal repeats until their cause has gone.
 var (
-	ErrUnreadable = errors.New("the object's record is damaged, or was written by a later release of Holdfast")
+	errUnreadable = errors.New("the object's record is damaged, or was written by a later release of Holdfast")
 	ErrBehind     = errors.New("the workflow is older than its object's status, as after a restore of Temporal, and is about to be replaced")
 	ErrUnobserved = errors.New("the controller has yet to resolve the object's desired state")
 )
@@ -44,8 +44,7 @@ type Handler struct {
 	Runs      *metrics.Runs
 }
 
-// Report is the activity. Like every activity of the controller, it changes nothing when it is called again after a
-// success.
+// Report is the activity. It changes nothing when it is called again after a success.
 func (h *Handler) Report(ctx context.Context, report contract.Report) (contract.Reply, error) {
 	reply, err := h.Guard(ctx, report, func(o *object.Object) (contract.Reply, error) {
 		return contract.Reply{Granted: true}, h.Store(ctx, o, report)

@@ -37,14 +37,14 @@ type Resolver struct {
 
 // Resolve returns the change that the spec asks for now, and stores its snapshots.
 func (r *Resolver) Resolve(ctx context.Context, o *object.Object) (contract.Change, source.Resolved, error) {
-	return r.Begin(ctx, o).both(ctx)
+	return r.InSteps(ctx, o).both(ctx)
 }
 
 // Peek is Resolve without storing anything.
 func (r *Resolver) Peek(ctx context.Context, o *object.Object) (contract.Change, source.Resolved, error) {
-	resolution := r.Begin(ctx, o)
-	resolution.name = func(doc snapshot.Document) (string, error) { return snapshot.Name(r.Key, o.Ref, doc) }
-	return resolution.both(ctx)
+	steps := r.InSteps(ctx, o)
+	steps.name = func(doc snapshot.Document) (string, error) { return snapshot.Name(r.Key, o.Ref, doc) }
+	return steps.both(ctx)
 }
 
 // Store stores a document as one of the owner's snapshots, and returns its name.
@@ -77,8 +77,8 @@ func NewPoller(reconciles *queue.Objects) *source.Poller {
 	})
 }
 
-// Resolution resolves one object's inputs and source in separate steps, for a caller that can do without one of them.
-type Resolution struct {
+// Steps resolve one object's inputs and source in separate steps, for a caller that can do without one of them.
+type Steps struct {
 	resolver *Resolver
 	object   *object.Object
 	refs     *refs.Reader
@@ -86,15 +86,15 @@ type Resolution struct {
 	name func(snapshot.Document) (string, error)
 }
 
-// Begin returns a Resolution that stores its snapshots.
-func (r *Resolver) Begin(ctx context.Context, o *object.Object) *Resolution {
-	return &Resolution{
+// InSteps returns Steps that store their snapshots.
+func (r *Resolver) InSteps(ctx context.Context, o *object.Object) *Steps {
+	return &Steps{
 		resolver: r, object: o, refs: refs.NewReader(r.Cluster, o.Ref.Namespace),
 		name: func(doc snapshot.Document) (string, error) { return r.Store(ctx, o.Ref, doc) },
 	}
 }
 
-func (r *Resolution) both(ctx context.Context) (contract.Change, source.Resolved, error) {
+func (r *Steps) both(ctx context.Context) (contract.Change, source.Resolved, error) {
 	change, err := r.Inputs(ctx)
 	if err != nil {
 		r.resolver.Unsubscribe(r.object.Ref)
@@ -105,7 +105,7 @@ func (r *Resolution) both(ctx context.Context) (contract.Change, source.Resolved
 }
 
 // Inputs checks the spec, and returns a change that has its inputs and no source.
-func (r *Resolution) Inputs(ctx context.Context) (change contract.Change, err error) {
+func (r *Steps) Inputs(ctx context.Context) (change contract.Change, err error) {
 	spec := r.object.Spec
 	change = r.resolver.NewChange(r.object)
 	if spec.Problem != nil {
@@ -129,7 +129,7 @@ func (r *Resolution) Inputs(ctx context.Context) (change contract.Change, err er
 }
 
 // Source gives the change the source's present revision.
-func (r *Resolution) Source(ctx context.Context, change *contract.Change) (source.Resolved, error) {
+func (r *Steps) Source(ctx context.Context, change *contract.Change) (source.Resolved, error) {
 	o := r.object
 	resolved, err := r.resolver.Sources.Resolve(ctx, source.Request{
 		Spec: o.Spec.Source, Refs: r.refs, Subscriber: subscriber(o.Ref),

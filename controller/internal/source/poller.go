@@ -24,7 +24,7 @@ type Poller struct {
 	// mu guards what follows, and the fields of every poll and subscription.
 	mu sync.Mutex
 	// ctx is the context given to Start, and nil until then.
-	ctx           context.Context //nolint:containedctx // Polls are launched by Head, and live as long as Start.
+	ctx           context.Context //nolint:containedctx // Polls are launched by Commit, and live as long as Start.
 	polls         map[[sha256.Size]byte]*poll
 	subscriptions map[string]*subscription
 }
@@ -38,7 +38,7 @@ type subscription struct {
 	minLookup uint64
 }
 
-// NewPoller returns a Poller that calls notify whenever Head has a different
+// NewPoller returns a Poller that calls notify whenever Commit has a different
 // answer for a subscriber. notify may be called from several goroutines at once,
 // and may call the Poller.
 func NewPoller(notify func(subscriber string)) *Poller {

@@ -62,7 +62,9 @@ type Reference struct {
 	Key   client.ObjectKey
 }
 
-// Inline is a program written in a Kubernetes object of a type that the operator knows.
+// Inline is a program written in a custom resource that the controller caches whole, as Kind.InlineSources asks. Its
+// revision is that resource's generation. It does not suit a ConfigMap or a Secret, which have no generation, and of
+// which only the metadata is watched.
 type Inline struct {
 	Reference
 

@@ -29,7 +29,7 @@ import (
 // finalizerPrefix, with the owner's UID added, is the finalizer that keeps a state from going with its namespace.
 const finalizerPrefix = "holdfast.dev/state-of-"
 
-// Keeper protects states. For a stack whose state lies elsewhere, its methods do nothing.
+// Keeper protects states. For a stack whose state lies elsewhere it does nothing, except about an unsaved state.
 type Keeper struct {
 	kube.Clients
 	Objects *object.Store

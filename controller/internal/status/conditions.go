@@ -15,8 +15,8 @@ import (
 // This file sets the conditions that all kinds have beside Ready, Reconciling and Stalled, which each kind sets in its
 // own words.
 
-// setChecks sets the conditions that follow from a restore, a drift check and the health checks.
-func setChecks(all *[]metav1.Condition, record contract.Record) {
+// setSharedConditions sets the conditions that follow from a restore, a drift check and the health checks.
+func setSharedConditions(all *[]metav1.Condition, record contract.Record) {
 	set := func(name string, value metav1.ConditionStatus, reason contract.Reason, message string) {
 		meta.SetStatusCondition(all, metav1.Condition{
 			Type: name, Status: value, Reason: string(reason), Message: message, ObservedGeneration: record.Generation,

@@ -42,7 +42,7 @@ func (w *Writer) WriteRecord(ctx context.Context, o *object.Object, record contr
 			return err
 		}
 	}
-	setChecks(o.Adapter.Conditions(), record)
+	setSharedConditions(o.Adapter.Conditions(), record)
 	w.setRetention(ctx, o, record)
 	o.Adapter.ShowRecord(record)
 	if record.Status.Phase != "" {

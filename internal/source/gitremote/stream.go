@@ -81,7 +81,7 @@ func (s *stream) readRefs() (*packp.AdvRefs, error) {
 	case errors.As(err, &line):
 		return nil, refusal(line.Text)
 	case err != nil:
-		return nil, fmt.Errorf("read the list of Refs: %w", err)
+		return nil, fmt.Errorf("read the list of refs: %w", err)
 	}
 	transport.FilterUnsupportedCapabilities(refs.Capabilities)
 	return refs, nil

@@ -127,6 +127,7 @@ func TestEveryContainerOfARunsPodIsKeptFromTheNodesCredentials(t *testing.T) {
 			variables = append(variables, variable.Name+"="+variable.Value)
 		}
 		assert.Subset(t, variables, engine.Environ(environment.MetadataOff()), container.Name)
+		assert.Contains(t, variables, "AWS_EC2_METADATA_DISABLED=true", container.Name)
 		assert.NotContains(t, variables, "NO_GCE_CHECK=false")
 	}
 

@@ -90,7 +90,7 @@ func (s *Starter) Start(
 		return started, err
 	}
 	started.Location = p
-	started.Holder = ledger.Holder{
+	started.Place = ledger.Place{
 		Node: pod.Spec.NodeName, Namespace: pod.Namespace, Pod: pod.Name, PodUID: string(pod.UID), Container: container, Host: hostnameOf(pod),
 	}
 	return started, nil
@@ -149,6 +149,6 @@ func (s *Starter) delete(pod *corev1.Pod) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	if err := s.Cluster.Delete(ctx, pod, client.GracePeriodSeconds(1)); client.IgnoreNotFound(err) != nil {
-		s.Log.Error(err, "Cannot delete a run's pod; the sweep will", "namespace", pod.Namespace, "pod", pod.Name)
+		s.Log.Error(err, "Cannot delete a run's pod; it will be removed as a leftover", "namespace", pod.Namespace, "pod", pod.Name)
 	}
 }

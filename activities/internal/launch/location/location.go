@@ -44,8 +44,8 @@ type Location interface {
 // Started is a runner that waits for its job.
 type Started struct {
 	Location Location
-	// Holder is what the ledger needs to prove, later, that the runner has ended.
-	Holder ledger.Holder
+	// Place is what the ledger needs to prove, later, that the runner has ended.
+	Place  ledger.Place
 	Stdin  io.WriteCloser
 	Stdout io.Reader
 }

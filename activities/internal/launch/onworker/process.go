@@ -59,8 +59,8 @@ func (p *runnerProcess) start(needs location.Needs) (started location.Started, e
 		return started, err
 	}
 	started.Location = p
-	started.Holder = p.starter.Self
-	started.Holder.Runner = p.id
+	started.Place = p.starter.Self
+	started.Place.Runner = p.id
 	return started, p.lease.Assign(p.id)
 }
 

@@ -21,7 +21,7 @@ type Starter struct {
 	// Executable is the worker's own binary.
 	Executable string
 	// Self is where the worker runs.
-	Self ledger.Holder
+	Self ledger.Place
 	// Settings may have the location.NamespacePlaceholder in DefaultBackend.
 	Settings    runnerapi.Settings
 	Confinement Confinement

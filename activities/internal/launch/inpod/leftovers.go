@@ -15,8 +15,8 @@ import (
 // keepEnded is how long a pod stays after its runner has ended, for the next attempt to see as proof.
 const keepEnded = 45 * time.Second
 
-// Sweep removes, until ctx ends, the pods that crashed workers have left. It returns at once on a worker that makes no pods.
-func (s *Starter) Sweep(ctx context.Context) {
+// RemoveLeftovers removes, until ctx ends, the pods that crashed workers have left. It returns at once on a worker that makes no pods.
+func (s *Starter) RemoveLeftovers(ctx context.Context) {
 	if s.Pods.Image == "" {
 		return
 	}
