@@ -28,7 +28,8 @@ func matches(t *testing.T, path, pattern string) []string {
 }
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
-	served := matches(t, "controller/metrics.go", `"(holdfast_\w+)"`)
+	const metric = `"(holdfast_\w+)"`
+	served := slices.Concat(matches(t, "controller/internal/metrics/fleet.go", metric), matches(t, "controller/internal/metrics/runs.go", metric))
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
 		assert.Subset(t, served, matches(t, "deploy/helm/files/"+file, `(holdfast_\w+?)(_sum|_count)?\b`), file)
 	}
