@@ -32,6 +32,20 @@ const (
 	Workflowcheck         = "workflowcheck"
 )
 
+// The providers that can be installed. [Mirrors] offers them to OpenTofu and Terraform.
+const (
+	ProviderArchive  = "terraform-provider-archive"
+	ProviderAWS      = "terraform-provider-aws"
+	ProviderExternal = "terraform-provider-external"
+	ProviderLocal    = "terraform-provider-local"
+	ProviderNull     = "terraform-provider-null"
+	// ProviderNullOlder is an earlier version of ProviderNull, for tests of which one is selected.
+	ProviderNullOlder = "terraform-provider-null-older"
+	ProviderRandom    = "terraform-provider-random"
+	ProviderTime      = "terraform-provider-time"
+	ProviderTLS       = "terraform-provider-tls"
+)
+
 const pulumiVersion = "3.277.0"
 
 // withoutXDS is the build tag that leaves out the xDS stack of Google Cloud Storage's gRPC client. No program here
@@ -57,6 +71,16 @@ var catalog = byProgram(
 	condaPackage{name: "temporalio-cli", version: "1.7.0", provides: []string{Temporal}},
 	// Its licence allows tests, and no place in an image.
 	condaPackage{name: "terraform", version: "1.15.5", provides: []string{Terraform}},
+
+	condaProvider{program: ProviderArchive, typeName: "archive", version: "2.8.0"},
+	condaProvider{program: ProviderAWS, typeName: "aws", version: "6.46.0"},
+	condaProvider{program: ProviderExternal, typeName: "external", version: "2.4.0"},
+	condaProvider{program: ProviderLocal, typeName: "local", version: "2.9.0"},
+	condaProvider{program: ProviderNull, typeName: "null", version: "3.3.0"},
+	condaProvider{program: ProviderNullOlder, typeName: "null", version: "3.2.4"},
+	condaProvider{program: ProviderRandom, typeName: "random", version: "3.9.0"},
+	condaProvider{program: ProviderTime, typeName: "time", version: "0.14.0"},
+	condaProvider{program: ProviderTLS, typeName: "tls", version: "4.3.0"},
 
 	nodeSDK{},
 

@@ -78,13 +78,18 @@ func (p condaPackage) announcement() string {
 	return fmt.Sprintf("Installing %s %s from conda-forge (once; under a minute)", strings.Join(p.provides, " and "), p.version)
 }
 
-func (p condaPackage) install(ctx context.Context, work, bin string) error {
+func (p condaPackage) createPrefix(ctx context.Context, work string) (string, error) {
 	prefix := filepath.Join(work, "prefix")
 	args := []string{
 		"create", "--yes", "--quiet", "--prefix", prefix,
 		"--channel", "conda-forge", "--override-channels", p.name + "=" + p.version,
 	}
-	if err := micromamba.run(ctx, work, nil, append(args, p.extras...)...); err != nil {
+	return prefix, micromamba.run(ctx, work, nil, append(args, p.extras...)...)
+}
+
+func (p condaPackage) install(ctx context.Context, work, bin string) error {
+	prefix, err := p.createPrefix(ctx, work)
+	if err != nil {
 		return err
 	}
 	// The prefix's own bin holds dependencies too, which must not shadow the user's programs.
