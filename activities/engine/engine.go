@@ -6,8 +6,10 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -101,9 +103,15 @@ type Outcome struct {
 	// Events are reported on the object, beside the result.
 	Events []contract.Event
 
-	// Text is a plan in its readable forms. The engine makes Text.JSON only if the options ask for it, and must mask it.
-	Text snapshot.PlanText
-	// Fingerprint is equal for two plans exactly when they would make the same changes.
-	// It may reveal secrets, so the runner only passes on a keyed digest of it.
+	// Document is the plan, from plandoc.New. Plan must set it, and Changes must then be its counts. The engine conceals
+	// what its tool calls secret, and the runner masks the rest.
+	Document *plandoc.Document
+	// Config is whatever else decides what the plan does, and is neither in the document nor in the inputs. A plan's id
+	// covers it. It may reveal secrets, so the runner only passes on a keyed digest of it.
+	Config []byte
+	// JSON is the plan in the tool's own format, if the options ask for that. The engine must mask it.
+	JSON json.RawMessage
+
+	Text        struct{ Text, Outline string }
 	Fingerprint []byte
 }

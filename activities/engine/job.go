@@ -73,7 +73,8 @@ type Job struct {
 	InputsChanged bool
 	// Tool is the Outcome.Tool of the run that last wrote the state, if that is known.
 	Tool string
-	// DescribePlan asks Plan for Outcome.Fingerprint and Outcome.Text.
+	// DescribePlan says that the plan is one to approve or to apply, and not only to look at: its id must come out the same
+	// each time.
 	DescribePlan bool
 
 	// MayBreak reports whether a lock's holder is known to be dead.

@@ -3,10 +3,12 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // maxDriftNamed is how many drifted resources a condition names.
@@ -19,7 +21,7 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 	if err != nil {
 		return err
 	}
-	if err := t.addOutcome(eng.Plan(ctx)); err != nil || t.result.PlanText == nil {
+	if err := t.addOutcome(eng.Plan(ctx)); err != nil || t.result.Plan == nil {
 		return err
 	}
 	t.result.KeptSource = kept
@@ -29,8 +31,11 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 // describePlan gives a plan its id and, if it changes anything, its text.
 func (t *task) describePlan(outcome engine.Outcome) {
 	t.result.Planned = &contract.Planned{ID: t.planID(outcome), Changes: outcome.Changes}
-	if outcome.Changes != (contract.Counts{}) {
-		t.result.PlanText = &outcome.Text
+	if outcome.Document != nil {
+		t.result.Planned.Warnings = len(outcome.Document.Warnings)
+	}
+	if outcome.Changes != (contract.Counts{}) || t.result.Planned.Warnings > 0 {
+		t.result.Plan = &snapshot.Plan{Document: outcome.Document, JSON: outcome.JSON, Text: outcome.Text.Text}
 	}
 }
 
@@ -39,6 +44,9 @@ func (t *task) describePlan(outcome engine.Outcome) {
 func (t *task) planID(outcome engine.Outcome) string {
 	const digits = 16
 	parts := [][]byte{outcome.Fingerprint, []byte(t.Run.Target.Identity.Key())}
+	if d := outcome.Document; d != nil {
+		parts = append(parts, d.Fingerprint(), fmt.Appendf(nil, "%q", d.Providers), outcome.Config)
+	}
 	env := t.Inputs.Environment()
 	for _, binding := range t.Inputs.Config {
 		values := map[string]string{}

@@ -78,7 +78,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.Renewed = request.Renewed
 	job.InputsChanged = request.Renewed || request.CurrentInputs != "" && request.CurrentInputs != request.Target.Change.Inputs
 	job.Tool = request.Tool
-	job.DescribePlan = t.PlanKey != nil
+	job.DescribePlan = request.Operation == contract.Plan || request.PlanID != ""
 	job.Journal = t.Journal
 
 	err := t.layOutStates(job)
@@ -111,7 +111,7 @@ func (t *task) addOutcome(outcome engine.Outcome, err error) error {
 	if err == nil && (operation == contract.Apply || operation == contract.Preview) {
 		r.OutputValues, r.Resources = outcome.Outputs, outcome.Inventory
 	}
-	shown := t.Inputs.ShowPlans && outcome.Fingerprint != nil && t.PlanKey != nil
+	shown := (t.Inputs.ShowPlans || operation == contract.Preview) && (outcome.Document != nil || outcome.Fingerprint != nil) && t.PlanKey != nil
 	if shown || err == nil && operation == contract.Plan {
 		t.describePlan(outcome)
 	}

@@ -9,8 +9,14 @@ import (
 type Planned struct {
 	ID      string `json:"id"`
 	Changes Counts `json:"changes,omitzero"`
-	// Text names the snapshot of the plan's readable form.
-	Text string `json:"text,omitempty"`
+	// Fingerprint is a keyed digest of the changes alone. It is equal for any two plans of one object that would do the same.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Warnings counts the engine's warnings, failed checks among them.
+	Warnings int `json:"warnings,omitempty"`
+	// Document names the snapshot of the plan document. It is empty if the plan has neither a change nor a warning.
+	Document string `json:"text,omitempty"`
+	// Saved, if set, names the snapshot with which the engine can carry out this very plan on any worker.
+	Saved string `json:"saved,omitempty"`
 	// Source, if set, names a snapshot of the very files that were planned, which
 	// their origin may not keep for as long as an approval takes.
 	Source string `json:"source,omitempty"`
@@ -39,7 +45,7 @@ type PendingPlan struct {
 }
 
 // Snapshots lists the snapshots that showing and applying the plan need.
-func (p PendingPlan) Snapshots() []string { return append(p.Reviewed.Snapshots(), p.Text) }
+func (p PendingPlan) Snapshots() []string { return append(p.Reviewed.Snapshots(), p.Document, p.Saved) }
 
 // PastPlan is a plan, with what it was made from and when.
 type PastPlan struct {
@@ -59,7 +65,10 @@ type Counts struct {
 	Delete  int `json:"delete,omitempty"`
 	// Import counts the resources that exist already and are taken into the state.
 	Import int `json:"import,omitempty"`
-	// Other counts the changes to outputs, or to the state alone.
+	// Move counts the resources that get another address, and Forget those that leave the state and stay in the cloud.
+	Move   int `json:"move,omitempty"`
+	Forget int `json:"forget,omitempty"`
+	// Other counts the changes to outputs, or to the stack itself.
 	Other int `json:"other,omitempty"`
 }
 
@@ -67,7 +76,8 @@ type Counts struct {
 func (c Counts) Plus(other Counts) Counts {
 	return Counts{
 		Create: c.Create + other.Create, Update: c.Update + other.Update, Replace: c.Replace + other.Replace,
-		Delete: c.Delete + other.Delete, Import: c.Import + other.Import, Other: c.Other + other.Other,
+		Delete: c.Delete + other.Delete, Import: c.Import + other.Import, Move: c.Move + other.Move,
+		Forget: c.Forget + other.Forget, Other: c.Other + other.Other,
 	}
 }
 
@@ -79,8 +89,14 @@ func (c Counts) String() string {
 	if c.Import > 0 {
 		text += fmt.Sprintf(", import %d", c.Import)
 	}
+	if c.Move > 0 {
+		text += fmt.Sprintf(", move %d", c.Move)
+	}
+	if c.Forget > 0 {
+		text += fmt.Sprintf(", forget %d", c.Forget)
+	}
 	if c.Other > 0 {
-		text += fmt.Sprintf(", and %d of outputs or state", c.Other)
+		text += fmt.Sprintf(", and %d of outputs or settings", c.Other)
 	}
 	return text
 }

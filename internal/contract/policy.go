@@ -53,9 +53,9 @@ const (
 func (a Approval) RequiredFor(changes Counts) bool {
 	switch a {
 	case ApproveDestructive:
-		return changes.Delete+changes.Replace > 0
+		return changes.Delete+changes.Replace+changes.Forget > 0
 	case ApproveCreating:
-		return changes.Delete+changes.Replace+changes.Create > 0
+		return changes.Delete+changes.Replace+changes.Forget+changes.Create > 0
 	case ApproveAll:
 		return changes != Counts{}
 	case ApproveNone:

@@ -134,7 +134,7 @@ func (r *Record) InheritSuccess(change Change, at time.Time) {
 func (r Record) Snapshots() []string {
 	names := []string{r.Outputs, r.Inventory, r.Managed}
 	if r.LastPlan != nil {
-		names = append(names, r.LastPlan.Text)
+		names = append(names, r.LastPlan.Document)
 	}
 	if r.Fetched != nil {
 		names = append(names, r.Fetched.Snapshots()...)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/source/fetch"
 	"holdfast.dev/holdfast/internal/source/gitrepo"
 )
@@ -78,12 +79,12 @@ type Resource struct {
 	ID   string `json:"id"`
 }
 
-// PlanText is a plan as people read it, with its secrets masked.
-type PlanText struct {
-	Text string `json:"text"`
-	// Outline has the plan's addresses and actions, and no value.
-	Outline string `json:"outline,omitempty"`
-	// JSON is the plan for programs to read, if that was asked for.
+// Plan is a plan as it may be shown, with its secrets masked.
+type Plan struct {
+	Document *plandoc.Document `json:"document,omitempty"`
+	// Text is all that release 0.1.0 stored, in the place of a document.
+	Text string `json:"text,omitempty"`
+	// JSON is the plan in the engine's own format, if that was asked for.
 	JSON json.RawMessage `json:"json,omitempty"`
 }
 
@@ -111,7 +112,7 @@ func (o Output) Text() string {
 	return string(o.Value)
 }
 
-func (*PlanText) role() string     { return "plan" }
+func (*Plan) role() string         { return "plan" }
 func (*HealthChecks) role() string { return "health" }
 func (*Inputs) role() string       { return "inputs" }
 func (*Source) role() string       { return "source" }

@@ -40,7 +40,7 @@ func secrets(t *testing.T, s *Store) []corev1.Secret {
 }
 
 func TestLargeSnapshotIsStoredInParts(t *testing.T) {
-	s, doc := newStore(), &PlanText{Text: base64.StdEncoding.EncodeToString(incompressible(2 * partBytes).Archive)}
+	s, doc := newStore(), &Plan{Text: base64.StdEncoding.EncodeToString(incompressible(2 * partBytes).Archive)}
 	name, err := s.Put(t.Context(), testKey, testOwner, doc)
 	require.NoError(t, err)
 	parts := secrets(t, s)
@@ -53,7 +53,7 @@ func TestLargeSnapshotIsStoredInParts(t *testing.T) {
 	}
 
 	require.NoError(t, s.Client.Delete(t.Context(), &parts[1]))
-	var read PlanText
+	var read Plan
 	assert.ErrorIs(t, s.Get(t.Context(), testOwner, name, &read), ErrUnusable)
 
 	_, err = s.Put(t.Context(), testKey, testOwner, doc)

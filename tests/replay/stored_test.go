@@ -40,7 +40,7 @@ func openSnapshot(t *testing.T, name string, stored []byte) {
 	role, _, _ := strings.Cut(name, "-")
 	document := map[string]snapshot.Document{
 		"inputs": &snapshot.Inputs{}, "source": &snapshot.Source{}, "retained": &snapshot.Retained{}, "outputs": &snapshot.Outputs{},
-		"inventory": &snapshot.Inventory{}, "plan": &snapshot.PlanText{}, "health": &snapshot.HealthChecks{},
+		"inventory": &snapshot.Inventory{}, "plan": &snapshot.Plan{}, "health": &snapshot.HealthChecks{},
 	}[role]
 	opensWhole(t, stored, document)
 	assert.Equal(t, string(stored), string(harness.JSON(document).Raw), "the order of fields is in the digest too")

@@ -66,8 +66,8 @@ outputs:
   size: ${size}`)
 	s.job.Inputs.Config = []snapshot.Binding{snapshot.Literal("", "size", "enormous")}
 	h := s.succeed(contract.Plan)
-	assert.Contains(t, h.PlanText.Text, "enormous")
-	assert.Equal(t, "create pulumi:index:Stash bucket\n", h.PlanText.Outline)
+	assert.Contains(t, h.Plan.Document.Text(), "enormous")
+	assert.Equal(t, "create pulumi:index:Stash bucket\n", h.Plan.Document.Outline())
 	assert.NotContains(t, h.open, "enormous")
 
 	h = s.succeed(contract.Preview)

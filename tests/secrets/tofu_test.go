@@ -22,9 +22,9 @@ resource "terraform_data" "app" {
 }`)
 	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"token": "t0ken-91bd4", "url": "postgres://app:pw-7f3a9@db/app"})}
 	h := s.succeed(contract.Plan)
-	assert.NotContains(t, h.PlanText.Text, base64.StdEncoding.EncodeToString([]byte("deploy:t0ken-91bd4"))[10:22])
-	assert.NotContains(t, h.PlanText.Text, "pw-7f3a9")
-	assert.Contains(t, h.PlanText.Text, `"small"`)
+	assert.NotContains(t, h.Plan.Document.Text(), base64.StdEncoding.EncodeToString([]byte("deploy:t0ken-91bd4"))[10:22])
+	assert.NotContains(t, h.Plan.Document.Text(), "pw-7f3a9")
+	assert.Contains(t, h.Plan.Document.Text(), `"small"`)
 	assert.NotContains(t, h.open, "small")
 }
 
@@ -119,7 +119,7 @@ variable "public" {}
 resource "terraform_data" "app" { input = { vpc = var.vpc, password = var.password, force = true } }`)
 	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"vpc": "vpc-0a1b2c", "password": "pw-7f3a9", "public": "true"})}
 	s.job.Source.Plain = []string{"vpc-0a1b2c"}
-	assert.Regexp(t, `force += true\s+\+ password += "\[secret\]"\s+\+ vpc += "vpc-0a1b2c"`, s.succeed(contract.Plan).PlanText.Text)
+	assert.Regexp(t, `force += true\s+\+ password += "\[secret\]"\s+\+ vpc += "vpc-0a1b2c"`, s.succeed(contract.Plan).Plan.Document.Text())
 }
 
 func TestASensitiveObjectLeavesPlainOutputsOfItsFieldsWhole(t *testing.T) {

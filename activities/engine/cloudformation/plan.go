@@ -11,7 +11,6 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // plan is a change set or, for a stack that accepts none, its recreation or the rest of its rollback.
@@ -86,13 +85,13 @@ func (e *cfnEngine) recreation(t template) *plan {
 	return p
 }
 
-func (p *plan) text() snapshot.PlanText {
+func (p *plan) text() struct{ Text, Outline string } {
 	var head engine.Head
 	for _, step := range slices.Sorted(slices.Values(p.steps)) {
 		_, _ = fmt.Fprintln(&head, step)
 	}
 	const none = "No resource changes; the outputs, tags or other parts of the template do.\n"
-	return snapshot.PlanText{Text: cmp.Or(head.String(), none), Outline: cmp.Or(engine.Outline(p.outline), none)}
+	return struct{ Text, Outline string }{Text: cmp.Or(head.String(), none), Outline: cmp.Or(engine.Outline(p.outline), none)}
 }
 
 // fingerprint covers the template too, since a change set does not say all that a new resource will be.

@@ -15,7 +15,6 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 // plannedStep identifies one step of a plan. Inputs are kept as digests, so that a plan of any size fits in memory. The
@@ -88,7 +87,7 @@ func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 		return outcome, err
 	}
 	outcome.Changes = first.changes
-	outcome.Text = snapshot.PlanText{Text: text.String(), Outline: outline(first.planned)}
+	outcome.Text.Text, outcome.Text.Outline = text.String(), outline(first.planned)
 
 	// Providers generate a new resource's name afresh in each preview. A second preview shows which inputs vary like that,
 	// so that they can be left out of the fingerprint.

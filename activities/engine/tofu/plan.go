@@ -145,7 +145,7 @@ func (e *tofuEngine) describePlan(ctx context.Context, p *plan, outcome *engine.
 	}
 	outcome.Text.Text, outcome.Text.Outline = p.text, p.outline()
 	if e.options.PlanJSON {
-		outcome.Text.JSON, err = e.maskedJSON(p)
+		outcome.JSON, err = e.maskedJSON(p)
 	}
 	return err
 }

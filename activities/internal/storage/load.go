@@ -79,7 +79,7 @@ func (s *Storage) LoadHealth(ctx context.Context, job *runnerapi.Job, request co
 // approval only, as the digest key itself must never reach a runner.
 func (s *Storage) LoadPlanKey(ctx context.Context, job *runnerapi.Job) error {
 	request := job.Run
-	shown := job.Inputs.ShowPlans && (request.Operation == contract.Apply || request.Operation == contract.Preview)
+	shown := job.Inputs.ShowPlans && request.Operation == contract.Apply || request.Operation == contract.Preview
 	if request.Operation != contract.Plan && request.PlanID == "" && !shown {
 		return nil
 	}

@@ -82,8 +82,8 @@ func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest
 	if len(ended.Resources) > 0 {
 		result.Inventory = save("the inventory", contract.ReasonOutputsTooLarge, &ended.Resources)
 	}
-	if result.Planned != nil && ended.PlanText != nil {
-		result.Planned.Text = save("the plan's text", contract.ReasonAwaitingApproval, ended.PlanText)
+	if result.Planned != nil && ended.Plan != nil {
+		result.Planned.Document = save("the plan", contract.ReasonAwaitingApproval, ended.Plan)
 	}
 	if result.Planned != nil && ended.KeptSource != nil {
 		result.Planned.Source = save("the source that was planned", contract.ReasonSourceNotKept, ended.KeptSource)

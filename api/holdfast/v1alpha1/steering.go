@@ -55,7 +55,13 @@ type PlanSummary struct {
 	// Import counts existing resources taken into the state.
 	// +optional
 	Import int `json:"import,omitempty"`
-	// Other counts the changes to outputs, or to the state alone.
+	// Move counts the resources that get another address in the state.
+	// +optional
+	Move int `json:"move,omitempty"`
+	// Forget counts the resources that leave the state and stay in the cloud.
+	// +optional
+	Forget int `json:"forget,omitempty"`
+	// Other counts the changes to outputs, or to the stack itself.
 	// +optional
 	Other int `json:"other,omitempty"`
 }

@@ -81,12 +81,12 @@ func TestASnapshotThatExistsIsWholeWhereverACollectionStops(t *testing.T) {
 		ref := f.Create("app")
 		old := f.Deploy(ref, controllertest.LargeSource()).Deployed
 		current := f.Deploy(ref, controllertest.LargeSource()).Deployed
-		inParts := f.Put(ref, &snapshot.PlanText{JSON: []byte(`"` + hex.EncodeToString(noise) + `"`)})
+		inParts := f.Put(ref, &snapshot.Plan{JSON: []byte(`"` + hex.EncodeToString(noise) + `"`)})
 		require.Greater(t, len(f.SecretsOf(ref)), 4)
 
 		return func() error { return f.Collector.CollectAll(t.Context()) }, func(bool) {
 			require.NoError(t, opens(t, f, ref, current.DestroyFiles))
-			for name, into := range map[string]snapshot.Document{old.DestroyFiles: &snapshot.Retained{}, inParts: &snapshot.PlanText{}} {
+			for name, into := range map[string]snapshot.Document{old.DestroyFiles: &snapshot.Retained{}, inParts: &snapshot.Plan{}} {
 				if slices.Contains(f.SecretsOf(ref), name) {
 					assert.NoError(t, f.Snapshots.Get(t.Context(), ref, name, into))
 				}

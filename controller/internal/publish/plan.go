@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -73,9 +72,12 @@ type planRefusals struct{ configMap, secret error }
 func (p *Publisher) writePlan(
 	ctx context.Context, o *object.Object, name string, plan contract.PendingPlan, outputsSecret string,
 ) (refused planRefusals, err error) {
-	var text snapshot.PlanText
-	err = p.Snapshots.Get(ctx, o.Ref, plan.Text, &text)
-	outline := cmp.Or(text.Outline, plan.Changes.String()+"\n") // A plan of an earlier release has no outline.
+	var text snapshot.Plan
+	err = p.Snapshots.Get(ctx, o.Ref, plan.Document, &text)
+	outline := plan.Changes.String() + "\n"
+	if text.Document != nil {
+		outline, text.Text = text.Document.Outline(), text.Document.Text()
+	}
 	public := map[string]string{holdfastv1.PlanIDKey: plan.ID, holdfastv1.PlanKey: outline, holdfastv1.PlanSecretKey: ""}
 	named := metav1.ObjectMeta{Namespace: o.Ref.Namespace, Name: name}
 	switch asked := o.Spec.StoredPlan; {
@@ -123,11 +125,11 @@ func (p *Publisher) RestorePlan(ctx context.Context, o *object.Object) error {
 // storedPlan keeps a copy of the newest plan that changes something, where the spec asks for one.
 func (p *Publisher) storedPlan(ctx context.Context, o *object.Object, plan *contract.PastPlan) error {
 	wanted, old := o.Spec.StoredPlan, o.Record.LastPlan
-	if wanted == nil || o.Deleting() || plan == nil || plan.Text == "" || old != nil && old.Planned == plan.Planned {
+	if wanted == nil || o.Deleting() || plan == nil || plan.Document == "" || old != nil && old.Planned == plan.Planned {
 		return nil
 	}
-	var text snapshot.PlanText
-	if err := p.Snapshots.Get(ctx, o.Ref, plan.Text, &text); errors.Is(err, snapshot.ErrUnusable) {
+	var text snapshot.Plan
+	if err := p.Snapshots.Get(ctx, o.Ref, plan.Document, &text); errors.Is(err, snapshot.ErrUnusable) {
 		return nil
 	} else if err != nil {
 		return err

@@ -20,9 +20,9 @@ import (
 const planName, planValues = "app-terraform-plan", `+ size = "large"`
 
 // awaitApproval has the object show a plan that waits.
-func awaitApproval(t *testing.T, f *controllertest.Fixture, ref contract.ObjectRef, text snapshot.PlanText) {
+func awaitApproval(t *testing.T, f *controllertest.Fixture, ref contract.ObjectRef, text snapshot.Plan) {
 	t.Helper()
-	record := contract.Record{Plan: &contract.PendingPlan{NeedsApproval: true, Planned: contract.Planned{ID: "plan-1", Changes: contract.Counts{Create: 1}, Text: f.Put(ref, &text)}}}
+	record := contract.Record{Plan: &contract.PendingPlan{NeedsApproval: true, Planned: contract.Planned{ID: "plan-1", Changes: contract.Counts{Create: 1}, Document: f.Put(ref, &text)}}}
 	require.NoError(t, controllertest.Err(f.Report.Report(t.Context(), f.NextReport(ref, record))))
 }
 
@@ -39,7 +39,7 @@ func shownPlan(t *testing.T, f *controllertest.Fixture) (open map[string]string,
 func TestAPlansValuesAreInASecretUnlessTheSpecAsksOtherwise(t *testing.T) {
 	f := controllertest.New(t)
 	ref := f.Create("app")
-	awaitApproval(t, f, ref, snapshot.PlanText{Text: planValues, Outline: "create bucket\n"})
+	awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
 	for _, readable := range []string{"none", "human", "json"} {
 		s := f.Live(ref)
 		s.Resource.(*terraformv1.Terraform).Spec.StoreReadablePlan = readable
@@ -64,7 +64,7 @@ func TestAPlanThatWaitedAtTheUpgradeLosesItsValuesFromTheConfigMap(t *testing.T)
 	for _, lost := range []bool{false, true} {
 		f := controllertest.New(t)
 		ref := f.Create("app")
-		awaitApproval(t, f, ref, snapshot.PlanText{Text: planValues})
+		awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
 		before, named := f.Live(ref), metav1.ObjectMeta{Namespace: "team", Name: planName}
 		configMap := &corev1.ConfigMap{ObjectMeta: named}
 		require.NoError(t, f.Cluster.Get(t.Context(), client.ObjectKeyFromObject(configMap), configMap))
@@ -72,7 +72,7 @@ func TestAPlanThatWaitedAtTheUpgradeLosesItsValuesFromTheConfigMap(t *testing.T)
 		require.NoError(t, f.Cluster.Update(t.Context(), configMap))
 		require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Secret{ObjectMeta: named}))
 		if lost {
-			require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "system", Name: before.Record.Plan.Text}}))
+			require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "system", Name: before.Record.Plan.Document}}))
 		}
 
 		require.NoError(t, f.Publisher.RestorePlan(t.Context(), before))
@@ -89,7 +89,7 @@ func TestAPlanTakesNoSecretOfAnothers(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: planName, UID: "theirs"}, Data: map[string][]byte{"plan": []byte("theirs")},
 	}))
 	ref := f.Create("app")
-	awaitApproval(t, f, ref, snapshot.PlanText{Text: planValues, Outline: "create bucket\n"})
+	awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
 	open, _ := shownPlan(t, f)
 	assert.Equal(t, map[string]string{"id": "plan-1", "plan": "create bucket\n", "secret": ""}, open)
 
@@ -112,7 +112,7 @@ func TestAPlanLeavesAnOutputsSecretOfItsName(t *testing.T) {
 		require.NoError(t, controllerutil.SetControllerReference(s.Resource, secret, f.Cluster.Scheme()))
 		require.NoError(t, f.Cluster.Create(t.Context(), secret))
 
-		awaitApproval(t, f, ref, snapshot.PlanText{Text: planValues})
+		awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
 		require.NoError(t, controllertest.Err(f.Publisher.Publish(t.Context(), f.Live(ref), contract.Record{})))
 		open, values := shownPlan(t, f)
 		assert.Empty(t, open)

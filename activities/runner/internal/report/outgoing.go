@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/runnerapi"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -31,7 +31,7 @@ var verbatim = map[reflect.Type][]string{
 	reflect.TypeFor[snapshot.Resource]():          {"Type"},
 	reflect.TypeFor[snapshot.Output]():            {"Value", "Type"},
 	// The engine masks a plan's JSON itself, as only it knows which parts are values.
-	reflect.TypeFor[snapshot.PlanText](): {"JSON"},
+	reflect.TypeFor[snapshot.Plan](): {"JSON"},
 }
 
 // outgoing masks a message and limits its size. Text is cut only after masking, since half a secret would not match.
@@ -69,6 +69,9 @@ func maskAll(masker *mask.Masker, v reflect.Value) {
 		v.SetString(masker.Clean(v.String()))
 	case t == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes(masker.HideOutput(v.Bytes()))
+	case t == reflect.TypeFor[*plandoc.Document]():
+		document, _ := reflect.TypeAssert[*plandoc.Document](v)
+		v.Set(reflect.ValueOf(document.Masked(masker)))
 	case t.Kind() == reflect.Pointer:
 		v.Set(maskedCopy(v.Elem()).Addr())
 	case t.Kind() == reflect.Interface:
@@ -109,10 +112,6 @@ func clipResult(r *runnerapi.Result) {
 	}
 	if r.Drift != nil {
 		clipAll(r.Drift.Resources)
-	}
-	if plan := r.PlanText; plan != nil {
-		const withNotice = engine.MaxPlanText + 512
-		plan.Text, plan.Outline = contract.Clip(plan.Text, withNotice), contract.Clip(plan.Outline, withNotice)
 	}
 }
 

@@ -1078,13 +1078,21 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      forget:
+                        description: Forget counts the resources that leave the state
+                          and stay in the cloud.
+                        type: integer
                       import:
                         description: Import counts existing resources taken into the
                           state.
                         type: integer
+                      move:
+                        description: Move counts the resources that get another address
+                          in the state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
-                          state alone.
+                          stack itself.
                         type: integer
                       replace:
                         type: integer
@@ -2204,13 +2212,21 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      forget:
+                        description: Forget counts the resources that leave the state
+                          and stay in the cloud.
+                        type: integer
                       import:
                         description: Import counts existing resources taken into the
                           state.
                         type: integer
+                      move:
+                        description: Move counts the resources that get another address
+                          in the state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
-                          state alone.
+                          stack itself.
                         type: integer
                       replace:
                         type: integer

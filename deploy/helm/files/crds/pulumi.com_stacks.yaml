@@ -1873,13 +1873,21 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      forget:
+                        description: Forget counts the resources that leave the state
+                          and stay in the cloud.
+                        type: integer
                       import:
                         description: Import counts existing resources taken into the
                           state.
                         type: integer
+                      move:
+                        description: Move counts the resources that get another address
+                          in the state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
-                          state alone.
+                          stack itself.
                         type: integer
                       replace:
                         type: integer
@@ -3801,13 +3809,21 @@ spec:
                         type: integer
                       delete:
                         type: integer
+                      forget:
+                        description: Forget counts the resources that leave the state
+                          and stay in the cloud.
+                        type: integer
                       import:
                         description: Import counts existing resources taken into the
                           state.
                         type: integer
+                      move:
+                        description: Move counts the resources that get another address
+                          in the state.
+                        type: integer
                       other:
                         description: Other counts the changes to outputs, or to the
-                          state alone.
+                          stack itself.
                         type: integer
                       replace:
                         type: integer
