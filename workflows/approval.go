@@ -32,9 +32,12 @@ func (m *memory) decideWithPlan(now time.Time, cause string) step {
 			message += " " + c.why
 		}
 	}
+	if plan.ApprovalCause != "" {
+		message += " " + plan.ApprovalCause
+	}
 	next := waiting(contract.PhaseWaiting, contract.ReasonAwaitingApproval, message,
 		"Applies when that id is approved, with `holdfast approve` or the annotation holdfast.dev/approve.")
-	if plan.Refresh && m.fetchedNeedsNoRun() {
+	if plan.Refresh && (m.fetchedNeedsNoRun() || plan.ApprovalCause != "") {
 		// Someone may put the drift right by hand meanwhile.
 		next = withCheck(next, checkDrift, m.driftDue(), now)
 	}
@@ -71,7 +74,15 @@ func (m *memory) approval() contract.Approval {
 	for _, c := range m.extraApprovals() {
 		strictest = max(strictest, slices.Index(strictness, c.approval))
 	}
+	if m.Desired.Policy.PlanCorrections && m.correctingDrift() {
+		strictest = max(strictest, slices.Index(strictness, contract.ApproveNone))
+	}
 	return strictness[strictest]
+}
+
+// needsApproval reports whether a plan has to wait for a person.
+func (m *memory) needsApproval(plan contract.Planned) bool {
+	return plan.ApprovalCause != "" || m.approval().RequiredFor(plan.Changes)
 }
 
 // plansFirst reports whether the next apply needs a plan before it.
@@ -103,7 +114,7 @@ func (m *memory) concludePlan(planned contract.Planned, moved bool) {
 		Refresh: m.correctingDrift(), Moved: moved,
 	}
 	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
-	plan.NeedsApproval = m.approval().RequiredFor(planned.Changes)
+	plan.NeedsApproval = m.needsApproval(planned)
 	if planned.Source != "" {
 		plan.Reviewed.Change.Source = planned.Source
 	}

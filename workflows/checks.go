@@ -125,7 +125,8 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 	}
 
 	old := m.Record.Drift
-	if old != nil && old.Count == found.Count && old.Error == found.Error && slices.Equal(old.Resources, found.Resources) {
+	if old != nil && old.Count == found.Count && old.Error == found.Error && old.Unchecked == found.Unchecked &&
+		slices.Equal(old.Resources, found.Resources) {
 		return
 	}
 	m.Record.Drift = &found

@@ -68,7 +68,7 @@ func (m *memory) driftDue() time.Time {
 	switch {
 	case interval == 0:
 		return time.Time{}
-	case m.DriftInDoubt:
+	case m.DriftInDoubt, last.IsZero() && m.Record.Reconciled == nil:
 		return longAgo
 	case last.IsZero():
 		last = m.Record.Reconciled.RanAt

@@ -88,6 +88,8 @@ type fakeWorker struct {
 	drifted int
 	// changes is what a plan finds, if it finds anything.
 	changes contract.Counts
+	// correctionCause is why the plan of a correction asks for approval, if it does.
+	correctionCause string
 	// engine is the attempt in flight.
 	engine *call
 	// redirects says where the workers send the tasks of a queue, and unpolled which queues they leave alone.
@@ -137,6 +139,9 @@ func (w *fakeWorker) plan(request contract.RunRequest) *contract.Planned {
 	planned := &contract.Planned{ID: fmt.Sprintf("plan-%d-%s", request.ApprovalCount, matters(request.Target.Change))}
 	if matters(request.Target.Change) != matters(w.applied) || request.Refresh && w.drifted > 0 {
 		planned.Changes = w.changes
+	}
+	if request.Refresh {
+		planned.ApprovalCause = w.correctionCause
 	}
 	return planned
 }

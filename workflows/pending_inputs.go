@@ -73,6 +73,6 @@ func (m *memory) applyPolicy() {
 	case !m.plansFirst(), plan != nil && m.anyLost(plan.Snapshots()...):
 		m.Record.Plan = nil
 	case plan != nil:
-		m.amendPlan(func(p *contract.PendingPlan) { p.NeedsApproval = m.approval().RequiredFor(p.Changes) })
+		m.amendPlan(func(p *contract.PendingPlan) { p.NeedsApproval = m.needsApproval(p.Planned) })
 	}
 }

@@ -125,7 +125,7 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	request.InDoubt = next.operation == contract.Destroy && deployed.InDoubt()
 	request.Inherited = request.StateExpected && m.Record.SucceededRevision == ""
 	if request.StateExpected {
-		request.Tool = m.Record.Tool
+		request.Tool, request.Memo = m.Record.Tool, m.Record.Memo
 	}
 	m.renewInputs(&request)
 	if next.operation == contract.Apply || next.operation == contract.Plan {

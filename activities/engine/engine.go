@@ -44,7 +44,8 @@ type Engine interface {
 	Destroy(ctx context.Context) (Outcome, error)
 	// Drift names the resources that differ from the state, and is given the same files as Destroy. It must change neither
 	// the resources nor the state. It fails with contract.ReasonOutOfSync if it finds that the stack no longer matches its
-	// program, which only another apply can mend.
+	// program, which only another apply can mend. If it can read only some resources, it returns an *UncheckedError
+	// beside the drift that it found.
 	Drift(ctx context.Context) ([]string, error)
 	// ReadState summarizes the state in Outcome.State. It must change nothing.
 	ReadState(ctx context.Context) (Outcome, error)
@@ -92,6 +93,9 @@ type Outcome struct {
 	ImportsInterrupted bool
 	// Tool names the CLI and its version, where an engine has several.
 	Tool string
+	// Memo, from Apply, comes back as Job.Memo if the apply succeeds. It is stored in the object's status as it is, so it
+	// must be short and contain no secret.
+	Memo string
 	// Inventory is set with the outputs, if the options ask for it.
 	Inventory snapshot.Inventory
 	// MayHaveNoState says that, whatever steps were taken, no state is known to exist.
@@ -109,6 +113,8 @@ type Outcome struct {
 	// Config is whatever else decides what the plan does, and is neither in the document nor in the inputs. A plan's id
 	// covers it. It may reveal secrets, so the runner only passes on a keyed digest of it.
 	Config []byte
+	// ApprovalCause, from Plan, says why the plan needs approval whatever the spec says.
+	ApprovalCause string
 	// JSON is the plan in the tool's own format, if the options ask for that. The engine must mask it.
 	JSON json.RawMessage
 

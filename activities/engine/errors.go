@@ -17,6 +17,11 @@ var ErrBeyondPlan = errors.New("the program asked for a step that its plan did n
 // operation that runs remotely is left running, for the next attempt to rejoin.
 var ErrAborted = errors.New("the run was aborted")
 
+// UncheckedError says which resources a drift check could not read.
+type UncheckedError struct{ Message string }
+
+func (e *UncheckedError) Error() string { return e.Message }
+
 // Failed returns the error of a failed run. detail is the engine's own word for the step that failed.
 func Failed(detail, format string, args ...any) *contract.Problem {
 	problem := contract.Problemf(contract.ReasonRunFailed, format, args...)

@@ -73,6 +73,8 @@ type Job struct {
 	InputsChanged bool
 	// Tool is the Outcome.Tool of the run that last wrote the state, if that is known.
 	Tool string
+	// Memo is the Outcome.Memo of the last successful apply, if that is known. A drift check is given none.
+	Memo string
 	// DescribePlan says that the plan is one to approve or to apply, and not only to look at: its id must come out the same
 	// each time.
 	DescribePlan bool

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -31,6 +32,7 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 // describePlan gives a plan its id and, if it changes anything, its text.
 func (t *task) describePlan(outcome engine.Outcome) {
 	t.result.Planned = &contract.Planned{ID: t.planID(outcome), Changes: outcome.Changes}
+	t.result.Planned.ApprovalCause = t.reporter.Masker().Clean(outcome.ApprovalCause)
 	if outcome.Document != nil {
 		t.result.Planned.Warnings = len(outcome.Document.Warnings)
 	}
@@ -87,10 +89,14 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 
 func (t *task) checkDrift(ctx context.Context, eng engine.Engine) error {
 	drifted, err := eng.Drift(ctx)
-	if err != nil {
+	unchecked, partial := errors.AsType[*engine.UncheckedError](err)
+	if err != nil && !partial {
 		return err
 	}
 	slices.Sort(drifted)
 	t.result.Drift = &contract.Drift{Count: len(drifted), Resources: drifted[:min(len(drifted), maxDriftNamed)]}
+	if partial {
+		t.result.Drift.Unchecked = unchecked.Message
+	}
 	return nil
 }

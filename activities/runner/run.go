@@ -78,6 +78,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.Renewed = request.Renewed
 	job.InputsChanged = request.Renewed || request.CurrentInputs != "" && request.CurrentInputs != request.Target.Change.Inputs
 	job.Tool = request.Tool
+	job.Memo = request.Memo
 	job.DescribePlan = request.Operation == contract.Plan || request.PlanID != ""
 	job.Journal = t.Journal
 
@@ -105,6 +106,7 @@ func (t *task) addOutcome(outcome engine.Outcome, err error) error {
 	r.Permalink = outcome.Permalink
 	r.MayHaveNoState = outcome.MayHaveNoState
 	r.Leftovers = outcome.Leftovers
+	r.Memo = outcome.Memo
 	r.Events = append(r.Events, outcome.Events...)
 	t.addState(outcome)
 	secrets.MaskOutputs(t.reporter.Masker(), outcome.Outputs)

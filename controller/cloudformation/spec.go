@@ -43,6 +43,7 @@ func (a adapter) Spec() kind.Spec {
 	s.SetFluxSource(a.object.Namespace, from.SourceRef)
 	s.AddDependsOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
 	s.Policy.DestroyOnDelete = from.DestroyStackOnDeletion
+	s.Policy.PlanCorrections = true
 	s.StackName = from.StackName
 	s.RenameFingerprint = from.Region + " " + from.RoleARN
 	translateIntervals(&s, from)

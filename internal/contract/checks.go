@@ -10,6 +10,8 @@ type Drift struct {
 	Count int `json:"count,omitempty"`
 	// Resources names the first few resources that have drifted.
 	Resources []string `json:"resources,omitempty"`
+	// Unchecked says which resources the check could not read, if it could read others.
+	Unchecked string `json:"unchecked,omitempty"`
 	// Error says why the check could not tell.
 	Error string `json:"error,omitempty"`
 }

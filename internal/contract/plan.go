@@ -13,6 +13,8 @@ type Planned struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Warnings counts the engine's warnings, failed checks among them.
 	Warnings int `json:"warnings,omitempty"`
+	// ApprovalCause, if set, says why the engine wants this plan approved, whatever the spec says.
+	ApprovalCause string `json:"approvalCause,omitempty"`
 	// Document names the snapshot of the plan document. It is empty if the plan has neither a change nor a warning.
 	Document string `json:"text,omitempty"`
 	// Saved, if set, names the snapshot with which the engine can carry out this very plan on any worker.

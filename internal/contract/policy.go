@@ -32,6 +32,8 @@ type Policy struct {
 	DriftInterval time.Duration `json:"driftInterval,omitempty"`
 	CorrectDrift  bool          `json:"correctDrift,omitempty"`
 	Health        HealthPolicy  `json:"health,omitzero"`
+	// PlanCorrections has a plan made before each correction of drift, as the engine may want that plan approved.
+	PlanCorrections bool `json:"planCorrections,omitempty"`
 	// NeedsOutputs says that something, such as a Secret or a health check's address, is made from the outputs.
 	NeedsOutputs bool `json:"needsOutputs,omitempty"`
 }

@@ -76,6 +76,8 @@ type Record struct {
 	Managed string `json:"managed,omitempty"`
 	// Tool names the CLI that last changed the stack, where its engine has several.
 	Tool string `json:"tool,omitempty"`
+	// Memo is the Result.Memo of the last successful apply.
+	Memo string `json:"memo,omitempty"`
 	// ManagedStale says that an attempt may have changed the state since Managed was read.
 	ManagedStale bool `json:"managedStale,omitempty"`
 	// ResourcesFoundIn is the stack in whose state the object saw resources before it had deployed.

@@ -57,6 +57,8 @@ type RunRequest struct {
 	ApplyInterrupted bool `json:"cutShort,omitempty"`
 	// Tool is Record.Tool, if the target is the deployed stack.
 	Tool string `json:"tool,omitempty"`
+	// Memo is Record.Memo, if the target is the deployed stack.
+	Memo string `json:"memo,omitempty"`
 	// ApprovalCount goes into a plan's id.
 	ApprovalCount int64 `json:"epoch,omitempty"`
 	// PlanID, if set, is the only plan that an apply may carry out.

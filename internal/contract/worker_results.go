@@ -19,6 +19,8 @@ type Result struct {
 
 	// Tool names the CLI that ran, where an engine has several.
 	Tool string `json:"tool,omitempty"`
+	// Memo, from an apply, is what the engine wants to be told in later plans and applies.
+	Memo string `json:"memo,omitempty"`
 	// ReachedNoResource says that the attempt is known to have reached no resource.
 	ReachedNoResource bool `json:"untouched,omitempty"`
 	// ReachedResources says that the attempt is known to have reached a resource. If neither this nor ReachedNoResource is

@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,9 @@ func setSharedConditions(all *[]metav1.Condition, record contract.Record) {
 	case drift.Error != "":
 		set(holdfastv1.DriftedCondition, metav1.ConditionUnknown, contract.ReasonDriftUnknown, drift.Error)
 	case drift.Count > 0:
-		set(holdfastv1.DriftedCondition, metav1.ConditionTrue, contract.ReasonDrifted, drift.String())
+		set(holdfastv1.DriftedCondition, metav1.ConditionTrue, contract.ReasonDrifted, strings.TrimSpace(drift.String()+" "+drift.Unchecked))
+	case drift.Unchecked != "":
+		set(holdfastv1.DriftedCondition, metav1.ConditionFalse, "NoDrift", "What could be read matches the state. "+drift.Unchecked)
 	default:
 		set(holdfastv1.DriftedCondition, metav1.ConditionFalse, "NoDrift", "The cloud matches the state.")
 	}

@@ -25,7 +25,7 @@ const (
 var verbatim = map[reflect.Type][]string{
 	reflect.TypeFor[runnerapi.Message]():          {"Journal", "Advance"},
 	reflect.TypeFor[runnerapi.Result]():           {"WantedBackend", "Retained", "KeptSource"},
-	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Locks", "Fetched", "Planned"},
+	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Memo", "Locks", "Fetched", "Planned"},
 	reflect.TypeFor[contract.Event]():             {"Detail"},
 	reflect.TypeFor[contract.InterruptedCreate](): {"Type"},
 	reflect.TypeFor[snapshot.Resource]():          {"Type"},
@@ -112,6 +112,7 @@ func clipResult(r *runnerapi.Result) {
 	}
 	if r.Drift != nil {
 		clipAll(r.Drift.Resources)
+		r.Drift.Unchecked = contract.Clip(r.Drift.Unchecked, maxLogLine)
 	}
 }
 
