@@ -19,6 +19,8 @@ type Job struct {
 	// Scratch is the run's own folder. Cache outlasts the run, and is shared with
 	// the other runs of its namespace, which may be using it at the same time.
 	Scratch, Cache string
+	// Uncached says that Cache ends with the run after all, as it does in a pod.
+	Uncached bool
 	// Installed is the object's own folder for its installed dependencies, on the same mount as Root. It may contain what
 	// the object's last run on this worker left there. The path is empty where nothing outlasts the run.
 	Installed string

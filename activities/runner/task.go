@@ -77,7 +77,7 @@ func (t *task) engineJob(ctx context.Context) *engine.Job {
 		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Env: env, Kubeconfig: setup.Kubeconfig(t.Job),
 		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
 		MayBreak: t.mayBreak, UseWorkerCredentials: t.UseWorkerCredentials, DialControl: dialControl(t.Sandbox),
-		Observer: pausingObserver{Observer: t.reporter, stopping: ctx.Done()},
+		Observer: pausingObserver{Observer: t.reporter, stopping: ctx.Done()}, Uncached: t.InPod,
 	}
 	if t.Cached {
 		job.Installed = t.Paths.Installed()

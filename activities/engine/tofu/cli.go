@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/providercache"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
@@ -25,8 +25,6 @@ type cli struct {
 	job  *engine.Job
 	path string
 	env  map[string]string
-	// providerCache is the namespace's cache of providers. It is empty if the CLI does not use that cache.
-	providerCache string
 	// withheld, if set, receives the errors that would otherwise go to the log.
 	withheld io.Writer
 }
@@ -36,20 +34,13 @@ func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, 
 	if err != nil {
 		return nil, err
 	}
-	// Runs share the cache, and only OpenTofu locks it.
-	var providerCache string
-	cache := filepath.Join(job.Cache, "tofu-providers")
-	if filepath.Base(path) == "tofu" && env["TF_PLUGIN_CACHE_DIR"] == "" && os.MkdirAll(cache, 0o700) == nil {
-		env["TF_PLUGIN_CACHE_DIR"], env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = cache, "true"
-		providerCache = cache
-	}
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "TF_CLI_ARGS") || name == "TF_WORKSPACE" || name == "TF_DATA_DIR"
 	})
 	env["TF_IN_AUTOMATION"], env["CHECKPOINT_DISABLE"] = "1", "1"
 
-	return &cli{job: job, path: path, env: env, providerCache: providerCache}, nil
+	return &cli{job: job, path: path, env: env}, nil
 }
 
 // read runs a command that takes no lock and writes nothing, and returns its output without logging it.
@@ -93,8 +84,17 @@ type message struct {
 }
 
 // run runs a command that may take the lock. It logs the command's messages, and passes them to onMessage if that is
-// set.
+// set. An init uses the namespace's providers, unless the object has a plugin cache of its own.
 func (c *cli) run(ctx context.Context, onMessage func(message), args ...string) error {
+	if args[0] != "init" || c.job.Uncached || c.env["TF_PLUGIN_CACHE_DIR"] != "" {
+		return c.runWith(ctx, nil, onMessage, args)
+	}
+	cache := providercache.Cache(filepath.Join(c.job.Cache, "providers"))
+	return cache.Init(c.job.Dir, func(env map[string]string) error { return c.runWith(ctx, env, onMessage, args) })
+}
+
+// runWith is run with more variables, and with no regard for the cache.
+func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func(message), args []string) error {
 	stdoutLog, stderrLog := c.job.Observer.Log(), c.job.Observer.Log()
 	defer stdoutLog.Close()
 	defer stderrLog.Close()
@@ -123,7 +123,7 @@ func (c *cli) run(ctx context.Context, onMessage func(message), args ...string) 
 	}}
 	var stderr engine.Tail
 	cmd := exec.Command(c.path, args...) // Job.Command stops it.
-	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env)
+	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env, env)
 	cmd.Stdout, cmd.Stderr = stdout, io.MultiWriter(stderrLog, &stderr)
 	if args[0] == "import" {
 		// An address or an id may contain a secret, so the arguments go in a variable and not on the command line.

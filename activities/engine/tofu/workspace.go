@@ -49,8 +49,7 @@ func (e *tofuEngine) connect(ctx context.Context, flag string) error {
 		}
 		args = append(args, "-backend-config="+settings)
 	}
-	err := withProviderCache(ctx, e.cli.providerCache, func() error { return e.runLocking(ctx, nil, args...) })
-	return failed(tofuopts.InitFailed, "", err)
+	return failed(tofuopts.InitFailed, "", e.runLocking(ctx, nil, args...))
 }
 
 // switchState makes an initialized module use a file as its state. Given "", it goes back to the module's backend.
