@@ -34,11 +34,12 @@ const (
 
 // The providers that can be installed. [Mirrors] offers them to OpenTofu and Terraform.
 const (
-	ProviderArchive  = "terraform-provider-archive"
-	ProviderAWS      = "terraform-provider-aws"
-	ProviderExternal = "terraform-provider-external"
-	ProviderLocal    = "terraform-provider-local"
-	ProviderNull     = "terraform-provider-null"
+	ProviderArchive    = "terraform-provider-archive"
+	ProviderAWS        = "terraform-provider-aws"
+	ProviderExternal   = "terraform-provider-external"
+	ProviderKubernetes = "terraform-provider-kubernetes"
+	ProviderLocal      = "terraform-provider-local"
+	ProviderNull       = "terraform-provider-null"
 	// ProviderNullOlder is an earlier version of ProviderNull, for tests of which one is selected.
 	ProviderNullOlder = "terraform-provider-null-older"
 	ProviderRandom    = "terraform-provider-random"
@@ -75,6 +76,7 @@ var catalog = byProgram(
 	condaProvider{program: ProviderArchive, typeName: "archive", version: "2.8.0"},
 	condaProvider{program: ProviderAWS, typeName: "aws", version: "6.46.0"},
 	condaProvider{program: ProviderExternal, typeName: "external", version: "2.4.0"},
+	condaProvider{program: ProviderKubernetes, typeName: "kubernetes", version: "3.1.0"},
 	condaProvider{program: ProviderLocal, typeName: "local", version: "2.9.0"},
 	condaProvider{program: ProviderNull, typeName: "null", version: "3.3.0"},
 	condaProvider{program: ProviderNullOlder, typeName: "null", version: "3.2.4"},

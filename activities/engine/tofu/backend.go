@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -14,9 +15,6 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
-
-// overrideFile sorts after the module's own override files, and so takes precedence over them.
-const overrideFile = "zzzz_holdfast_override.tf"
 
 // backend is where the state is, as the spec and the module describe it.
 type backend struct {
@@ -35,26 +33,34 @@ func (e *tofuEngine) findBackend() (backend, error) {
 	if err != nil {
 		return backend{}, err
 	}
-	scope := e.scope(files)
-	if override := e.specBackend(); override != nil {
-		files = []moduleFile{{"spec.backendConfig", override}}
-	}
-
 	found := backend{kind: "local", settings: map[string]string{}}
-	for _, file := range files {
+	// A later block replaces an earlier one whole, whether either is a backend or a cloud.
+	for _, file := range slices.Backward(files) {
+		if file.name == overrideFile {
+			file.name = "spec.backendConfig"
+		}
 		parsed, diagnostics := file.parse()
 		if diagnostics.HasErrors() {
 			return backend{}, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "%v", diagnostics)
 		}
-		for _, terraform := range blocksOf(parsed.Body, hcl.BlockHeaderSchema{Type: "terraform"}) {
-			for _, block := range blocksOf(terraform.Body, backendBlocks...) {
-				found = backend{kind: append(block.Labels, block.Type)[0], settings: map[string]string{}}
-				found.read(block.Body, "", scope)
-			}
+		if block := backendBlock(parsed); block != nil {
+			found.kind = append(block.Labels, block.Type)[0]
+			found.read(block.Body, "", e.scope(files))
+			break
 		}
 	}
 	maps.Copy(found.settings, e.job.ConnectionSettings(tofuopts.BackendSetting))
 	return found, nil
+}
+
+// backendBlock returns the block in which a file says where the state is, or nil. Init refuses a second one.
+func backendBlock(file *hcl.File) *hcl.Block {
+	for _, terraform := range blocksOf(file.Body, hcl.BlockHeaderSchema{Type: "terraform"}) {
+		if blocks := blocksOf(terraform.Body, backendBlocks...); len(blocks) > 0 {
+			return blocks[0]
+		}
+	}
+	return nil
 }
 
 // unresolved stands for an argument that cannot be worked out without running the CLI.

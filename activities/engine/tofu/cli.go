@@ -27,6 +27,8 @@ type cli struct {
 	env  map[string]string
 	// withheld, if set, receives the errors that would otherwise go to the log.
 	withheld io.Writer
+	// answer is what a command reads if it asks a question.
+	answer string
 }
 
 func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, error) {
@@ -124,6 +126,9 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 	var stderr engine.Tail
 	cmd := exec.Command(c.path, args...) // Job.Command stops it.
 	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env, env)
+	if c.answer != "" {
+		cmd.Stdin = strings.NewReader(c.answer)
+	}
 	cmd.Stdout, cmd.Stderr = stdout, io.MultiWriter(stderrLog, &stderr)
 	if args[0] == "import" {
 		// An address or an id may contain a secret, so the arguments go in a variable and not on the command line.

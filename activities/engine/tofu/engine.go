@@ -40,6 +40,8 @@ type tofuEngine struct {
 	journal *journal
 	// selected is false if the workspace does not exist, in which case a command would act on the default one.
 	selected bool
+	// stopped is set while init cannot finish for lack of the workspace.
+	stopped *stoppedInit
 	// saved is the plan that the next apply carries out.
 	saved *plan
 }
@@ -54,11 +56,8 @@ func New(job *engine.Job) (engine.Engine, error) {
 		return nil, contract.Problemf(contract.ReasonSourceUnavailable,
 			"The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
 	}
-	variables, err := e.variables()
+	err := e.generate()
 	if err != nil {
-		return nil, err
-	}
-	if e.files, err = e.generate(variables); err != nil {
 		return nil, err
 	}
 	if e.backend, err = e.findBackend(); err != nil {

@@ -129,11 +129,7 @@ func TestJSONPlanHidesSecretsOutsideStringValues(t *testing.T) {
 func TestModuleTemplateTakesZeroAsFalse(t *testing.T) {
 	e := newEngine(t, map[string]string{moduleTemplate: `# {{ .Values.replicas | default 3 }} {{ gt .Values.size 1.0 }}`},
 		tofuopts.Options{Values: []byte(`{"replicas": 0, "size": 2}`)})
-	variables, err := e.variables()
-	require.NoError(t, err)
-	files, err := e.generate(variables)
-	require.NoError(t, err)
-	assert.Equal(t, "# 3 true", string(files["main.tf"]))
+	assert.Equal(t, "# 3 true", string(e.files["main.tf"]))
 }
 
 func TestWebhookMayLeaveOutWhatIsEmpty(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"text/template"
@@ -22,97 +21,129 @@ const (
 	moduleTemplate = "main.tf.tpl"
 )
 
-// variables returns each input variable as decoded JSON.
-func (e *tofuEngine) variables() (map[string]any, error) {
-	variables := map[string]any{}
-	if e.options.Values != nil {
-		values, err := engine.DecodeJSON(e.options.Values)
-		if err == nil {
-			// Each string is rendered on its own, so no input can change the structure around it.
-			inputs := typedInputs(e.job.Inputs.Scoped(tofuopts.Input))
-			values = mask.Walk(values, func(_ mask.Path, node any) (any, bool) {
-				if pattern, isText := node.(string); isText && err == nil {
-					node, err = render("values", pattern, inputs, "missingkey=error")
-				}
-				return node, true
-			})
-		}
-		if err != nil {
-			return nil, problem(contract.ReasonSpecInvalid, tofuopts.VarsFailed, "spec.values: %v.", err)
-		}
-		variables["values"] = values
-	}
-	for _, binding := range e.job.Inputs.Config {
-		for name, text := range binding.Values {
-			if binding.Scope != tofuopts.Variable {
-				continue
-			}
-			variables[name] = text
-			if binding.JSON {
-				variables[name], _ = engine.DecodeJSON([]byte(text)) // The API server has validated it.
-			}
-		}
-	}
-	return variables, nil
-}
-
-// typedInputs groups keys by alias, and decodes those that are outputs of a type other than string.
-func typedInputs(flat map[string]string) map[string]map[string]any {
-	inputs := map[string]map[string]any{}
-	for name, text := range flat {
-		slash := strings.LastIndexByte(name, '/')
-		alias, key := name[:slash], name[slash+1:]
-		if inputs[alias] == nil {
-			inputs[alias] = map[string]any{}
-		}
-		inputs[alias][key] = text
-		if _, typed := flat[name+snapshot.TypeSuffix]; typed {
-			if value, err := engine.DecodeJSON([]byte(text)); err == nil {
-				inputs[alias][key] = value
-			}
-		}
-	}
-	return inputs
-}
-
-// generate returns the files to add to the module, except for those that configure the backend.
-func (e *tofuEngine) generate(variables map[string]any) (map[string][]byte, error) {
-	files := map[string][]byte{}
+// generate works out the files to add to the module. Each step sees the files of the steps before it.
+func (e *tofuEngine) generate() error {
+	e.files = map[string][]byte{}
 	for name, content := range e.job.Inputs.Scoped(tofuopts.ModuleFile) {
-		files[name] = []byte(content)
+		e.files[name] = []byte(content)
+	}
+	if override := e.specBackend(); override != nil {
+		e.files[overrideFile] = override
+	}
+	variables, texts, err := e.variables()
+	if err != nil {
+		return err
+	}
+	if err := e.renderModule(variables); err != nil {
+		return err
+	}
+	if err := e.fitToDeclarations(variables, texts); err != nil {
+		return err
 	}
 	// The CLI reads the strings of a JSON file of variables as they are.
-	files[variablesFile], _ = json.Marshal(variables) // They were decoded from JSON.
+	e.files[variablesFile], _ = json.Marshal(variables) // They were decoded from JSON.
+	return e.addVarFiles()
+}
 
-	// Every command reads *.auto.tfvars files in the order of their names, so these override the generated one.
+// variables returns each input variable as decoded JSON. texts has those among them that come from a Secret or a
+// ConfigMap, and so can only be strings.
+func (e *tofuEngine) variables() (variables map[string]any, texts map[string]string, err error) {
+	variables, texts = map[string]any{}, map[string]string{}
+	if e.options.Values != nil {
+		if variables["values"], err = renderValues(e.options.Values, e.job.Inputs.Scoped(tofuopts.Input)); err != nil {
+			return nil, nil, problem(contract.ReasonSpecInvalid, tofuopts.VarsFailed, "spec.values: %v.", err)
+		}
+	}
+	for _, binding := range e.job.Inputs.Config {
+		if binding.Scope != tofuopts.Variable {
+			continue
+		}
+		for name, text := range binding.Values {
+			variables[name], texts[name] = text, text
+			if binding.JSON {
+				variables[name], _ = engine.DecodeJSON([]byte(text)) // The API server has validated it.
+				delete(texts, name)
+			}
+		}
+	}
+	return variables, texts, nil
+}
+
+// fitToDeclarations decodes each text that is JSON and whose variable has a type that no string could meet. A variable of
+// any other type keeps its string, since the module may decode that itself.
+func (e *tofuEngine) fitToDeclarations(variables map[string]any, texts map[string]string) error {
+	module, err := e.moduleFiles()
+	if err != nil {
+		return err
+	}
+	structured := declaredVariables(module)
+	for name, text := range texts {
+		isStructured, declared := structured[name]
+		if !declared && strings.HasSuffix(name, snapshot.TypeSuffix) {
+			delete(variables, name) // It describes another key, and the CLI would warn of it.
+		}
+		if value, err := engine.DecodeJSON([]byte(text)); isStructured && err == nil {
+			variables[name] = value
+			if e.masker.Hide(strings.TrimSpace(text)) == mask.Placeholder {
+				e.concealParts(name, value)
+			}
+		}
+	}
+	return nil
+}
+
+// concealParts masks each string and number within a secret, however short, as the CLI shows them one by one.
+func (e *tofuEngine) concealParts(name string, value any) {
+	mask.Walk(value, func(at mask.Path, node any) (any, bool) {
+		switch node.(type) {
+		case string, json.Number:
+			e.masker.AddMarked(append(mask.Path{name}, at...).Name(), node)
+		}
+		return node, true
+	})
+}
+
+// addVarFiles copies the spec's files of variables into the module. Every command reads *.auto.tfvars files in the order
+// of their names, so the copies override the generated one.
+func (e *tofuEngine) addVarFiles() error {
+	view := e.runFiles()
 	for i, name := range e.options.VarFiles {
-		content, err := readWithin(e.job.Root, name)
+		path := filepath.Join(e.job.Root, name)
+		if !view.within(path, e.job.Root) {
+			return problem(contract.ReasonWorkspaceFailed, tofuopts.VarsFailed, "spec.tfVarsFiles: %q leads to no file within the source.", name)
+		}
+		content, err := view.read(path)
 		if err != nil {
-			return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.VarsFailed,
+			return problem(contract.ReasonWorkspaceFailed, tofuopts.VarsFailed,
 				"spec.tfVarsFiles: %v. Its paths start at the source's root, not at spec.path.", err)
 		}
 		extension := ".auto.tfvars"
 		if strings.HasSuffix(name, ".json") {
 			extension += ".json"
 		}
-		files[fmt.Sprintf("zzzz-%03d-%s%s", i, filepath.Base(name), extension)] = content
+		e.files[fmt.Sprintf("zzzz-%03d-%s%s", i, filepath.Base(name), extension)] = content
 	}
+	return nil
+}
 
-	pattern, err := os.ReadFile(filepath.Join(e.job.Dir, moduleTemplate))
+// renderModule makes main.tf from its template, if the module has one.
+func (e *tofuEngine) renderModule(variables map[string]any) error {
+	pattern, err := e.runFiles().read(filepath.Join(e.job.Dir, moduleTemplate))
 	if errors.Is(err, fs.ErrNotExist) {
-		return files, nil
+		return nil
 	}
 	var rendered string
 	if err == nil {
 		// Numbers are floats here, as the templates written for tofu-controller expect.
 		data := map[string]any{}
-		_ = json.Unmarshal(files[variablesFile], &data) // It was just encoded.
+		encoded, _ := json.Marshal(variables) // They were decoded from JSON.
+		_ = json.Unmarshal(encoded, &data)
 		data["Values"] = data["values"]
 		rendered, err = execute(template.New(moduleTemplate), string(pattern), data)
 	}
 	if err != nil {
-		return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.TemplateFailed, "Cannot render %s: %v.", moduleTemplate, err)
+		return problem(contract.ReasonWorkspaceFailed, tofuopts.TemplateFailed, "Cannot render %s: %v.", moduleTemplate, err)
 	}
-	files["main.tf"] = []byte(rendered)
-	return files, nil
+	e.files["main.tf"] = []byte(rendered)
+	return nil
 }

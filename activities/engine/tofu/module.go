@@ -3,9 +3,8 @@ package tofu
 import (
 	"bytes"
 	"cmp"
-	"io/fs"
+	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,37 +26,37 @@ type moduleFile struct {
 	content []byte
 }
 
-var (
-	configFile   = regexp.MustCompile(`^[^.].*\.(tf|tofu)(\.json)?$`)
-	overrideName = regexp.MustCompile(`(^|_)override\.`)
-)
+// configFile matches the name of a module's file, and gives its stem, its language and any .json.
+var configFile = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
 
-// moduleFiles lists the root module's files, with overrides last.
+// moduleFiles lists the files of the root module that the run's CLI will read, in the order in which it merges them.
 func (e *tofuEngine) moduleFiles() ([]moduleFile, error) {
-	entries, err := os.ReadDir(e.job.Dir)
-	if err != nil {
-		return nil, err
-	}
-	contents := maps.Clone(e.files)
-	for _, entry := range entries {
-		if name := entry.Name(); configFile.MatchString(name) && contents[name] == nil && !entry.IsDir() {
-			if contents[name], err = os.ReadFile(filepath.Join(e.job.Dir, name)); err != nil {
-				return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot read the module: %v.", err)
+	view := e.runFiles()
+	names := view.list(e.job.Dir)
+	var plain, overrides []moduleFile
+	for _, name := range names {
+		parts := configFile.FindStringSubmatch(name)
+		if parts == nil {
+			continue
+		}
+		// OpenTofu reads a .tofu file in place of the .tf file of the same name. Terraform ignores it.
+		stem, isTofu := parts[1], parts[2] == "tofu"
+		if slices.Contains(names, stem+".tofu"+parts[3]) {
+			readsTofu, err := e.readsTofuFiles()
+			if err != nil {
+				return nil, err
+			} else if isTofu != readsTofu {
+				continue
 			}
 		}
-	}
-
-	var plain, overrides []moduleFile
-	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		// OpenTofu ignores a .tf file that has a .tofu file of the same name beside it.
-		twin := strings.Replace(name, ".tf", ".tofu", 1)
-		shadowed := twin != name && contents[twin] != nil
-		switch {
-		case !configFile.MatchString(name) || filepath.Base(name) != name || shadowed:
-		case overrideName.MatchString(name):
-			overrides = append(overrides, moduleFile{name, contents[name]})
-		default:
-			plain = append(plain, moduleFile{name, contents[name]})
+		content, err := view.read(filepath.Join(e.job.Dir, name))
+		if err != nil {
+			return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot read the module: %v.", err)
+		}
+		if stem == "override" || strings.HasSuffix(stem, "_override") {
+			overrides = append(overrides, moduleFile{name, content})
+		} else {
+			plain = append(plain, moduleFile{name, content})
 		}
 	}
 	// A plan of an empty folder would delete everything.
@@ -66,6 +65,46 @@ func (e *tofuEngine) moduleFiles() ([]moduleFile, error) {
 			"The source has no .tf file in %q. Set spec.path to the root module's folder.", cmp.Or(e.job.Inputs.Dir, "."))
 	}
 	return append(plain, overrides...), nil
+}
+
+// readsTofuFiles reports whether the run's CLI is OpenTofu. Only a module with .tofu files needs to know that before init.
+func (e *tofuEngine) readsTofuFiles() (bool, error) {
+	if e.tool.name == "" {
+		found, err := newCLI(e.job, e.options.CLI, e.job.Environment())
+		if err == nil {
+			e.tool, err = found.detectTool(context.Background())
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return e.tool.name == tofuopts.OpenTofu, nil
+}
+
+// declaredVariables says, for each variable that a module declares, whether its type is a collection or a structure.
+func declaredVariables(module []moduleFile) map[string]bool {
+	structured := map[string]bool{}
+	for _, file := range module {
+		parsed, _ := file.parse()
+		for _, block := range blocksOf(parsed.Body, variableBlock) {
+			name := block.Labels[0]
+			// An override that names no type leaves the earlier one.
+			if attributes, _ := block.Body.JustAttributes(); attributes["type"] != nil {
+				structured[name] = isStructuredType(attributes["type"].Expr)
+			} else if !structured[name] {
+				structured[name] = false
+			}
+		}
+	}
+	return structured
+}
+
+func isStructuredType(constraint hcl.Expression) bool {
+	keyword := hcl.ExprAsKeyword(constraint)
+	if call, diagnostics := hcl.ExprCall(constraint); !diagnostics.HasErrors() {
+		keyword = call.Name
+	}
+	return slices.Contains([]string{"list", "set", "tuple", "map", "object"}, keyword)
 }
 
 func blocksOf(body hcl.Body, wanted ...hcl.BlockHeaderSchema) hcl.Blocks {
@@ -127,17 +166,12 @@ func evaluate(into map[string]cty.Value, attributes hcl.Attributes, scope *hcl.E
 
 // variableFiles lists the variable files that the CLI reads by itself. Later ones override earlier ones.
 func (e *tofuEngine) variableFiles() (files []moduleFile) {
-	names, _ := fs.Glob(os.DirFS(e.job.Dir), "*.auto.tfvars*") // The pattern is valid.
-	names = slices.DeleteFunc(slices.AppendSeq(names, maps.Keys(e.files)), func(name string) bool {
-		return !strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars") || filepath.Base(name) != name
+	view := e.runFiles()
+	automatic := slices.DeleteFunc(view.list(e.job.Dir), func(name string) bool {
+		return !strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars")
 	})
-	slices.Sort(names)
-	for _, name := range append([]string{"terraform.tfvars", "terraform.tfvars.json"}, names...) {
-		content, generated := e.files[name]
-		if !generated {
-			content, _ = readWithin(e.job.Dir, name)
-		}
-		if content != nil {
+	for _, name := range append([]string{"terraform.tfvars", "terraform.tfvars.json"}, automatic...) {
+		if content, err := view.read(filepath.Join(e.job.Dir, name)); err == nil {
 			files = append(files, moduleFile{name, content})
 		}
 	}

@@ -1,11 +1,8 @@
 package tofu
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
-
-	"holdfast.dev/holdfast/internal/sandbox"
 )
 
 // relativePath matches the start of a string that is a path from the module, as
@@ -18,17 +15,16 @@ func (e *tofuEngine) needs() []string {
 	for _, name := range e.options.VarFiles {
 		needs = append(needs, filepath.Join(e.job.Root, name))
 	}
-	read := map[string]bool{}
+	view, read := e.runFiles(), map[string]bool{}
 	for i := 0; i < len(needs); i++ {
-		folder, err := filepath.EvalSymlinks(needs[i])
-		if err != nil || read[folder] || !sandbox.Within(folder, e.job.Root) {
+		folder, err := view.resolve(needs[i])
+		if err != nil || read[folder] || !view.within(folder, e.job.Root) {
 			continue
 		}
 		read[folder] = true
-		entries, _ := os.ReadDir(folder) // A path that is no folder has no module.
-		for _, entry := range entries {
-			if configFile.MatchString(entry.Name()) || entry.Name() == moduleTemplate {
-				text, _ := os.ReadFile(filepath.Join(folder, entry.Name())) // Init reports an unreadable file.
+		for _, name := range view.list(folder) {
+			if configFile.MatchString(name) {
+				text, _ := view.read(filepath.Join(folder, name)) // Init reports an unreadable file.
 				for _, match := range relativePath.FindAllSubmatch(text, -1) {
 					needs = append(needs, filepath.Join(needs[i], string(match[1])))
 				}

@@ -2,6 +2,8 @@ package tofu
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -13,8 +15,16 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// specBackend returns the backend override that the spec asks for, or nil. The spec's values are written as data, so
-// that none is read as HCL. Only customConfiguration is meant to be HCL.
+// The CLI merges override files in the order of their names, so these come after the module's own.
+const (
+	// overrideFile has what the spec adds to the terraform block.
+	overrideFile = "zzzz_holdfast_override.tf"
+	// stateOverrideFile replaces only the backend, so that a file which stands in for that keeps its encryption.
+	stateOverrideFile = "zzzz_holdfast_state_override.tf"
+)
+
+// specBackend returns the content of overrideFile, or nil. The spec's values are written as data, so that none is read as
+// HCL. Only customConfiguration is meant to be HCL, and it need not have a backend.
 func (e *tofuEngine) specBackend() []byte {
 	switch o := e.options; {
 	case o.CustomBackend != "":
@@ -62,14 +72,15 @@ func setText(body *hclwrite.Body, values map[string]string) {
 	}
 }
 
-// backendOverride returns the content of overrideFile, which is nil if the module's own backend applies.
-func (e *tofuEngine) backendOverride() []byte {
+// writeStateOverride makes the CLI use stateFile, or the backend if there is none.
+func (e *tofuEngine) writeStateOverride() error {
 	if e.stateFile == "" {
-		return e.specBackend()
+		return os.RemoveAll(filepath.Join(e.job.Dir, stateOverrideFile))
 	}
-	return terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
+	override := terraformBlock("backend", []string{"local"}, func(body *hclwrite.Body) {
 		setText(body, map[string]string{"path": e.stateFile, "workspace_dir": e.localWorkspaces()})
 	})
+	return writeWithin(e.job.Dir, map[string][]byte{stateOverrideFile: override})
 }
 
 // backendConfig returns the content of the file for init's -backend-config, which keeps credentials off the command

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
+
+// backendRecordFile is where init notes the backend that it has connected to.
+var backendRecordFile = filepath.Join(".terraform", "terraform.tfstate")
 
 // initialize lays out the files, and has the CLI connect to the backend and get providers and modules.
 func (e *tofuEngine) initialize(ctx context.Context) (err error) {
@@ -38,7 +39,7 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 
 // connect runs init for the module's backend, or for the file that stands in for it.
 func (e *tofuEngine) connect(ctx context.Context, flag string) error {
-	if err := writeWithin(e.job.Dir, map[string][]byte{overrideFile: e.backendOverride()}); err != nil {
+	if err := e.writeStateOverride(); err != nil {
 		return err
 	}
 	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), flag}
@@ -49,7 +50,17 @@ func (e *tofuEngine) connect(ctx context.Context, flag string) error {
 		}
 		args = append(args, "-backend-config="+settings)
 	}
-	return failed(tofuopts.InitFailed, "", e.runLocking(ctx, nil, args...))
+	if e.listsWorkspaces() {
+		return failed(tofuopts.InitFailed, "", e.initListed(ctx, args))
+	}
+	err := e.runLocking(ctx, nil, args...)
+	if err != nil && strings.Contains(err.Error(), "secret_suffix must not end with") {
+		return problem(contract.ReasonSpecInvalid, tofuopts.InitFailed,
+			"%s refuses the state's suffix %q, as it ends in a dash and a number. Give another in spec.backendConfig.secretSuffix, "+
+				"which defaults to the object's name, or in the backend's block. A state that OpenTofu has written needs spec.cli: OpenTofu.",
+			e.tool, e.backend.settings["secret_suffix"])
+	}
+	return failed(tofuopts.InitFailed, "", err)
 }
 
 // switchState makes an initialized module use a file as its state. Given "", it goes back to the module's backend.
@@ -60,7 +71,11 @@ func (e *tofuEngine) switchState(ctx context.Context, file string) error {
 			return err
 		}
 	}
-	return e.connect(ctx, "-reconfigure")
+	// This does the same as -reconfigure, which the CLI refuses with a cloud block.
+	if err := os.RemoveAll(filepath.Join(e.job.Dir, backendRecordFile)); err != nil {
+		return err
+	}
+	return e.connect(ctx, "-upgrade=false")
 }
 
 // linkWorkspace links stateFile to where the local backend looks for the job's workspace. The default workspace cannot
@@ -75,30 +90,15 @@ func (e *tofuEngine) linkWorkspace() error {
 
 // layOut writes the generated files into the module and the home folder. It may add to env.
 func (e *tofuEngine) layOut(env map[string]string) error {
-	home := map[string][]byte{}
-	for name, content := range e.job.Inputs.Scoped(tofuopts.HomeFile) {
-		home[name] = []byte(content)
-	}
-	if config := e.job.Inputs.Scoped(tofuopts.CLIConfig); len(config) > 0 {
-		keys := slices.Sorted(maps.Keys(config))
-		if len(keys) != 1 || !strings.HasSuffix(keys[0], ".tfrc") {
-			return fmt.Errorf("the Secret of spec.cliConfigSecretRef needs just one key, ending in .tfrc, but has: %s", strings.Join(keys, ", "))
-		}
-		home[keys[0]] = []byte(config[keys[0]])
-		env["TF_CLI_CONFIG_FILE"] = filepath.Join(e.job.Env["HOME"], keys[0])
-	}
-
+	e.addPodEnvironment(env)
 	// Files that someone's own init has left in the source would select their backend and workspace.
-	errs := []error{
-		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "terraform.tfstate")),
-		os.RemoveAll(filepath.Join(e.job.Dir, ".terraform", "environment")),
+	return errors.Join(
+		os.RemoveAll(filepath.Join(e.job.Dir, backendRecordFile)),
+		os.RemoveAll(filepath.Join(e.job.Dir, selectedWorkspaceFile)),
 		os.RemoveAll(filepath.Join(e.job.Dir, erroredState)),
 		writeWithin(e.job.Dir, e.files),
-	}
-	if len(home) > 0 {
-		errs = append(errs, writeWithin(e.job.Env["HOME"], home))
-	}
-	return errors.Join(errs...)
+		e.layOutHome(env),
+	)
 }
 
 // selectWorkspace selects the job's workspace, creating it if asked to, and reports whether it exists.
@@ -107,6 +107,10 @@ func (e *tofuEngine) selectWorkspace(ctx context.Context, create bool) (selected
 	switch {
 	case name == tofuopts.DefaultWorkspace:
 		return true, nil
+	case e.stopped != nil && !create:
+		return false, nil
+	case e.stopped != nil:
+		err = e.createListed(ctx)
 	case e.stateFile != "":
 		err = e.linkWorkspace()
 	}
@@ -117,9 +121,13 @@ func (e *tofuEngine) selectWorkspace(ctx context.Context, create bool) (selected
 		if !create {
 			return false, nil
 		}
-		err = e.runLocking(ctx, nil, "workspace", "new", "-no-color", e.lockTimeout(), name)
+		err = e.newWorkspace(ctx)
 	}
 	return err == nil, failed(tofuopts.WorkspaceFailed, "", err)
+}
+
+func (e *tofuEngine) newWorkspace(ctx context.Context) error {
+	return e.runLocking(ctx, nil, "workspace", "new", "-no-color", e.lockTimeout(), e.options.Workspace)
 }
 
 // localWorkspaces is the workspace_dir of the local backend that serves stateFile.
