@@ -36,7 +36,7 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 	if err := a.storage.LoadRun(ctx, &job); err != nil {
 		return giveUp(err), nil
 	}
-	if err := a.storage.LoadPlanKey(ctx, &job); err != nil {
+	if err := a.storage.LoadPlan(ctx, &job); err != nil {
 		return giveUp(err), nil
 	}
 

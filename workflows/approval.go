@@ -3,6 +3,7 @@ package workflows
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -26,7 +27,7 @@ func (m *memory) decideWithPlan(now time.Time, cause string) step {
 		return m.attemptStep(contract.Apply, plan.Reviewed, cause)
 	}
 
-	message := fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(plan.Reviewed.Change.Revision), plan.Changes)
+	message := awaitingMessage(*plan, plan.Reviewed.Change.Revision)
 	for _, c := range m.extraApprovals() {
 		if c.approval.RequiredFor(plan.Changes) {
 			message += " " + c.why
@@ -42,6 +43,14 @@ func (m *memory) decideWithPlan(now time.Time, cause string) step {
 		next = withCheck(next, checkDrift, m.driftDue(), now)
 	}
 	return next
+}
+
+func awaitingMessage(plan contract.PendingPlan, revision string) string {
+	message := fmt.Sprintf("The plan %s%s waits for approval: %s.", plan.ID, atRevision(revision), plan.Changes)
+	if plan.Warnings > 0 {
+		message += fmt.Sprintf(" Warnings and failed checks: %d.", plan.Warnings)
+	}
+	return strings.TrimSpace(message + " " + plan.Replaces)
 }
 
 // extraApproval is a reason, beside the spec, for which plans need approval.
@@ -107,11 +116,11 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 
 // concludePlan records a new plan. A plan with the same id as the last keeps the last plan's approval, and its files,
 // since those are what was reviewed.
-func (m *memory) concludePlan(planned contract.Planned, moved bool) {
-	fetched, old := *m.Record.Fetched, m.Record.Plan
+func (m *memory) concludePlan(result contract.Result) {
+	planned, fetched, old := *result.Planned, *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
 		Planned: planned, Reviewed: fetched, Covers: fetched.Change, ApprovalCount: m.Record.Approvals,
-		Refresh: m.correctingDrift(), Moved: moved,
+		Refresh: m.correctingDrift(), Moved: m.showsMove(result),
 	}
 	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
 	plan.NeedsApproval = m.needsApproval(planned)
@@ -121,15 +130,23 @@ func (m *memory) concludePlan(planned contract.Planned, moved bool) {
 
 	switch {
 	case old == nil || old.ID != plan.ID:
+		if s := m.setback(); old != nil && result.Message != "" {
+			plan.Replaces = contract.Clip(fmt.Sprintf("It replaces %s: %s", old.ID, result.Message), maxHistoryMessage)
+		} else if s != nil && s.Reason == contract.ReasonPlanChanged {
+			plan.Replaces = contract.Clip(s.Message, maxHistoryMessage)
+		}
 		if plan.NeedsApproval {
-			m.inform(contract.ReasonAwaitingApproval, "The plan %s waits for approval: %s.", plan.ID, plan.Changes)
+			m.inform(contract.ReasonAwaitingApproval, "%s", awaitingMessage(plan, ""))
 		}
 	case plan.NeedsApproval && old.Reviewed.Change.Content != fetched.Change.Content:
 		// The newer inputs are used all the same, as they may contain rotated credentials.
-		plan.Planned, plan.Approved, plan.Reviewed = old.Planned, old.Approved, old.Reviewed
+		plan.Planned, plan.Approved, plan.Reviewed, plan.Replaces = old.Planned, old.Approved, old.Reviewed, old.Replaces
 		plan.Reviewed.Change.Inputs, plan.Reviewed.Change.Request = fetched.Change.Inputs, fetched.Change.Request
 	default:
-		plan.Approved = old.Approved
+		plan.Approved, plan.Replaces = old.Approved, old.Replaces
+		if plan.NeedsApproval && old.Saved != "" {
+			plan.Document, plan.Saved, plan.Warnings = old.Document, old.Saved, old.Warnings
+		}
 	}
 
 	m.Record.Plan, m.Record.Current = &plan, nil

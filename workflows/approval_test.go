@@ -44,7 +44,7 @@ func TestOnlyTheWholeIDApprovesAndOnlyOnce(t *testing.T) {
 	h.signal(contract.ApproveSignal, id)
 	h.advance(aRun)
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	assert.Equal(t, id, h.runs(contract.Apply)[0].PlanID)
+	assert.Equal(t, id, h.runs(contract.Apply)[0].Reviewed.ID)
 	assert.Nil(t, h.record.Plan)
 
 	h.signal(contract.ApproveSignal, id)

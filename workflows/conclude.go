@@ -55,7 +55,7 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 
 	switch {
 	case current.Operation == contract.Plan && result.Outcome == contract.Succeeded:
-		m.concludePlan(*result.Planned, m.showsMove(result))
+		m.concludePlan(result)
 	case current.Operation == contract.ReadState:
 		m.Record.Current = nil
 		m.TriedFinalRead = true
@@ -102,6 +102,7 @@ func (m *memory) recordPastPlan(result contract.Result, now time.Time) {
 	plan := &contract.PastPlan{
 		Planned: *result.Planned, Revision: current.Revision, Generation: current.Generation, At: now, Refresh: m.correctingDrift(),
 	}
+	plan.Saved = "" // It is kept only while the plan is pending.
 	m.Record.LastPlan = plan
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded && plan.Changes != (contract.Counts{}) {
 		m.Record.Applied = plan

@@ -137,6 +137,7 @@ func (w *fakeWorker) plan(request contract.RunRequest) *contract.Planned {
 		return c.Inputs + "-" + content
 	}
 	planned := &contract.Planned{ID: fmt.Sprintf("plan-%d-%s", request.ApprovalCount, matters(request.Target.Change))}
+	planned.Fingerprint, planned.Saved = matters(request.Target.Change), "saved-"+request.Ticket
 	if matters(request.Target.Change) != matters(w.applied) || request.Refresh && w.drifted > 0 {
 		planned.Changes = w.changes
 	}
@@ -198,7 +199,7 @@ func (w *fakeWorker) run(c *call) {
 	case r.Outcome != contract.Succeeded:
 	case request.Operation == contract.Plan:
 		r.Planned = w.plan(request)
-	case request.PlanID != "" && request.PlanID != w.plan(request).ID:
+	case request.Reviewed.ID != "" && request.Reviewed.ID != w.plan(request).ID:
 		r = blockedBy(contract.ReasonPlanChanged)
 	}
 	if request.Operation == contract.Apply && r.Outcome == contract.Succeeded {
@@ -246,7 +247,7 @@ func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 	switch request.Operation {
 	case contract.Apply:
 		assert.False(h.t, h.deletionSeen, "an apply after the deletion was seen")
-		if plan := h.record.Plan; request.PlanID != "" && assert.NotNil(h.t, plan, "an apply of a plan that is not on record") {
+		if plan := h.record.Plan; request.Reviewed.ID != "" && assert.NotNil(h.t, plan, "an apply of a plan that is not on record") {
 			assert.True(h.t, plan.Approved || !plan.NeedsApproval, "an apply of a plan that waits for approval")
 		}
 		assert.True(h.t, deployed != nil && deployed.Fetched == request.Target, "a destroy would not know of this apply")

@@ -138,9 +138,12 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	}
 	if next.operation == contract.Plan {
 		request.OldManaged = m.oldManaged()
+		if plan := m.Record.Plan; plan != nil && plan.NeedsApproval && !plan.Begun {
+			request.Reviewed, request.Reselect = plan.Planned, plan.Covers.Request != d.Change.Request
+		}
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
-		request.PlanID, request.ApprovalCount, request.Approved = plan.ID, plan.ApprovalCount, plan.Approved
+		request.Reviewed, request.ApprovalCount, request.Approved = plan.Planned, plan.ApprovalCount, plan.Approved
 		request.Unreviewed = !m.approval().RequiredFor(contract.Counts{Create: 1}) && !plan.NeedsApproval
 	}
 	if next.operation == contract.Resolve {

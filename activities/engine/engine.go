@@ -34,7 +34,8 @@ type Engine interface {
 	Inspect(ctx context.Context) (Project, error)
 	// Probe checks that the backend answers. It must change no state.
 	Probe(ctx context.Context) error
-	// Plan says what Apply would change. It must change no resource.
+	// Plan says what Apply would change. It must change no resource. It may fail with ReasonPlanChanged if it is to
+	// make Job.Reviewed ready for an apply, and that plan no longer holds.
 	Plan(ctx context.Context) (Outcome, error)
 	// Apply makes the cloud match the program. After a Plan on the same Engine, it must carry out that plan and no other.
 	// Even with an error, the outcome is valid as far as it is filled in.
@@ -115,9 +116,18 @@ type Outcome struct {
 	Config []byte
 	// ApprovalCause, from Plan, says why the plan needs approval whatever the spec says.
 	ApprovalCause string
+	// Credentials names the inputs' config values that cannot change what is deployed. A plan's id leaves them out.
+	Credentials []ConfigName
+	// Saved is what the engine needs to carry this very plan out in another job. It is set only for Job.SavePlan.
+	Saved *snapshot.SavedPlan
+	// LikeReviewed says that the plan is Job.Reviewed, or differs from that only in values that differ in every plan.
+	LikeReviewed bool
 	// JSON is the plan in the tool's own format, if the options ask for that. The engine must mask it.
 	JSON json.RawMessage
 
 	Text        struct{ Text, Outline string }
 	Fingerprint []byte
 }
+
+// ConfigName names one value of the inputs' config.
+type ConfigName struct{ Scope, Name string }

@@ -21,6 +21,8 @@ type Job struct {
 	Scratch, Cache string
 	// Uncached says that Cache ends with the run after all, as it does in a pod.
 	Uncached bool
+	// Tmp is the run's folder for temporary files. For an engine that saves plans, Root lies within it.
+	Tmp string
 	// Installed is the object's own folder for its installed dependencies, on the same mount as Root. It may contain what
 	// the object's last run on this worker left there. The path is empty where nothing outlasts the run.
 	Installed string
@@ -80,6 +82,13 @@ type Job struct {
 	// DescribePlan says that the plan is one to approve or to apply, and not only to look at: its id must come out the same
 	// each time.
 	DescribePlan bool
+	// SavePlan asks Plan for Outcome.Saved, with an archive of at most MaxSavedBytes, if the engine can save a plan.
+	SavePlan      bool
+	MaxSavedBytes int64
+	// Reviewed is an earlier job's Outcome.Saved. With SavePlan, it is a waiting plan to compare the new one with, and
+	// whose providers and modules the new one keeps unless Reselect is set. Otherwise it is the plan to carry out.
+	Reviewed *snapshot.SavedPlan
+	Reselect bool
 
 	// MayBreak reports whether a lock's holder is known to be dead.
 	MayBreak func(Lock) bool

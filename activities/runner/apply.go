@@ -50,7 +50,7 @@ func (t *task) apply(ctx context.Context, eng engine.Engine) error {
 		}
 		if contract.ApproveDestructive.RequiredFor(next.Changes) {
 			return contract.Problemf(contract.ReasonPlanChanged,
-				"The program went beyond the plan %s. What remains would delete or replace, so it needs an approval.", t.Run.PlanID)
+				"The program went beyond the plan %s. What remains would delete or replace, so it needs an approval.", t.Run.Reviewed.ID)
 		}
 	}
 }

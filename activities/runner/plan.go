@@ -2,71 +2,53 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// maxDriftNamed is how many drifted resources a condition names.
-const maxDriftNamed = 20
-
-// plan makes a plan that can be approved.
+// plan makes a plan that can be approved. If it takes the place of another, the result's message says how they differ.
 func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 	// The files are packed before the engine adds to them.
 	kept, err := t.workspace.PackArtifact()
 	if err != nil {
 		return err
 	}
-	if err := t.addOutcome(eng.Plan(ctx)); err != nil || t.result.Plan == nil {
+	outcome, err := eng.Plan(ctx)
+	if err := t.addOutcome(outcome, err); err != nil {
 		return err
 	}
-	t.result.KeptSource = kept
+	t.result.SavedPlan = outcome.Saved
+	if outcome.Changes != (contract.Counts{}) {
+		t.result.KeptSource = kept
+	}
+	if earlier := t.Run.Reviewed.ID; earlier != "" && earlier != t.result.Planned.ID {
+		t.result.Message = t.describeDifferences(outcome)
+	}
 	return nil
 }
 
-// describePlan gives a plan its id and, if it changes anything, its text.
+// describePlan adds a plan to the result, with its document if there is anything in that.
 func (t *task) describePlan(outcome engine.Outcome) {
-	t.result.Planned = &contract.Planned{ID: t.planID(outcome), Changes: outcome.Changes}
-	t.result.Planned.ApprovalCause = t.reporter.Masker().Clean(outcome.ApprovalCause)
-	if outcome.Document != nil {
-		t.result.Planned.Warnings = len(outcome.Document.Warnings)
-	}
-	if outcome.Changes != (contract.Counts{}) || t.result.Planned.Warnings > 0 {
-		t.result.Plan = &snapshot.Plan{Document: outcome.Document, JSON: outcome.JSON, Text: outcome.Text.Text}
+	planned := t.identify(outcome)
+	planned.ApprovalCause = t.reporter.Masker().Clean(outcome.ApprovalCause)
+	t.result.Planned = &planned
+	switch reviewed := t.Run.Reviewed; {
+	case t.Run.Operation == contract.Apply && planned.ID == reviewed.ID:
+		// The reviewed document stands. It may contain a secret that has been rotated since, which this run could not mask.
+		planned.Document, planned.Warnings = reviewed.Document, reviewed.Warnings
+	case planned.Changes != (contract.Counts{}) || planned.Warnings > 0:
+		t.result.Plan = &snapshot.Plan{Document: outcome.Document, JSON: outcome.JSON}
 	}
 }
 
-// planID covers the changes, the stack and the config, whose secret values engines
-// blank in their plans. It leaves out the commit and the environment.
-func (t *task) planID(outcome engine.Outcome) string {
-	const digits = 16
-	parts := [][]byte{outcome.Fingerprint, []byte(t.Run.Target.Identity.Key())}
-	if d := outcome.Document; d != nil {
-		parts = append(parts, d.Fingerprint(), fmt.Appendf(nil, "%q", d.Providers), outcome.Config)
-	}
-	env := t.Inputs.Environment()
-	for _, binding := range t.Inputs.Config {
-		values := map[string]string{}
-		for name, value := range binding.Values {
-			if binding.FromEnv {
-				value = env[value]
-			}
-			values[binding.Scope+" "+name] = value
-		}
-		encoded, _ := json.Marshal(values) // Strings always encode.
-		parts = append(parts, encoded)
-	}
-	return "plan-" + t.PlanKey.Digest(parts...)[:digits]
-}
-
-// checkPlan plans again, so that the apply which follows is of the very plan that was approved.
+// checkPlan has the engine make ready the plan that the apply will carry out, and fails unless that is the reviewed one.
 func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
-	if t.Run.PlanID == "" {
+	if t.Run.Reviewed.ID == "" {
 		return nil
 	}
 	t.reporter.BeginDryRun()
@@ -81,22 +63,30 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 	if outcome.State != nil {
 		t.addState(outcome)
 	}
-	if err == nil && t.planID(outcome) != t.Run.PlanID {
-		return contract.Problemf(contract.ReasonPlanChanged, "The plan is no longer %s, so nothing was applied.", t.Run.PlanID)
+	if problem, is := errors.AsType[*contract.Problem](err); is && problem.Reason == contract.ReasonPlanChanged {
+		return t.planChanged(problem.Message)
+	}
+	if err == nil && t.identify(outcome).ID != t.Run.Reviewed.ID {
+		return t.planChanged("A new plan differs: " + t.describeDifferences(outcome))
 	}
 	return err
 }
 
-func (t *task) checkDrift(ctx context.Context, eng engine.Engine) error {
-	drifted, err := eng.Drift(ctx)
-	unchecked, partial := errors.AsType[*engine.UncheckedError](err)
-	if err != nil && !partial {
-		return err
+func (t *task) planChanged(why string) error {
+	return contract.Problemf(contract.ReasonPlanChanged, "The plan is no longer %s, so nothing was applied. %s", t.Run.Reviewed.ID, why)
+}
+
+// describeDifferences says how a plan with another id differs from the reviewed one, whose document is at hand only masked.
+func (t *task) describeDifferences(outcome engine.Outcome) string {
+	if t.ReviewedDocument == nil {
+		return fmt.Sprintf("its changes are %s, and were %s.", outcome.Changes, t.Run.Reviewed.Changes)
 	}
-	slices.Sort(drifted)
-	t.result.Drift = &contract.Drift{Count: len(drifted), Resources: drifted[:min(len(drifted), maxDriftNamed)]}
-	if partial {
-		t.result.Drift.Unchecked = unchecked.Message
+	differences := plandoc.Compare(t.ReviewedDocument, outcome.Document.Masked(t.reporter.Masker()))
+	switch {
+	case len(differences) > 0 && !outcome.LikeReviewed:
+		return differences.String()
+	case outcome.LikeReviewed || t.fingerprint(outcome) == t.Run.Reviewed.Fingerprint:
+		return "its changes read the same, but its config, its template or its stack is another."
 	}
-	return nil
+	return "a secret value is another."
 }

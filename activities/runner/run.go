@@ -79,7 +79,11 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.InputsChanged = request.Renewed || request.CurrentInputs != "" && request.CurrentInputs != request.Target.Change.Inputs
 	job.Tool = request.Tool
 	job.Memo = request.Memo
-	job.DescribePlan = request.Operation == contract.Plan || request.PlanID != ""
+	job.DescribePlan = request.Operation == contract.Plan || request.Reviewed.ID != ""
+	job.SavePlan = request.Operation == contract.Plan
+	job.MaxSavedBytes = t.Settings.MaxRetainedBytes
+	job.Reviewed = t.Reviewed
+	job.Reselect = request.Reselect
 	job.Journal = t.Journal
 
 	err := t.layOutStates(job)
@@ -113,8 +117,7 @@ func (t *task) addOutcome(outcome engine.Outcome, err error) error {
 	if err == nil && (operation == contract.Apply || operation == contract.Preview) {
 		r.OutputValues, r.Resources = outcome.Outputs, outcome.Inventory
 	}
-	shown := (t.Inputs.ShowPlans || operation == contract.Preview) && (outcome.Document != nil || outcome.Fingerprint != nil) && t.PlanKey != nil
-	if shown || err == nil && operation == contract.Plan {
+	if outcome.Document != nil && t.PlanKey != nil {
 		t.describePlan(outcome)
 	}
 	return err

@@ -74,7 +74,8 @@ func (t *task) engineJob(ctx context.Context) *engine.Job {
 		env[name] = value
 	}
 	job := &engine.Job{
-		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Env: env, Kubeconfig: setup.Kubeconfig(t.Job),
+		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Tmp: t.Paths.Tmp,
+		Env: env, Kubeconfig: setup.Kubeconfig(t.Job),
 		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
 		MayBreak: t.mayBreak, UseWorkerCredentials: t.UseWorkerCredentials, DialControl: dialControl(t.Sandbox),
 		Observer: pausingObserver{Observer: t.reporter, stopping: ctx.Done()}, Uncached: t.InPod,

@@ -34,6 +34,8 @@ type PendingPlan struct {
 	Covers Change `json:"covers"`
 	// ApprovalCount is the count of approvals that the id was made with.
 	ApprovalCount int64 `json:"epoch,omitempty"`
+	// Replaces says how the plan differs from the one that waited, or was approved, before it.
+	Replaces string `json:"replaces,omitempty"`
 	// Moved says that the plan is for another stack than the deployed one, and that the other stack's state has all the
 	// deployed resources.
 	Moved bool `json:"moved,omitempty"`

@@ -61,8 +61,10 @@ type RunRequest struct {
 	Memo string `json:"memo,omitempty"`
 	// ApprovalCount goes into a plan's id.
 	ApprovalCount int64 `json:"epoch,omitempty"`
-	// PlanID, if set, is the only plan that an apply may carry out.
-	PlanID string `json:"planID,omitempty"`
+	// Reviewed, if set, is the only plan that an apply may carry out. For a plan, it is the one that has been waiting.
+	Reviewed Planned `json:"reviewed,omitzero"`
+	// Reselect says that a person has asked for this plan, so it need not keep the providers and modules of Reviewed.
+	Reselect bool `json:"reselect,omitempty"`
 	// Approved says that a person has approved that plan.
 	Approved bool `json:"approved,omitempty"`
 	// Unreviewed says that the plan needed no approval, as it destroys nothing. The apply may then go on with a further

@@ -50,13 +50,13 @@ func (all Differences) OnlyInNewValues() bool {
 	return !slices.ContainsFunc(all, func(d Difference) bool { return d.Verdict != otherAfter })
 }
 
-// Within reports whether each of these differences is also one of the others.
-func (all Differences) Within(others Differences) bool {
-	known := make(map[Difference]bool, len(others))
+// Without leaves out the new values that also differ in the others.
+func (all Differences) Without(others Differences) Differences {
+	varies := make(map[Difference]bool, len(others))
 	for _, d := range others {
-		known[d] = true
+		varies[d] = d.Verdict == otherAfter
 	}
-	return !slices.ContainsFunc(all, func(d Difference) bool { return !known[d] })
+	return slices.DeleteFunc(slices.Clone(all), func(d Difference) bool { return varies[d] })
 }
 
 // Compare lists the differences in the providers and in all that the fingerprint covers. Both documents must be masked,

@@ -10,6 +10,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/layout"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -19,12 +20,15 @@ type Job struct {
 	Fetch  *contract.FetchRequest `json:"fetch,omitempty"`
 	Run    *contract.RunRequest   `json:"run,omitempty"`
 	Health *HealthJob             `json:"health,omitempty"`
-	// PlanKey makes the ids of this object's plans, at this count of approvals.
+	// PlanKey makes the ids and fingerprints of this object's plans.
 	PlanKey snapshot.Key `json:"planKey,omitempty"`
 
 	Inputs   *snapshot.Inputs   `json:"inputs"`
 	Source   *snapshot.Source   `json:"source,omitempty"`
 	Retained *snapshot.Retained `json:"retained,omitempty"`
+	// Reviewed and ReviewedDocument are from the snapshots that Run.Reviewed names, as far as those exist.
+	Reviewed         *snapshot.SavedPlan `json:"reviewed,omitempty"`
+	ReviewedDocument *plandoc.Document   `json:"reviewedDocument,omitempty"`
 	// Dead lists the earlier attempts that have provably ended, whose locks may be cleared.
 	Dead []DeadAttempt `json:"dead,omitempty"`
 	// Journal lists the creates that the stack's state may lack.

@@ -51,9 +51,10 @@ type Result struct {
 	// StateSaved says that the backend now has Job.UnsavedState.
 	StateSaved bool `json:"stateSaved,omitempty"`
 	// StateCopy is Job.StateCopy as the attempt has left it.
-	StateCopy  []byte           `json:"stateCopy,omitempty"`
-	Plan       *snapshot.Plan   `json:"planDocument,omitempty"`
-	KeptSource *snapshot.Source `json:"sourceDocument,omitempty"`
+	StateCopy  []byte              `json:"stateCopy,omitempty"`
+	Plan       *snapshot.Plan      `json:"planDocument,omitempty"`
+	SavedPlan  *snapshot.SavedPlan `json:"savedPlanDocument,omitempty"`
+	KeptSource *snapshot.Source    `json:"sourceDocument,omitempty"`
 }
 
 // OutOfMemory is the failure of a run that was killed for want of memory. A zero limit says that its container has none.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/plandoc"
@@ -88,6 +89,19 @@ type Plan struct {
 	JSON json.RawMessage `json:"json,omitempty"`
 }
 
+// SavedPlan is what an engine needs to carry a plan out later, on any worker. It is not masked.
+type SavedPlan struct {
+	// Details are in the engine's own format.
+	Details json.RawMessage `json:"details"`
+	// Archive is a tar.gz of the plan's files. It is left out if they do not fit, and the engine must then do without.
+	Archive []byte `json:"archive,omitempty"`
+}
+
+const savedPlanRole = "savedplan"
+
+// IsSavedPlan reports whether a snapshot is a SavedPlan.
+func IsSavedPlan(name string) bool { return strings.HasPrefix(name, savedPlanRole+"-") }
+
 // HealthChecks are run in order, until one fails.
 type HealthChecks []HealthCheck
 
@@ -113,6 +127,7 @@ func (o Output) Text() string {
 }
 
 func (*Plan) role() string         { return "plan" }
+func (*SavedPlan) role() string    { return savedPlanRole }
 func (*HealthChecks) role() string { return "health" }
 func (*Inputs) role() string       { return "inputs" }
 func (*Source) role() string       { return "source" }
@@ -120,10 +135,12 @@ func (*Retained) role() string     { return "retained" }
 func (*Outputs) role() string      { return "outputs" }
 func (*Inventory) role() string    { return "inventory" }
 
-func (s *Source) files() []byte             { return s.Location.Archive }
-func (r *Retained) files() []byte           { return r.Archive }
-func (s *Source) setFiles(archive []byte)   { s.Location.Archive = archive }
-func (r *Retained) setFiles(archive []byte) { r.Archive = archive }
+func (s *Source) files() []byte              { return s.Location.Archive }
+func (r *Retained) files() []byte            { return r.Archive }
+func (p *SavedPlan) files() []byte           { return p.Archive }
+func (p *SavedPlan) setFiles(archive []byte) { p.Archive = archive }
+func (s *Source) setFiles(archive []byte)    { s.Location.Archive = archive }
+func (r *Retained) setFiles(archive []byte)  { r.Archive = archive }
 
 func (s *Source) withoutFiles() Document {
 	rest := *s
@@ -136,3 +153,5 @@ func (r *Retained) withoutFiles() Document {
 	rest.setFiles(nil)
 	return &rest
 }
+
+func (p *SavedPlan) withoutFiles() Document { return &SavedPlan{Details: p.Details} }

@@ -21,6 +21,11 @@ func Record(text []byte) (contract.Record, error) {
 		record.Readiness = readinessOf(record.Status)
 		inferPopulated(&record)
 	}
+	// A plan with no fingerprint has an id that this release cannot arrive at, so it is made again. An apply that has begun
+	// keeps its plan, as its result may be waiting in the ledger.
+	if plan := record.Plan; plan != nil && plan.Fingerprint == "" && !plan.Begun {
+		record.Plan = nil
+	}
 	return record, err
 }
 

@@ -34,3 +34,17 @@ func TestAnOlderRecordsHistoryTellsOfResources(t *testing.T) {
 		assert.Equal(t, test.expected, record.Deployed.Populated, name)
 	}
 }
+
+func TestAPlanWithAnOlderKindOfIDIsDroppedUnlessItsApplyHasBegun(t *testing.T) {
+	for text, kept := range map[string]bool{
+		`{"format":1,"plan":{"id":"plan-1","held":true}}`:                                false,
+		`{"format":1,"plan":{"id":"plan-1","held":true,"approved":true}}`:                false,
+		`{"format":1,"plan":{"id":"plan-1","held":true},"current":{"operation":"plan"}}`: false,
+		`{"format":1,"plan":{"id":"plan-1","approved":true,"begun":true}}`:               true,
+		`{"format":2,"plan":{"id":"plan-1","held":true,"fingerprint":"f"}}`:              true,
+	} {
+		record, err := Record([]byte(text))
+		require.NoError(t, err)
+		assert.Equal(t, kept, record.Plan != nil, text)
+	}
+}

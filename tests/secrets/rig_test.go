@@ -2,26 +2,18 @@
 package secrets
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/activities/engine/pulumi"
-	"holdfast.dev/holdfast/activities/engine/tofu"
-	"holdfast.dev/holdfast/activities/runner"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
@@ -30,20 +22,10 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/source/tarball"
 	"holdfast.dev/holdfast/internal/toolchain"
+	"holdfast.dev/holdfast/tests/internal/runnertest"
 )
 
-// A runner must start on the main thread.
-func init() { runtime.LockOSThread() }
-
-func TestMain(m *testing.M) {
-	if len(os.Args) != 2 || os.Args[1] != runnerapi.Command {
-		os.Exit(m.Run())
-	}
-	if err := runner.Main(map[string]engine.Factory{pulumiopts.Engine: pulumi.New, tofuopts.Engine: tofu.New}); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+func TestMain(m *testing.M) { runnertest.Main(m, nil) }
 
 // stack stands in for the worker of one stack.
 type stack struct {
@@ -94,20 +76,7 @@ func pulumiStack(t *testing.T, program string) *stack {
 
 // recordCommands has the runner's calls of a CLI written down, and returns what reads them.
 func (s *stack) recordCommands(cli string) func() string {
-	folder, path := s.t.TempDir(), strings.TrimPrefix(s.env[0], "PATH=")
-	record := filepath.Join(folder, "commands")
-	script := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>'%s'\nPATH='%s' exec %s \"$@\"\n", record, path, cli)
-	// No fork may hold the script open for writing as it is run.
-	syscall.ForkLock.RLock()
-	err := os.WriteFile(filepath.Join(folder, cli), []byte(script), 0o700)
-	syscall.ForkLock.RUnlock()
-	require.NoError(s.t, err)
-	s.env[0] = "PATH=" + folder + string(os.PathListSeparator) + path
-	return func() string {
-		commands, err := os.ReadFile(record)
-		require.NoError(s.t, err)
-		return string(commands)
-	}
+	return runnertest.RecordCommands(s.t, s.env, cli)
 }
 
 func (s *stack) program(text string) { s.write("Pulumi.yaml", "name: app\nruntime: yaml\n"+text) }
@@ -142,41 +111,23 @@ func (s *stack) run(operation contract.Operation, resolutions ...contract.Resolu
 		job.PlanKey = snapshot.Key("key")
 	}
 
-	cmd := exec.Command(os.Args[0], runnerapi.Command)
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = s.env, os.Stderr, &syscall.SysProcAttr{Setsid: true}
-	stdin, err := cmd.StdinPipe()
-	require.NoError(s.t, err)
-	stdout, err := cmd.StdoutPipe()
-	require.NoError(s.t, err)
-	require.NoError(s.t, cmd.Start())
-	tell := json.NewEncoder(stdin)
-	require.NoError(s.t, tell.Encode(job))
-
 	var open strings.Builder
-	lines := bufio.NewScanner(stdout)
-	for lines.Buffer(nil, 64<<20); lines.Scan(); {
-		var message runnerapi.Message
-		require.NoError(s.t, json.Unmarshal(lines.Bytes(), &message))
+	h.Result = runnertest.Run(s.t, s.env, job, func(message runnerapi.Message) {
 		switch {
-		case message.Spawned != 0:
-			require.NoError(s.t, tell.Encode(runnerapi.Update{Recorded: message.Spawned}))
 		case message.Journal != nil:
 			s.job.Journal = *message.Journal
 		case message.Advance != nil:
-		case message.Result != nil:
-			h.Result = *message.Result
-			require.NoError(s.t, json.NewEncoder(&open).Encode(h.Result.Result))
-			for _, output := range h.OutputValues {
-				open.Write(output.Shown)
-			}
 		case message.Log != "":
 			h.log = append(h.log, message.Log)
 			fallthrough
 		default:
-			open.Write(lines.Bytes())
+			require.NoError(s.t, json.NewEncoder(&open).Encode(message))
 		}
+	})
+	require.NoError(s.t, json.NewEncoder(&open).Encode(h.Result.Result))
+	for _, output := range h.OutputValues {
+		open.Write(output.Shown)
 	}
-	require.NoError(s.t, cmd.Wait())
 	h.open = open.String()
 	return h
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -15,7 +16,7 @@ import (
 func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome) error {
 	var err error
 	// An empty destroy plan still drops from the state what was deleted by hand.
-	if saved.counts() != (contract.Counts{}) || outcome.Verb == "destroy" {
+	if !saved.empty() || outcome.Verb == "destroy" {
 		defer e.cli.withholdErrors()()
 		err = e.applyFile(ctx, saved)
 		e.job.Observer.Stage("Reading the state")
@@ -56,7 +57,11 @@ func (e *tofuEngine) applyFile(ctx context.Context, saved *plan) error {
 		args = append(args, fmt.Sprint("-parallelism=", e.options.Parallelism))
 	}
 	onMessage := func(m message) { e.reportStep(m, ctx.Err() != nil) }
-	return failed(tofuopts.ApplyFailed, "", e.runLocking(ctx, onMessage, append(args, saved.file)...))
+	err := e.runLocking(ctx, onMessage, append(args, saved.file)...)
+	if err != nil && e.reviewed != nil && strings.HasPrefix(err.Error(), "Saved plan is stale") {
+		return contract.Problemf(contract.ReasonPlanChanged, "The state has moved just as the plan was to be applied, so nothing was applied.")
+	}
+	return failed(tofuopts.ApplyFailed, "", err)
 }
 
 // reportStep passes an apply's work on a resource to the observer, and the progress of a create to the journal.

@@ -113,6 +113,8 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityError:
 			log = cmp.Or(c.withheld, log)
 			diagnostics = append(diagnostics, describe(m.Diagnostic))
+		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning:
+			log, text = cmp.Or(c.withheld, log), "Warning: "+describe(m.Diagnostic)
 		case m.Type == "provision_progress" && last.Type == m.Type && last.Hook.Resource == m.Hook.Resource:
 			// The address is left out: between the lines of a wrapped secret, it would keep the masker from finding that.
 			text = "    " + m.Hook.Output

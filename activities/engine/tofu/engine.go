@@ -42,8 +42,16 @@ type tofuEngine struct {
 	selected bool
 	// stopped is set while init cannot finish for lack of the workspace.
 	stopped *stoppedInit
-	// saved is the plan that the next apply carries out.
-	saved *plan
+	// reviewed is the job's reviewed plan, if it has one, and requirements is the requirementsDigest.
+	reviewed     *savedPlan
+	requirements string
+
+	// chosen is the plan that the next apply carries out, and likeReviewed says that it does what the reviewed plan does.
+	chosen       *plan
+	likeReviewed bool
+	// written lists what the last plan has written, if that is to be saved.
+	written   []string
+	plansMade int
 }
 
 // New works out the job's variables and backend. It writes nothing.
@@ -145,6 +153,9 @@ func (e *tofuEngine) ReadState(ctx context.Context) (outcome engine.Outcome, err
 func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
 	outcome.Verb = "plan"
+	if err == nil && e.job.SavePlan {
+		err = e.save(e.chosen, &outcome)
+	}
 	if err != nil || e.state.blank() {
 		return outcome, err
 	}
@@ -152,7 +163,7 @@ func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	return outcome, nil
 }
 
-// prepare makes and saves a plan that the webhooks accept, unless one is already saved, and describes it.
+// prepare chooses a plan that the webhooks accept, unless one is already chosen, and describes it.
 func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 	if err := e.open(ctx, true); err != nil {
 		return engine.Outcome{}, err
@@ -165,18 +176,17 @@ func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 			return outcome, err
 		}
 	}
-	if e.saved == nil {
-		// An object that applies nothing may share its state with the stack's owner, so it takes no lock.
-		made, err := e.plan(ctx, e.options.Destroy, !e.options.PlanUnlocked && e.options.Mode == "")
+	if e.chosen == nil {
+		made, err := e.choosePlan(ctx)
 		if err == nil && e.options.Mode != tofuopts.DriftOnly {
 			err = e.consultWebhooks(ctx, made)
 		}
 		if err != nil {
 			return outcome, err
 		}
-		e.saved = made
+		e.chosen = made
 	}
-	err := e.describePlan(ctx, e.saved, &outcome)
+	err := e.describePlan(e.chosen, &outcome)
 	return outcome, err
 }
 
@@ -187,7 +197,7 @@ func (e *tofuEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	err = e.apply(ctx, e.saved, &outcome)
+	err = e.apply(ctx, e.chosen, &outcome)
 	return outcome, err
 }
 

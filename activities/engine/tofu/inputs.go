@@ -19,6 +19,7 @@ import (
 const (
 	variablesFile  = "generated.auto.tfvars.json"
 	moduleTemplate = "main.tf.tpl"
+	renderedModule = "main.tf"
 )
 
 // generate works out the files to add to the module. Each step sees the files of the steps before it.
@@ -144,6 +145,6 @@ func (e *tofuEngine) renderModule(variables map[string]any) error {
 	if err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.TemplateFailed, "Cannot render %s: %v.", moduleTemplate, err)
 	}
-	e.files["main.tf"] = []byte(rendered)
+	e.files[renderedModule] = []byte(rendered)
 	return nil
 }

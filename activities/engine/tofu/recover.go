@@ -72,7 +72,7 @@ func (e *tofuEngine) moduleImportsAll(ctx context.Context) bool {
 		return false
 	}
 	return !slices.ContainsFunc(e.journal.interrupted(), func(create contract.InterruptedCreate) bool {
-		return !slices.ContainsFunc(e.saved.resources, func(r *tfjson.ResourceChange) bool {
+		return !slices.ContainsFunc(e.chosen.resources, func(r *tfjson.ResourceChange) bool {
 			return r.Address == create.Resource && r.Change.Importing != nil
 		})
 	})

@@ -21,7 +21,8 @@ import (
 
 // state is the part of a state file that the engine reads.
 type state struct {
-	Serial int64 `json:"serial"`
+	Lineage string `json:"lineage"`
+	Serial  int64  `json:"serial"`
 	// EncryptedData is set in an encrypted file, which has no readable outputs or resources.
 	EncryptedData string `json:"encrypted_data"`
 	Outputs       map[string]struct {

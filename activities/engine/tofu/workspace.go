@@ -34,7 +34,11 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade))
+	restored, err := e.restoreSelections(ctx)
+	if err != nil {
+		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the reviewed plan's files: %v.", err)
+	}
+	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored))
 }
 
 // connect runs init for the module's backend, or for the file that stands in for it.

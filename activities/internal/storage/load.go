@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -75,19 +74,43 @@ func (s *Storage) LoadHealth(ctx context.Context, job *runnerapi.Job, request co
 	return s.get(ctx, request.Object, request.Outputs, &job.Health.Outputs)
 }
 
-// LoadPlanKey gives a job that needs a plan's id the key to make it with. The key is derived for this object's next
-// approval only, as the digest key itself must never reach a runner.
-func (s *Storage) LoadPlanKey(ctx context.Context, job *runnerapi.Job) error {
+// LoadPlan gives a job that needs a plan's id the key to make it with, and the plan that was reviewed. The key is derived
+// for this object only, as the digest key itself must never reach a runner.
+func (s *Storage) LoadPlan(ctx context.Context, job *runnerapi.Job) error {
 	request := job.Run
-	shown := job.Inputs.ShowPlans && request.Operation == contract.Apply || request.Operation == contract.Preview
-	if request.Operation != contract.Plan && request.PlanID == "" && !shown {
+	shown := request.Operation == contract.Preview || job.Inputs.ShowPlans && request.Operation == contract.Apply
+	if request.Operation != contract.Plan && request.Reviewed.ID == "" && !shown {
 		return nil
 	}
-	return s.retry(ctx, "read the digest key", func() error {
+	keyErr := s.retry(ctx, "read the digest key", func() error {
 		key, err := snapshot.LoadKey(ctx, s.Snapshots.Client, s.Snapshots.Namespace)
-		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID), fmt.Append(nil, request.ApprovalCount)))
+		job.PlanKey = snapshot.Key(key.Digest([]byte("plan"), []byte(request.Object.UID)))
 		return err
 	})
+
+	// The id alone decides whether a plan is the reviewed one, so the run can do without either snapshot.
+	var saved snapshot.SavedPlan
+	found, savedErr := s.getIfUsable(ctx, request.Object, request.Reviewed.Saved, &saved)
+	if found {
+		job.Reviewed = &saved
+	}
+	var reviewed snapshot.Plan
+	found, documentErr := s.getIfUsable(ctx, request.Object, request.Reviewed.Document, &reviewed)
+	if found {
+		job.ReviewedDocument = reviewed.Document
+	}
+	return cmp.Or(keyErr, savedErr, documentErr)
+}
+
+// getIfUsable reads a snapshot, unless there is no name or the snapshot is lost.
+func (s *Storage) getIfUsable(ctx context.Context, owner contract.ObjectRef, name string, doc snapshot.Document) (found bool, err error) {
+	if name == "" {
+		return false, nil
+	}
+	if err = s.get(ctx, owner, name, doc); errors.Is(err, snapshot.ErrUnusable) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // LoadManaged returns the named list of a state's resources, or nil if there is no name or the snapshot is lost.

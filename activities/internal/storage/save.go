@@ -85,6 +85,13 @@ func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest
 	if result.Planned != nil && ended.Plan != nil {
 		result.Planned.Document = save("the plan", contract.ReasonAwaitingApproval, ended.Plan)
 	}
+	if saved := ended.SavedPlan; result.Planned != nil && saved != nil {
+		// The files count against the budget. If they are refused, the details still serve to plan again and compare.
+		result.Planned.Saved = save("the plan's files", contract.ReasonSourceNotKept, saved)
+		if result.Planned.Saved == "" && saved.Archive != nil {
+			result.Planned.Saved, _ = s.put(ctx, request.Object, &snapshot.SavedPlan{Details: saved.Details}) // The first refusal has been told.
+		}
+	}
 	if result.Planned != nil && ended.KeptSource != nil {
 		result.Planned.Source = save("the source that was planned", contract.ReasonSourceNotKept, ended.KeptSource)
 	}

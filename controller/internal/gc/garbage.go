@@ -44,7 +44,9 @@ func (c *Collector) unneeded(
 	return slices.DeleteFunc(names, func(name string) bool {
 		first := cmp.Or(secrets[snapshot.NameOf(name)], secrets[name])
 		superseded := last != nil && snapshot.FetchedBefore(first, last)
-		return slices.Contains(needed, snapshot.NameOf(name)) || !superseded && time.Since(snapshot.StoredAt(first)) <= c.Grace
+		// A saved plan contains a state and its secrets in clear, and only a run that has yet to end can bring one into the status.
+		spent := snapshot.IsSavedPlan(name) && o.Record.Current == nil
+		return slices.Contains(needed, snapshot.NameOf(name)) || !superseded && !spent && time.Since(snapshot.StoredAt(first)) <= c.Grace
 	}), false
 }
 

@@ -24,7 +24,7 @@ const (
 // Secret. All other text is masked, so a new field is masked too.
 var verbatim = map[reflect.Type][]string{
 	reflect.TypeFor[runnerapi.Message]():          {"Journal", "Advance"},
-	reflect.TypeFor[runnerapi.Result]():           {"WantedBackend", "Retained", "KeptSource"},
+	reflect.TypeFor[runnerapi.Result]():           {"WantedBackend", "Retained", "KeptSource", "SavedPlan"},
 	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Memo", "Locks", "Fetched", "Planned"},
 	reflect.TypeFor[contract.Event]():             {"Detail"},
 	reflect.TypeFor[contract.InterruptedCreate](): {"Type"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -19,24 +20,25 @@ import (
 
 // things is the resource localcloud_thing. A new name replaces a thing.
 type things struct {
-	cloud *localcloud.Client
+	// clocked makes it localcloud_clocked_thing, whose read_at moves at each read, as a database's latest restorable time does.
+	clocked bool
 }
 
-type thing struct {
-	ID    types.String `tfsdk:"id"`
-	Name  types.String `tfsdk:"name"`
-	Value types.String `tfsdk:"value"`
-}
-
-func (things) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (t things) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = "localcloud_thing"
+	if t.clocked {
+		resp.TypeName = "localcloud_clocked_thing"
+	}
 }
 
-func (things) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func (t things) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema.Attributes = map[string]schema.Attribute{
 		"id":    schema.StringAttribute{Computed: true, PlanModifiers: []planmodifier.String{stringplanmodifier.UseStateForUnknown()}},
 		"name":  schema.StringAttribute{Required: true, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}},
 		"value": schema.StringAttribute{Required: true},
+	}
+	if t.clocked {
+		resp.Schema.Attributes["read_at"] = resp.Schema.Attributes["id"]
 	}
 }
 
@@ -61,14 +63,18 @@ func (things) ImportState(ctx context.Context, req resource.ImportStateRequest, 
 }
 
 func (t things) do(ctx context.Context, op localcloud.Op, from tfsdk.State, into *tfsdk.State) diag.Diagnostics {
-	var wanted thing
-	if diagnostics := from.Get(ctx, &wanted); diagnostics.HasError() {
+	var diagnostics diag.Diagnostics
+	get := func(name string) string {
+		var value types.String
+		diagnostics.Append(from.GetAttribute(ctx, path.Root(name), &value)...)
+		return value.ValueString()
+	}
+	wanted := localcloud.Thing{ID: get("id"), Name: get("name"), Value: get("value")}
+	if diagnostics.HasError() {
 		return diagnostics
 	}
 	// As in a real cloud, an operation that has begun is not undone by an interrupt.
-	found, err := t.cloud.Do(context.WithoutCancel(ctx), localcloud.Request{
-		Op: op, Thing: localcloud.Thing{ID: wanted.ID.ValueString(), Name: wanted.Name.ValueString(), Value: wanted.Value.ValueString()},
-	})
+	found, err := cloud().Do(context.WithoutCancel(ctx), localcloud.Request{Op: op, Thing: wanted})
 	switch missing := errors.Is(err, localcloud.ErrNotFound); {
 	case missing && op == localcloud.Read, op == localcloud.Delete && (missing || err == nil):
 		into.RemoveResource(ctx)
@@ -76,5 +82,14 @@ func (t things) do(ctx context.Context, op localcloud.Op, from tfsdk.State, into
 	case err != nil:
 		return diag.Diagnostics{diag.NewErrorDiagnostic("Cannot "+string(op)+" the thing", err.Error())}
 	}
-	return into.Set(ctx, thing{types.StringValue(found.ID), types.StringValue(found.Name), types.StringValue(fmt.Sprint(found.Value))})
+	attributes := map[string]string{"id": found.ID, "name": found.Name, "value": fmt.Sprint(found.Value)}
+	if t.clocked && op == localcloud.Update {
+		attributes["read_at"] = get("read_at")
+	} else if t.clocked {
+		attributes["read_at"] = time.Now().Format(time.RFC3339Nano)
+	}
+	for name, value := range attributes {
+		diagnostics.Append(into.SetAttribute(ctx, path.Root(name), value)...)
+	}
+	return diagnostics
 }

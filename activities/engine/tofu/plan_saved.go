@@ -1,0 +1,179 @@
+package tofu
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/source/sizelimit"
+	"holdfast.dev/holdfast/internal/source/tarball"
+)
+
+// keptPlanFile is where the plan's file lies, within the module, in a saved plan's archive.
+const keptPlanFile = ".terraform/holdfast.tfplan"
+
+// savedPlan is snapshot.SavedPlan.Details. The archive beside it has the plan's file, the remote modules and the files
+// that planning wrote, by their paths within the job's Tmp.
+type savedPlan struct {
+	// JSON is what the CLI printed for the plan, which spares the apply that command.
+	JSON     json.RawMessage     `json:"json"`
+	Warnings []tfjson.Diagnostic `json:"warnings,omitempty"`
+	MadeAt   time.Time           `json:"madeAt"`
+	Frozen   frozen              `json:"frozen"`
+
+	LockFile     []byte `json:"lockFile,omitempty"`
+	Platform     string `json:"platform"`
+	Requirements string `json:"requirements"`
+}
+
+// frozen is what a plan's file has fixed, or is valid only with.
+type frozen struct {
+	Tool   string `json:"tool"`
+	Serial int64  `json:"serial"`
+	// The rest are digests.
+	State     string `json:"state"`
+	Variables string `json:"variables"`
+	Backend   string `json:"backend"`
+	// Setting covers the folder, the providers and what the plan is limited to.
+	Setting string `json:"setting"`
+}
+
+func (e *tofuEngine) frozenNow() frozen {
+	env, variables := e.job.Environment(), maps.Clone(e.files)
+	delete(variables, overrideFile)
+	for name, value := range env {
+		if strings.HasPrefix(name, "TF_VAR_") {
+			variables["$"+name] = []byte(value)
+		}
+	}
+	state, _ := json.Marshal(e.state) // It was decoded from JSON.
+	return frozen{
+		Tool: e.tool.String(), Serial: e.state.Serial, State: digestFiles(map[string][]byte{"state": state}), Variables: digestFiles(variables),
+		Backend: digestFiles(map[string][]byte{
+			"block": e.files[overrideFile], "settings": e.backendConfig(env), "encryption": []byte(env["TF_ENCRYPTION"]),
+		}),
+		Setting: digestFiles(map[string][]byte{
+			"lock": e.lockFile(), "flags": fmt.Appendf(nil, "%q %q %q %t", e.job.Dir, e.options.Workspace, e.options.Targets, e.options.Destroy),
+		}),
+	}
+}
+
+// since is a sentence on what has changed since a plan's file was made. It is empty if nothing has.
+func (now frozen) since(then frozen) string {
+	switch {
+	case now.Serial != then.Serial:
+		return fmt.Sprintf("The state has moved from serial %d to %d.", then.Serial, now.Serial)
+	case now.State != then.State:
+		return "The state has been replaced."
+	case now.Tool != then.Tool:
+		return fmt.Sprintf("The CLI is %s, and was %s.", now.Tool, then.Tool)
+	case now.Variables != then.Variables:
+		return "A variable has changed."
+	case now.Backend != then.Backend:
+		return "The backend's settings have changed."
+	case now.Setting != then.Setting:
+		return "The run's folder, providers or targets have changed."
+	}
+	return ""
+}
+
+// save packs what another worker needs to apply the plan.
+func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
+	details := savedPlan{
+		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(),
+		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements,
+	}
+	whole := p.whole
+	if p.empty() {
+		whole = &tfjson.Plan{FormatVersion: whole.FormatVersion, Checks: whole.Checks}
+	}
+	saved := &snapshot.SavedPlan{}
+	if details.JSON, err = json.Marshal(whole); err != nil {
+		return err
+	}
+	if saved.Details, err = json.Marshal(details); err != nil {
+		return err
+	}
+	outcome.Saved = saved
+	if p.empty() {
+		return nil
+	}
+
+	saved.Archive, err = e.pack(p)
+	if errors.Is(err, sizelimit.ErrTooLarge) {
+		outcome.Events = append(outcome.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
+			"The plan's file, its modules and what planning wrote are over the %d bytes that can be kept, so the apply will plan again.",
+			e.job.MaxSavedBytes)})
+		return nil
+	}
+	return err
+}
+
+func (e *tofuEngine) pack(p *plan) ([]byte, error) {
+	content, err := os.ReadFile(p.file)
+	if err != nil {
+		return nil, err
+	}
+	if err := writeWithin(e.job.Dir, map[string][]byte{keptPlanFile: content}); err != nil {
+		return nil, err
+	}
+	paths := append(e.written, filepath.Join(e.job.Dir, keptPlanFile), filepath.Join(e.job.Dir, modulesDir))
+	return tarball.Part{Paths: paths}.Pack(e.job.Tmp, e.job.MaxSavedBytes)
+}
+
+// unpackReviewed reads the job's reviewed plan, and unpacks its archive into the scratch folder.
+func (e *tofuEngine) unpackReviewed(ctx context.Context) error {
+	given := e.job.Reviewed
+	if given == nil || e.reviewed != nil {
+		return nil
+	}
+	var details savedPlan
+	if err := json.Unmarshal(given.Details, &details); err != nil {
+		return err
+	}
+	e.reviewed = &details
+	if given.Archive == nil {
+		return nil
+	}
+	into := e.reviewedCopy(e.job.Tmp)
+	if err := os.MkdirAll(into, 0o700); err != nil {
+		return err
+	}
+	return tarball.Unpack(ctx, bytes.NewReader(given.Archive), into, 0)
+}
+
+// reviewedCopy is where the reviewed plan's archive has what belongs at a path within the job's Tmp.
+func (e *tofuEngine) reviewedCopy(path string) string {
+	return filepath.Join(e.job.Scratch, "reviewed", strings.TrimPrefix(path, e.job.Tmp))
+}
+
+// reviewedPlan reads the reviewed plan. Its file is not set if that was not kept.
+func (e *tofuEngine) reviewedPlan() (*plan, error) {
+	var whole tfjson.Plan
+	whole.UseJSONNumber(true)
+	if err := json.Unmarshal(e.reviewed.JSON, &whole); err != nil {
+		return nil, fmt.Errorf("reading the reviewed plan: %w", err)
+	}
+	p := &plan{file: filepath.Join(e.job.Scratch, "tfplan-reviewed"), warnings: e.reviewed.Warnings}
+	if err := os.Rename(filepath.Join(e.reviewedCopy(e.job.Dir), keptPlanFile), p.file); errors.Is(err, fs.ErrNotExist) {
+		p.file = ""
+	} else if err != nil {
+		return nil, err
+	}
+	e.fillPlan(p, &whole)
+	p.document.Providers = selectedProviders(e.reviewed.LockFile)
+	return p, nil
+}
