@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -244,4 +246,23 @@ func TestAChangeThatNeedsNoApprovalCostsOnePlan(t *testing.T) {
 		assert.Zero(t, applied.calls["plan"]+applied.calls["show"])
 		assert.JSONEq(t, `"1"`, string(applied.OutputValues["a"].Value))
 	}
+}
+
+// A worker whose cache is cold learns more checksums than one that links a provider from its cache, and the CLI refuses
+// a plan whose lock file differs in any.
+func TestMoreChecksumsOnAnotherWorkerVoidNoPlan(t *testing.T) {
+	s := newStack(t, tofuopts.OpenTofu)
+	s.files["main.tf"] = stamped
+	reviewed := s.plan()
+	wrapper := strings.Split(strings.TrimPrefix(s.runnerEnv[0], "PATH="), string(os.PathListSeparator))[0] + "/tofu"
+	script, err := os.ReadFile(wrapper)
+	require.NoError(t, err)
+	learning := strings.Replace(string(script), " exec ", " ", 1) +
+		`status=$?; [ $1 != init ] || sed -i 's/hashes = \[/&\n"zh:00",/' .terraform.lock.hcl; exit $status`
+	syscall.ForkLock.RLock() // No fork may have the script open for writing as it is run.
+	err = os.WriteFile(wrapper, []byte(learning), 0o700)
+	syscall.ForkLock.RUnlock()
+	require.NoError(t, err)
+	s.succeeded(s.approve(reviewed))
+	assert.Equal(t, reviewed.planned(t, "localcloud_thing.stamp", "value"), s.values()["stamp"])
 }

@@ -1,6 +1,7 @@
 package tofu
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -82,10 +83,8 @@ func (e *tofuEngine) restoreSelections(ctx context.Context) (restored bool, err 
 	if r == nil || r.Platform != platform || e.job.SavePlan && (e.job.Reselect || r.Requirements != e.requirements) {
 		return false, nil
 	}
-	if r.LockFile != nil {
-		if err := writeWithin(e.job.Dir, map[string][]byte{lockFileName: r.LockFile}); err != nil {
-			return false, err
-		}
+	if err := e.restoreLockFile(); err != nil {
+		return false, err
 	}
 	modules := filepath.Join(e.reviewedCopy(e.job.Dir), modulesDir)
 	if entries, _ := os.ReadDir(modules); len(entries) == 0 {
@@ -96,4 +95,21 @@ func (e *tofuEngine) restoreSelections(ctx context.Context) (restored bool, err 
 		return false, err
 	}
 	return true, filetree.Copy(modules, into, filetree.Options{})
+}
+
+func (e *tofuEngine) restoreLockFile() error {
+	if e.reviewed.LockFile == nil {
+		return nil
+	}
+	return writeWithin(e.job.Dir, map[string][]byte{lockFileName: e.reviewed.LockFile})
+}
+
+// readWithoutProviders runs a command that starts no provider, with the lock file set aside. The CLI would otherwise
+// verify each provider's checksum first, which for a large one takes twenty times as long as the command itself.
+func (e *tofuEngine) readWithoutProviders(ctx context.Context, args ...string) (printed []byte, err error) {
+	file := filepath.Join(e.job.Dir, lockFileName)
+	if os.Rename(file, file+".aside") == nil {
+		defer func() { err = cmp.Or(err, os.Rename(file+".aside", file)) }()
+	}
+	return e.cli.read(ctx, args...)
 }

@@ -38,7 +38,11 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	if err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the reviewed plan's files: %v.", err)
 	}
-	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored))
+	if err := e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored)); err != nil || !restored || e.job.SavePlan {
+		return err
+	}
+	// Init may have added checksums that this worker's cache or mirror knows, and a plan's file is valid only without them.
+	return e.restoreLockFile()
 }
 
 // connect runs init for the module's backend, or for the file that stands in for it.
