@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
@@ -66,6 +67,10 @@ var stories = map[string]func(*scenario){
 		s.betweenControllers()
 		s.Signal("app", contract.ApproveSignal, "--input", strconv.Quote(id))
 		s.sideBySide()
+		plan := s.AwaitPlan("app", id)
+		s.AwaitEvent("app", "ApprovalRefused")
+		require.Empty(s.t, s.Writes())
+		s.Signal("app", contract.ApproveSignal, "--input", strconv.Quote(plan.Pending))
 		s.AwaitValue("app", "app", "1")
 		s.destroy("app")
 	},
