@@ -63,7 +63,7 @@ func (a adapter) ShowRecord(record contract.Record) {
 	a.showLock(record)
 }
 
-// showPlans adds to status.plan, in which the controller has described only a plan that waits for approval.
+// showPlans adds to status.plan, in which the controller has described the plan that there is to read.
 func (a adapter) showPlans(record contract.Record) {
 	status := &a.object.Status
 	plan := ptr.Deref(status.Plan, holdfastv1.Plan{})
@@ -84,8 +84,8 @@ func (a adapter) showPlans(record contract.Record) {
 		} else {
 			message := fmt.Sprintf("Plan generated: %s.", last.Changes)
 			a.set(planCondition, metav1.ConditionTrue, conditions.TerraformPlannedWithChanges, message, last.Generation)
-			if a.mode() == tofuopts.PlanOnly {
-				plan.Pending, plan.Summary, plan.Revision = last.ID, new(holdfastv1.PlanSummary(last.Changes)), last.Revision
+			if a.mode() == tofuopts.PlanOnly && plan.Preview {
+				plan.Pending = plan.ID
 			}
 		}
 	}

@@ -19,7 +19,7 @@ import (
 var advice = map[view.Code]string{
 	view.NotInstalled:     "install Holdfast, or check --context",
 	view.PlanNotStored:    "`%s` may say why",
-	view.PlanTextGone:     "`%s` shows whether it still waits",
+	view.PlanTextGone:     "`%s` shows what the object is doing",
 	view.PlanReplaced:     "run this again",
 	request.NoRunInFlight: "`%s` keeps new ones from starting",
 	request.Suspended:     "first use `%s`",

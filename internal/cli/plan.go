@@ -2,13 +2,16 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/view"
 )
 
@@ -17,36 +20,88 @@ type shownPlan struct {
 	holdfastv1.Plan
 
 	Text string `json:"text,omitempty"`
-	// NoValues says why the text has only addresses and actions, if so.
+	// NoValues says why the text and the document have only addresses and actions, if so.
 	NoValues string `json:"noValues,omitempty"`
+	// Outdated says why the plan may be out of date, if so.
+	Outdated string           `json:"outdated,omitempty"`
+	Document *escapedDocument `json:"document,omitempty"`
+}
+
+// escapedDocument keeps a document's values exact, and still sends no control character to a terminal.
+type escapedDocument plandoc.Document
+
+// unescaped matches the control characters that encoding/json writes as they are.
+var unescaped = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+func (d *escapedDocument) MarshalJSON() ([]byte, error) {
+	encoded, err := json.Marshal((*plandoc.Document)(d))
+	return unescaped.ReplaceAllFunc(encoded, func(found []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(found))[0]) }), err
+}
+
+var outdatedReasons = map[view.Outdated]string{
+	view.SpecChanged:    "the spec has changed since this plan was made",
+	view.LaterRunFailed: "a later run has failed",
+	view.LaterRunGoesOn: "a newer plan is being made",
 }
 
 func newPlan(a *app) *cobra.Command {
-	return a.withJSON(a.onObject(&cobra.Command{Use: "plan NAME", Short: "Show the plan that waits for approval"}, a.runPlan))
+	return a.withJSON(a.onObject(&cobra.Command{
+		Use:   "plan NAME",
+		Short: "Show the plan that waits for approval, or a preview's latest plan",
+	}, a.runPlan))
 }
 
 func (a *app) runPlan(ctx context.Context, o *view.Object, _ []string) error {
-	if err := o.RequirePlan(); err != nil {
-		return err
-	}
 	read, err := a.reader.Plan(ctx, o)
-	if err != nil {
-		return fmt.Errorf("cannot read the text of plan %s: %w", o.PendingPlan(), a.advise(err))
+	if view.CodeOf(err) == view.NoPlan {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("cannot read the text of plan %s: %w", o.PlanToRead(), a.advise(err))
 	}
-	plan := shownPlan{Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(o, read)}
-	return a.show(plan, func() {
-		a.out.linef("%s\n", strings.TrimRight(plan.Text, "\n"))
-		// The fields come last, so that a program's own output cannot pass for them.
-		a.out.field("", "Plan", plan.Pending)
-		a.out.field("", "Revision", plan.Revision)
-		if plan.Summary != nil {
-			a.out.field("", "Changes", contract.Counts(*plan.Summary).String())
-		}
-		if plan.NoValues != "" {
-			a.out.field("", "Values", "not shown: "+plan.NoValues)
-		}
+	plan := shownPlan{
+		Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(o, read), Outdated: outdatedReasons[read.Outdated],
+		Document: (*escapedDocument)(read.Document),
+	}
+	return a.show(plan, func() { a.printPlan(o, plan) })
+}
+
+func (a *app) printPlan(o *view.Object, plan shownPlan) {
+	a.out.linef("%s\n", a.out.diff(strings.TrimRight(plan.Text, "\n")))
+	// The fields come last, so that a program's own output cannot pass for them.
+	a.out.field("", "Plan", plan.ID)
+	a.out.field("", "Revision", plan.Revision)
+	if plan.Summary != nil {
+		a.out.field("", "Changes", contract.Counts(*plan.Summary).String())
+	}
+	a.out.field("", "Note", view.DescribeWarnings(plan.Warnings))
+	a.out.field("", "Stale", plan.Outdated)
+	if plan.NoValues != "" {
+		a.out.field("", "Values", "not shown: "+plan.NoValues)
+	}
+	switch {
+	case plan.Pending != "":
 		a.out.field("", "Approve", a.command(view.Action{Verb: view.Approve, Object: o.Ref, PlanID: plan.Pending}))
-	})
+	case plan.Preview:
+		a.out.field("", "Preview", "nothing applies this plan")
+	}
+}
+
+// lineColors has the colour of a line of a plan's text or outline, by its first word.
+var lineColors = map[string]int{
+	"+": green, "create": green,
+	"~": yellow, "update": yellow, "Warning:": yellow,
+	"-": red, "delete": red, "-/+": red, "replace": red, ".": red, "forget": red, "Destructive": red, "Failed": red, "Not": red,
+	"<-": cyan, "import": cyan, "->": cyan, "move": cyan,
+}
+
+// diff colours a plan's text.
+func (p printer) diff(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		first, _, _ := strings.Cut(strings.TrimLeft(line, " "), " ")
+		lines[i] = p.paint(lineColors[first], line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (a *app) describeNoValues(o *view.Object, plan view.Plan) string {
@@ -56,7 +111,7 @@ func (a *app) describeNoValues(o *view.Object, plan view.Plan) string {
 	case view.ValuesForbidden:
 		return fmt.Sprintf("you lack the right to get the Secret %s in the namespace %s", plan.ValuesSecret, o.Namespace)
 	case view.ValuesGone:
-		return fmt.Sprintf("the Secret %s is gone; it is restored while the plan waits", plan.ValuesSecret)
+		return fmt.Sprintf("the Secret %s is gone; the controller restores it", plan.ValuesSecret)
 	}
 	return ""
 }

@@ -90,18 +90,32 @@ func (p printer) field(indent, label, text string) {
 	}
 }
 
+// The codes of a terminal's colours.
+const (
+	red    = 31
+	green  = 32
+	yellow = 33
+	cyan   = 36
+)
+
 var (
 	phaseColors = map[contract.Phase]int{
-		contract.PhaseReady: 32, contract.PhaseRunning: 36, contract.PhaseWaiting: 33, contract.PhaseStalled: 31, view.PhaseMissing: 31,
+		contract.PhaseReady: green, contract.PhaseRunning: cyan, contract.PhaseWaiting: yellow,
+		contract.PhaseStalled: red, view.PhaseMissing: red,
 	}
 	colorCode = regexp.MustCompile("\x1b\\[\\d+m")
 )
 
 func (p printer) phase(phase contract.Phase) string {
-	if color, ok := phaseColors[phase]; ok && p.colored {
-		return fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, phase)
+	return p.paint(phaseColors[phase], string(phase))
+}
+
+// paint leaves the text as it is for the colour 0.
+func (p printer) paint(color int, text string) string {
+	if color == 0 || !p.colored {
+		return text
 	}
-	return string(phase)
+	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", color, text)
 }
 
 // headline is a status in a few words.

@@ -83,6 +83,9 @@ func (a *app) describeAnswer(o *view.Object, answer request.Answer) string {
 	watch := a.command(o.Action(view.Watch))
 	switch answer.Outcome {
 	case request.PlanApproved:
+		if warnings := view.DescribeWarnings(o.Status.Plan.Warnings); warnings != "" {
+			return fmt.Sprintf("plan %s is approved, with its %s; follow it with `%s`.", o.PendingPlan(), warnings, watch)
+		}
 		return fmt.Sprintf("plan %s is approved; follow it with `%s`.", o.PendingPlan(), watch)
 	case request.RunStopping:
 		return "the run stops when the resource operations in flight have ended."

@@ -43,6 +43,8 @@ func TestRefusedRequestsWriteNothing(t *testing.T) {
 		{command: "suspend app", says: "without a destroy", edits: []viewtest.Edit{viewtest.Deleting}},
 		{command: "approve app", says: "missing PLAN-ID", edits: []viewtest.Edit{viewtest.Planned}},
 		{command: "approve app plan-ab", says: "not the whole id", edits: []viewtest.Edit{viewtest.Planned}},
+		{command: "approve app plan-def", says: `"plan-def" is not the id of the plan`, edits: []viewtest.Edit{viewtest.Planned}},
+		{command: "approve app plan-abc", says: "only previews", edits: []viewtest.Edit{previewed}},
 		{command: "approve app plan-abc", says: "no plan that waits for approval; see `holdfast why stack/app -n team`"},
 		{command: "unlock app -y", says: "not waiting for a lock"},
 		{command: "unlock app", says: "give --yes", edits: []viewtest.Edit{viewtest.Locked}},

@@ -30,8 +30,8 @@ func newWatch(a *app) *cobra.Command {
 		Short: "Follow an object's status and resources until it is ready or stalled",
 		Long: `Follow an object's status, and the resources that its run is working on.
 
-Exits with 0 once it is ready or deleted, 3 once it is stalled, and 4 on a
-timeout or an interrupt.`,
+Exits with 0 once it is ready or deleted, or has made its plan if it only
+previews; with 3 once it is stalled; and with 4 on a timeout or an interrupt.`,
 	}, func(ctx context.Context, o *view.Object, _ []string) error {
 		if timeout > 0 {
 			var cancel context.CancelFunc
@@ -47,6 +47,7 @@ timeout or an interrupt.`,
 func (a *app) runWatch(ctx context.Context, o *view.Object) error {
 	log := watchLog{out: a.out, json: a.format == formatJSON}
 	err := a.reader.FollowObject(ctx, o, func(current *view.Object) (bool, error) {
+		o = current
 		return current.AtRest(), log.print(watchEntry{Summary: current.Summary(), Time: a.now(), Progress: current.Status.Progress})
 	})
 	switch {
@@ -59,6 +60,8 @@ func (a *app) runWatch(ctx context.Context, o *view.Object) error {
 	case err == nil && log.last.Phase == contract.PhaseStalled:
 		a.err.linef("It is stalled; see `%s`.", a.command(o.Action(view.ShowWhy)))
 		return exitStuck
+	case err == nil && o.HasPreviewed():
+		a.err.linef("Its plan is made; see `%s`.", a.command(o.Action(view.ShowPlan)))
 	}
 	return err
 }

@@ -130,6 +130,7 @@ const (
 	ReasonDrifted         Reason = "DriftDetected"
 	ReasonDriftUnknown    Reason = "DriftCheckFailed"
 	ReasonUnlocked        Reason = "Unlocked"
+	ReasonPlanNotWritten  Reason = "PlanNotWritten"
 	ReasonSourceNotKept   Reason = "SourceNotRetained"
 )
 

@@ -26,9 +26,11 @@ type Document struct {
 	Changes []Change `json:"changes"`
 	// Outputs are the outputs that change, where the engine can tell. An output's address is its name.
 	Outputs []Change `json:"outputs,omitempty"`
-	// Notes are sentences about changes to the stack itself, which belong to no resource and no output.
+	// Notes are sentences about changes to the stack itself, which belong to no resource and no output. They quote no value.
 	Notes    []string  `json:"notes,omitempty"`
 	Warnings []Warning `json:"warnings,omitempty"`
+	// Omitted is set only in a published copy.
+	Omitted Omitted `json:"omitted,omitzero"`
 }
 
 // Action is what a plan does to a resource.
@@ -75,6 +77,8 @@ type Change struct {
 	// Before is absent for a create, and After for a delete or a forget.
 	Before Value `json:"before,omitzero"`
 	After  Value `json:"after,omitzero"`
+	// ValuesOmitted says that a published copy lacks ID, Before and After, and has only the first step of each path.
+	ValuesOmitted bool `json:"valuesOmitted,omitempty"`
 }
 
 // Label is the change's address as people read it.
@@ -144,5 +148,5 @@ func (d *Document) Counts() contract.Counts {
 			counts.Move++
 		}
 	}
-	return counts
+	return counts.Plus(d.Omitted.Changes)
 }

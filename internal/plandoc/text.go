@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"holdfast.dev/holdfast/internal/contract"
 )
 
 // signs begin the heading of a change in a plan's text. They are Terraform's, where that has one.
@@ -28,11 +30,14 @@ func (d *Document) Outline() string {
 	for _, note := range d.Notes {
 		p.line("Note: ", note)
 	}
-	if p.Len() == 0 {
+	if d.Counts() == (contract.Counts{}) {
 		p.line("No changes.")
 	}
 	for _, w := range d.Warnings {
 		p.line(w.title())
+	}
+	if unlisted := d.Omitted.unlisted(); unlisted != "" {
+		p.line(unlisted)
 	}
 	return p.String()
 }
@@ -68,6 +73,12 @@ func (d *Document) Text() string {
 			}
 		}
 	}
+	if d.Omitted.Values {
+		p.paragraph("Some values are left out, as the plan is too large.")
+	}
+	if unlisted := d.Omitted.unlisted(); unlisted != "" {
+		p.paragraph(unlisted)
+	}
 	p.paragraph("Total: ", d.Counts().String(), d.warningTotals(), ".")
 	return p.String()
 }
@@ -82,7 +93,7 @@ func (d *Document) warningTotals() (totals string) {
 	if failed > 0 {
 		totals += "; " + count(failed, "failed check")
 	}
-	if others := len(d.Warnings) - failed; others > 0 {
+	if others := len(d.Warnings) + d.Omitted.Warnings - failed; others > 0 {
 		totals += "; " + count(others, "warning")
 	}
 	return totals

@@ -84,6 +84,9 @@ func (p *page) resource(c Change) {
 	if c.Action == Forget {
 		return
 	}
+	if c.ValuesOmitted {
+		p.row(1, " ", "# ", valuesLeftOut)
+	}
 	whole := entry{before: c.Before, after: c.After, changed: newTrails(c.Paths), forcing: newTrails(c.ReplacePaths)}
 	if c.Action == Move || c.Action == Import && c.Before.Kind == Absent {
 		whole.before, whole.changed = c.After, nil
@@ -116,7 +119,7 @@ func (p *page) outputs(changes []Change) {
 		name := spellKey(c.Label())
 		e := entry{label: labelOf(name, width), before: c.Before, after: c.After, depth: 1, changed: newTrails(c.Paths)}
 		if e.unset() {
-			p.row(1, signs[c.Action], name)
+			p.row(1, signs[c.Action], name, comment(false, when(c.ValuesOmitted, valuesLeftOut)))
 		} else {
 			p.entry(e)
 		}
@@ -231,6 +234,7 @@ func (p *page) unchanged(depth, n int, noun string) {
 
 const (
 	forcesReplacement = "forces replacement"
+	valuesLeftOut     = "its values are left out"
 	secretsMayChange  = "its secrets may change too"
 )
 

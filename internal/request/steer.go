@@ -2,6 +2,7 @@ package request
 
 import (
 	"context"
+	"strings"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 
@@ -15,8 +16,12 @@ func (c Client) Approve(o *view.Object, id string) (*Request, error) {
 	if err := o.RequirePlan(); err != nil {
 		return nil, err
 	}
-	if o.PendingPlan() != id {
+	switch pending := o.PendingPlan(); {
+	case pending == id:
+	case id != "" && strings.HasPrefix(pending, id):
 		return nil, view.Errorf(WrongPlan, o.Action(view.ShowPlan), "%q is not the whole id of the plan that waits now", id)
+	default:
+		return nil, view.Errorf(WrongPlan, o.Action(view.ShowPlan), "%q is not the id of the plan that waits now", id)
 	}
 	answer := func(current *view.Object) (Answer, error) {
 		switch plan := current.Record.Plan; {

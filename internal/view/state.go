@@ -56,11 +56,19 @@ func withLatestWords(status contract.Status, readyMessage string) contract.Statu
 	return status
 }
 
-// AtRest reports whether the object has come to rest: it is ready and not being deleted, or stalled with no attempt
-// in flight.
+// AtRest reports whether the object has come to rest: it is ready or has made its preview, and is not being deleted, or
+// it is stalled with no attempt in flight.
 func (o *Object) AtRest() bool {
 	phase := o.State().Phase
-	return phase == contract.PhaseReady && !o.Deleting() || phase == contract.PhaseStalled && !o.Record.AttemptInFlight()
+	done := phase == contract.PhaseReady || phase == contract.PhaseWaiting && o.HasPreviewed()
+	return done && !o.Deleting() || phase == contract.PhaseStalled && !o.Record.AttemptInFlight()
+}
+
+// HasPreviewed reports whether an object that only previews has its plan, and nothing left to do. A Terraform is then not
+// ready if that plan has changes.
+func (o *Object) HasPreviewed() bool {
+	idle := o.Record.Status.Phase == contract.PhaseReady && o.Record.Generation == o.Generation
+	return idle && o.Status.Plan != nil && o.Status.Plan.Preview && o.Condition(fluxmeta.ReconcilingCondition) == nil
 }
 
 // changedAt is when anything but the status last changed.

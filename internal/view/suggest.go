@@ -33,7 +33,22 @@ func suggest(n, parent *Node, now time.Time) []Suggestion {
 	if len(n.Object.Status.InterruptedCreates) > 0 {
 		all = append(all, Suggestion{n.Object.Action(Resolve), "See the interrupted creates, and import or discard each"})
 	}
-	return append(all, suggestForReason(n, now)...)
+	all = append(all, suggestForReason(n, now)...)
+	if n.Object.PlanToRead() != "" && n.PendingPlan == "" {
+		all = append(all, readPlan(n.Object))
+	}
+	return all
+}
+
+func readPlan(o *Object) Suggestion {
+	purpose := "Read the plan"
+	if o.PendingPlan() == "" {
+		purpose = "Read its latest plan"
+	}
+	if warnings := DescribeWarnings(o.Status.Plan.Warnings); warnings != "" {
+		purpose += ", which has " + warnings
+	}
+	return Suggestion{o.Action(ShowPlan), purpose}
 }
 
 func suggestForReason(n *Node, now time.Time) []Suggestion {
@@ -44,7 +59,7 @@ func suggestForReason(n *Node, now time.Time) []Suggestion {
 	case contract.ReasonAwaitingApproval, contract.ReasonPlanChanged:
 		if n.PendingPlan != "" {
 			approve := Action{Verb: Approve, Object: o.Ref, PlanID: n.PendingPlan}
-			return []Suggestion{{o.Action(ShowPlan), "Read the plan"}, {approve, "Approve it"}}
+			return []Suggestion{readPlan(o), {approve, "Approve it"}}
 		}
 	case contract.ReasonSuspended:
 		return []Suggestion{{o.Action(Resume), "Let it run again"}}

@@ -12,11 +12,21 @@ const (
 	ApproveDestructive ApprovalPolicy = "Destructive"
 )
 
-// Plan describes a plan that waits for approval.
+// Plan describes the plan that there is to read: one that waits for approval, the latest of an object that only
+// previews, or the latest if it has warnings and no changes.
 type Plan struct {
-	// Pending is the id to approve.
+	// ID is the plan's id.
+	// +optional
+	ID string `json:"id,omitempty"`
+	// Pending is the id to approve. As under tofu-controller, a planOnly Terraform has it too if its plan has changes.
 	// +optional
 	Pending string `json:"pending,omitempty"`
+	// Preview says that the object only previews, so that nothing applies the plan.
+	// +optional
+	Preview bool `json:"preview,omitempty"`
+	// Warnings counts the plan's warnings and failed checks.
+	// +optional
+	Warnings int `json:"warnings,omitempty"`
 	// Summary counts what the plan would do.
 	// +optional
 	Summary *PlanSummary `json:"summary,omitempty"`
@@ -42,6 +52,8 @@ type Plan struct {
 const (
 	PlanKey   = "plan"
 	PlanIDKey = "id"
+	// PlanDocumentKey has the plan document as gzipped JSON. In a ConfigMap it is a key of binaryData.
+	PlanDocumentKey = "document.json.gz"
 	// PlanSecretKey, in a ConfigMap that lacks the values, names the Secret that has them. It is empty if none does.
 	PlanSecretKey = "secret"
 )

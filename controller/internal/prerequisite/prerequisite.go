@@ -113,7 +113,7 @@ func (c *Checker) unmet(ctx context.Context, other *object.Object, own source.Re
 }
 
 // previewIsEmpty reports whether the last preview found nothing to change. Only
-// a kind that shows every plan (ShowPlans) has a preview's plan as its last.
+// a kind that shows every plan (ShowPlans) counts as ready on the strength of that.
 func previewIsEmpty(o *object.Object) bool {
 	return o.Spec.Inputs.ShowPlans && o.Record.LastPlan != nil && o.Record.LastPlan.Changes == contract.Counts{}
 }

@@ -14,15 +14,23 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller/internal/controllertest"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-const planName, planValues = "app-terraform-plan", `+ size = "large"`
+const planName = "app-terraform-plan"
+
+var (
+	bucketPlan = plandoc.New(plandoc.Document{Engine: "tofu", Changes: []plandoc.Change{
+		{Address: "bucket", Action: plandoc.Create, After: plandoc.FromJSON(map[string]any{"size": "large"})},
+	}})
+	planValues = bucketPlan.Text()
+)
 
 // awaitApproval has the object show a plan that waits.
 func awaitApproval(t *testing.T, f *controllertest.Fixture, ref contract.ObjectRef, text snapshot.Plan) {
 	t.Helper()
-	record := contract.Record{Plan: &contract.PendingPlan{NeedsApproval: true, Planned: contract.Planned{ID: "plan-1", Changes: contract.Counts{Create: 1}, Document: f.Put(ref, &text)}}}
+	record := contract.Record{Plan: &contract.PendingPlan{NeedsApproval: true, Planned: contract.Planned{ID: "plan-1", Fingerprint: "f", Changes: contract.Counts{Create: 1}, Document: f.Put(ref, &text)}}}
 	require.NoError(t, controllertest.Err(f.Report.Report(t.Context(), f.NextReport(ref, record))))
 }
 
@@ -39,7 +47,7 @@ func shownPlan(t *testing.T, f *controllertest.Fixture) (open map[string]string,
 func TestAPlansValuesAreInASecretUnlessTheSpecAsksOtherwise(t *testing.T) {
 	f := controllertest.New(t)
 	ref := f.Create("app")
-	awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
+	awaitApproval(t, f, ref, snapshot.Plan{Document: bucketPlan})
 	for _, readable := range []string{"none", "human", "json"} {
 		s := f.Live(ref)
 		s.Resource.(*terraformv1.Terraform).Spec.StoreReadablePlan = readable
@@ -60,36 +68,13 @@ func TestAPlansValuesAreInASecretUnlessTheSpecAsksOtherwise(t *testing.T) {
 	assert.Empty(t, values)
 }
 
-func TestAPlanThatWaitedAtTheUpgradeLosesItsValuesFromTheConfigMap(t *testing.T) {
-	for _, lost := range []bool{false, true} {
-		f := controllertest.New(t)
-		ref := f.Create("app")
-		awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
-		before, named := f.Live(ref), metav1.ObjectMeta{Namespace: "team", Name: planName}
-		configMap := &corev1.ConfigMap{ObjectMeta: named}
-		require.NoError(t, f.Cluster.Get(t.Context(), client.ObjectKeyFromObject(configMap), configMap))
-		configMap.Data = map[string]string{"id": "plan-1", "plan": planValues}
-		require.NoError(t, f.Cluster.Update(t.Context(), configMap))
-		require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Secret{ObjectMeta: named}))
-		if lost {
-			require.NoError(t, f.Cluster.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "system", Name: before.Record.Plan.Document}}))
-		}
-
-		require.NoError(t, f.Publisher.RestorePlan(t.Context(), before))
-		open, values := shownPlan(t, f)
-		assert.Equal(t, "create 1, update 0, replace 0, delete 0\n", open["plan"])
-		assert.Equal(t, lost, values == "")
-		assert.Equal(t, before.Resource, f.Live(ref).Resource)
-	}
-}
-
 func TestAPlanTakesNoSecretOfAnothers(t *testing.T) {
 	f := controllertest.New(t)
 	require.NoError(t, f.Cluster.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: planName, UID: "theirs"}, Data: map[string][]byte{"plan": []byte("theirs")},
 	}))
 	ref := f.Create("app")
-	awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
+	awaitApproval(t, f, ref, snapshot.Plan{Document: bucketPlan})
 	open, _ := shownPlan(t, f)
 	assert.Equal(t, map[string]string{"id": "plan-1", "plan": "create bucket\n", "secret": ""}, open)
 
@@ -112,7 +97,7 @@ func TestAPlanLeavesAnOutputsSecretOfItsName(t *testing.T) {
 		require.NoError(t, controllerutil.SetControllerReference(s.Resource, secret, f.Cluster.Scheme()))
 		require.NoError(t, f.Cluster.Create(t.Context(), secret))
 
-		awaitApproval(t, f, ref, snapshot.Plan{Text: planValues})
+		awaitApproval(t, f, ref, snapshot.Plan{Document: bucketPlan})
 		require.NoError(t, controllertest.Err(f.Publisher.Publish(t.Context(), f.Live(ref), contract.Record{})))
 		open, values := shownPlan(t, f)
 		assert.Empty(t, open)

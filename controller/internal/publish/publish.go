@@ -48,7 +48,7 @@ func (p *Publisher) Publish(ctx context.Context, o *object.Object, record contra
 			return published, err
 		}
 	}
-	published.Plan, err = p.pendingPlan(ctx, o, record.Plan, published.OutputsSecret)
+	published.Plan, err = p.plan(ctx, o, record, published.OutputsSecret)
 	return published, errors.Join(err, p.storedPlan(ctx, o, record.LastPlan))
 }
 

@@ -78,6 +78,13 @@ func (w *Writer) WriteOutputsSecret(ctx context.Context, o *object.Object, name 
 	return w.write(ctx, o)
 }
 
+// WritePlan sets status.plan, to which the object's kind may add.
+func (w *Writer) WritePlan(ctx context.Context, o *object.Object, plan *holdfastv1.Plan) error {
+	o.Adapter.Lifecycle().Plan = plan
+	o.Adapter.ShowRecord(o.Record)
+	return w.write(ctx, o)
+}
+
 // WriteIgnoredForceFinalize sets status.ignoredForceFinalize.
 func (w *Writer) WriteIgnoredForceFinalize(ctx context.Context, o *object.Object, value string) error {
 	o.Adapter.Lifecycle().IgnoredForceFinalize = value

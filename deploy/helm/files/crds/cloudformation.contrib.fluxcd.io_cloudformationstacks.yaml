@@ -584,6 +584,9 @@ spec:
                       ConfigMap names the ConfigMap that has the plan's addresses and actions, under the key "plan".
                       The Secret of the same name has the plan's values too.
                     type: string
+                  id:
+                    description: ID is the plan's id.
+                    type: string
                   isDestroyPlan:
                     description: IsDestroyPlan says that a Terraform's last plan was
                       made under spec.destroy.
@@ -597,8 +600,13 @@ spec:
                       something. Only a Terraform has it.
                     type: string
                   pending:
-                    description: Pending is the id to approve.
+                    description: Pending is the id to approve. As under tofu-controller,
+                      a planOnly Terraform has it too if its plan has changes.
                     type: string
+                  preview:
+                    description: Preview says that the object only previews, so that
+                      nothing applies the plan.
+                    type: boolean
                   revision:
                     description: Revision is the source revision that was planned.
                     type: string
@@ -635,6 +643,9 @@ spec:
                     - replace
                     - update
                     type: object
+                  warnings:
+                    description: Warnings counts the plan's warnings and failed checks.
+                    type: integer
                 type: object
               progress:
                 description: Progress says how far the run in flight has got. It is
