@@ -225,6 +225,20 @@ func TestValuesAreDiffedByTheirParts(t *testing.T) {
 		"strings that look like marks": {before: `{}`, after: `{"a": "[secret]", "b": "(known after apply)"}`, want: `
 + a = "[secret]"
 + b = "(known after apply)"`},
+		"a resource whose values are not told": {
+			before: `{"$unknown": true}`, after: `{"$unknown": true}`, paths: []plandoc.Path{"a.b"}, forcing: []plandoc.Path{"a.c"}, want: `
+  # the engine does not tell its values
+~ a.b
+~ a.c # forces replacement`},
+		"a resource whose old values are not told": {before: `{"$unknown": true}`, after: `{"a": 1}`, want: `
+  # the engine does not tell its old values
++ a = 1`},
+		"a secret resource": {before: secret, after: secret, paths: []plandoc.Path{"a"}, want: `
+  # its values are secret
+~ a`},
+		"a path into a secret": {before: `{"a": ` + secret + `}`, after: `{"a": ` + secret + `}`, paths: []plandoc.Path{"a.b"}, want: `
+~ a = [secret] # the secret changes
+~ a.b`},
 		"paths without values": {before: `{"same": 1}`, after: `{"same": 1}`, paths: []plandoc.Path{"same", "x.y"}, forcing: []plandoc.Path{"z"}, want: `
 ~ same = 1 # may change
 ~ x.y

@@ -84,16 +84,23 @@ func (p *page) resource(c Change) {
 	if c.Action == Forget {
 		return
 	}
-	if c.ValuesOmitted {
-		p.row(1, " ", "# ", valuesLeftOut)
-	}
 	whole := entry{before: c.Before, after: c.After, changed: newTrails(c.Paths), forcing: newTrails(c.ReplacePaths)}
 	if c.Action == Move || c.Action == Import && c.Before.Kind == Absent {
 		whole.before, whole.changed = c.After, nil
 	}
-	if whole.is(Object) {
+	switch {
+	case whole.is(Object):
 		p.fields(whole)
-	} else if !whole.unset() {
+	case c.Before.Kind == Unknown && c.After.Kind == Object:
+		p.row(1, " ", "# the engine does not tell its old values")
+		p.fields(entry{after: c.After, changed: whole.changed, forcing: whole.forcing})
+	case c.Before.Kind == Unknown, c.After.Kind == Unknown:
+		p.row(1, " ", "# the engine does not tell its values")
+	case c.Before.Kind == Secret, c.After.Kind == Secret:
+		p.row(1, " ", "# its values are secret")
+	case c.ValuesOmitted:
+		p.row(1, " ", "# ", valuesLeftOut)
+	case !whole.unset():
 		whole.depth = 1
 		p.entry(whole)
 	}
@@ -149,7 +156,7 @@ func (p *page) block(e entry, opening, closing string, content func(entry)) {
 }
 
 func (p *page) inline(e entry) {
-	e.changed.show(true)
+	e.changed.show(false)
 	var text, remark string
 	switch before, after := spell(e.before), spell(e.after); {
 	case e.unset():

@@ -29,10 +29,15 @@ func TestPreviewTargetsAndTheUpdateTemplate(t *testing.T) {
 	w.AwaitRuns("app", 1)
 	assert.Equal(t, "preview", w.Get("app").Status.LastUpdate.Type)
 	assert.Empty(t, w.Writes())
+	preview := w.Get("app").Status.Plan
+	assert.Empty(t, preview.Pending)
+	assert.Regexp(t, `(?s)\+ create .*bucket\n.*"a".*Preview: nothing applies`, w.Run("holdfast", "plan", "app"))
 
 	w.Edit("app", func(s *spec) { s.UseLocalStackOnly, s.Preview, s.Targets = true, false, []string{thingURN("bucket")} })
 	w.AwaitRuns("app", 2)
 	assert.Equal(t, []string{"create bucket"}, w.Writes())
+	assert.Nil(t, w.Get("app").Status.Plan)
+	assert.Empty(t, w.Run("kubectl", "get", "configmap,secret", preview.ConfigMap, "--ignore-not-found"))
 
 	w.Edit("app", func(s *spec) {
 		s.RunProgram = true

@@ -29,7 +29,7 @@ resource "terraform_data" "app" { input = [var.vpc, var.login] }`, func(s *terra
 		s.ApprovePlan, s.VarsFrom = "", []terraformv1.VarsReference{{DataReference: terraformv1.DataReference{Kind: "Secret", Name: "network"}}}
 	})
 	plan := w.AwaitPlan(tfApp)
-	require.Regexp(t, `"vpc-0a1b2c",\s+\+ "\[secret\]"`, w.Run("holdfast", "plan", tfApp))
+	require.Regexp(t, `"vpc-0a1b2c"\s+\+ \[secret\]`, w.Run("holdfast", "plan", tfApp))
 	assert.Equal(t, "create terraform_data.app\n", planText(t, w, plan))
 	w.Run("holdfast", "approve", tfApp, plan.Pending)
 	runs := len(w.AwaitReady(tfApp).History)

@@ -60,7 +60,7 @@ func TestTerraformManualApprovalAndDrift(t *testing.T) {
 	waiting := w.GetTerraform("app").Status
 	assert.Equal(t, "Unknown TerraformPlannedWithChanges", condition(t, waiting.Conditions, "Ready"))
 	assert.Regexp(t, `^Plan generated.*set approvePlan: "`+id+`"`, meta.FindStatusCondition(waiting.Conditions, "Ready").Message)
-	assert.Contains(t, w.Run("kubectl", "get", "configmap", "-l", "infra.contrib.fluxcd.io/plan-name=app", "-o", "jsonpath={.items[0].data.tfplan}"), "localcloud_thing.a will be created")
+	assert.Contains(t, w.Run("kubectl", "get", "configmap", "-l", "infra.contrib.fluxcd.io/plan-name=app", "-o", "jsonpath={.items[0].data.tfplan}"), "+ create localcloud_thing.a\n")
 	assert.Contains(t, w.Run("holdfast", "list"), "AwaitingApproval")
 	w.AwaitEvent(tfApp, "TerraformPlanSucceed", id)
 
@@ -111,6 +111,10 @@ func TestTerraformModesThatApplyNothing(t *testing.T) {
 	w.AwaitReason(tfApp, "NoDrift")
 	w.Cloud.Tamper("a", "by hand")
 	w.AwaitReason(tfApp, "DriftDetected", "update 1")
+	w.Await("the plan that would correct it", func() error {
+		shown, _ := w.Try("holdfast", "plan", tfApp)
+		return harness.Unless(strings.Contains(shown, `"by hand" -> "1"`), "it is: %s", shown)
+	})
 
 	w.Delete(tfApp)
 	w.AwaitGone(tfApp)
