@@ -27,12 +27,13 @@ var schema string
 type provider struct {
 	pulumirpc.UnimplementedResourceProviderServer
 
+	engine pulumirpc.EngineClient
 	client atomic.Pointer[localcloud.Client]
 }
 
-// New returns an unconfigured provider.
-func New() pulumirpc.ResourceProviderServer {
-	return &provider{}
+// New returns an unconfigured provider, which sends its warnings to the engine.
+func New(engine pulumirpc.EngineClient) pulumirpc.ResourceProviderServer {
+	return &provider{engine: engine}
 }
 
 func (*provider) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.PluginInfo, error) {

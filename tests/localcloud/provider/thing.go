@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -22,8 +23,25 @@ const (
 	keyDelay = "delaySeconds"
 )
 
-func (*provider) Check(_ context.Context, req *pulumirpc.CheckRequest) (*pulumirpc.CheckResponse, error) {
+// Deprecated begins the values of which the provider warns.
+const Deprecated = "deprecated"
+
+func (p *provider) Check(ctx context.Context, req *pulumirpc.CheckRequest) (*pulumirpc.CheckResponse, error) {
 	props := propertiesOf(req.GetNews())
+	// As real providers do, it makes up a name from the engine's seed, and then keeps it.
+	if prefix, generated := strings.CutSuffix(props.text(keyName), "*"); generated {
+		name := propertiesOf(req.GetOlds()).text(keyName)
+		if !strings.HasPrefix(name, prefix) {
+			name = fmt.Sprintf("%s%.4x", prefix, req.GetRandomSeed())
+		}
+		req.News.Fields[keyName] = structpb.NewStringValue(name)
+	}
+	if value := props.text(keyValue); strings.HasPrefix(value, Deprecated) {
+		warning := &pulumirpc.LogRequest{Severity: pulumirpc.LogSeverity_WARNING, Urn: req.GetUrn(), Message: "Do not use " + value}
+		if _, err := p.engine.Log(ctx, warning); err != nil {
+			return nil, err
+		}
+	}
 	resp := &pulumirpc.CheckResponse{Inputs: req.GetNews()}
 	reject := func(key, reason string) {
 		resp.Failures = append(resp.Failures, &pulumirpc.CheckFailure{Property: key, Reason: reason})
