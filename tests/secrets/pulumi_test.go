@@ -67,12 +67,25 @@ outputs:
 	s.job.Inputs.Config = []snapshot.Binding{snapshot.Literal("", "size", "enormous")}
 	h := s.succeed(contract.Plan)
 	assert.Contains(t, h.Plan.Document.Text(), "enormous")
-	assert.Equal(t, "create pulumi:index:Stash bucket\n", h.Plan.Document.Outline())
+	assert.Equal(t, "create pulumi:index:Stash bucket\ncreate output.size\n", h.Plan.Document.Outline())
 	assert.NotContains(t, h.open, "enormous")
 
 	h = s.succeed(contract.Preview)
 	assert.Contains(t, strings.Join(h.log, "\n"), "bucket")
 	assert.NotContains(t, h.open, "enormous")
+}
+
+func TestANewSecretIsMaskedInAPlanWithASteadyID(t *testing.T) {
+	s := pulumiStack(t, "")
+	plan := func(password string) heard {
+		s.program(`resources: {login: {type: "pulumi:index:Stash", properties: {input: {fn::secret: {password: {fn::secret: ` + password + `}}}}},
+  copy: {type: "pulumi:index:Stash", properties: {input: "app:` + password + `"}}}`)
+		return s.succeed(contract.Plan)
+	}
+	h := plan("pw-7f3a9")
+	assert.Contains(t, h.Plan.Document.Text(), "app:[secret]")
+	assert.NotContains(t, h.open+h.Plan.Document.Text(), "7f3a9")
+	assert.Equal(t, h.Planned.ID, plan("pw-7f3a9").Planned.ID)
 }
 
 func TestPulumiSettlesAnInterruptedCreateByItsMaskedName(t *testing.T) {

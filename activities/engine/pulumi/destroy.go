@@ -33,7 +33,8 @@ func (e *pulumiEngine) tryDestroy(ctx context.Context, outcome *engine.Outcome) 
 			return e.explainMissingFiles(err)
 		}
 	}
-	return e.explainMissingFiles(e.readStateAfter(ctx, outcome, e.operate(ctx, outcome, e.destroy)))
+	_, err := e.operate(ctx, outcome, e.destroy)
+	return e.explainMissingFiles(e.readStateAfter(ctx, outcome, err))
 }
 
 // requireSameAccount fails unless a refresh would find every resource.

@@ -107,7 +107,8 @@ func (e *pulumiEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	if err := e.prepareProgram(ctx); err != nil {
 		return outcome, err
 	}
-	err := e.readStateAfter(ctx, &outcome, e.operate(ctx, &outcome, operation))
+	_, err := e.operate(ctx, &outcome, operation)
+	err = e.readStateAfter(ctx, &outcome, err)
 	return outcome, err
 }
 

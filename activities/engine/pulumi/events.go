@@ -30,7 +30,9 @@ type stream struct {
 	observer engine.Observer
 	// plannedLog receives each planned step, and programLog what the program prints. They are set before any event comes.
 	plannedLog, programLog io.Writer
-	changes                contract.Counts
+	// preview has what a preview says, and taken the steps that a real operation has taken.
+	preview *preview
+	taken   steps
 	// began says that at least one step has begun.
 	began bool
 	// sawSecret says that the state has or had a secret. changedSecret says that a step may have replaced or removed one.
@@ -41,11 +43,7 @@ type stream struct {
 	// missing names the resources that a refresh did not find, or in whose place it found others.
 	missing []string
 	// kept has the resources that an update leaves in the state, by URN.
-	kept map[string]stateResource
-	// replaced has the URNs that this operation replaces.
-	replaced map[string]bool
-	// planned has the steps that change something.
-	planned []plannedStep
+	kept    map[string]stateResource
 	failure failure.Operation
 	// refused names the steps that the plan did not allow. hasFailed says that something else has gone wrong.
 	refused   []string
@@ -64,7 +62,7 @@ func newStream(observer engine.Observer) *stream {
 	s := &stream{
 		events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}),
 		observer: observer, plannedLog: io.Discard, programLog: io.Discard,
-		refreshing: map[string]bool{}, replaced: map[string]bool{}, kept: map[string]stateResource{},
+		refreshing: map[string]bool{}, kept: map[string]stateResource{}, preview: newPreview(),
 	}
 	go func() {
 		defer close(s.done)
@@ -87,6 +85,7 @@ func newStream(observer engine.Observer) *stream {
 func (s *stream) finish(err error) error {
 	close(s.stop)
 	<-s.done
+	s.preview.steps.sort()
 	if err = cause(err); err == nil || classified(err) {
 		return err
 	}
@@ -124,12 +123,15 @@ func (s *stream) read(event apitype.EngineEvent) {
 		s.end(event.ResOutputsEvent.Metadata, event.ResOutputsEvent.Planning)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "warning":
 		s.pending = s.pending || strings.Contains(event.DiagnosticEvent.Message, "pending operations")
+		s.preview.warn(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "error":
 		s.diagnose(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "info#err":
 		s.failure.Printed(colors.Never.Colorize(event.DiagnosticEvent.Message))
 	case event.PolicyEvent != nil && isBlocking(event.PolicyEvent):
 		s.noteViolation(event.PolicyEvent)
+	case event.PolicyEvent != nil:
+		s.preview.advise(event.PolicyEvent)
 	}
 }
 
@@ -140,7 +142,7 @@ func isBlocking(p *apitype.PolicyEvent) bool {
 
 // inCloud is false of the root stack resource and of providers, which exist only in the state.
 func inCloud(resourceType string) bool {
-	return resourceType != string(resource.RootStackType) && !strings.HasPrefix(resourceType, "pulumi:providers:")
+	return resourceType != string(resource.RootStackType) && !strings.HasPrefix(resourceType, providerTypePrefix)
 }
 
 // keeps reports whether a step leaves in the state a resource that the stack manages.
@@ -172,10 +174,13 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 	case step.Op == apitype.OpRefresh:
 		s.refreshing[step.URN] = true
 		s.pending = true // A refresh does not warn of pending operations, so there may be some.
-	case planning && step.Op != apitype.OpSame && step.Op != apitype.OpRead:
-		s.planned = append(s.planned, newPlannedStep(step))
-		_, _ = fmt.Fprintln(s.plannedLog, step.Op, shortName(step.URN))
-		s.count(step)
+	case planning:
+		s.preview.begin(step)
+		if step.Op != apitype.OpSame && step.Op != apitype.OpRead {
+			_, _ = fmt.Fprintln(s.plannedLog, step.Op, shortName(step.URN))
+		}
+	case !hasEnd(step):
+		s.take(step)
 	}
 }
 
@@ -191,41 +196,34 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	case s.refreshing[step.URN]:
 		delete(s.refreshing, step.URN)
 		s.noteMissing(step)
+		s.preview.refreshed(step)
 		if inCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
 			s.drifted = append(s.drifted, shortName(step.URN))
 		}
-	case !planning:
+	case planning:
+		s.preview.end(step)
+	default:
 		s.noteKept(step, true)
-		s.count(step)
+		if hasEnd(step) {
+			s.take(step)
+		}
 	}
 }
 
-func (s *stream) count(step apitype.StepEventMetadata) {
-	if !inCloud(step.Type) {
-		return
-	}
-	switch step.Op {
-	case apitype.OpCreate:
-		s.changes.Create++
-	case apitype.OpImport:
-		s.changes.Import++
-	case apitype.OpUpdate:
-		s.changes.Update++
-	case apitype.OpReplace:
-		s.changes.Replace++
-	case apitype.OpDelete:
-		s.changes.Delete++
-	case apitype.OpDeleteReplaced:
-		// Without a replacement in this operation, the step deletes what an earlier replacement left behind.
-		if step.Old != nil && step.Old.Delete && !s.replaced[step.URN] {
-			s.changes.Delete++
-		}
-	default: // The rest change nothing, or are part of a replacement.
-	}
-	if step.Op == apitype.OpReplace || step.Op == apitype.OpCreateReplacement {
-		s.replaced[step.URN] = true
+// hasEnd reports whether an update always sends an event at the end of the step. For a component it may not.
+func hasEnd(step apitype.StepEventMetadata) bool {
+	subject := cmp.Or(step.New, step.Old)
+	return subject == nil || subject.Custom
+}
+
+func (s *stream) take(step apitype.StepEventMetadata) {
+	if changesState(step) {
+		s.taken = append(s.taken, newStep(step))
 	}
 }
+
+// counts counts what a preview would do, or what a real operation has done.
+func (s *stream) counts() contract.Counts { return s.preview.steps.counts().Plus(s.taken.counts()) }
 
 func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
 	message, subject := colors.Never.Colorize(d.Message), subjectOf(d.URN)

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
 )
 
 const thingURN = "urn:pulumi:dev::app::cloud:index:Thing::subnet"
@@ -114,11 +113,4 @@ func TestAStepBeyondThePlan(t *testing.T) {
 	err = failAfter(t, "", refused, diagnostic("error", thingURN+"2", "access denied"), apitype.EngineEvent{ResOpFailedEvent: &apitype.ResOpFailedEvent{}})
 	assert.NotErrorIs(t, err, engine.ErrBeyondPlan, "another plan would not mend the other failure")
 	assert.ErrorContains(t, err, "access denied")
-}
-
-func TestAnImportIsNoCreate(t *testing.T) {
-	s := newStream(&observer{})
-	require.NoError(t, s.finish(nil))
-	s.begin(apitype.StepEventMetadata{Op: apitype.OpImport, URN: thingURN}, true)
-	assert.Equal(t, contract.Counts{Import: 1}, s.changes)
 }

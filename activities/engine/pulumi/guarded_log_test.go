@@ -20,7 +20,7 @@ func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 	log := e.newGuardedLog(true)
 	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages)
 	assert.Equal(t, []string{"Updating (dev):", step, stopping}, seen.log)
-	e.endLogs(t.Context(), &stream{}, nil, log)
+	e.endLogs(t.Context(), &stream{preview: newPreview()}, nil, log)
 	assert.Equal(t, step+" hunter2 created\nhunter2\n"+messages, e.withheld)
 	assert.False(t, e.hasUnreadSecrets)
 }
@@ -30,7 +30,7 @@ func TestARefusalIsLoggedBeforeTheNextTry(t *testing.T) {
 	e := &pulumiEngine{job: &engine.Job{Observer: seen}}
 	log := e.newGuardedLog(false)
 	_, _ = io.WriteString(log, "error: no stack named 'dev' found\n")
-	e.endLogs(t.Context(), &stream{}, errNoStack, log)
+	e.endLogs(t.Context(), &stream{preview: newPreview()}, errNoStack, log)
 	assert.Contains(t, seen.log, "error: no stack named 'dev' found")
 	assert.Empty(t, e.withheld)
 	assert.False(t, e.hasUnreadSecrets)

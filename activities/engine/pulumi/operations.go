@@ -27,9 +27,14 @@ type sinks struct {
 type operation func(ctx context.Context, to sinks) error
 
 // operate runs an operation and notes what it did.
-func (e *pulumiEngine) operate(ctx context.Context, outcome *engine.Outcome, op operation) error {
+func (e *pulumiEngine) operate(ctx context.Context, outcome *engine.Outcome, op operation) (*stream, error) {
 	e.job.Observer.Stage("Running pulumi " + outcome.Verb)
-	var printed engine.Head // The permalink is printed first.
+	var permalink string
+	printed := engine.Lines{Emit: func(line string) {
+		if e.backend.managed && permalink == "" {
+			permalink, _ = auto.GetPermalink(line + "\n") // Only one line has it.
+		}
+	}}
 	knowsOldSecrets := outcome.Verb != pulumiopts.Preview && e.readOldSecrets(ctx)
 	s, err := e.watch(ctx, op, &printed)
 	if err == nil && (outcome.Verb == pulumiopts.Up || outcome.Verb == pulumiopts.Preview) {
@@ -38,17 +43,14 @@ func (e *pulumiEngine) operate(ctx context.Context, outcome *engine.Outcome, op 
 	if s.changedSecret && !knowsOldSecrets && e.withheld != "" {
 		e.withheld = leftOut
 	}
-	outcome.Changes = s.changes
+	outcome.Changes, outcome.Permalink = s.counts(), permalink
 	// The events can stand in for the state only after a plain update. An update with a refresh does not warn of pending
 	// operations, and an update with targets keeps old outputs.
 	refreshes := e.options.Refresh || e.project.Options != nil && e.project.Options.Refresh != ""
 	if err == nil && outcome.Verb == pulumiopts.Up && !refreshes && len(e.options.Targets) == 0 {
 		s.describe(outcome)
 	}
-	if e.backend.managed {
-		outcome.Permalink, _ = auto.GetPermalink(printed.String()) // A run that failed early has none.
-	}
-	return err
+	return s, err
 }
 
 // watch runs an operation and returns its events' stream. The operation's stdout goes to printed and to the log.
@@ -57,11 +59,11 @@ func (e *pulumiEngine) watch(ctx context.Context, op operation, printed io.Write
 }
 
 // watchDiff is watch for an operation that prints values. The log gets only its steps and what the program prints.
-func (e *pulumiEngine) watchDiff(ctx context.Context, op operation, printed io.Writer) (*stream, error) {
+func (e *pulumiEngine) watchDiff(ctx context.Context, op operation) (*stream, error) {
 	return e.follow(ctx, op, func(log *guardedLog, s *stream) io.Writer {
 		s.plannedLog, s.programLog = log.log, log
 		log.inMessages = true
-		return printed
+		return io.Discard
 	})
 }
 
@@ -136,7 +138,7 @@ func (e *pulumiEngine) preview(ctx context.Context, to sinks) error {
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges,
 		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile,
-		Diff: e.job.DescribePlan, SuppressOutputs: !e.job.DescribePlan, SuppressProgress: true,
+		Diff: e.job.DescribePlan, SuppressOutputs: true, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err

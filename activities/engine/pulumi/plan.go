@@ -1,48 +1,18 @@
 package pulumi
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
+	"holdfast.dev/holdfast/internal/plandoc"
 )
-
-// plannedStep identifies one step of a plan. Inputs are kept as digests, so that a plan of any size fits in memory. The
-// fields' names are part of a plan's fingerprint.
-type plannedStep struct {
-	URN string
-	Op  apitype.OpType
-	// ID is the cloud's id of the resource that the step acts on, if that exists.
-	ID     string
-	Diffs  []string
-	Inputs map[string][sha256.Size]byte
-}
-
-func newPlannedStep(step apitype.StepEventMetadata) plannedStep {
-	planned := plannedStep{
-		URN: step.URN, Op: step.Op, Diffs: slices.Sorted(slices.Values(step.Diffs)), Inputs: map[string][sha256.Size]byte{},
-	}
-	if step.Old != nil {
-		planned.ID = step.Old.ID
-	}
-	if step.New != nil {
-		for name, value := range step.New.Inputs {
-			encoded, _ := json.Marshal(value) // It was decoded from JSON.
-			planned.Inputs[name] = sha256.Sum256(encoded)
-		}
-	}
-	return planned
-}
 
 // Plan implements engine.Engine.
 func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
@@ -59,84 +29,103 @@ func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 			return outcome, err
 		}
 	}
-	if !e.job.DescribePlan {
-		if outcome.State != nil {
-			outcome.State.Interrupted = nil // Pending creates belong to the stack's owner, whose run may be in flight.
-		}
-		err := e.operate(ctx, &outcome, e.preview)
+	if e.job.DescribePlan {
+		err := e.planToApply(ctx, &outcome)
 		return outcome, err
 	}
+	if outcome.State != nil {
+		outcome.State.Interrupted = nil // Pending creates belong to the stack's owner, whose run may be in flight.
+	}
+	s, err := e.operate(ctx, &outcome, e.preview)
+	if err == nil {
+		err = e.describePlan(ctx, &outcome, s.preview)
+	}
+	return outcome, err
+}
 
-	preview := e.preview
+// planToApply makes a plan whose id comes out the same each time, and saves it for the update.
+func (e *pulumiEngine) planToApply(ctx context.Context, outcome *engine.Outcome) error {
+	op := e.preview
 	switch e.options.Verb {
-	case pulumiopts.Refresh:
-		return outcome, nil // A refresh changes nothing in the cloud.
+	case pulumiopts.Refresh: // A refresh changes nothing in the cloud.
+		return e.describePlan(ctx, outcome, newPreview())
 	case pulumiopts.Destroy:
-		preview = e.previewDestroy
+		op = e.previewDestroy
 	default:
 		e.planFile = filepath.Join(e.job.Scratch, "plan.json")
 	}
 
 	e.job.Observer.Stage("Planning")
-	var text engine.Head
-	first, err := e.watchDiff(ctx, preview, &text)
+	planned, secrets, err := e.previewOnce(ctx, op)
+	if err != nil {
+		return err
+	}
+	// Providers generate a new resource's name afresh in each preview. A second preview shows which inputs vary like that.
+	var earlierSecrets plannedSecrets
+	if counts := planned.steps.counts(); counts.Create+counts.Import+counts.Replace > 0 {
+		earlier := planned
+		earlierSecrets = secrets
+		if planned, secrets, err = e.previewOnce(ctx, op); err != nil {
+			return err
+		}
+		planned.compareWith(earlier)
+	}
+
+	revealed, err := e.revealSecrets(ctx, earlierSecrets, secrets)
+	if err != nil && e.backend.managed && !classified(err) {
+		// The CLI refuses another settings file for a stack whose config Pulumi Cloud keeps.
+		planned.warnings = append(planned.warnings, plandoc.Warning{
+			Summary: "The plan's id does not cover the program's secrets", Detail: "Pulumi did not decrypt them: " + err.Error(),
+		})
+	} else if err != nil {
+		return setupFailed("Cannot decrypt the plan's secrets", err)
+	}
+	if outcome.Config, err = json.Marshal([]any{planned.steps.digest(), revealed, e.checkedIn}); err != nil {
+		return err
+	}
+	return e.describePlan(ctx, outcome, planned)
+}
+
+// previewOnce runs a preview, and returns it with the secrets of the plan that it has saved.
+func (e *pulumiEngine) previewOnce(ctx context.Context, op operation) (*preview, plannedSecrets, error) {
+	s, err := e.watchDiff(ctx, op)
 	if err == nil {
-		err = first.programError()
+		err = s.programError()
 	}
 	if err != nil {
-		return outcome, err
+		return nil, nil, err
 	}
-	outcome.Changes = first.changes
-	outcome.Text.Text, outcome.Text.Outline = text.String(), outline(first.planned)
-
-	// Providers generate a new resource's name afresh in each preview. A second preview shows which inputs vary like that,
-	// so that they can be left out of the fingerprint.
-	second := first
-	if first.changes.Create+first.changes.Import+first.changes.Replace > 0 {
-		if second, err = e.watchDiff(ctx, preview, new(engine.Head)); err != nil {
-			return outcome, err
-		}
-	}
-	outcome.Fingerprint, err = json.Marshal([]any{stableSteps(first.planned, second.planned), e.checkedIn})
-	return outcome, err
+	secrets, err := e.readPlannedSecrets(s.preview)
+	return s.preview, secrets, err
 }
 
-// outline lists a plan's steps, with a replacement as one step, as in the plan's counts.
-func outline(planned []plannedStep) string {
-	var steps []engine.Step
-	replaced := map[string]bool{}
-	for _, step := range planned {
-		replaced[step.URN] = replaced[step.URN] || step.Op == apitype.OpReplace
-	}
-	for _, step := range planned {
-		if inCloud(resource.URN(step.URN).Type().String()) && (step.Op == apitype.OpReplace || !replaced[step.URN]) {
-			steps = append(steps, engine.Step{Resource: shortName(step.URN), Action: string(step.Op)})
+// describePlan sets the outcome's document and counts.
+func (e *pulumiEngine) describePlan(ctx context.Context, outcome *engine.Outcome, p *preview) error {
+	// The state's secrets cannot be masked until it has been read.
+	if len(p.warnings) > 0 && p.mayQuoteSecret {
+		if _, err := e.export(ctx); err != nil && !errors.Is(err, errNoStack) {
+			return setupFailed("Cannot read the state", err)
 		}
 	}
-	return engine.Outline(steps)
-}
-
-// stableSteps returns the steps of the second preview, whose plan is the one that is saved, in a fixed order. It blanks
-// the inputs that differ from the first preview's.
-func stableSteps(first, second []plannedStep) []plannedStep {
-	byStep := func(a, b plannedStep) int {
-		return cmp.Or(cmp.Compare(a.URN, b.URN), cmp.Compare(a.Op, b.Op), cmp.Compare(a.ID, b.ID))
+	providers, err := e.providerVersions(p.providersInUse())
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(first, byStep)
-	slices.SortFunc(second, byStep)
-	for _, step := range second {
-		i, found := slices.BinarySearchFunc(first, step, byStep)
-		for name, digest := range step.Inputs {
-			if found && first[i].Inputs[name] != digest {
-				step.Inputs[name] = [sha256.Size]byte{}
-			}
+	document := plandoc.Document{Engine: pulumiopts.Engine, Providers: providers, Changes: p.steps.changes(), Warnings: p.warnings}
+	// A change to outputs or providers alone needs no approval, so it must not count.
+	if len(document.Changes) > 0 {
+		document.Notes = p.steps.providerNotes()
+		if len(e.options.Targets) == 0 { // With targets, the outputs of the other resources are missing.
+			document.Outputs = p.outputChanges()
 		}
 	}
-	return second
+	outcome.Document = plandoc.New(document)
+	outcome.Changes = outcome.Document.Counts()
+	return nil
 }
 
-// checkedInConfig returns the config in the stack's own file, before the spec's is added. It is part of the
-// fingerprint: a plan blanks the config's secrets, but their ciphertext changes when they do.
+// checkedInConfig returns the config in the stack's own file, before the spec's is added. A plan's id covers
+// it: a plan blanks the config's secrets, but their ciphertext changes when they do.
 func (e *pulumiEngine) checkedInConfig() string {
 	var stored struct {
 		Config any `yaml:"config"`

@@ -85,7 +85,7 @@ func (s *stream) describe(outcome *engine.Outcome) {
 		return
 	}
 	redacted := func(text string) bool {
-		marks := []string{sig.Key, "[secret]", "[credential]"}
+		marks := []string{sig.Key, blankedSecret, blankedCredential}
 		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 	}
 	for _, kept := range s.kept {
