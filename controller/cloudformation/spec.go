@@ -40,7 +40,7 @@ var (
 func (a adapter) Spec() kind.Spec {
 	from := &a.object.Spec
 	s := kind.NewSpec(from.LifecycleSpec, a.object.Undecoded)
-	s.SetFluxSource(a.object.Namespace, from.SourceRef)
+	s.SetSource(a.object.Namespace, from.Git, from.SourceRef)
 	s.AddDependsOn(kinds.CloudFormationStack.Name, a.object.Namespace, from.DependsOn)
 	s.Policy.DestroyOnDelete = from.DestroyStackOnDeletion
 	s.Policy.PlanCorrections = true
@@ -67,6 +67,9 @@ func (a adapter) Spec() kind.Spec {
 	}
 	if !filepath.IsLocal(options.Template) {
 		s.Invalid("spec.templatePath is %q. Name a file within the source.", from.TemplatePath)
+	}
+	if git := s.Source.Git; git != nil {
+		git.OnlyFile = options.Template
 	}
 	s.Inputs.Engine = cfnopts.Engine
 	s.Inputs.Options, _ = json.Marshal(options) // Nothing in the options can fail to encode.

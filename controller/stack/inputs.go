@@ -15,27 +15,6 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// binding translates a ResourceRef.
-func (t *translator) binding(field, name string, ref pulumiv1.ResourceRef) snapshot.Binding {
-	switch {
-	case ref.Type == pulumiv1.RefLiteral && ref.Literal != nil:
-		return snapshot.Literal(field, name, ref.Literal.Value)
-	case ref.Type == pulumiv1.RefSecret && ref.Secret != nil:
-		if other := ref.Secret.Namespace; other != "" && other != t.namespace {
-			t.Invalid("%s refers to the namespace %q. A Stack reads only its own: copy the Secret to %q and remove secret.namespace.",
-				field, other, t.namespace)
-		}
-		return t.RequireKey(kind.FromSecret(field, name, ref.Secret.Name, ref.Secret.Key))
-	case ref.Type == pulumiv1.RefLiteral, ref.Type == pulumiv1.RefSecret:
-		t.Invalid("%s has the type %s, so it needs the field %s.", field, ref.Type, strings.ToLower(ref.Type))
-	case ref.Type == pulumiv1.RefEnv, ref.Type == pulumiv1.RefFilesystem:
-		t.Invalid("%s has the type %s, which would read from the operator itself. Use Secret or Literal.", field, ref.Type)
-	default:
-		t.Invalid("%s has the type %q. Use Secret or Literal.", field, ref.Type)
-	}
-	return snapshot.Binding{Field: field, Name: name}
-}
-
 // translateEnv lists the variables so that a later one overrides an earlier one.
 func (t *translator) translateEnv() {
 	add := func(binding snapshot.Binding) { t.Inputs.Env = append(t.Inputs.Env, binding) }
@@ -53,7 +32,7 @@ func (t *translator) translateEnv() {
 		add(kind.FromSecret("spec.accessTokenSecret", "PULUMI_ACCESS_TOKEN", name, "accessToken"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.from.EnvRefs)) {
-		add(t.binding("spec.envRefs."+name, name, t.from.EnvRefs[name]))
+		add(t.BindResourceRef("spec.envRefs."+name, name, t.namespace, t.from.EnvRefs[name]))
 	}
 	t.podEnv = t.AddEnv(templateSpec+".env", t.workspace.Env)
 	t.CheckEnv = checkVariable
@@ -98,7 +77,7 @@ func (t *translator) translateConfig() {
 		add(secret(snapshot.Literal("spec.secrets."+key, key, t.from.Secrets[key])))
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.from.SecretsRef)) {
-		add(secret(t.binding("spec.secretsRef."+key, key, t.from.SecretsRef[key])))
+		add(secret(t.BindResourceRef("spec.secretsRef."+key, key, t.namespace, t.from.SecretsRef[key])))
 	}
 }
 

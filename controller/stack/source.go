@@ -97,35 +97,8 @@ func (t *translator) gitAuth() source.GitAuth {
 	if name := t.from.GitAuthSecret; name != "" {
 		return source.GitAuth{Secret: new(kind.FromSecret("spec.gitAuthSecret", "", name, ""))}
 	}
-	auth := t.from.GitAuth
-	ref := func(field string, ref *pulumiv1.ResourceRef) *snapshot.Binding {
-		if ref == nil {
-			return nil
-		}
-		return new(t.binding("spec.gitAuth."+field, field, *ref))
-	}
-	switch {
-	case auth == nil:
-	case auth.SSHAuth != nil:
-		ssh := auth.SSHAuth
-		return source.GitAuth{
-			SSHKey:     ref("sshAuth.sshPrivateKey", &ssh.SSHPrivateKey),
-			Passphrase: ref("sshAuth.password", ssh.Password),
-			KnownHosts: ref("sshAuth.knownHosts", ssh.KnownHosts),
-		}
-	case auth.AccessToken != nil:
-		return source.GitAuth{Token: ref("accessToken", auth.AccessToken)}
-	case auth.GitHubApp != nil:
-		app := auth.GitHubApp
-		return source.GitAuth{
-			AppID: ref("githubApp.appID", &app.AppID), InstallationID: ref("githubApp.installationID", &app.InstallationID),
-			AppKey: ref("githubApp.privateKey", &app.PrivateKey), AppAPIURL: app.APIURL,
-		}
-	case auth.BasicAuth != nil:
-		basic := auth.BasicAuth
-		return source.GitAuth{Username: ref("basicAuth.userName", &basic.UserName), Password: ref("basicAuth.password", &basic.Password)}
-	default:
-		t.Invalid("spec.gitAuth is empty. Set one of sshAuth, accessToken, githubApp and basicAuth, or remove it.")
+	if auth := t.from.GitAuth; auth != nil {
+		return t.GitAuth("spec.gitAuth", t.namespace, *auth)
 	}
 	return source.GitAuth{}
 }

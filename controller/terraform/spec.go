@@ -40,7 +40,7 @@ func (a adapter) Spec() kind.Spec {
 		shared.HealthChecks = nil // No resource will be left to check.
 	}
 	t := translator{Spec: kind.NewSpec(shared, a.object.Undecoded), object: a.object, from: from}
-	t.SetFluxSource(a.object.Namespace, from.SourceRef)
+	t.SetSource(a.object.Namespace, from.Git, from.SourceRef)
 	t.AddDependsOn(kinds.Terraform.Name, a.object.Namespace, from.DependsOn)
 	t.translateOptions()
 	t.translateApproval()

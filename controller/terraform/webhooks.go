@@ -13,6 +13,7 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/source/gitremote"
 )
 
 func (t *translator) translateWebhooks() {
@@ -38,8 +39,8 @@ func (t *translator) translateWebhooks() {
 	}
 }
 
-// describeToWebhooks encodes the object as webhooks get it. It leaves out the cloud token, which is secret, and the
-// suspension and the approved id, since an edit to those must not make a new change.
+// describeToWebhooks encodes the object as webhooks get it. It leaves out the cloud token and the git credentials,
+// which are secret, and the suspension and the approved id, since an edit to those must not make a new change.
 func (t *translator) describeToWebhooks() json.RawMessage {
 	object := terraformv1.Terraform{
 		TypeMeta:   metav1.TypeMeta{APIVersion: terraformv1.GroupVersion.String(), Kind: kinds.Terraform.Name},
@@ -52,6 +53,9 @@ func (t *translator) describeToWebhooks() json.RawMessage {
 	}
 	if object.Spec.Cloud != nil {
 		object.Spec.Cloud.Token = ""
+	}
+	if git := object.Spec.Git; git != nil {
+		git.URL, git.Auth = gitremote.CanonicalURL(git.URL), nil
 	}
 	encoded, _ := json.Marshal(object) // It was decoded from JSON.
 	return encoded

@@ -38,14 +38,19 @@ type CloudFormationStackList struct {
 }
 
 // CloudFormationStackSpec says what to deploy, where, and when to run.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.git) != has(self.sourceRef)",message="set exactly one of git and sourceRef"
 type CloudFormationStackSpec struct {
 	// StackName is the stack's name in AWS.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="stackName cannot be changed; create another object for another stack"
 	StackName string `json:"stackName"`
-	// SourceRef names the Flux source of the template.
-	SourceRef holdfastv1.SourceReference `json:"sourceRef"`
+	// Git is the repository of the template. Set either this or sourceRef.
+	Git *holdfastv1.GitSource `json:"git,omitempty"`
+	// SourceRef names the Flux source of the template. Set either this or git.
+	// +optional
+	SourceRef holdfastv1.SourceReference `json:"sourceRef,omitzero"`
 	// TemplatePath is the template's file in the source.
 	// +kubebuilder:default=template.yaml
 	TemplatePath string `json:"templatePath,omitempty"`

@@ -1,46 +1,23 @@
 package v1
 
+import holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+
 // The values of ResourceRef.Type.
 const (
-	RefSecret     = "Secret"
-	RefLiteral    = "Literal"
-	RefEnv        = "Env"
-	RefFilesystem = "FS"
+	RefSecret     = holdfastv1.RefSecret
+	RefLiteral    = holdfastv1.RefLiteral
+	RefEnv        = holdfastv1.RefEnv
+	RefFilesystem = holdfastv1.RefFilesystem
 )
 
-// ResourceRef is a value, or the place to read one from.
-type ResourceRef struct {
-	// Type is Secret or Literal, and selects the field of that name. Env and FS
-	// are refused, because they would read from the operator itself.
-	Type       string          `json:"type"`
-	Secret     *SecretSelector `json:"secret,omitempty"`
-	Literal    *LiteralRef     `json:"literal,omitempty"`
-	Env        *EnvSelector    `json:"env,omitempty"`
-	FileSystem *FSSelector     `json:"filesystem,omitempty"`
-}
-
-// SecretSelector names one key of a Secret.
-type SecretSelector struct {
-	Name string `json:"name"`
-	Key  string `json:"key"`
-	// Namespace, if given, must be the Stack's own.
-	Namespace string `json:"namespace,omitempty"`
-}
-
-// LiteralRef is a value written inline.
-type LiteralRef struct {
-	Value string `json:"value"`
-}
-
-// EnvSelector names a variable of the operator.
-type EnvSelector struct {
-	Name string `json:"name"`
-}
-
-// FSSelector names a file of the operator.
-type FSSelector struct {
-	Path string `json:"path"`
-}
+// ResourceRef and its selectors are shared with the git source of the other kinds.
+type (
+	ResourceRef    = holdfastv1.ResourceRef
+	SecretSelector = holdfastv1.SecretSelector
+	LiteralRef     = holdfastv1.LiteralRef
+	EnvSelector    = holdfastv1.EnvSelector
+	FSSelector     = holdfastv1.FSSelector
+)
 
 // ConfigMapRef names one key of a ConfigMap.
 type ConfigMapRef struct {

@@ -1,5 +1,7 @@
 package v1
 
+import holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+
 // GitSource takes the program from a git repository.
 type GitSource struct {
 	// ProjectRepo is the repository's URL.
@@ -15,42 +17,17 @@ type GitSource struct {
 	// GitAuthSecret names a Secret with the keys sshPrivateKey (and password and
 	// known_hosts), accessToken, or username and password. It overrides gitAuth.
 	GitAuthSecret string `json:"gitAuthSecret,omitempty"`
-	// GitAuth contains the repository's credentials.
+	// GitAuth contains the repository's credentials. The first form given is used.
 	GitAuth *GitAuthConfig `json:"gitAuth,omitempty"`
 }
 
-// GitAuthConfig contains git credentials. The first form given is used.
-type GitAuthConfig struct {
-	SSHAuth     *SSHAuth       `json:"sshAuth,omitempty"`
-	AccessToken *ResourceRef   `json:"accessToken,omitempty"`
-	GitHubApp   *GitHubAppAuth `json:"githubApp,omitempty"`
-	BasicAuth   *BasicAuth     `json:"basicAuth,omitempty"`
-}
-
-// SSHAuth is an SSH key.
-type SSHAuth struct {
-	SSHPrivateKey ResourceRef `json:"sshPrivateKey"`
-	// Password is the key's passphrase.
-	Password *ResourceRef `json:"password,omitempty"`
-	// KnownHosts contains the server's keys in known_hosts format. Without it, the
-	// key known_hosts of the private key's Secret is used, or else the operator's list.
-	KnownHosts *ResourceRef `json:"knownHosts,omitempty"`
-}
-
-// GitHubAppAuth is an installation of a GitHub App.
-type GitHubAppAuth struct {
-	AppID          ResourceRef `json:"appID"`
-	InstallationID ResourceRef `json:"installationID"`
-	PrivateKey     ResourceRef `json:"privateKey"`
-	// APIURL is the API of a GitHub Enterprise Server.
-	APIURL string `json:"apiURL,omitempty"`
-}
-
-// BasicAuth is a user name and password.
-type BasicAuth struct {
-	UserName ResourceRef `json:"userName"`
-	Password ResourceRef `json:"password"`
-}
+// GitAuthConfig and its forms are shared with the other kinds.
+type (
+	GitAuthConfig = holdfastv1.GitAuthConfig
+	SSHAuth       = holdfastv1.SSHAuth
+	GitHubAppAuth = holdfastv1.GitHubAppAuth
+	BasicAuth     = holdfastv1.BasicAuth
+)
 
 // FluxSource takes the program from an artifact.
 type FluxSource struct {

@@ -47,9 +47,14 @@ const (
 )
 
 // TerraformSpec says what to deploy, where its state is and when to run.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.git) != has(self.sourceRef)",message="set exactly one of git and sourceRef"
 type TerraformSpec struct {
-	// SourceRef names the Flux source of the module.
-	SourceRef holdfastv1.SourceReference `json:"sourceRef"`
+	// Git is the repository of the module. Set either this or sourceRef.
+	Git *holdfastv1.GitSource `json:"git,omitempty"`
+	// SourceRef names the Flux source of the module. Set either this or git.
+	// +optional
+	SourceRef holdfastv1.SourceReference `json:"sourceRef,omitzero"`
 	// Path is the root module's folder in the source.
 	Path string `json:"path,omitempty"`
 

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -41,6 +42,27 @@ func (s *Spec) BindKeyRef(field, name string, from corev1.EnvVarSource) (binding
 		return s.RequireKey(optional(FromConfigMap(field, name, ref.Name, ref.Key), ref.Optional)), true
 	}
 	return snapshot.Binding{Field: field, Name: name}, false
+}
+
+// BindResourceRef binds a literal, or a key of a Secret in the object's own namespace.
+func (s *Spec) BindResourceRef(field, name, ownNamespace string, ref holdfastv1.ResourceRef) snapshot.Binding {
+	switch {
+	case ref.Type == holdfastv1.RefLiteral && ref.Literal != nil:
+		return snapshot.Literal(field, name, ref.Literal.Value)
+	case ref.Type == holdfastv1.RefSecret && ref.Secret != nil:
+		if other := ref.Secret.Namespace; other != "" && other != ownNamespace {
+			s.Invalid("%s refers to the namespace %q. An object reads only its own: copy the Secret to %q and remove secreownNamespace.",
+				field, other, ownNamespace)
+		}
+		return s.RequireKey(FromSecret(field, name, ref.Secret.Name, ref.Secret.Key))
+	case ref.Type == holdfastv1.RefLiteral, ref.Type == holdfastv1.RefSecret:
+		s.Invalid("%s has the type %s, so it needs the field %s.", field, ref.Type, strings.ToLower(ref.Type))
+	case ref.Type == holdfastv1.RefEnv, ref.Type == holdfastv1.RefFilesystem:
+		s.Invalid("%s has the type %s, which would read from the operator itself. Use Secret or Literal.", field, ref.Type)
+	default:
+		s.Invalid("%s has the type %q. Use Secret or Literal.", field, ref.Type)
+	}
+	return snapshot.Binding{Field: field, Name: name}
 }
 
 // AddEnvFrom adds variables as a container's envFrom does.

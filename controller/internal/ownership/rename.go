@@ -58,7 +58,7 @@ func renameWait(deleted, other *object.Object) time.Duration {
 // mayHaveCopiedState reports whether a read of the other object's state could rule out the deleted one's destroy.
 // Both must run the same program, or every destroy would wait for the first run of every new stack beside it.
 func mayHaveCopiedState(deleted, other *object.Object) bool {
-	sameProgram := other.Spec.Source.Repository() == deleted.Spec.Source.Repository() && other.Spec.Inputs.Dir == deleted.Spec.Inputs.Dir
+	sameProgram := other.Spec.Source.MayShareFilesWith(deleted.Spec.Source) && other.Spec.Inputs.Dir == deleted.Spec.Inputs.Dir
 	return sameProgram && deleted.Spec.Policy.DestroyOnDelete && deleted.Record.Managed != "" && possibleSuccessor(deleted, other)
 }
 

@@ -54,6 +54,11 @@ func (s Spec) Repository() string {
 	return s.Stream()
 }
 
+// MayShareFilesWith reports whether two specs may name one repository. A Flux source may carry any git repository.
+func (s Spec) MayShareFilesWith(other Spec) bool {
+	return s.Repository() == other.Repository() || s.Git != nil && other.Flux != nil || s.Flux != nil && other.Git != nil
+}
+
 // Reference names another object that a source is read from.
 type Reference struct {
 	// Field is the path of the reference in the spec, for messages.

@@ -16,6 +16,9 @@ type Source struct {
 	// Shallow leaves out the history before Commit.
 	Shallow bool           `json:"shallow,omitempty"`
 	Auth    gitremote.Auth `json:"auth,omitzero"`
+	// OnlyFile, if set, is the one file that is read. It takes the place of the project's folder in deciding which
+	// submodules are used.
+	OnlyFile string `json:"onlyFile,omitempty"`
 	// SubmoduleSchemes are the schemes that a submodule's URL may have. AllowSubmodules sets them.
 	SubmoduleSchemes []string `json:"submoduleSchemes,omitempty"`
 }

@@ -48,6 +48,7 @@ func (g Source) Fetch(ctx context.Context, dir string, maxBytes int64, project P
 	if err := p.checkOutAt(ctx, ".", g); err != nil {
 		return nil, redact.Error(ctx, "fetch "+gitremote.CanonicalURL(g.URL), err, g.Secrets())
 	}
+	project.Dir = cmp.Or(g.OnlyFile, project.Dir)
 	// The submodules that the project uses go first, so that the others cannot use up the quota.
 	if err := p.fetchUsed(ctx, project); err != nil {
 		return nil, err

@@ -123,6 +123,542 @@ spec:
                   finalized with an OrphanRecord: a duration, or Never. The default is 24h.
                 pattern: ^(Never|0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
+              git:
+                description: Git is the repository of the template. Set either this
+                  or sourceRef.
+                properties:
+                  auth:
+                    description: Auth contains the repository's credentials, in one
+                      form.
+                    properties:
+                      accessToken:
+                        description: ResourceRef is a value, or the place to read
+                          one from.
+                        properties:
+                          env:
+                            description: EnvSelector names a variable of the operator.
+                            properties:
+                              name:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: FSSelector names a file of the operator.
+                            properties:
+                              path:
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: LiteralRef is a value written inline.
+                            properties:
+                              value:
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: SecretSelector names one key of a Secret.
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                description: Namespace, if given, must be the object's
+                                  own.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: |-
+                              Type is Secret or Literal, and selects the field of that name. Env and FS
+                              are refused, because they would read from the operator itself.
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      basicAuth:
+                        description: BasicAuth is a user name and password.
+                        properties:
+                          password:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          userName:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                        required:
+                        - password
+                        - userName
+                        type: object
+                      githubApp:
+                        description: GitHubAppAuth is an installation of a GitHub
+                          App.
+                        properties:
+                          apiURL:
+                            description: APIURL is the API of a GitHub Enterprise
+                              Server.
+                            type: string
+                          appID:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          installationID:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          privateKey:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                        required:
+                        - appID
+                        - installationID
+                        - privateKey
+                        type: object
+                      secretRef:
+                        description: |-
+                          SecretRef names a Secret with the keys sshPrivateKey (and password and known_hosts), accessToken,
+                          or username and password. Flux's keys identity and githubApp* are read too.
+                        properties:
+                          name:
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      sshAuth:
+                        description: SSHAuth is an SSH key.
+                        properties:
+                          knownHosts:
+                            description: |-
+                              KnownHosts contains the server's keys in known_hosts format. Without it, the
+                              key known_hosts of the private key's Secret is used, or else the operator's list.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          password:
+                            description: Password is the key's passphrase.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          sshPrivateKey:
+                            description: ResourceRef is a value, or the place to read
+                              one from.
+                            properties:
+                              env:
+                                description: EnvSelector names a variable of the operator.
+                                properties:
+                                  name:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              filesystem:
+                                description: FSSelector names a file of the operator.
+                                properties:
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              literal:
+                                description: LiteralRef is a value written inline.
+                                properties:
+                                  value:
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              secret:
+                                description: SecretSelector names one key of a Secret.
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  namespace:
+                                    description: Namespace, if given, must be the
+                                      object's own.
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              type:
+                                description: |-
+                                  Type is Secret or Literal, and selects the field of that name. Env and FS
+                                  are refused, because they would read from the operator itself.
+                                type: string
+                            required:
+                            - type
+                            type: object
+                        required:
+                        - sshPrivateKey
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: exactly one of the fields in [secretRef sshAuth accessToken
+                        githubApp basicAuth] must be set
+                      rule: (has(self.secretRef)?1:0)+(has(self.sshAuth)?1:0)+(has(self.accessToken)?1:0)+(has(self.githubApp)?1:0)+(has(self.basicAuth)?1:0)
+                        == 1
+                  branch:
+                    description: Branch is a branch, a tag or a full ref to follow.
+                    type: string
+                  commit:
+                    description: Commit is a full commit hash to stay on.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: give all 40 characters of the hash; a branch or a tag
+                        goes in branch
+                      rule: size(self) == 0 || self.matches('^[0-9a-fA-F]{40}$')
+                  interval:
+                    description: Interval is the time between polls of the branch.
+                      The default is 1m, and so is anything shorter.
+                    type: string
+                  url:
+                    description: URL is the repository's, by https, http or SSH.
+                    minLength: 1
+                    type: string
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: branch and commit are both set; keep the branch to follow
+                    it, or the commit to stay on it
+                  rule: '!has(self.branch) || !has(self.commit) || size(self.branch)
+                    == 0 || size(self.commit) == 0'
               healthChecks:
                 description: |-
                   HealthChecks must pass, after each apply and then periodically, for the
@@ -224,7 +760,8 @@ spec:
                 pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
               sourceRef:
-                description: SourceRef names the Flux source of the template.
+                description: SourceRef names the Flux source of the template. Set
+                  either this or git.
                 properties:
                   apiVersion:
                     description: 'APIVersion is not read: the version that the cluster
@@ -392,9 +929,11 @@ spec:
                 type: object
             required:
             - interval
-            - sourceRef
             - stackName
             type: object
+            x-kubernetes-validations:
+            - message: set exactly one of git and sourceRef
+              rule: has(self.git) != has(self.sourceRef)
           status:
             default:
               observedGeneration: -1

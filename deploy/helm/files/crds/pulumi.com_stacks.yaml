@@ -166,7 +166,7 @@ spec:
                         name:
                           type: string
                         namespace:
-                          description: Namespace, if given, must be the Stack's own.
+                          description: Namespace, if given, must be the object's own.
                           type: string
                       required:
                       - key
@@ -238,7 +238,8 @@ spec:
                 - sourceRef
                 type: object
               gitAuth:
-                description: GitAuth contains the repository's credentials.
+                description: GitAuth contains the repository's credentials. The first
+                  form given is used.
                 properties:
                   accessToken:
                     description: ResourceRef is a value, or the place to read one
@@ -276,7 +277,7 @@ spec:
                           name:
                             type: string
                           namespace:
-                            description: Namespace, if given, must be the Stack's
+                            description: Namespace, if given, must be the object's
                               own.
                             type: string
                         required:
@@ -330,7 +331,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -381,7 +382,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -442,7 +443,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -493,7 +494,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -544,7 +545,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -604,7 +605,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -654,7 +655,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -705,7 +706,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -926,7 +927,7 @@ spec:
                         name:
                           type: string
                         namespace:
-                          description: Namespace, if given, must be the Stack's own.
+                          description: Namespace, if given, must be the object's own.
                           type: string
                       required:
                       - key
@@ -2113,7 +2114,7 @@ spec:
                         name:
                           type: string
                         namespace:
-                          description: Namespace, if given, must be the Stack's own.
+                          description: Namespace, if given, must be the object's own.
                           type: string
                       required:
                       - key
@@ -2185,7 +2186,8 @@ spec:
                 - sourceRef
                 type: object
               gitAuth:
-                description: GitAuth contains the repository's credentials.
+                description: GitAuth contains the repository's credentials. The first
+                  form given is used.
                 properties:
                   accessToken:
                     description: ResourceRef is a value, or the place to read one
@@ -2223,7 +2225,7 @@ spec:
                           name:
                             type: string
                           namespace:
-                            description: Namespace, if given, must be the Stack's
+                            description: Namespace, if given, must be the object's
                               own.
                             type: string
                         required:
@@ -2277,7 +2279,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2328,7 +2330,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2389,7 +2391,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2440,7 +2442,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2491,7 +2493,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2551,7 +2553,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2601,7 +2603,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2652,7 +2654,7 @@ spec:
                               name:
                                 type: string
                               namespace:
-                                description: Namespace, if given, must be the Stack's
+                                description: Namespace, if given, must be the object's
                                   own.
                                 type: string
                             required:
@@ -2873,7 +2875,7 @@ spec:
                         name:
                           type: string
                         namespace:
-                          description: Namespace, if given, must be the Stack's own.
+                          description: Namespace, if given, must be the object's own.
                           type: string
                       required:
                       - key

@@ -3,28 +3,12 @@ package kind
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
 )
-
-const fluxSources = "source.toolkit.fluxcd.io"
-
-// SetFluxSource takes the program from spec.sourceRef.
-func (s *Spec) SetFluxSource(ownNamespace string, ref holdfastv1.SourceReference) {
-	const field = "spec.sourceRef"
-	s.Source.Flux = &source.Reference{
-		Field: field, Kind: schema.GroupVersionKind{Group: fluxSources, Kind: ref.Kind},
-		Key: client.ObjectKey{Namespace: s.ReferencedNamespace(field, ownNamespace, ref.Namespace), Name: ref.Name},
-	}
-}
 
 // AddDependsOn takes the prerequisites from spec.dependsOn.
 func (s *Spec) AddDependsOn(kindName, ownNamespace string, dependencies []holdfastv1.Dependency) {
@@ -45,12 +29,4 @@ func (s *Spec) ReferencedNamespace(field, ownNamespace, named string) string {
 	}
 	s.CrossNamespaceRef = cmp.Or(s.CrossNamespaceRef, fmt.Sprintf("%s refers to the namespace %q", field, named))
 	return named
-}
-
-// SourcePath gives a path in the source one spelling, so that tidying the spec starts no run.
-func SourcePath(written string) string {
-	if cleaned := path.Clean(strings.Trim(strings.TrimSpace(written), "/")); cleaned != "." {
-		return cleaned
-	}
-	return ""
 }
