@@ -41,6 +41,9 @@ func parseFlags() options {
 	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes,
 		"The size of all snapshots past which no more sources are retained.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", []string{"http", "https", "ssh"}, "The schemes that a repository's URL may have.")
+	o.GitMirrors = map[string]string{}
+	f.Func("git-mirror", "The beginning of repositories' URLs and what to reach in its place, as PREFIX=MIRROR. It may be repeated.",
+		o.addGitMirror)
 	f.StringVar(&o.KnownHostsFile, "known-hosts-file", "", "SSH host keys for repositories whose credentials bring none.")
 	f.StringVar(&o.ArtifactHost, "artifact-host", os.Getenv("SOURCE_CONTROLLER_LOCALHOST"),
 		"A host and port that replaces that of every Flux artifact.")
@@ -65,5 +68,14 @@ func (o *options) addPool(value string) error {
 		return errors.New("write it as NAME=ns1,ns2")
 	}
 	o.Pools[name] = append(o.Pools[name], strings.Split(namespaces, ",")...)
+	return nil
+}
+
+func (o *options) addGitMirror(value string) error {
+	prefix, mirror, _ := strings.Cut(value, "=")
+	if prefix == "" || mirror == "" {
+		return errors.New("write it as https://host/=https://mirror/")
+	}
+	o.GitMirrors[prefix] = mirror
 	return nil
 }

@@ -4,6 +4,8 @@ controller:
   artifact-host: {default: "`$SOURCE_CONTROLLER_LOCALHOST`"}
   aws-region: {default: "`$AWS_REGION`", more: "See [CloudFormation](cloudformation.md#fields)."}
   events-addr: {more: "See [Flux alerts](pulumi.md#tasks)."}
+  git-mirror:
+    more: The longest prefix wins. The mirror is sent the repository's credentials, and its scheme must be allowed.
   metrics-addr: {more: "See [monitoring](monitoring.md)."}
   namespace: {default: "`$POD_NAMESPACE`, or `holdfast-system`"}
   pool: {more: "Unless it is listed, `default` is open to all. See [worker pools](install.md#worker-pools)."}

@@ -59,6 +59,7 @@ type Options struct {
 	SnapshotBudgetBytes int64
 
 	GitSchemes     []string
+	GitMirrors     map[string]string
 	KnownHostsFile string
 	ArtifactHost   string
 	// Pools maps each pool of workers to the namespaces that may use it, or to "*".
@@ -184,7 +185,7 @@ func (p *Parts) wireObservation() {
 	o := p.Options
 	p.Sources = &source.Resolver{
 		Cache: p.Cache, Cluster: p.Cluster, Poller: resolve.NewPoller(p.Queue),
-		GitSchemes: o.GitSchemes, KnownHostsFile: o.KnownHostsFile, ArtifactHost: o.ArtifactHost,
+		GitSchemes: o.GitSchemes, GitMirrors: o.GitMirrors, KnownHostsFile: o.KnownHostsFile, ArtifactHost: o.ArtifactHost,
 	}
 	p.Resolver = &resolve.Resolver{
 		Cluster: p.Cluster, Objects: p.Objects, Sources: p.Sources, Snapshots: p.Snapshots, Retention: p.Retention, Placement: p.Placement,

@@ -30,7 +30,10 @@ type Git struct {
 
 func (r *Resolver) resolveGit(ctx context.Context, request Request) (Resolved, error) {
 	spec := request.Spec.Git
-	git := gitrepo.Source{URL: strings.TrimSpace(spec.URL), Ref: strings.TrimSpace(spec.Ref), Shallow: spec.Shallow, OnlyFile: spec.OnlyFile}
+	git := gitrepo.Source{
+		URL: r.GitMirrors.locate(strings.TrimSpace(spec.URL)), Ref: strings.TrimSpace(spec.Ref),
+		Shallow: spec.Shallow, OnlyFile: spec.OnlyFile,
+	}
 	err := gitremote.CheckURL(git.URL, r.GitSchemes)
 	if err != nil {
 		err = contract.Problemf(contract.ReasonSpecInvalid, "%s: %v", spec.URLField, err)

@@ -111,6 +111,7 @@ type Resolver struct {
 
 	// GitSchemes are the schemes that a repository's URL may have.
 	GitSchemes []string
+	GitMirrors Mirrors
 	// KnownHostsFile, if set, lists SSH host keys for every repository.
 	KnownHostsFile string
 	// ArtifactHost, if set, replaces the host of every Flux artifact.

@@ -1,0 +1,35 @@
+package source
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"holdfast.dev/holdfast/controller/internal/refs"
+)
+
+func TestAMirrorIsReachedInPlaceOfTheRepository(t *testing.T) {
+	commit := strings.Repeat("ab", 20)
+	resolver := Resolver{Poller: NewPoller(func(string) {}), GitSchemes: []string{"https"}, GitMirrors: Mirrors{
+		"https://git.invalid/":       "https://mirror.invalid/all/",
+		"https://git.invalid/team/":  "https://team.invalid/",
+		"https://git.invalid/local/": "/srv/git/",
+	}}
+	resolve := func(url string) (Resolved, error) {
+		return resolver.Resolve(t.Context(), Request{Spec: Spec{Git: &Git{URL: url, Ref: commit}}, Refs: &refs.Reader{}})
+	}
+	for url, want := range map[string]string{
+		"https://git.invalid/infra":      "https://mirror.invalid/all/infra",
+		"https://git.invalid/team/infra": "https://team.invalid/infra",
+		"https://other.invalid/infra":    "https://other.invalid/infra",
+	} {
+		resolved, err := resolve(url)
+		require.NoError(t, err)
+		assert.Equal(t, want, resolved.Location.Git.URL)
+		assert.Equal(t, url+"#"+commit, resolved.Stream)
+	}
+	_, err := resolve("https://git.invalid/local/infra")
+	assert.ErrorContains(t, err, `"file" is not allowed`)
+}
