@@ -1,14 +1,15 @@
-# Deploys template.yaml of the Flux source "infra". The Secret "aws" has AWS_ACCESS_KEY_ID
-# and AWS_SECRET_ACCESS_KEY, and for an emulator AWS_ENDPOINT_URL too.
+# Deploys template.yaml. `make dev` serves a copy of examples/ at this URL; elsewhere, put in your own.
+# The Secret "aws" has AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; moto.yaml is one for an emulator.
 apiVersion: cloudformation.contrib.fluxcd.io/v1alpha1
 kind: CloudFormationStack
 metadata:
   name: assets
 spec:
   stackName: assets
-  sourceRef:
-    kind: GitRepository
-    name: infra
+  git:
+    url: https://git.holdfast.test/examples
+    branch: main
+  templatePath: cloudformation/template.yaml
   interval: 1h
   retryInterval: 1m
   region: us-east-1

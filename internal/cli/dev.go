@@ -64,6 +64,7 @@ func runDev(cmd *cobra.Command, opts devenv.Options, command []string) error {
 
 	ctx := cmd.Context()
 	opts.Progress = cmd.ErrOrStderr()
+	opts.Examples = devenv.FindExamples(opts.BinDir)
 	cmd.PrintErrf("Starting the local environment in %s\n", opts.Dir)
 	env, err := devenv.Start(ctx, opts)
 	if err != nil {

@@ -46,6 +46,9 @@ type Options struct {
 	// BinDir holds controller, worker and, optionally, localcloud and providers.
 	// It defaults to the folder of the running executable.
 	BinDir string
+	// Examples, if set, is a folder whose files become the git repository "examples". It also makes the
+	// operator reach the repositories of [Environment.RepositoryDir].
+	Examples string
 	// Progress receives a line for each install and each restart.
 	Progress io.Writer
 	// Programs are more [toolchain] programs to put on PATH.
@@ -160,7 +163,7 @@ func (e *Environment) start(ctx context.Context) (err error) {
 		return err
 	}
 	for _, define := range []func() error{
-		e.defineOffline, e.defineProviders, e.defineKubernetes, e.defineTemporal, e.defineCloud, e.defineOperator,
+		e.defineOffline, e.defineProviders, e.defineExamples, e.defineKubernetes, e.defineTemporal, e.defineCloud, e.defineOperator,
 	} {
 		if err := define(); err != nil {
 			return err

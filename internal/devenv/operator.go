@@ -24,9 +24,8 @@ const (
 	workerGrace = drainTimeout + 100*time.Second
 )
 
-// findOperator returns the absolute BinDir, having checked that it holds what will be run.
-func findOperator(opts Options) (string, error) {
-	dir := opts.BinDir
+// absoluteBinDir returns the folder that [Options.BinDir] means.
+func absoluteBinDir(dir string) (string, error) {
 	if dir == "" {
 		self, err := os.Executable()
 		if err == nil {
@@ -37,9 +36,18 @@ func findOperator(opts Options) (string, error) {
 		}
 		dir = filepath.Dir(self)
 	}
-	dir, err := filepath.Abs(dir)
+	absolute, err := filepath.Abs(dir)
 	if err != nil {
-		return "", fmt.Errorf("resolve %s: %w", opts.BinDir, err)
+		return "", fmt.Errorf("resolve %s: %w", dir, err)
+	}
+	return absolute, nil
+}
+
+// findOperator returns the absolute BinDir, having checked that it holds what will be run.
+func findOperator(opts Options) (string, error) {
+	dir, err := absoluteBinDir(opts.BinDir)
+	if err != nil {
+		return "", err
 	}
 	if opts.WithoutOperator {
 		return dir, nil
@@ -79,7 +87,8 @@ func (e *Environment) defineOperator() error {
 	if err != nil {
 		return err
 	}
-	s.args = slices.Concat(s.args, []string{
+	repositories, _ := e.repositoryArgs()
+	s.args = slices.Concat(s.args, repositories, []string{
 		"--sweep-interval=15s",
 		"--leader-elect=false",
 		"--allow-git-schemes=http,https,ssh,file",
@@ -128,7 +137,8 @@ func (e *Environment) defineWorker(env, args []string) (*Process, error) {
 		return nil, err
 	}
 	engineEnv := e.engineEnv()
-	s.args = slices.Concat(s.args, []string{
+	_, repositories := e.repositoryArgs()
+	s.args = slices.Concat(s.args, repositories, []string{
 		"--work-dir=" + e.path(s.name),
 		"--default-backend=file://" + e.StateDir("{namespace}"),
 		"--drain-timeout=" + drainTimeout.String(),

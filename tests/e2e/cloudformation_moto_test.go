@@ -14,6 +14,7 @@ import (
 	cfnv1 "holdfast.dev/holdfast/api/cloudformation/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 	"holdfast.dev/holdfast/internal/devenv"
+	"holdfast.dev/holdfast/tests/gitserver"
 	"holdfast.dev/holdfast/tests/harness"
 )
 
@@ -22,10 +23,12 @@ import (
 func TestCloudFormationExample(t *testing.T) {
 	w := harness.Shared(t)
 	moto := harness.StartMoto(t)
-	w.UseAWS(moto.URL, "")
-	template := example(t, "cloudformation/template.yaml")
-	w.Source("infra", map[string]string{"template.yaml": template})
-	w.Apply(example(t, "cloudformation/stack.yaml"))
+	const path = "cloudformation/template.yaml"
+	template := example(t, path)
+	repo := gitserver.Start(t).NewRepo("examples")
+	repo.Commit("main", map[string]string{path: template})
+	manifests := example(t, "cloudformation/moto.yaml") + "---\n" + example(t, "cloudformation/stack.yaml")
+	w.Apply(strings.NewReplacer("http://127.0.0.1:5055", moto.URL, "https://git.holdfast.test/examples", repo.HTTPURL()).Replace(manifests))
 
 	const name = "cloudformationstack/assets"
 	assert.Equal(t, "True Succeeded", condition(t, w.AwaitReady(name).Conditions, "Ready"))
@@ -35,7 +38,8 @@ func TestCloudFormationExample(t *testing.T) {
 	assert.Equal(t, "cloudformation://us-east-1/123456789012", status.Identity.Backend)
 	w.AwaitEvent(name, "info", "Created the change set")
 
-	w.Source("infra", map[string]string{"template.yaml": strings.Replace(template, "Outputs:", "  Logs:\n    Type: AWS::S3::Bucket\n    Properties: {BucketName: example-logs}\nOutputs:", 1)})
+	repo.Commit("main", map[string]string{path: strings.Replace(template, "Outputs:", "  Logs:\n    Type: AWS::S3::Bucket\n    Properties: {BucketName: example-logs}\nOutputs:", 1)})
+	w.Run("holdfast", "retry", name)
 	w.AwaitRuns(name, 2)
 	assert.Contains(t, moto.S3(http.MethodGet, "", ""), "example-logs")
 
@@ -43,7 +47,7 @@ func TestCloudFormationExample(t *testing.T) {
 	require.Error(t, err)
 	assert.Contains(t, output, "stackName cannot be changed")
 
-	w.Run("kubectl", "delete", "gitrepository/infra", "secret/aws", "cfnstack/assets")
+	w.Run("kubectl", "delete", "secret/aws", "cfnstack/assets")
 	assert.NotContains(t, moto.S3(http.MethodGet, "", ""), "example-")
 }
 

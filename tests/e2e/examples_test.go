@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/tests/gitserver"
 	"holdfast.dev/holdfast/tests/harness"
 )
@@ -36,6 +37,26 @@ func TestGitAndFluxExamples(t *testing.T) {
 	w.AwaitReady("site")
 	w.AwaitReady("site-preview")
 	assert.Equal(t, "https://example.com", w.Value("site"))
+}
+
+// The environment is the test's own, so that no other test installs Flux's CRDs in it.
+func TestTerraformExample(t *testing.T) {
+	examples := filepath.Join(harness.Root(), "examples")
+	w := harness.Isolated(t, devenv.Options{Examples: examples})
+	files, err := filepath.Glob(filepath.Join(examples, "terraform", "*.yaml"))
+	require.NoError(t, err)
+	var manifests []string
+	for _, file := range files {
+		manifests = append(manifests, example(t, filepath.Join("terraform", filepath.Base(file))))
+	}
+	all := strings.Replace(strings.Join(manifests, "---\n"), "  vars:\n",
+		"  runnerPodTemplate: {spec: {env: [{name: LOCALCLOUD_ENDPOINT, value: $CLOUD}]}}\n  vars:\n", 1)
+	w.Apply(all)
+	w.AwaitValue("app", "app", "10.0.0.0/16")
+	assert.NotContains(t, w.Run("kubectl", "get", "crds"), "toolkit.fluxcd.io")
+
+	w.Run("kubectl", "delete", "-f", w.File("all.yaml", all))
+	assert.Equal(t, []string{"create network", "create app", "delete app", "delete network"}, w.Writes())
 }
 
 func TestPrerequisitesExampleSavedOnWindows(t *testing.T) {

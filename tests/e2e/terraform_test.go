@@ -35,22 +35,6 @@ func condition(t *testing.T, conditions []metav1.Condition, name string) string 
 	return string(found.Status) + " " + found.Reason
 }
 
-func TestTerraformExample(t *testing.T) {
-	w := harness.Shared(t)
-	w.Source("infra", map[string]string{"network/main.tf": example(t, "terraform/network/main.tf")})
-	w.Apply(example(t, "terraform/runner.yaml"))
-	w.Apply(strings.Replace(example(t, "terraform/network.yaml"), "  interval: 10m\n",
-		"  interval: 10m\n  runnerPodTemplate: {spec: {env: [{name: LOCALCLOUD_ENDPOINT, value: $CLOUD}]}}\n", 1))
-	w.Apply(example(t, "terraform/app.yaml"))
-
-	w.AwaitReason("app", "PrerequisiteNotSatisfied", "Terraform")
-	w.Run("holdfast", "approve", "tf/network", w.AwaitPlan("terraform/network").Pending)
-	w.AwaitValue("app", "app", "10.0.0.0/16")
-
-	w.Run("kubectl", "delete", "tf/network", "stack/app")
-	assert.Equal(t, []string{"create network", "create app", "delete app", "delete network"}, w.Writes())
-}
-
 func TestTerraformManualApprovalAndDrift(t *testing.T) {
 	w := harness.Shared(t)
 	w.AllowRunner()
