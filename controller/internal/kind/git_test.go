@@ -2,6 +2,7 @@ package kind_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +15,12 @@ import (
 	"holdfast.dev/holdfast/controller/cloudformation"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/object"
+	"holdfast.dev/holdfast/controller/internal/refs"
+	"holdfast.dev/holdfast/controller/internal/source"
+	"holdfast.dev/holdfast/controller/stack"
 	"holdfast.dev/holdfast/controller/terraform"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/tests/gitserver"
 )
 
 const (
@@ -120,4 +125,38 @@ func TestWebhooksGetNoGitCredentials(t *testing.T) {
 	assert.Contains(t, string(inputs), `"git":{"url":"https://git.invalid/infra","branch":"main"}`)
 	assert.NotContains(t, string(inputs), "in-the-url")
 	assert.NotContains(t, string(inputs), "the-token")
+}
+
+func TestEveryKindSharesOnePoll(t *testing.T) {
+	server := gitserver.Start(t)
+	repo := server.NewRepo("infra")
+	commit := repo.Commit("main", map[string]string{"main.tf": ""})
+	server.RequireBasicAuth("git", "the-token")
+	const auth = "{accessToken: {type: Literal, literal: {value: the-token}}}"
+	git := fmt.Sprintf("git: {url: %q, branch: main, auth: %s}", strings.TrimSuffix(repo.HTTPURL(), ".git"), auth)
+	objects := []*object.Object{
+		translate(t, stack.Kind(), fmt.Sprintf("projectRepo: %q, branch: main, gitAuth: %s", repo.HTTPURL(), auth)),
+		translate(t, terraform.Kind(), git),
+		translate(t, cloudformation.Kind(cloudformation.Defaults{}), git),
+	}
+	answered := make(chan string, len(objects))
+	resolver := source.Resolver{Poller: source.NewPoller(func(name string) { answered <- name }), GitSchemes: []string{"http"}}
+	resolve := func(o *object.Object) (source.Resolved, error) {
+		return resolver.Resolve(t.Context(), source.Request{Spec: o.Spec.Source, Refs: &refs.Reader{}, Subscriber: o.Ref.Kind})
+	}
+	for _, o := range objects {
+		_, err := resolve(o)
+		require.ErrorIs(t, err, source.ErrPending)
+	}
+	go func() { _ = resolver.Poller.Start(t.Context()) }()
+	for range objects {
+		<-answered
+	}
+	for _, o := range objects {
+		resolved, err := resolve(o)
+		require.NoError(t, err)
+		assert.Equal(t, commit, resolved.Revision)
+		assert.Equal(t, objects[0].Spec.Source.Stream(), resolved.Stream)
+	}
+	assert.Equal(t, 1, server.RefLookups())
 }
