@@ -46,8 +46,7 @@ type Options struct {
 	// BinDir holds controller, worker and, optionally, localcloud and providers.
 	// It defaults to the folder of the running executable.
 	BinDir string
-	// Examples, if set, is a folder whose files become the git repository "examples". It also makes the
-	// operator reach the repositories of [Environment.RepositoryDir].
+	// Examples, if set, is a folder whose files become the git repository "examples".
 	Examples string
 	// Progress receives a line for each install and each restart.
 	Progress io.Writer

@@ -34,15 +34,15 @@ func (e *Environment) RepositoryDir(name string) string { return e.path("git", n
 
 // repositoryArgs returns the flags that lead the controller and the workers to the repositories.
 func (e *Environment) repositoryArgs() (controller, worker []string) {
-	if e.opts.Examples == "" {
-		return nil, nil
-	}
 	root := e.RepositoryDir("")
 	return []string{"--git-mirror=" + repositoriesURL + "=" + root + "/"}, []string{"--allow-file-root=" + root}
 }
 
 // defineExamples makes the repository of the examples. One that exists may have the user's commits, and is left alone.
 func (e *Environment) defineExamples() error {
+	if err := os.MkdirAll(e.RepositoryDir(""), 0o700); err != nil {
+		return err
+	}
 	dir := e.RepositoryDir("examples")
 	if _, err := os.Stat(dir); e.opts.Examples == "" || err == nil {
 		return nil

@@ -28,3 +28,11 @@ func TestTheExamplesBecomeARepositoryOnce(t *testing.T) {
 	require.NoError(t, e.defineExamples())
 	assert.Equal(t, "?? mine\n", git("status", "--porcelain"))
 }
+
+func TestRepositoriesAreServedWithoutTheExamples(t *testing.T) {
+	e := &Environment{Dir: t.TempDir()}
+	require.NoError(t, e.defineExamples())
+	controller, _ := e.repositoryArgs()
+	assert.Equal(t, []string{"--git-mirror=" + repositoriesURL + "=" + e.RepositoryDir("") + "/"}, controller)
+	assert.DirExists(t, e.RepositoryDir(""))
+}
