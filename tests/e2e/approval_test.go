@@ -44,9 +44,9 @@ func TestApprovalIsOfExactlyWhatWasPlanned(t *testing.T) {
 
 	first := awaitPlan(w, "app", "")
 	w.AwaitReason("app", "AwaitingApproval", first.Pending)
-	assert.Equal(t, &holdfastv1.PlanSummary{Create: 2}, first.Summary)
+	assert.Equal(t, &holdfastv1.PlanSummary{Create: 2, Other: 2}, first.Summary)
 	outline, text := planText(t, w, first), w.Run("holdfast", "plan", "app")
-	assert.Equal(t, "create localcloud:index:Thing bucket\ncreate localcloud:index:Thing login\n", outline)
+	assert.Equal(t, "create localcloud:index:Thing bucket\ncreate localcloud:index:Thing login\ncreate output.bucket\ncreate output.login\n", outline)
 	assert.NotContains(t, w.HistoryText("app"), "small")
 	assert.Contains(t, text, `"small"`)
 	assert.Contains(t, text, "[secret]")
@@ -82,7 +82,7 @@ func TestApprovalIsOfExactlyWhatWasPlanned(t *testing.T) {
 	w.Program("app", things{"login": "${password}", "bucket": "large"}, "password")
 	w.AwaitRuns("app", 3)
 	w.Program("app", things{"login": "${password}"}, "password")
-	assert.Equal(t, &holdfastv1.PlanSummary{Delete: 1}, awaitPlan(w, "app", "").Summary)
+	assert.Equal(t, &holdfastv1.PlanSummary{Delete: 1, Other: 1}, awaitPlan(w, "app", "").Summary)
 	assert.Equal(t, "large", w.Value("bucket"))
 
 	w.Run("kubectl", "delete", "stack/app")
@@ -115,12 +115,12 @@ func TestApprovedPlanThatNoLongerHoldsIsAskedForAgain(t *testing.T) {
 	w.AwaitRuns("app", 2)
 	w.Program("app", things{"bucket": "v2", "queue": "v1"})
 	plan := awaitPlan(w, "app", "")
-	assert.Equal(t, &holdfastv1.PlanSummary{Update: 1}, plan.Summary)
+	assert.Equal(t, &holdfastv1.PlanSummary{Update: 1, Other: 1}, plan.Summary)
 
 	w.Cloud.Remove("queue")
 	w.Annotate("app", holdfastv1.ApproveAnnotation, plan.Pending)
 	again := awaitPlan(w, "app", plan.Pending)
-	assert.Equal(t, &holdfastv1.PlanSummary{Create: 1, Update: 1}, again.Summary)
+	assert.Equal(t, &holdfastv1.PlanSummary{Create: 1, Update: 1, Other: 1}, again.Summary)
 	assert.Equal(t, "v1", w.Value("bucket"))
 	w.AwaitEvent("app", "PlanChanged", plan.Pending)
 }
