@@ -33,6 +33,13 @@ func (m *memory) applyRequests(now time.Time) {
 		m.Record.Handled.Unlock = m.Desired.Requests.Unlock
 		m.applyUnlock(now)
 	}
+	// The field acts once, as an annotation does, since a backend may give a later lock the same id.
+	if id := m.Desired.Requests.UnlockInSpec; id != m.Record.Handled.UnlockInSpec {
+		m.Record.Handled.UnlockInSpec = id
+		if s := m.Record.Setback; s != nil && id != m.HandledInBackup.UnlockInSpec && slices.Equal(s.Locks, []string{id}) {
+			m.LocksToBreak = s.Locks
+		}
+	}
 
 	hasStack := m.Record.Deployed != nil || m.Record.Fetched != nil
 	canResolve := len(m.Desired.Requests.Resolutions) > 0 && len(m.Record.Interrupted) > 0 && hasStack

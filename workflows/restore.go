@@ -65,6 +65,7 @@ func (m *memory) markHandledInBackup(d contract.Desired) {
 	then, now := d.Record.Handled, m.Record.Handled
 	mark(&m.HandledInBackup.Cancel, d.Requests.Cancel, then.Cancel, now.Cancel)
 	mark(&m.HandledInBackup.Unlock, d.Requests.Unlock, then.Unlock, now.Unlock)
+	mark(&m.HandledInBackup.UnlockInSpec, d.Requests.UnlockInSpec, then.UnlockInSpec, now.UnlockInSpec)
 	mark(&m.HandledInBackup.Resolve, d.Requests.Resolve, then.Resolve, now.Resolve)
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -8,19 +9,25 @@ import (
 
 // Lock is a lock in a backend.
 type Lock struct {
-	// ID tells the lock from any other, and contains no credential.
-	ID   string
-	User string
-	Host string
-	// PID is zero if the backend does not record it.
+	// ID names the lock to the backend, and contains no credential. It is empty for a lock that cannot be overridden.
+	ID string
+	// User, Host, PID and Since are each zero if the backend does not record them.
+	User  string
+	Host  string
 	PID   int
 	Since time.Time
 }
 
 func (l Lock) String() string {
-	holder := l.User + "@" + l.Host
+	holder := cmp.Or(l.User, "an unknown holder")
+	if l.Host != "" {
+		holder = l.User + "@" + l.Host
+	}
 	if l.PID != 0 {
 		holder += fmt.Sprintf(" (pid %d)", l.PID)
+	}
+	if l.Since.IsZero() {
+		return holder
 	}
 	return fmt.Sprintf("%s since %s (%s)", holder, l.Since.UTC().Format(time.RFC3339), age(time.Since(l.Since)))
 }
@@ -40,6 +47,8 @@ func age(d time.Duration) string {
 type LockedError struct {
 	// Locks is empty if the holders cannot be named, as with a backend that hides them and expires its own locks.
 	Locks []Lock
+	// Remedy says how a lock ends that cannot be overridden.
+	Remedy string
 }
 
 func (e *LockedError) Error() string {
@@ -50,7 +59,7 @@ func (e *LockedError) Error() string {
 	for i, lock := range e.Locks {
 		holders[i] = lock.String()
 	}
-	return "The stack is locked by " + strings.Join(holders, " and by ") + "."
+	return strings.TrimSpace("The stack is locked by " + strings.Join(holders, " and by ") + ". " + e.Remedy)
 }
 
 // Breakable reports whether every holder is known to be dead.
@@ -61,4 +70,14 @@ func (e *LockedError) Breakable(job *Job) bool {
 		}
 	}
 	return len(e.Locks) > 0
+}
+
+// IDs lists the locks that a person can override.
+func (e *LockedError) IDs() (ids []string) {
+	for _, lock := range e.Locks {
+		if lock.ID != "" {
+			ids = append(ids, lock.ID)
+		}
+	}
+	return ids
 }

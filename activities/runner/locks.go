@@ -35,8 +35,9 @@ func resume(pid int) {
 
 // mayBreak reports whether a lock is a dead attempt's, or one that a person has said to break.
 func (t *task) mayBreak(lock engine.Lock) bool {
+	// The dead attempts ended before this job began, so no slack makes a later lock theirs.
 	return t.Run != nil && slices.Contains(t.Run.LocksToBreak, lock.ID) ||
-		slices.ContainsFunc(t.Dead, func(a runnerapi.DeadAttempt) bool { return leftBy(a, lock) })
+		lock.Since.Before(t.began) && slices.ContainsFunc(t.Dead, func(a runnerapi.DeadAttempt) bool { return leftBy(a, lock) })
 }
 
 // clockSlack allows for locks that give whole seconds, and for an end that was noted by another machine's clock.

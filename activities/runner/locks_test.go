@@ -21,3 +21,10 @@ func TestLockWithNoPIDIsOursOnlyAfterACrash(t *testing.T) {
 	attempt.Orderly = true
 	assert.False(t, leftBy(attempt, lock))
 }
+
+func TestALockTakenSinceTheJobBeganIsNoDeadAttempts(t *testing.T) {
+	justDied := runnerapi.DeadAttempt{Host: "worker", From: time.Now().Add(-time.Minute), To: time.Now()}
+	job := newTask(&runnerapi.Job{Dead: []runnerapi.DeadAttempt{justDied}}, nil, nil, "")
+	assert.True(t, job.mayBreak(engine.Lock{Host: "worker", Since: justDied.To.Add(-time.Second)}))
+	assert.False(t, job.mayBreak(engine.Lock{Host: "worker", Since: time.Now()}))
+}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/runner/internal/health"
@@ -28,6 +29,7 @@ type task struct {
 	reporter  *report.Reporter
 	workspace *workspace.Workspace
 	result    runnerapi.Result
+	began     time.Time
 	// stateIsStale says that an operation has run since result.State was read.
 	stateIsStale bool
 	// hadUnsaved says that the engine was given a state to save.
@@ -35,7 +37,7 @@ type task struct {
 }
 
 func newTask(job *runnerapi.Job, engines map[string]engine.Factory, reporter *report.Reporter, overlay string) *task {
-	t := &task{Job: job, engines: engines, reporter: reporter}
+	t := &task{Job: job, engines: engines, reporter: reporter, began: time.Now()}
 	t.workspace = &workspace.Workspace{Job: job, Overlay: overlay, Reporter: reporter, Warn: t.warn}
 	return t
 }
@@ -118,9 +120,7 @@ func (t *task) conclude(ctx context.Context, err error) {
 		r.Outcome, r.Message = contract.Interrupted, "The engine was killed, perhaps for want of memory."
 	case isLocked:
 		r.Outcome, r.Reason, r.Message = contract.Blocked, contract.ReasonLocked, locked.Error()
-		for _, lock := range locked.Locks {
-			r.Locks = append(r.Locks, lock.ID)
-		}
+		r.Locks = locked.IDs()
 	case isProblem && slices.Contains(blockingReasons, problem.Reason):
 		r.Outcome, r.Reason, r.Message = contract.Blocked, problem.Reason, problem.Message
 	case isProblem && problem.Reason == contract.ReasonStateMissing && t.Run != nil && t.Run.Renewed:

@@ -78,6 +78,7 @@ func (t *translator) translateLock() {
 	switch state.ForceUnlock {
 	case "yes":
 		t.options.BreakLock = strings.TrimSpace(state.LockIdentifier)
+		t.Unlock = t.options.BreakLock
 		if t.options.BreakLock == "" {
 			t.Ignore("spec.tfstate.forceUnlock: yes", "spec.tfstate.lockIdentifier names no lock")
 		}

@@ -10,7 +10,9 @@ type Requests struct {
 	// ApproveInSpec is an approval that is given by a field rather than the annotation.
 	ApproveInSpec string `json:"approveInSpec,omitempty"`
 	Unlock        string `json:"unlock,omitempty"`
-	Resolve       string `json:"resolve,omitempty"`
+	// UnlockInSpec is the id of a lock that a field says to override.
+	UnlockInSpec string `json:"unlockInSpec,omitempty"`
+	Resolve      string `json:"resolve,omitempty"`
 	// Locks are the only locks that Unlock may override.
 	Locks []string `json:"locks,omitempty"`
 	// Resolutions is what Resolve asks for. It is empty if the annotation could not be parsed.

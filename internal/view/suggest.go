@@ -66,7 +66,9 @@ func suggestForReason(n *Node, now time.Time) []Suggestion {
 	case contract.ReasonCancelled:
 		return []Suggestion{{o.Action(Retry), "Run it again"}}
 	case contract.ReasonLocked, contract.ReasonPredecessorRunning:
-		return []Suggestion{{o.Action(Unlock), "Only if the holder is known to be dead, override it"}}
+		if len(o.Locks()) > 0 {
+			return []Suggestion{{o.Action(Unlock), "Only if the holder is known to be dead, override it"}}
+		}
 	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonWorkspaceFailed:
 		return []Suggestion{{o.Action(ShowLogs), "With access to Temporal, read the engine's output"}, retry}
 	case contract.ReasonStateMissing, contract.ReasonStateUnreadable, contract.ReasonEngineTooOld:

@@ -52,10 +52,12 @@ type stack struct {
 	cache   string
 }
 
+var clis = []tofuopts.CLI{tofuopts.OpenTofu, tofuopts.Terraform}
+
 // withEachCLI runs a test on a new stack for each CLI.
 func withEachCLI(t *testing.T, test func(t *testing.T, s *stack)) {
 	t.Parallel()
-	for _, cli := range []tofuopts.CLI{tofuopts.OpenTofu, tofuopts.Terraform} {
+	for _, cli := range clis {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			test(t, newStack(t, cli))
@@ -98,7 +100,7 @@ func (s *stack) start() run {
 	require.NoError(s.t, err)
 	job := &engine.Job{
 		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: s.t.TempDir(), Cache: s.cache, Env: maps.Clone(s.env),
-		Observer: seen, MayBreak: func(engine.Lock) bool { return false },
+		Observer: seen, MayBreak: breakNone,
 	}
 	made, err := tofu.New(job)
 	require.NoError(s.t, err)

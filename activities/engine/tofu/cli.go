@@ -25,6 +25,8 @@ type cli struct {
 	job  *engine.Job
 	path string
 	env  map[string]string
+	// backend is the backend's type, which decides what its errors say of a lock.
+	backend string
 	// withheld, if set, receives the errors that would otherwise go to the log.
 	withheld io.Writer
 	// answer is what a command reads if it asks a question.
@@ -101,7 +103,8 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 	defer stdoutLog.Close()
 	defer stderrLog.Close()
 
-	var diagnostics []string
+	// general has the errors that belong to no part of the module. The others may quote another stack's lock.
+	var diagnostics, general []string
 	var last message
 	stdout := &engine.Lines{Emit: func(line string) {
 		var m message
@@ -113,6 +116,9 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityError:
 			log = cmp.Or(c.withheld, log)
 			diagnostics = append(diagnostics, describe(m.Diagnostic))
+			if m.Diagnostic.Address == "" && m.Diagnostic.Range == nil {
+				general = append(general, describe(m.Diagnostic))
+			}
 		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning:
 			log, text = cmp.Or(c.withheld, log), "Warning: "+describe(m.Diagnostic)
 		case m.Type == "provision_progress" && last.Type == m.Type && last.Hook.Resource == m.Hook.Resource:
@@ -139,11 +145,15 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 	}
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
-	printed := cmp.Or(strings.Join(diagnostics, "\n"), stderr.String())
-	if lockInDoubtPattern.MatchString(printed) && parseLock(printed) == nil && !slices.Contains(args, "-lock=false") {
+	printed, ofBackend := fromFirstError(stderr.String()), stderr.String()
+	if diagnostics != nil {
+		printed, ofBackend = strings.Join(diagnostics, "\n"), strings.Join(general, "\n")
+	}
+	locked := parseLock(c.backend, args[0], ofBackend)
+	if locked == nil && mayLeaveLock(ofBackend) && !slices.Contains(args, "-lock=false") {
 		c.job.Observer.LockInDoubt()
 	}
-	return classify(err, printed)
+	return classify(err, printed, locked)
 }
 
 // shellWords quotes words for a TF_CLI_ARGS variable, which the CLI splits as a shell would.

@@ -40,6 +40,8 @@ type tofuEngine struct {
 	journal *journal
 	// selected is false if the workspace does not exist, in which case a command would act on the default one.
 	selected bool
+	// brokenLocks has the ids of the locks that the job has removed.
+	brokenLocks []string
 	// stopped is set while init cannot finish for lack of the workspace.
 	stopped *stoppedInit
 	// reviewed is the job's reviewed plan, if it has one, and requirements is the requirementsDigest.

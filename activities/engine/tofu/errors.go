@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -16,18 +13,10 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-var (
-	// lockedPattern is anchored, so that a provisioner which prints the same words does not match.
-	lockedPattern = regexp.MustCompile(`(?m)^(Error: )?(Error acquiring the state lock|Error loading state: .*lock|.*failed to lock)`)
-	// lockInDoubtPattern matches a backend that failed while locking, unlocking or reading under the lock. After a failed
-	// read, the CLI does not say whether its unlock failed too.
-	lockInDoubtPattern = regexp.MustCompile(`(?m)^(Error: )?(Error (acquiring|releasing) the state lock|error loading state: )`)
-	lockField          = regexp.MustCompile(`(?m)^\s+(ID|Who|Created):\s+(.+?)\s*$`)
-	// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. It does not
-	// match an outage, which says nothing of the state.
-	unreadablePattern = regexp.MustCompile(`(Unsupported|Invalid)\s+state\s+file\s+format|Invalid\s+[\w ]+\s+in\s+state|` +
-		`decryption\s+failed|encountered\s+unencrypted\s+payload|state: ((unexpected )?EOF|gzip: |flate: )`)
-)
+// unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. It does not match
+// an outage, which says nothing of the state. From 1.12, OpenTofu puts the cause on a line after "refreshing state".
+var unreadablePattern = wrappable(`(Unsupported|Invalid) state file format|Invalid [\w\x20]+ in state|` +
+	`decryption failed|encountered unencrypted payload|state:? ((unexpected )?EOF|gzip: |flate: )`)
 
 // describe puts a diagnostic on as few lines as it can. It leaves out the snippet, which would show values.
 func describe(d tfjson.Diagnostic) string {
@@ -44,8 +33,16 @@ func describe(d tfjson.Diagnostic) string {
 	return text
 }
 
-// classify turns a failed command into an error of the engine contract.
-func classify(err error, printed string) error {
+// fromFirstError drops what a command printed to stderr before its first error.
+func fromFirstError(stderr string) string {
+	if _, message, found := strings.Cut("\n"+stderr, "\nError: "); found {
+		return message
+	}
+	return stderr
+}
+
+// classify turns a failed command into an error of the engine contract. locked is the lock that it has met, if any.
+func classify(err error, printed string, locked *engine.LockedError) error {
 	if err == nil && strings.Contains(printed, "Error releasing the state lock") {
 		// A command that only edits the state exits with 0 even if it cannot unlock.
 		return errors.New("the backend did not take its lock back")
@@ -53,33 +50,12 @@ func classify(err error, printed string) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited || errors.Is(err, engine.ErrCrashed) {
 		return err
 	}
-	if locked := parseLock(printed); locked != nil {
+	if locked != nil {
 		return locked
 	}
-	if _, message, found := strings.Cut("\n"+printed, "\nError: "); found {
-		printed = message
-	}
+	// This lock is the command's own, with a new id each time.
+	printed = lockInfo.ReplaceAllString(printed, "")
 	return errors.New(cmp.Or(strings.TrimSpace(strings.ReplaceAll(printed, "\n\n", "\n")), err.Error()))
-}
-
-// parseLock returns nil unless the text names a lock holder. A lock that could not be written, for lack of a permission
-// or a table, is an ordinary failure.
-func parseLock(printed string) *engine.LockedError {
-	_, info, named := strings.Cut(printed, "Lock Info:")
-	if !named || !lockedPattern.MatchString(printed) {
-		return nil
-	}
-	fields := map[string]string{}
-	for _, m := range slices.Backward(lockField.FindAllStringSubmatch(info, -1)) {
-		fields[m[1]] = m[2]
-	}
-	since, err := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", fields["Created"])
-	if err != nil || fields["ID"] == "" {
-		return &engine.LockedError{}
-	}
-	at := strings.LastIndexByte(fields["Who"], '@')
-	lock := engine.Lock{ID: fields["ID"], User: fields["Who"][:max(at, 0)], Host: fields["Who"][at+1:], Since: since}
-	return &engine.LockedError{Locks: []engine.Lock{lock}}
 }
 
 // unreadable turns a failure to parse or decrypt the stack's state into StateUnreadable. It must not be given a plan's

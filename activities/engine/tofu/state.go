@@ -68,7 +68,7 @@ func (i instance) digest() string {
 
 // pull reads the state from the backend, and masks its sensitive values.
 func (e *tofuEngine) pull(ctx context.Context) (s state, err error) {
-	text, err := e.readWithoutProviders(ctx, "state", "pull")
+	text, err := e.pullLocking(ctx)
 	if err == nil && len(bytes.TrimSpace(text)) > 0 {
 		err = json.Unmarshal(text, &s)
 	}

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -25,6 +26,7 @@ import (
 // stateSecret is the Secret in which the Kubernetes backend keeps the job's state.
 type stateSecret struct {
 	secrets         corev1client.SecretInterface
+	leases          coordinationv1client.LeaseInterface
 	namespace, name string
 	labels          labels.Set
 	// account names the run's service account, if the Secret is reached with that.
@@ -48,10 +50,11 @@ func (e *tofuEngine) stateSecret() (*stateSecret, error) {
 	}
 	config.Timeout = time.Minute
 	core, err := corev1client.NewForConfig(config)
-	if err != nil {
+	coordination, leasesErr := coordinationv1client.NewForConfig(config)
+	if err := cmp.Or(err, leasesErr); err != nil {
 		return nil, s.unreachable(err)
 	}
-	s.secrets = core.Secrets(s.namespace)
+	s.secrets, s.leases = core.Secrets(s.namespace), coordination.Leases(s.namespace)
 	return s, nil
 }
 

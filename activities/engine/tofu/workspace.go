@@ -25,6 +25,7 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	if e.cli, err = newCLI(e.job, e.options.CLI, env); err != nil {
 		return err
 	}
+	e.cli.backend = e.backend.kind
 	if e.tool, err = e.cli.detectTool(ctx); err != nil {
 		return err
 	}

@@ -42,6 +42,8 @@ type Spec struct {
 	Outputs         *OutputsSecret
 	// Approval is the plan id that the spec itself approves.
 	Approval string
+	// Unlock is the id of a lock that the spec itself says to override.
+	Unlock string
 	// StoredPlan, if set, asks for a copy of every plan that changes something.
 	StoredPlan *StoredPlan
 	// StateLabels are given to a StateSecret that does not exist yet.

@@ -12,7 +12,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-// requestsOf reads the annotations, and the field of the spec, through which people steer an object.
+// requestsOf reads the annotations, and the fields of the spec, through which people steer an object.
 func requestsOf(o *object.Object) contract.Requests {
 	token := func(annotation string) string { return contract.RequestToken(o.Annotation(annotation)) }
 	requests := contract.Requests{
@@ -20,6 +20,7 @@ func requestsOf(o *object.Object) contract.Requests {
 		ApproveInSpec: contract.RequestToken(o.Spec.Approval),
 		Cancel:        token(holdfastv1.CancelAnnotation),
 		Unlock:        token(holdfastv1.UnlockAnnotation),
+		UnlockInSpec:  contract.RequestToken(o.Spec.Unlock),
 	}
 	if requests.Unlock != "" && requests.Unlock != o.Record.Handled.Unlock {
 		requests.Locks = locksToOverride(o)
