@@ -15,7 +15,8 @@ RUN --mount=type=cache,target=/root/.cache/go-build \
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS tofu
 ARG TARGETARCH
-ARG TOFU_VERSION=1.11.5
+# A patch of the series that tofu-controller ships, so that a migration is no downgrade.
+ARG TOFU_VERSION=1.12.6
 WORKDIR /out
 RUN release=https://github.com/opentofu/opentofu/releases/download/v$TOFU_VERSION && archive=tofu_${TOFU_VERSION}_linux_$TARGETARCH.tar.gz && \
     curl -fsSLO $release/$archive && curl -fsSL $release/tofu_${TOFU_VERSION}_SHA256SUMS | grep " $archive$" | sha256sum -c && tar -xzf $archive tofu

@@ -23,6 +23,7 @@ import (
 	"holdfast.dev/holdfast/activities/internal/queues"
 	"holdfast.dev/holdfast/activities/internal/storage"
 	"holdfast.dev/holdfast/activities/internal/workdir"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/runnerapi"
@@ -59,6 +60,9 @@ type Worker struct {
 func New(drained context.Context, cluster client.Client, config *rest.Config, o Options, log logr.Logger) (*Worker, error) {
 	if o.Policy.TokenRefresh <= 0 {
 		return nil, fmt.Errorf("--token-refresh is %s, and must be more than zero", o.Policy.TokenRefresh)
+	}
+	if cli := o.Runner.TerraformCLI; cli != "" && cli != tofuopts.OpenTofu && cli != tofuopts.Terraform {
+		return nil, fmt.Errorf("--terraform-cli is %q, and must be %s or %s", cli, tofuopts.OpenTofu, tofuopts.Terraform)
 	}
 	self, err := fence.Self(o.Namespace)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -39,6 +40,8 @@ type Job struct {
 	DialControl DialControl
 	// DefaultBackend is used if neither the object nor its project names a backend.
 	DefaultBackend string
+	// DefaultCLI, if set, runs a Terraform whose spec names no CLI.
+	DefaultCLI tofuopts.CLI
 
 	// Backend, if set, is the address at which the stack was found before. It overrides the inputs' address, unless both
 	// name the same place.

@@ -78,7 +78,7 @@ func (t *task) engineJob(ctx context.Context) *engine.Job {
 	job := &engine.Job{
 		Inputs: t.Inputs, Scratch: t.Paths.Scratch(), Cache: t.Paths.Cache(), Tmp: t.Paths.Tmp,
 		Env: env, Kubeconfig: setup.Kubeconfig(t.Job),
-		DefaultBackend: t.Settings.DefaultBackend, StopTimeout: t.Settings.StopTimeout,
+		DefaultBackend: t.Settings.DefaultBackend, DefaultCLI: t.Settings.TerraformCLI, StopTimeout: t.Settings.StopTimeout,
 		MayBreak: t.mayBreak, UseWorkerCredentials: t.UseWorkerCredentials, DialControl: dialControl(t.Sandbox),
 		Observer: pausingObserver{Observer: t.reporter, stopping: ctx.Done()}, Uncached: t.InPod,
 	}

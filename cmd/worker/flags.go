@@ -49,6 +49,8 @@ func parseFlags(args []string) options {
 		"The namespaces whose CloudFormation stacks may use this worker's own AWS credentials; * is all.")
 	f.StringVar(&o.Runner.DefaultBackend, "default-backend", "",
 		"The Pulumi backend of stacks that name none. {namespace} stands for the object's.")
+	f.StringVar((*string)(&o.Runner.TerraformCLI), "terraform-cli", "",
+		"The CLI of Terraforms that name none: OpenTofu or Terraform. The default is OpenTofu, unless the run's image has only Terraform.")
 	f.DurationVar(&o.DrainTimeout, "drain-timeout", 10*time.Minute, "How long runs may go on after SIGTERM, before they are stopped.")
 	f.DurationVar(&o.Runner.StopTimeout, "stop-timeout", 90*time.Second,
 		"How long resource operations in flight may go on once a run is told to stop.")

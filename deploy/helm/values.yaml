@@ -66,6 +66,9 @@ worker:
     repository: holdfast/worker
     tag: ""
     pullPolicy: IfNotPresent
+  # The CLI of Terraforms that name none: OpenTofu or Terraform. The image must have it.
+  # Empty is OpenTofu, unless the run's image has only Terraform.
+  terraformCLI: ""
   # Each replica has one sandbox, so this is how many sandboxed runs go on at once.
   replicas: 3
   # How many runs that need no sandbox each replica drives at once: those in pods of their own,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/sandbox"
@@ -97,6 +98,8 @@ type Settings struct {
 	MaxSourceBytes   int64         `json:"maxSourceBytes"`
 	MaxRetainedBytes int64         `json:"maxRetainedBytes"`
 	StopTimeout      time.Duration `json:"stopTimeout"`
+	// TerraformCLI, if set, runs a Terraform whose spec names no CLI.
+	TerraformCLI tofuopts.CLI `json:"terraformCLI,omitempty"`
 	// PassEnv names the worker's variables that engines get, and PlainEnv the variables that contain no secret.
 	PassEnv  []string `json:"passEnv,omitempty"`
 	PlainEnv []string `json:"plainEnv,omitempty"`

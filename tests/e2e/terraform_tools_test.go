@@ -19,7 +19,10 @@ func TestAWorkerWithBothCLIs(t *testing.T) {
 	t.Parallel()
 	tools, err := toolchain.Ensure(t.Context(), os.Stderr, toolchain.Terraform, toolchain.Tofu)
 	require.NoError(t, err)
-	env := harness.Start(t, devenv.Options{WorkerEnv: []string{"PATH=" + harness.BinDir() + ":" + filepath.Dir(tools.Path(toolchain.Terraform)) + ":" + filepath.Dir(tools.Path(toolchain.Tofu))}})
+	env := harness.Start(t, devenv.Options{
+		WorkerEnv:      []string{"PATH=" + harness.BinDir() + ":" + filepath.Dir(tools.Path(toolchain.Terraform)) + ":" + filepath.Dir(tools.Path(toolchain.Tofu))},
+		ControllerArgs: []string{"--pool=terraform=*"},
+	})
 	use := func(cli string) func(*tfSpec) { return func(s *tfSpec) { s.CLI = cli } }
 
 	t.Run("a state is converted only if the spec says so", func(t *testing.T) {
@@ -37,6 +40,15 @@ func TestAWorkerWithBothCLIs(t *testing.T) {
 		w.EditTerraform("app", use("OpenTofu"))
 		w.AwaitValue(tfApp, "a", "2")
 		assert.Regexp(t, `^OpenTofu 1\.`, w.GetTerraform("app").Status.CLI)
+	})
+
+	t.Run("a pool chooses the CLI", func(t *testing.T) {
+		w := env.World(t)
+		_, err := w.AddWorker(t.Context(), "--pool=terraform", "--terraform-cli=Terraform")
+		require.NoError(t, err)
+		w.Terraform("app", things{"a": "1"}.Module(), func(s *tfSpec) { s.WorkerPool = "terraform" })
+		w.AwaitReady(tfApp)
+		assert.Regexp(t, `^Terraform 1\.`, w.GetTerraform("app").Status.CLI)
 	})
 
 	t.Run("a state in several Secrets is copied, destroyed and given back whole", func(t *testing.T) {

@@ -30,5 +30,6 @@ worker:
   runner-image: {more: "Without one, no run can have a pod."}
   sandbox: {more: "See [the sandbox](security.md#the-sandbox)."}
   stop-timeout: {more: "See [how a run is stopped](recovery.md#how-a-run-is-stopped)."}
+  terraform-cli: {more: "See [OpenTofu or Terraform](terraform.md#opentofu-or-terraform)."}
   token-refresh: {more: "See [service accounts](security.md#service-accounts)."}
   work-dir: {default: "`holdfast-worker` in the temporary folder"}

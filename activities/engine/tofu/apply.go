@@ -52,7 +52,7 @@ func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Out
 func (e *tofuEngine) applyFile(ctx context.Context, saved *plan) error {
 	e.job.Observer.Stage("Applying the plan")
 	e.journal.expect(saved.creates(), e.state)
-	args := []string{"apply", "-json", "-input=false", e.lockTimeout()}
+	args := append([]string{"apply", "-json", "-input=false", e.lockTimeout()}, e.tool.applyFlags()...)
 	if e.options.Parallelism > 0 {
 		args = append(args, fmt.Sprint("-parallelism=", e.options.Parallelism))
 	}

@@ -22,9 +22,10 @@ import (
 
 // cli runs the tofu or terraform executable in the module's folder.
 type cli struct {
-	job  *engine.Job
-	path string
-	env  map[string]string
+	job    *engine.Job
+	chosen choice
+	path   string
+	env    map[string]string
 	// backend is the backend's type, which decides what its errors say of a lock.
 	backend string
 	// withheld, if set, receives the errors that would otherwise go to the log.
@@ -33,8 +34,9 @@ type cli struct {
 	answer string
 }
 
-func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, error) {
-	path, err := findCLI(wanted)
+func newCLI(job *engine.Job, inSpec tofuopts.CLI, env map[string]string) (*cli, error) {
+	chosen := choose(job, inSpec)
+	path, err := chosen.find()
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func newCLI(job *engine.Job, wanted tofuopts.CLI, env map[string]string) (*cli, 
 	})
 	env["TF_IN_AUTOMATION"], env["CHECKPOINT_DISABLE"] = "1", "1"
 
-	return &cli{job: job, path: path, env: env}, nil
+	return &cli{job: job, chosen: chosen, path: path, env: env}, nil
 }
 
 // read runs a command that takes no lock and writes nothing, and returns its output without logging it.

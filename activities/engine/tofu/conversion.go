@@ -12,7 +12,8 @@ import (
 )
 
 // requireSameCLI refuses a state that the other CLI wrote, unless the spec names a CLI. The first write would convert
-// the state, and the other CLI might not be able to read it again.
+// the state, and the other CLI might not be able to read it again. A pool's choice is no consent to that, since an
+// administrator makes it for other people's states.
 func (e *tofuEngine) requireSameCLI() error {
 	evidence := e.otherWriter()
 	if e.options.CLI != "" || evidence == "" {

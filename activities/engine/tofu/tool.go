@@ -1,10 +1,13 @@
 package tofu
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"regexp"
 	"strings"
+
+	"github.com/blang/semver"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -14,13 +17,31 @@ import (
 // executables names each CLI's executable.
 var executables = map[tofuopts.CLI]string{tofuopts.OpenTofu: "tofu", tofuopts.Terraform: "terraform"}
 
-// findCLI returns the path of the CLI that the spec names. If it names none, OpenTofu is preferred.
-func findCLI(wanted tofuopts.CLI) (path string, err error) {
-	if wanted != "" {
-		if path, err = exec.LookPath(executables[wanted]); err != nil {
-			return "", problem(contract.ReasonWorkspaceFailed, tofuopts.NoExecutable,
-				"spec.cli is %s, but the run's image has no %s on its PATH. Name one that has in spec.runnerPodTemplate.spec.image.",
-				wanted, executables[wanted])
+// choice is the CLI that a run must use. It is empty if neither the spec nor the pool names one.
+type choice struct {
+	cli tofuopts.CLI
+	// byPool says that the spec names none.
+	byPool bool
+}
+
+func choose(job *engine.Job, inSpec tofuopts.CLI) choice {
+	return choice{cli: cmp.Or(inSpec, job.DefaultCLI), byPool: inSpec == ""}
+}
+
+// unmet is the error for an image that lacks the chosen CLI. instead says what the image has, as the end of a sentence.
+func (c choice) unmet(instead string) error {
+	chosen, remedy := "spec.cli is", "Choose a pool that has it in spec.workerPool, or name an image in spec.runnerPodTemplate.spec.image."
+	if c.byPool {
+		chosen, remedy = "The worker pool's CLI is", "Have the administrator add it to the pool's image, or name the image's CLI in spec.cli."
+	}
+	return problem(contract.ReasonWorkspaceFailed, tofuopts.NoExecutable, "%s %s, but %s. %s", chosen, c.cli, instead, remedy)
+}
+
+// find returns the path of the chosen CLI. With no choice, OpenTofu is preferred.
+func (c choice) find() (path string, err error) {
+	if c.cli != "" {
+		if path, err = exec.LookPath(executables[c.cli]); err != nil {
+			return "", c.unmet("the run's image has no " + executables[c.cli] + " on its PATH")
 		}
 		return path, nil
 	}
@@ -40,6 +61,15 @@ type tool struct {
 
 func (t tool) String() string { return strings.TrimSpace(string(t.name) + " " + t.version) }
 
+// applyFlags are the flags of apply that only some versions know. From 1.12, OpenTofu would fail a destroy that has
+// done as the module asks, by leaving a resource with lifecycle { destroy = false } in place.
+func (t tool) applyFlags() []string {
+	if version, err := semver.ParseTolerant(t.version); err == nil && t.name == tofuopts.OpenTofu && version.GTE(semver.MustParse("1.12.0")) {
+		return []string{"-suppress-forget-errors"}
+	}
+	return nil
+}
+
 var versionLine = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)`)
 
 // detectTool asks the executable which CLI it is, since an image may give either CLI the other's name.
@@ -48,7 +78,11 @@ func (c *cli) detectTool(ctx context.Context) (tool, error) {
 	cmd.Dir, cmd.Env = c.job.Scratch, engine.Environ(c.env)
 	printed, err := engine.Output(ctx, cmd)
 	if found := versionLine.FindSubmatch(printed); found != nil {
-		return tool{tofuopts.CLI(found[1]), string(found[2])}, nil
+		detected := tool{tofuopts.CLI(found[1]), string(found[2])}
+		if c.chosen.cli != "" && c.chosen.cli != detected.name {
+			return tool{}, c.chosen.unmet("the run's " + c.path + " is " + detected.String())
+		}
+		return detected, nil
 	}
 	return tool{}, failed(tofuopts.NoExecutable, "Cannot tell the version of "+c.path, err)
 }

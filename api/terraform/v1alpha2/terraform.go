@@ -89,7 +89,7 @@ type TerraformSpec struct {
 	DisableDriftDetection bool `json:"disableDriftDetection,omitempty"`
 
 	// CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
-	// default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+	// default it is the worker pool's CLI, and a state of the other CLI stalls the object.
 	// +kubebuilder:validation:Enum=OpenTofu;Terraform
 	// +optional
 	CLI string `json:"cli,omitempty"`

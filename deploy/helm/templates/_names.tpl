@@ -31,13 +31,13 @@ labels:
 
 {{/*
 Every pool's values as YAML, by pool, each with the name of its objects. A pool inherits
-the default pool's size and placement, and never its credentials.
+the default pool's image, CLI, size and placement, and never its credentials.
 */}}
 {{- define "holdfast.pools" -}}
 {{- $prefix := printf "%s-worker" (include "holdfast.name" .) -}}
 {{- $pools := dict "default" (set (deepCopy .Values.worker) "name" $prefix) -}}
 {{- range $name, $own := .Values.pools -}}
-  {{- $pool := pick $.Values.worker "replicas" "concurrency" "resources" "drainSeconds" "stopSeconds" "sandbox" "nodeSelector" "tolerations" "affinity" "priorityClassName" -}}
+  {{- $pool := pick $.Values.worker "terraformCLI" "replicas" "concurrency" "resources" "drainSeconds" "stopSeconds" "sandbox" "nodeSelector" "tolerations" "affinity" "priorityClassName" -}}
   {{- range $key, $value := $own }}{{ $_ := set $pool $key $value }}{{ end -}}
   {{- $_ := set $pool "image" (merge (dict) ($own.image | default dict) $.Values.worker.image) -}}
   {{- $_ = set $pools $name (set $pool "name" (printf "%s-%s" $prefix $name)) -}}

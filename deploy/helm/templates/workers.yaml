@@ -11,6 +11,7 @@
   {{- $args = concat $args (include "holdfast.layoutArgs" . | fromYamlArray) -}}
   {{- $optional := dict
     "default-backend" $pool.defaultBackend
+    "terraform-cli" $pool.terraformCLI
     "allow-file-root" (join "," $pool.allowFileRoots)
     "pass-env" (join "," $pool.passEnv)
     "plain-env" (join "," $pool.plainEnv)

@@ -134,7 +134,7 @@ spec:
               cli:
                 description: |-
                   CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
-                  default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+                  default it is the worker pool's CLI, and a state of the other CLI stalls the object.
                 enum:
                 - OpenTofu
                 - Terraform
@@ -1818,7 +1818,7 @@ spec:
               cli:
                 description: |-
                   CLI is the program that runs the module. Naming one lets it convert a state that the other wrote. By
-                  default it is OpenTofu if the run's image has that, and a state of the other CLI stalls the object.
+                  default it is the worker pool's CLI, and a state of the other CLI stalls the object.
                 enum:
                 - OpenTofu
                 - Terraform
