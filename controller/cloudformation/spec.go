@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -98,18 +97,6 @@ func translateParameters(s *kind.Spec, parameters []cfnv1.StackParameter) {
 		}
 		s.Inputs.Config = append(s.Inputs.Config, binding)
 	}
-}
-
-func (a adapter) tags(s *kind.Spec) map[string]string {
-	tags := map[string]string{}
-	maps.Copy(tags, a.defaults.Tags)
-	for _, tag := range a.object.Spec.StackTags {
-		tags[tag.Key] = tag.Value
-		if tag.Key == cfnopts.NameTag || tag.Key == cfnopts.NamespaceTag {
-			s.Invalid("spec.stackTags has %s, which says what owns the stack and is set by the operator. Remove it.", tag.Key)
-		}
-	}
-	return tags
 }
 
 // checkVariable refuses the AWS variables that the engine does not read, most of which would name the worker's files
