@@ -167,7 +167,7 @@ func TestCloudFormationPlansMaskSecretsAndLeaveNothing(t *testing.T) {
 		return s.Plan != nil && *s.Plan.Summary == holdfastv1.PlanSummary{Update: 1, Replace: 1}
 	})
 	shown := w.Run("holdfast", "plan", cfnApp)
-	assert.Contains(t, shown, "update a (")
+	assert.Contains(t, shown, "update "+localaws.ThingType+" a")
 	assert.NotContains(t, shown+w.HistoryText(cfnApp)+w.Run("kubectl", "describe", cfnApp), "-password")
 	assert.Zero(t, w.AWS.Stack("app").Unexecuted)
 }
@@ -225,8 +225,7 @@ func TestCloudFormationBadInput(t *testing.T) {
 	}{
 		"missing":   {good, func(s *cfnSpec) { s.TemplatePath = "other.yaml" }, "ArtifactFailed", "other.yaml (spec.templatePath) is not in the source"},
 		"outside":   {good, func(s *cfnSpec) { s.TemplatePath = "../secret" }, "SpecInvalid", "within the source"},
-		"malformed": {"Resources: [", func(*cfnSpec) {}, "ArtifactFailed", "neither YAML nor JSON"},
-		"refused":   {"Resources: {A: b}", func(*cfnSpec) {}, "ChangeSetFailed", "Template format error"},
+		"malformed": {"Resources: [", func(*cfnSpec) {}, "ChangeSetFailed", "Template format error"},
 		"large":     {good + strings.Repeat(" ", 60_000), func(*cfnSpec) {}, "TemplateUploadFailed", "spec.templateBucket"},
 		"profile":   {good, func(s *cfnSpec) { s.CredentialsSecretRef.Name = "profile" }, "SpecInvalid", "AWS_PROFILE"},
 		"anonymous": {good, func(s *cfnSpec) { s.CredentialsSecretRef = nil }, "AccessDenied", "credentialsSecretRef"},

@@ -1,31 +1,30 @@
 package localaws
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-
-	"holdfast.dev/holdfast/tests/localcloud"
+	"strings"
 )
 
 type changeSet struct {
-	id, name                  string
-	status, execution, reason string
-	wanted                    version
-	changes                   []fields
-	// token is that of the request that executed it.
-	token string
+	id, stackID, name, description string
+	status, execution, reason      string
+	wanted                         version
+	changes                        []change
+	// clientToken is that of the request that made it.
+	clientToken string
 }
 
 func (s *Server) createChangeSet(c call) (fields, error) {
-	wanted, err := evaluate(c.Get("TemplateBody"), c.pairs("Parameters", "ParameterKey", "ParameterValue"), c.pairs("Tags", "Key", "Value"))
-	if err != nil {
-		return nil, err
-	}
-	target, creating := s.find(c.Get("StackName")), c.Get("ChangeSetType") == "CREATE"
+	name, creating, driftAware := c.Get("ChangeSetName"), c.Get("ChangeSetType") == "CREATE", c.Has("DeploymentMode")
+	target := s.find(c.Get("StackName"))
 	switch {
+	case creating && driftAware:
+		return nil, invalid("DeploymentMode REVERT_DRIFT needs a stack that exists")
 	case target == nil && creating:
-		target = s.add(c.Get("StackName"), inReview)
+		target = s.newStack(c.Get("StackName"), inReview)
 	case target == nil, !creating && target.status == inReview:
 		return nil, invalid("Stack [%s] does not exist", c.Get("StackName"))
 	case creating && target.status != inReview:
@@ -33,77 +32,114 @@ func (s *Server) createChangeSet(c call) (fields, error) {
 	case !creating && !slices.Contains(updatable, target.status):
 		return nil, invalid("Stack:%s is in %s state and can not be updated.", target.id, target.status)
 	}
+	for _, other := range target.changeSets {
+		if other.name == name && c.Has("ClientToken") && other.clientToken == c.Get("ClientToken") {
+			return fields{"Id": other.id, "StackId": target.id}, nil
+		} else if other.name == name {
+			return nil, refusal{"AlreadyExistsException", "ChangeSet " + name + " already exists"}
+		}
+	}
+	wanted, err := s.evaluate(c, target.id)
+	if err != nil {
+		return nil, err
+	}
 
-	current := target.things
-	if c.Get("DeploymentMode") == "REVERT_DRIFT" {
-		current = target.actual(c.token)
-	}
-	name := c.Get("ChangeSetName")
 	set := &changeSet{
-		id: fmt.Sprintf("arn:aws:cloudformation:us-east-1:%s:changeSet/%s/%d", s.Account, name, len(s.calls)), name: name,
-		status: "CREATE_PENDING", execution: "UNAVAILABLE", wanted: wanted, changes: differences(current, wanted),
+		id:      fmt.Sprintf("arn:aws:cloudformation:us-east-1:%s:changeSet/%s/%d", s.Account, name, len(s.calls)),
+		stackID: target.id, name: name, description: c.Get("Description"), clientToken: c.Get("ClientToken"),
+		status: "CREATE_PENDING", execution: "UNAVAILABLE", wanted: wanted, changes: target.differences(wanted, driftAware, c.token),
 	}
-	if len(set.changes) == 0 && maps.Equal(wanted.tags, target.deployed.tags) && maps.Equal(wanted.outputs, target.deployed.outputs) {
+	if len(set.changes) == 0 && maps.Equal(wanted.tags, target.ownTags()) && maps.Equal(wanted.outputs, target.deployed.outputs) {
 		set.reason = "The submitted information didn't contain changes. Submit different information to create a change set."
+	}
+	if !slices.Contains(s.stacks, target) {
+		s.stacks = append(s.stacks, target)
 	}
 	target.changeSets = append(target.changeSets, set)
 	return fields{"Id": set.id, "StackId": target.id}, nil
 }
 
-func differences(current map[string]localcloud.Thing, wanted version) (changes []fields) {
-	add := func(name string, change fields) {
-		change["LogicalResourceId"], change["ResourceType"] = name, ThingType
-		changes = append(changes, fields{"Type": "Resource", "ResourceChange": change})
+// findChangeSet takes an ARN, or a name together with its stack's.
+func (s *Server) findChangeSet(c call) (*stack, *changeSet, error) {
+	name := c.Get("ChangeSetName")
+	if !strings.HasPrefix(name, "arn:") && !c.Has("StackName") {
+		return nil, nil, invalid("StackName must be specified if ChangeSetName is not specified as an ARN.")
 	}
-	for _, name := range wanted.order {
-		switch old, exists := current[name]; {
-		case !exists:
-			add(name, fields{"Action": "Add"})
-		case old.Name != wanted.things[name].Name:
-			add(name, fields{"Action": "Modify", "PhysicalResourceId": old.ID, "Replacement": "True"})
-		case old.Value != wanted.things[name].Value:
-			target := fields{"Attribute": "Properties", "Name": "Value"}
-			add(name, fields{"Action": "Modify", "PhysicalResourceId": old.ID, "Replacement": "False", "Details": []fields{{"Target": target}}})
+	for _, target := range s.stacks {
+		for _, set := range target.changeSets {
+			if set.id == name || set.name == name && target == s.find(c.Get("StackName")) {
+				return target, set, nil
+			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(current)) {
-		if _, kept := wanted.things[name]; !kept {
-			add(name, fields{"Action": "Remove", "PhysicalResourceId": current[name].ID})
-		}
-	}
-	return changes
+	return nil, nil, refusal{"ChangeSetNotFound", "ChangeSet [" + name + "] does not exist"}
 }
 
 func (s *Server) serveChangeSet(action string, c call) (fields, error) {
-	for _, target := range s.stacks {
-		i := slices.IndexFunc(target.changeSets, func(set *changeSet) bool { return set.id == c.Get("ChangeSetName") })
-		switch {
-		case i < 0:
-		case action == "DescribeChangeSet":
-			return target.changeSets[i].describe(c), nil
-		case action == "ExecuteChangeSet":
-			return fields{}, target.execute(target.changeSets[i], c)
-		default:
-			target.changeSets = slices.Delete(target.changeSets, i, i+1)
-			return fields{}, nil
-		}
+	target, set, err := s.findChangeSet(c)
+	if err != nil {
+		return nil, err
 	}
-	return nil, refusal{"ChangeSetNotFound", "ChangeSet [" + c.Get("ChangeSetName") + "] does not exist"}
+	switch action {
+	case "DescribeChangeSet":
+		return s.describeChangeSet(set, c), nil
+	case "DescribeEvents":
+		return s.validationEvents(set, c), nil
+	case "ExecuteChangeSet":
+		return fields{}, target.execute(set, c)
+	case "GetTemplate":
+		if set.status == "CREATE_PENDING" && cmp.Or(c.Get("TemplateStage"), "Processed") == "Processed" {
+			return nil, invalid("The processed template is not available until the change set has been created")
+		}
+		return set.wanted.text(c), nil
+	}
+	if set.status == "CREATE_PENDING" || set.execution == "EXECUTE_IN_PROGRESS" {
+		return nil, refusal{"InvalidChangeSetStatus", "Cannot delete ChangeSet in status " + set.status + " and " + set.execution}
+	}
+	target.changeSets = slices.DeleteFunc(target.changeSets, func(other *changeSet) bool { return other == set })
+	return fields{}, nil
 }
 
-// describe answers that it is pending once, and then what has become of it.
-func (set *changeSet) describe(c call) fields {
-	answer := fields{
-		"ChangeSetId": set.id, "Status": set.status, "ExecutionStatus": set.execution, "Tags": members(set.wanted.tags, "Key", "Value"),
-	}
+// settle ends the creation of a change set, which is pending only for the first call that looks at it.
+func (set *changeSet) settle() {
 	switch {
 	case set.status != "CREATE_PENDING":
-		answer["StatusReason"] = set.reason
-		c.page(answer, "Changes", set.changes)
 	case set.reason != "":
 		set.status = "FAILED"
 	default:
 		set.status, set.execution = "CREATE_COMPLETE", "AVAILABLE"
 	}
-	return answer
+}
+
+func (s *Server) describeChangeSet(set *changeSet, c call) fields {
+	defer set.settle()
+	answer := fields{
+		"ChangeSetId": set.id, "StackId": set.stackID, "Description": set.description, "Status": set.status, "ExecutionStatus": set.execution,
+		"Tags": members(set.wanted.tags, "Key", "Value"), "Parameters": set.wanted.parameters,
+	}
+	if set.status == "CREATE_PENDING" {
+		return answer
+	}
+	withValues := c.Get("IncludePropertyValues") == "true"
+	if !withValues { // AWS loses the reason when it is asked for values.
+		answer["StatusReason"] = set.reason
+	}
+	var changes []fields
+	for _, listed := range set.changes {
+		if !withValues || !s.opaque[listed.name] {
+			changes = append(changes, listed.describe(withValues))
+		}
+	}
+	return c.page(answer, "Changes", changes)
+}
+
+func (s *Server) validationEvents(set *changeSet, c call) fields {
+	var events []fields
+	if s.warning != "" && len(set.changes) > 0 {
+		events = append(events, fields{
+			"EventType": "VALIDATION_ERROR", "ValidationFailureMode": "WARN", "ValidationName": "SCRIPTED_VALIDATION",
+			"ValidationStatusReason": s.warning, "LogicalResourceId": set.changes[0].name, "ResourceType": ThingType,
+		})
+	}
+	return c.page(fields{}, "OperationEvents", events)
 }

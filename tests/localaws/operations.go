@@ -1,11 +1,11 @@
 package localaws
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -13,9 +13,14 @@ import (
 const rollingBack = "UPDATE_ROLLBACK_IN_PROGRESS"
 
 func (st *stack) record(name, physicalID, resourceType, status, reason string) {
+	var token string
+	if len(st.tokens) > 0 {
+		token = st.tokens[0]
+	}
 	st.events = slices.Insert(st.events, 0, fields{
 		"EventId": len(st.events), "StackId": st.id, "LogicalResourceId": name, "PhysicalResourceId": physicalID,
-		"ResourceType": resourceType, "ResourceStatus": status, "ResourceStatusReason": reason, "ClientRequestToken": st.token,
+		"ResourceType": resourceType, "ResourceStatus": status, "ResourceStatusReason": reason, "ClientRequestToken": token,
+		"Timestamp": timestamp(time.Now()),
 	})
 }
 
@@ -24,9 +29,18 @@ func (st *stack) become(status string) {
 	st.record(st.name, st.id, "AWS::CloudFormation::Stack", status, "")
 }
 
+// checkToken refuses a request whose token has begun an operation before.
+func (st *stack) checkToken(c call) error {
+	if token := c.Get("ClientRequestToken"); token != "" && slices.Contains(st.tokens, token) {
+		return refusal{"TokenAlreadyExistsException", "ClientRequestToken " + token + " already exists"}
+	}
+	return nil
+}
+
 // begin runs an operation in the background. It holds the lock except while the cloud is at work.
 func (st *stack) begin(status string, c call, operation func(cloud *localcloud.Client)) {
-	st.token = c.Get("ClientRequestToken")
+	st.tokens = slices.Insert(st.tokens, 0, c.Get("ClientRequestToken"))
+	st.staleStatus, st.staleReads = st.status, st.server.staleReads
 	st.become(status)
 	go func() {
 		st.server.mu.Lock()
@@ -63,6 +77,11 @@ func (st *stack) write(cloud *localcloud.Client, op localcloud.Op, name string, 
 
 // converge makes the things those of a version, one by one. It stops at a failure, or when the status changes.
 func (st *stack) converge(cloud *localcloud.Client, wanted version) bool {
+	return st.provision(cloud, wanted) && !slices.ContainsFunc(st.surplus(wanted), func(name string) bool { return !st.remove(cloud, name) })
+}
+
+// provision is the part of converge that creates and updates.
+func (st *stack) provision(cloud *localcloud.Client, wanted version) bool {
 	status := st.status
 	for _, name := range wanted.order {
 		thing, ok := wanted.things[name], true
@@ -70,7 +89,8 @@ func (st *stack) converge(cloud *localcloud.Client, wanted version) bool {
 		case !exists:
 			ok = st.write(cloud, localcloud.Create, name, thing)
 		case old.Name != thing.Name:
-			ok = st.write(cloud, localcloud.Delete, name, old) && st.write(cloud, localcloud.Create, name, thing)
+			retained := wanted.Resources[name].UpdateReplacePolicy == "Retain"
+			ok = (retained || st.write(cloud, localcloud.Delete, name, old)) && st.write(cloud, localcloud.Create, name, thing)
 		case old.Value != thing.Value:
 			thing.ID = old.ID
 			ok = st.write(cloud, localcloud.Update, name, thing)
@@ -79,17 +99,40 @@ func (st *stack) converge(cloud *localcloud.Client, wanted version) bool {
 			return false
 		}
 	}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(st.things))) {
-		if _, kept := wanted.things[name]; !kept && !st.write(cloud, localcloud.Delete, name, st.things[name]) {
-			return false
-		}
-	}
 	return true
 }
 
+// surplus names the things that a version lacks, in the order of their deletion.
+func (st *stack) surplus(wanted version) (names []string) {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(st.things))) {
+		if _, kept := wanted.things[name]; !kept {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (st *stack) remove(cloud *localcloud.Client, name string) bool {
+	if st.deployed.Resources[name].DeletionPolicy != "Retain" {
+		return st.write(cloud, localcloud.Delete, name, st.things[name])
+	}
+	st.record(name, st.things[name].ID, ThingType, "DELETE_SKIPPED", "")
+	delete(st.things, name)
+	return true
+}
+
+// cleanUp ends an update. A thing that cannot be deleted leaves the stack all the same, and the update succeeds.
+func (st *stack) cleanUp(cloud *localcloud.Client, wanted version) {
+	st.become("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
+	for _, name := range st.surplus(wanted) {
+		st.remove(cloud, name)
+		delete(st.things, name)
+	}
+}
+
 func (st *stack) execute(set *changeSet, c call) error {
-	if set.token != "" && set.token == c.Get("ClientRequestToken") {
-		return nil
+	if err := st.checkToken(c); err != nil {
+		return err
 	}
 	if set.execution != "AVAILABLE" {
 		return refusal{
@@ -100,8 +143,8 @@ func (st *stack) execute(set *changeSet, c call) error {
 	if st.status == "UPDATE_FAILED" && c.Get("DisableRollback") != "true" {
 		return invalid("This stack is currently in a non-terminal [UPDATE_FAILED] state.")
 	}
-	set.execution, set.token = "EXECUTE_IN_PROGRESS", cmp.Or(c.Get("ClientRequestToken"), set.id)
-	st.changeSets, st.executed, st.things = []*changeSet{set}, set.id, st.actual(c.token)
+	set.execution, st.changeSets, st.executed = "EXECUTE_IN_PROGRESS", []*changeSet{set}, set.id
+	st.things, _ = st.actual(c.token)
 
 	verb, undo := "UPDATE", st.rollBack
 	if st.status == inReview {
@@ -112,7 +155,10 @@ func (st *stack) execute(set *changeSet, c call) error {
 		}
 	}
 	st.begin(verb+"_IN_PROGRESS", c, func(cloud *localcloud.Client) {
-		if st.converge(cloud, set.wanted) {
+		if st.provision(cloud, set.wanted) {
+			if verb == "UPDATE" {
+				st.cleanUp(cloud, set.wanted)
+			}
 			st.deployed, set.execution = set.wanted, "EXECUTE_COMPLETE"
 			st.become(verb + "_COMPLETE")
 			return
@@ -128,10 +174,11 @@ func (st *stack) rollBack(cloud *localcloud.Client) {
 	st.end(st.converge(cloud, st.deployed), "UPDATE_ROLLBACK_COMPLETE", "UPDATE_ROLLBACK_FAILED")
 }
 
-func (st *stack) cancel() error {
+func (st *stack) cancel(c call) error {
 	if st.status != "UPDATE_IN_PROGRESS" {
 		return invalid("CancelUpdateStack cannot be called from current stack status")
 	}
+	st.tokens = slices.Insert(st.tokens, 0, c.Get("ClientRequestToken"))
 	st.become(rollingBack)
 	return nil
 }

@@ -1,10 +1,9 @@
 // Package localaws is a scripted CloudFormation, for what moto lacks: operations that take
-// time, rollbacks, replacements, drift, short pages and throttling. It answers as AWS's API
-// reference says. Its one type of resource is a thing of the local cloud, whose faults apply.
+// time, rollbacks, replacements, drift, short pages and throttling. It answers, and refuses, as
+// AWS's API reference says. Its one type of resource is a thing of the local cloud, whose faults apply.
 package localaws
 
 import (
-	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -31,13 +30,14 @@ type Server struct {
 	mu     sync.Mutex
 	stacks []*stack
 	calls  []url.Values
-	// throttled counts, by action, the calls that are still to be refused.
-	throttled map[string]int
+	// detections are those of drift, by their ids.
+	detections map[string]detection
+	script
 }
 
 // Start starts an empty account whose resources are in the cloud at that address.
 func Start(tb testing.TB, cloud string) *Server {
-	s := &Server{Account: fmt.Sprintf("%012d", rand.Int64N(1e12)), cloud: cloud, throttled: map[string]int{}}
+	s := &Server{Account: fmt.Sprintf("%012d", rand.Int64N(1e12)), cloud: cloud, detections: map[string]detection{}, script: newScript()}
 	server := httptest.NewServer(s)
 	tb.Cleanup(server.Close)
 	s.URL = server.URL
@@ -49,13 +49,6 @@ func (s *Server) Calls(action string) []url.Values {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(s.calls), func(call url.Values) bool { return action != "" && call.Get("Action") != action })
-}
-
-// Throttle refuses the next n calls of an action.
-func (s *Server) Throttle(action string, n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.throttled[action] = n
 }
 
 // fields is an XML element's children: strings, fields, or lists of fields.
@@ -103,6 +96,14 @@ func (c call) pairs(list, key, value string) map[string]string {
 	return pairs
 }
 
+// list reads a list such as Capabilities.member.1.
+func (c call) list(name string) (list []string) {
+	for i := 1; c.Has(fmt.Sprintf("%s.member.%d", name, i)); i++ {
+		list = append(list, c.Get(fmt.Sprintf("%s.member.%d", name, i)))
+	}
+	return list
+}
+
 func members(pairs map[string]string, key, value string) (list []fields) {
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
 		list = append(list, fields{key: name, value: pairs[name]})
@@ -131,6 +132,10 @@ func (s *Server) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		s.calls = append(s.calls, in.Form)
 		answer, err = s.serve(action, call{in.Form, in.Header.Get("X-Amz-Security-Token")})
 	}
+	if s.unanswered[action]--; s.unanswered[action] >= 0 {
+		out.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	out.Header().Set("Content-Type", "text/xml")
 	if refused, ok := errors.AsType[refusal](err); ok {
 		out.WriteHeader(http.StatusBadRequest)
@@ -141,19 +146,31 @@ func (s *Server) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 }
 
 func (s *Server) serve(action string, c call) (fields, error) {
+	switch err := c.validate(action); {
+	case s.sessions[c.token]:
+		return nil, refusal{"ExpiredToken", "The security token included in the request is expired"}
+	case s.denied[action]:
+		return nil, refusal{"AccessDenied", "User is not authorized to perform: cloudformation:" + action}
+	case err != nil:
+		return nil, err
+	}
 	switch action {
 	case "GetCallerIdentity":
 		return fields{"Account": s.Account}, nil
+	case "AssumeRole":
+		return s.assumeRole(), nil
 	case "ListStacks":
 		return s.listStacks(c), nil
 	case "CreateChangeSet":
 		return s.createChangeSet(c)
-	case "DescribeChangeSet", "ExecuteChangeSet", "DeleteChangeSet":
+	case "DescribeStackDriftDetectionStatus":
+		return s.describeDetection(c.Get("StackDriftDetectionId"))
+	}
+	if c.Has("ChangeSetName") {
 		return s.serveChangeSet(action, c)
 	}
-	name := cmp.Or(c.Get("StackName"), c.Get("StackDriftDetectionId"))
-	if found := s.find(name); found != nil {
+	if found := s.find(c.Get("StackName")); found != nil {
 		return found.serve(action, c)
 	}
-	return nil, invalid("Stack with id %s does not exist", name)
+	return nil, invalid("Stack with id %s does not exist", c.Get("StackName"))
 }

@@ -2,10 +2,10 @@ package localaws
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -31,19 +31,22 @@ type stack struct {
 	changeSets []*changeSet
 	// executed is the id of the last change set that was.
 	executed string
-	// token is that of the request which began the last operation.
-	token string
+	// tokens are those of the requests that began its operations, the last one first.
+	tokens []string
+	// staleStatus is what the next staleReads descriptions show.
+	staleStatus string
+	staleReads  int
+	// drifts is what the last detection found.
+	drifts []fields
 	// events are newest first.
 	events []fields
 }
 
-func (s *Server) add(name, status string) *stack {
-	added := &stack{
+func (s *Server) newStack(name, status string) *stack {
+	return &stack{
 		server: s, name: name, status: status, things: map[string]localcloud.Thing{},
 		id: fmt.Sprintf("arn:aws:cloudformation:us-east-1:%s:stack/%s/%d", s.Account, name, len(s.stacks)),
 	}
-	s.stacks = append(s.stacks, added)
-	return added
 }
 
 // find knows a deleted stack only by its id.
@@ -77,23 +80,25 @@ func (s *Server) Stack(name string) Stack {
 		ID: found.id, Status: found.status, Tags: maps.Clone(found.deployed.tags), Things: slices.Collect(maps.Values(found.things)),
 	}
 	for _, set := range found.changeSets {
-		if set.token == "" {
+		if !strings.HasPrefix(set.execution, "EXECUTE_") {
 			described.Unexecuted++
 		}
 	}
 	return described
 }
 
-// Set gives a stack a status and, if they are not nil, tags. It makes one with no resources if there is none.
+// Set gives a stack a status and, if they are not nil, tags, as an update without a change set does. It makes a stack
+// with no resources if there is none.
 func (s *Server) Set(name, status string, tags map[string]string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := s.find(name)
 	if found == nil {
-		found = s.add(name, status)
+		found = s.newStack(name, status)
+		s.stacks = append(s.stacks, found)
 	}
 	if found.status = status; tags != nil {
-		found.deployed.tags = tags
+		found.deployed.tags, found.executed, found.changeSets = tags, "", nil
 	}
 }
 
@@ -108,34 +113,29 @@ func (s *Server) listStacks(c call) fields {
 }
 
 func (st *stack) serve(action string, c call) (fields, error) {
+	if err := st.checkToken(c); err != nil {
+		return nil, err
+	}
 	var list []fields
 	switch action {
 	case "DescribeStacks":
-		return fields{"Stacks": []fields{{
-			"StackId": st.id, "StackName": st.name, "StackStatus": st.status, "ChangeSetId": st.executed,
-			"Tags": members(st.deployed.tags, "Key", "Value"), "Outputs": members(st.deployed.outputs, "OutputKey", "OutputValue"),
-		}}}, nil
+		return fields{"Stacks": []fields{st.describe()}}, nil
+	case "GetTemplate":
+		return st.deployed.text(c), nil
 	case "DescribeStackEvents":
 		return c.page(fields{}, "StackEvents", st.events), nil
 	case "ListChangeSets":
 		for _, set := range st.changeSets {
 			list = append(list, fields{"ChangeSetId": set.id, "ChangeSetName": set.name, "Status": set.status, "ExecutionStatus": set.execution})
+			set.settle()
 		}
 		return c.page(fields{}, "Summaries", list), nil
 	case "DetectStackDrift":
-		return fields{"StackDriftDetectionId": st.id}, nil
-	case "DescribeStackDriftDetectionStatus":
-		return fields{"DetectionStatus": "DETECTION_COMPLETE"}, nil
+		return st.detectDrift(c)
 	case "DescribeStackResourceDrifts":
-		actual := st.actual(c.token)
-		for _, name := range slices.Sorted(maps.Keys(st.things)) {
-			if actual[name] != st.things[name] {
-				list = append(list, fields{"LogicalResourceId": name, "ResourceType": ThingType, "StackResourceDriftStatus": "MODIFIED"})
-			}
-		}
-		return c.page(fields{}, "StackResourceDrifts", list), nil
+		return st.describeDrifts(c), nil
 	case "CancelUpdateStack":
-		return fields{}, st.cancel()
+		return fields{}, st.cancel(c)
 	case "ContinueUpdateRollback":
 		return fields{}, st.rollBackFrom("UPDATE_ROLLBACK_FAILED", c)
 	case "RollbackStack":
@@ -146,14 +146,23 @@ func (st *stack) serve(action string, c call) (fields, error) {
 	return nil, refusal{"InvalidAction", action}
 }
 
-// actual reads the stack's things from the cloud.
-func (st *stack) actual(token string) map[string]localcloud.Thing {
-	actual := map[string]localcloud.Thing{}
-	for name, thing := range st.things {
-		read := localcloud.Request{Op: localcloud.Read, Thing: thing}
-		if found, err := localcloud.NewClient(st.server.cloud, token).Do(context.Background(), read); err == nil {
-			actual[name] = found
-		}
+func (st *stack) describe() fields {
+	described := fields{
+		"StackId": st.id, "StackName": st.name, "StackStatus": st.status, "Parameters": st.deployed.parameters,
+		"Tags": members(st.deployed.tags, "Key", "Value"), "Outputs": members(st.deployed.outputs, "OutputKey", "OutputValue"),
 	}
-	return actual
+	if st.executed != "" {
+		described["ChangeSetId"] = st.executed
+	}
+	if st.staleReads--; st.staleReads >= 0 {
+		described["StackStatus"] = st.staleStatus
+	}
+	return described
+}
+
+// ownTags leaves out the tags that AWS's services have put on the stack, which no request can set or remove.
+func (st *stack) ownTags() map[string]string {
+	tags := maps.Clone(st.deployed.tags)
+	maps.DeleteFunc(tags, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
+	return tags
 }

@@ -36,25 +36,42 @@ func (e *cfnEngine) prepare(ctx context.Context) error {
 		return e.unexpectedStatus()
 	case class == unrecoverable && !e.owned():
 		return e.notOwned()
-	case class == unrecoverable:
-		e.planned = e.recreation(t)
-		return nil
 	case class == stuck && e.job.DescribePlan:
-		step := "complete the rollback of " + *e.stack.StackId + ", and then plan again"
-		e.planned = &plan{template: t, rollBack: true, counts: contract.Counts{Other: 1}, steps: []string{step}}
+		e.planned = &plan{rollBack: true, notes: []string{"Complete the rollback of " + *e.stack.StackId + ", and then plan again."}}
 		return nil
 	case class == stuck:
 		err = e.continueRollback(ctx)
 	case class == recoverable:
 		e.note(true, "The stack is %s after an earlier operation.", e.stack.StackStatus)
 	}
-	if err == nil && classOf(e.stack) != absent {
-		err = e.deleteStaleChangeSets(ctx)
-	}
 	if err == nil {
-		e.planned, err = e.createChangeSet(ctx, t)
+		e.planned, err = e.planTemplate(ctx, t)
 	}
 	return err
+}
+
+// planTemplate plans the way to the template from a stack that is idle, or absent.
+func (e *cfnEngine) planTemplate(ctx context.Context, t template) (*plan, error) {
+	tags, err := e.planTags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if classOf(e.stack) == unrecoverable {
+		return e.recreation(t, tags), nil
+	}
+	if classOf(e.stack) != absent {
+		if err := e.deleteStaleChangeSets(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !e.job.Refresh || !exists(e.stack) {
+		return e.createChangeSet(ctx, t, tags, "")
+	}
+	p, err := e.createChangeSet(ctx, t, tags, cfntypes.DeploymentModeRevertDrift)
+	if err == nil && p.listing != nil && !e.job.Approved {
+		p.approvalCause, err = e.judgeCorrection(ctx, p)
+	}
+	return p, err
 }
 
 // rejoin waits for an operation in flight. If an earlier attempt at this run began the operation, its result is the
@@ -75,27 +92,30 @@ func (e *cfnEngine) rejoin(ctx context.Context) error {
 		}
 		return err
 	}
-	e.planned = &plan{done: true}
-	_ = e.readChangeSet(ctx, e.planned, *e.stack.ChangeSetId) // The counts are not worth a failure.
-	e.note(false, "Rejoined the change set %s.", e.planned.changeSet)
+	changeSet := *e.stack.ChangeSetId
+	executed, err := e.list(ctx, changeSet, "")
+	if err != nil { // The counts are not worth a failure.
+		executed = &listing{changeSet: changeSet}
+	}
+	e.planned = &plan{listing: executed, done: true}
+	e.note(false, "Rejoined the change set %s.", changeSet)
 	return e.awaitExecution(ctx)
 }
 
 func (e *cfnEngine) continueRollback(ctx context.Context) error {
 	e.note(true, "The stack is %s; continuing its rollback.", e.stack.StackStatus)
 	var err error
+	token := newToken()
 	if e.stack.StackStatus == cfntypes.StackStatusUpdateFailed {
 		// Someone updated the stack with rollback turned off, so no rollback has begun.
-		_, err = e.api.RollbackStack(ctx, &cfn.RollbackStackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()})
+		_, err = e.api.RollbackStack(ctx, &cfn.RollbackStackInput{StackName: e.stack.StackId, ClientRequestToken: token})
 	} else {
-		_, err = e.api.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{
-			StackName: e.stack.StackId, ClientRequestToken: newToken(),
-		})
+		_, err = e.api.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{StackName: e.stack.StackId, ClientRequestToken: token})
 	}
-	if err != nil {
+	if !accepted(err) {
 		return failed(cfnopts.RollbackFailed, "Cannot continue the rollback", err)
 	}
-	if err := e.await(ctx); err != nil || classOf(e.stack) == recoverable {
+	if err := e.awaitRequested(ctx, *token); err != nil || classOf(e.stack) == recoverable {
 		return err
 	}
 	return e.operationFailed(ctx)
@@ -103,6 +123,10 @@ func (e *cfnEngine) continueRollback(ctx context.Context) error {
 
 // newToken returns an idempotency token, which makes the SDK's own retries of a request harmless.
 func newToken() *string { return new("holdfast-" + rand.Text()) }
+
+// accepted reports whether AWS has taken a request that had a new token. If AWS knows the token, an earlier try of the
+// same request has arrived.
+func accepted(err error) bool { return err == nil || refusedWith(err, "TokenAlreadyExistsException") }
 
 // carryOut does what was planned.
 func (e *cfnEngine) carryOut(ctx context.Context) error {
@@ -113,43 +137,57 @@ func (e *cfnEngine) carryOut(ctx context.Context) error {
 		return contract.Problemf(contract.ReasonPlanChanged, "The rollback is complete, so the update can be planned.")
 	}
 	if e.planned.recreate {
-		if err := e.mayRecreate(ctx); err != nil {
+		if err := e.clearForRecreation(ctx); err != nil {
 			return err
 		}
-		e.note(true, "The stack is %s; deleting it, to create it anew.", e.stack.StackStatus)
-		if err := e.deleteStack(ctx, toRecreate); err != nil {
-			return err
-		}
-		fresh, err := e.createChangeSet(ctx, e.planned.template)
-		if err != nil {
-			return err
-		}
-		e.planned = fresh
 	}
 	p := e.planned
-	if p.done || p.changeSet == "" {
+	if p.done || p.listing == nil {
 		return nil
+	}
+	if p.approvalCause != "" {
+		return contract.Problemf(contract.ReasonPlanChanged, "%s That needs approval, so nothing was applied.", p.approvalCause)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 
-	e.note(false, "Created the change set %s: %s.", p.changeSet, p.counts)
+	e.note(false, "Created the change set %s: %s.", p.listing.changeSet, p.document().Counts())
 	e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "execute", Done: true})
 	// A stop must not cancel this request at once, or it would be unknown whether the execution began.
 	starting, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
 	if _, err := e.api.ExecuteChangeSet(starting, &cfn.ExecuteChangeSetInput{
-		ChangeSetName: &p.changeSet, DisableRollback: new(false), ClientRequestToken: newToken(),
+		ChangeSetName: &p.listing.changeSet, DisableRollback: new(false), ClientRequestToken: newToken(),
 		RetainExceptOnCreate: new(true), // Otherwise each retry of a failing create would leave another retained resource.
-	}); err != nil {
+	}); !accepted(err) {
 		return failed(cfnopts.ChangeSetFailed, "Cannot execute the change set", err)
 	}
 	p.done = true
-	e.unexecuted = ""
-	e.stack = &cfntypes.Stack{StackId: &p.stackID}
+	e.unexecuted = nil // AWS deletes the stack's other change sets.
+	e.stack = &cfntypes.Stack{StackId: &p.listing.stackID}
 	e.note(false, "Started to execute the change set.")
 	return e.awaitExecution(ctx)
+}
+
+// clearForRecreation deletes the stack, and plans its creation.
+func (e *cfnEngine) clearForRecreation(ctx context.Context) error {
+	if err := e.mayRecreate(ctx); err != nil {
+		return err
+	}
+	e.note(true, "The stack is %s; deleting it, to create it anew.", e.stack.StackStatus)
+	if err := e.deleteStack(ctx, toRecreate); err != nil {
+		return err
+	}
+	if e.job.Approved && !e.planned.template.selfContained() {
+		// With no change set, the approved plan could not cover what AWS fetches for the template.
+		return contract.Problemf(contract.ReasonPlanChanged, "The stack is deleted, so its creation can be planned.")
+	}
+	creation, err := e.createChangeSet(ctx, e.planned.template, e.planned.tags, "")
+	if err == nil {
+		e.planned = creation
+	}
+	return err
 }
 
 // mayRecreate refuses, without an approval, to delete a stack that has once been complete, as its resources may contain
@@ -177,7 +215,7 @@ func (e *cfnEngine) awaitExecution(ctx context.Context) error {
 	// For a moment the stack may still show its earlier status, so the change set's own status is polled too.
 	var execution cfntypes.ExecutionStatus
 	err := e.poll(ctx, func() (bool, error) {
-		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &e.planned.changeSet})
+		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &e.planned.listing.changeSet})
 		if err != nil && !refusedWith(err, "ChangeSetNotFound", "does not exist") {
 			return true, failed(cfnopts.CallFailed, "Cannot describe the change set", err)
 		}
@@ -189,6 +227,9 @@ func (e *cfnEngine) awaitExecution(ctx context.Context) error {
 		err = e.await(ctx)
 		return !pending || classOf(e.stack) == absent, err
 	})
+	if err == nil {
+		e.reportCleanup(ctx)
+	}
 	switch {
 	case err != nil && aborted(ctx):
 		e.abort(ctx)
@@ -208,7 +249,7 @@ func (e *cfnEngine) abort(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.job.StopTimeout)
 	defer cancel()
 	request := &cfn.CancelUpdateStackInput{StackName: e.stack.StackId, ClientRequestToken: newToken()}
-	if _, err := e.api.CancelUpdateStack(ctx, request); err != nil {
+	if _, err := e.api.CancelUpdateStack(ctx, request); !accepted(err) {
 		e.note(true, "%v. The operation goes on in AWS.", failed("", "Cannot cancel", err))
 		return
 	}

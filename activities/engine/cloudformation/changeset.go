@@ -16,7 +16,6 @@ import (
 	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/cfnopts"
 )
 
@@ -37,29 +36,27 @@ func (e *cfnEngine) runPrefix() string {
 
 // createChangeSet makes a change set and reads it as a plan. Its name is new, so no two attempts can execute the same
 // change set.
-func (e *cfnEngine) createChangeSet(ctx context.Context, t template) (*plan, error) {
+func (e *cfnEngine) createChangeSet(ctx context.Context, t template, tags tagPlan, mode cfntypes.DeploymentMode) (*plan, error) {
 	e.job.Observer.Stage("Creating a change set")
 	name := e.runPrefix() + strings.ToLower(rand.Text()[:10])
 	request := &cfn.CreateChangeSetInput{
 		StackName: &e.options.StackName, ChangeSetName: &name, ClientToken: &name, ChangeSetType: cfntypes.ChangeSetTypeUpdate,
-		Description: new("Managed by Flux"), IncludeNestedStacks: new(true),
+		Description: new(tags.description()), IncludeNestedStacks: new(true), DeploymentMode: mode,
 		Capabilities: []cfntypes.Capability{
 			cfntypes.CapabilityCapabilityIam, cfntypes.CapabilityCapabilityNamedIam, cfntypes.CapabilityCapabilityAutoExpand,
 		},
 	}
-	p := &plan{template: t, tags: e.tags()}
-	for _, key := range slices.Sorted(maps.Keys(p.tags)) {
-		request.Tags = append(request.Tags, cfntypes.Tag{Key: &key, Value: new(p.tags[key])})
+	p := &plan{template: t, tags: tags, creates: !exists(e.stack)}
+	for _, key := range slices.Sorted(maps.Keys(tags.all)) {
+		request.Tags = append(request.Tags, cfntypes.Tag{Key: &key, Value: new(tags.all[key])})
 	}
 	parameters := e.job.Inputs.Parameters()
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		request.Parameters = append(request.Parameters, cfntypes.Parameter{ParameterKey: &key, ParameterValue: new(parameters[key])})
 	}
-	if class := classOf(e.stack); class == absent || class == inReview {
+	if p.creates {
 		request.ChangeSetType = cfntypes.ChangeSetTypeCreate
-		e.ownsStackInReview = e.ownsStackInReview || class == absent
-	} else if e.job.Refresh {
-		request.DeploymentMode = cfntypes.DeploymentModeRevertDrift
+		e.ownsStackInReview = e.ownsStackInReview || classOf(e.stack) == absent
 	}
 	if err := e.attachTemplate(ctx, t, request); err != nil {
 		return nil, err
@@ -71,13 +68,20 @@ func (e *cfnEngine) createChangeSet(ctx context.Context, t template) (*plan, err
 	} else if err != nil {
 		return nil, failed(cfnopts.ChangeSetFailed, "AWS refuses the change set", err)
 	}
-	e.unexecuted, p.stackID = aws.ToString(created.Id), aws.ToString(created.StackId)
-	return p, e.awaitChangeSet(ctx, p)
+	id := aws.ToString(created.Id)
+	e.unexecuted = append(e.unexecuted, id)
+	if empty, err := e.awaitChangeSet(ctx, id); empty || err != nil {
+		return p, err
+	}
+	p.listing, err = e.list(ctx, id, "")
+	return p, err
 }
 
-func (e *cfnEngine) awaitChangeSet(ctx context.Context, p *plan) error {
-	return e.poll(ctx, func() (bool, error) {
-		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &e.unexecuted})
+// awaitChangeSet waits until AWS has made a change set. It must not ask for values, as AWS then leaves out the reason
+// that tells an empty change set from a failed one.
+func (e *cfnEngine) awaitChangeSet(ctx context.Context, id string) (empty bool, err error) {
+	err = e.poll(ctx, func() (bool, error) {
+		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &id})
 		if err != nil {
 			return true, failed(cfnopts.CallFailed, "Cannot describe the change set", err)
 		}
@@ -86,71 +90,16 @@ func (e *cfnEngine) awaitChangeSet(ctx context.Context, p *plan) error {
 			set.Status == cfntypes.ChangeSetStatusCreateComplete && set.ExecutionStatus == cfntypes.ExecutionStatusUnavailable:
 			return false, nil
 		case set.Status == cfntypes.ChangeSetStatusCreateComplete && set.ExecutionStatus == cfntypes.ExecutionStatusAvailable:
-			return true, e.readChangeSet(ctx, p, e.unexecuted)
+			return true, nil
 		case len(set.Changes) == 0 && slices.ContainsFunc(noChanges, func(phrase string) bool { return strings.Contains(reason, phrase) }):
+			empty = true
 			return true, nil
 		default:
 			return true, engine.Failed(cfnopts.ChangeSetFailed,
-				"The change set is %s and %s. %s", set.Status, set.ExecutionStatus, e.explainFailure(ctx, e.unexecuted, reason))
+				"The change set is %s and %s. %s", set.Status, set.ExecutionStatus, e.explainFailure(ctx, id, reason))
 		}
 	})
-}
-
-// readChangeSet fills in a plan from a change set that is not empty.
-func (e *cfnEngine) readChangeSet(ctx context.Context, p *plan, changeSet string) error {
-	p.changeSet = changeSet
-	err := e.readChanges(ctx, p, changeSet, "")
-	if p.counts == (contract.Counts{}) {
-		p.counts.Other = 1
-	}
-	return failed(cfnopts.CallFailed, "Cannot describe the change set", err)
-}
-
-// readChanges adds a change set's changes to the plan, with those of its nested stacks.
-//
-// It does not ask for property values. They may contain parts of secrets, and when they are asked for, AWS leaves out a
-// resource whose properties it cannot work out, even one that it would replace.
-func (e *cfnEngine) readChanges(ctx context.Context, p *plan, changeSet, parent string) error {
-	for pages := cfn.NewDescribeChangeSetPaginator(e.api, &cfn.DescribeChangeSetInput{ChangeSetName: &changeSet}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
-		for _, change := range page.Changes {
-			resource, before := change.ResourceChange, len(p.steps)
-			if resource == nil {
-				continue
-			}
-			if resource.ChangeSetId != nil {
-				if err := e.readChanges(ctx, p, *resource.ChangeSetId, parent+aws.ToString(resource.LogicalResourceId)+"/"); err != nil {
-					return err
-				}
-			}
-			p.nested = p.nested || aws.ToString(resource.ResourceType) == nestedStack
-			p.certain = p.certain || parent == "" && !guessed(*resource)
-			if len(p.steps) > before || !onlyNested(*resource) {
-				p.add(parent, *resource)
-			}
-		}
-	}
-	return nil
-}
-
-// onlyNested reports whether a nested stack is listed only because AWS lists them all.
-func onlyNested(change cfntypes.ResourceChange) bool {
-	return aws.ToString(change.ResourceType) == nestedStack && change.Action == cfntypes.ChangeActionModify &&
-		!slices.ContainsFunc(change.Details, func(d cfntypes.ResourceChangeDetail) bool {
-			return d.ChangeSource != cfntypes.ChangeSourceAutomatic
-		})
-}
-
-// guessed reports whether a change is listed only because AWS cannot tell what a nested stack's outputs will be.
-func guessed(change cfntypes.ResourceChange) bool {
-	return onlyNested(change) || change.Action == cfntypes.ChangeActionModify && len(change.Details) > 0 &&
-		!slices.ContainsFunc(change.Details, func(d cfntypes.ResourceChangeDetail) bool {
-			return d.ChangeSource != cfntypes.ChangeSourceAutomatic &&
-				(d.ChangeSource != cfntypes.ChangeSourceResourceAttribute || d.Evaluation != cfntypes.EvaluationTypeDynamic)
-		})
+	return empty, err
 }
 
 // explainFailure returns the cause of a failed change set. AWS's reason may only point to a nested change set, or to
@@ -165,17 +114,20 @@ func (e *cfnEngine) explainFailure(ctx context.Context, changeSet, reason string
 		return reason
 	}
 	var causes []string
-	for pages := cfn.NewDescribeEventsPaginator(e.api, &cfn.DescribeEventsInput{ChangeSetName: &changeSet}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	for _, event := range e.validationEvents(ctx, changeSet) {
+		causes = append(causes, label(aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceType))+": "+*event.ValidationStatusReason)
+	}
+	return cmp.Or(strings.Join(causes[:min(len(causes), maxCauses)], "\n"), reason)
+}
+
+// validationEvents returns the findings of AWS's early validation of a change set, as far as they can be read.
+func (e *cfnEngine) validationEvents(ctx context.Context, id string, options ...func(*cfn.Options)) (events []cfntypes.OperationEvent) {
+	for pages := cfn.NewDescribeEventsPaginator(e.api, &cfn.DescribeEventsInput{ChangeSetName: &id}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx, options...)
 		if err != nil {
 			break
 		}
-		for _, event := range page.OperationEvents {
-			if event.ValidationStatusReason != nil {
-				causes = append(causes, fmt.Sprintf("%s (%s): %s",
-					aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceType), *event.ValidationStatusReason))
-			}
-		}
+		events = append(events, page.OperationEvents...)
 	}
-	return cmp.Or(strings.Join(causes[:min(len(causes), maxCauses)], "\n"), reason)
+	return slices.DeleteFunc(events, func(event cfntypes.OperationEvent) bool { return event.ValidationStatusReason == nil })
 }

@@ -23,6 +23,9 @@ import (
 // maxAttempts gives a throttled call a minute or two of growing waits.
 const maxAttempts = 10
 
+// renewEarly keeps a request from being signed with credentials that expire before AWS reads it.
+func renewEarly(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = max(o.ExpiryWindow, 2*time.Minute) }
+
 // connect works out the job's credentials, region and account, and makes the client.
 func (e *cfnEngine) connect(ctx context.Context) (err error) {
 	e.job.Observer.Stage("Connecting to AWS")
@@ -53,7 +56,7 @@ func (e *cfnEngine) connect(ctx context.Context) (err error) {
 			// A role's trust policy can tell namespaces apart by the session's name.
 			o.RoleSessionName = contract.Shorten(e.options.Namespace+"@"+e.options.Name, maxSessionName)
 		})
-		e.config.Credentials = aws.NewCredentialsCache(role)
+		e.config.Credentials = aws.NewCredentialsCache(role, renewEarly)
 	}
 	caller, err := tokens().GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
@@ -99,6 +102,6 @@ func (e *cfnEngine) configFromWorker(ctx context.Context) (aws.Config, error) {
 				"or have the administrator add %q to the worker's --aws-identity-namespaces.", e.options.Namespace)
 	}
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(cmp.Or(e.options.Region, e.options.DefaultRegion)),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)))
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)), config.WithCredentialsCacheOptions(renewEarly))
 	return loaded, failed(cfnopts.CallFailed, "Cannot load the worker's AWS credentials", err)
 }

@@ -56,10 +56,10 @@ func (e *cfnEngine) deleteStack(ctx context.Context, purpose string) error {
 		e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "delete", Done: true})
 	}
 	request := &cfn.DeleteStackInput{StackName: e.stack.StackId, ClientRequestToken: new(*newToken() + purpose)}
-	if _, err := e.api.DeleteStack(ctx, request); err != nil {
+	if _, err := e.api.DeleteStack(ctx, request); !accepted(err) {
 		return failed(cfnopts.CallFailed, "Cannot delete the stack", err)
 	}
-	if err := e.await(ctx); err != nil || classOf(e.stack) == absent {
+	if err := e.awaitRequested(ctx, *request.ClientRequestToken); err != nil || classOf(e.stack) == absent {
 		return err
 	}
 	return e.operationFailed(ctx)

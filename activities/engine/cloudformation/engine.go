@@ -34,8 +34,8 @@ type cfnEngine struct {
 	stack *cfntypes.Stack
 	// planned is what the next apply carries out.
 	planned *plan
-	// unexecuted is the id of a change set that this job has made and not executed.
-	unexecuted string
+	// unexecuted has the ids of the change sets that this job has made and not executed.
+	unexecuted []string
 	// ownsStackInReview says that only the object's change sets have named the stack, so it may be deleted while in
 	// review.
 	ownsStackInReview bool
@@ -72,9 +72,13 @@ func (e *cfnEngine) Probe(ctx context.Context) error {
 // Plan implements engine.Engine.
 func (e *cfnEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	err := e.prepare(ctx)
+	if err == nil && !e.planned.done {
+		err = e.describe(ctx, e.planned)
+	}
 	outcome := e.outcome("plan")
-	if err == nil && !outcome.Rejoined {
-		outcome.Changes, outcome.Text, outcome.Fingerprint = e.planned.counts, e.planned.text(), e.planned.fingerprint()
+	if p := e.planned; err == nil && !outcome.Rejoined {
+		outcome.Document, outcome.Config, outcome.ApprovalCause = p.document(), p.config(), p.approvalCause
+		outcome.Changes = outcome.Document.Counts()
 	}
 	return outcome, err
 }
@@ -87,7 +91,7 @@ func (e *cfnEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	}
 	outcome := e.outcome("apply")
 	if err == nil && e.stack != nil {
-		outcome.Outputs = e.outputs()
+		outcome.Outputs, outcome.Memo = e.outputs(), e.tagMemo()
 	}
 	return outcome, err
 }
@@ -98,7 +102,7 @@ func (e *cfnEngine) outcome(verb string) engine.Outcome {
 	lasts := class == healthy || class == recoverable || class == stuck
 	outcome := engine.Outcome{Verb: verb, Events: e.events, MayHaveNoState: !lasts}
 	if p := e.planned; p != nil && p.done {
-		outcome.Changes, outcome.Permalink = p.counts, p.changeSet
+		outcome.Changes, outcome.Permalink = p.document().Counts(), p.listing.changeSet
 		outcome.Rejoined = verb == "plan"
 	}
 	return outcome
@@ -126,19 +130,21 @@ func (e *cfnEngine) Recover(_ context.Context, resolutions []contract.Resolution
 	return engine.Outcome{}, nil
 }
 
-// Close implements engine.Closer. It deletes the job's unexecuted change set, or the empty stack which that created.
+// Close implements engine.Closer. It deletes the job's unexecuted change sets, or the empty stack which they created.
 // The next job removes whatever Close cannot.
 func (e *cfnEngine) Close(ctx context.Context) {
 	ctx, cancel := engine.WithStopGrace(ctx)
 	defer cancel()
-	if e.unexecuted == "" {
+	if len(e.unexecuted) == 0 {
 		return
 	}
 	if e.ownsStackInReview && e.describeStack(ctx, e.options.StackName) == nil && classOf(e.stack) == inReview {
 		_ = e.deleteStack(ctx, "")
 		return
 	}
-	_, _ = e.api.DeleteChangeSet(ctx, &cfn.DeleteChangeSetInput{ChangeSetName: &e.unexecuted})
+	for _, id := range e.unexecuted {
+		_, _ = e.api.DeleteChangeSet(ctx, &cfn.DeleteChangeSetInput{ChangeSetName: &id})
+	}
 }
 
 // note logs a message, and reports it as an event.

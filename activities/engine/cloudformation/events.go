@@ -61,8 +61,11 @@ func beginsCreation(event cfntypes.StackEvent) bool {
 	return ofStack(event) && event.ResourceStatus == cfntypes.ResourceStatusCreateInProgress
 }
 
+// label is how messages name a resource.
+func label(address, resourceType string) string { return address + " (" + resourceType + ")" }
+
 func nameOf(event cfntypes.StackEvent) string {
-	return fmt.Sprintf("%s (%s)", aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceType))
+	return label(aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceType))
 }
 
 // showProgress passes on the new events, and returns the id of the last.

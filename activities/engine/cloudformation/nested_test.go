@@ -55,9 +55,9 @@ func TestOutputsPassedBetweenNestedStacksAreNoChange(t *testing.T) {
 			"root":  "<Changes>" + test.changes + "</Changes>",
 			"child": "<Changes>" + modify("Instance", "Static", "ParameterReference", "Replacement", "True") + "</Changes>",
 		})
-		var p plan
-		require.NoError(t, e.readChangeSet(t.Context(), &p, "root"))
-		assert.Equal(t, test.differs, p.differs(), name)
+		listed, err := e.list(t.Context(), "root", "")
+		require.NoError(t, err)
+		assert.Equal(t, test.differs, listed.differs(), name)
 	}
 }
 

@@ -58,6 +58,11 @@ func classOf(stack *cfntypes.Stack) class {
 	return unexpected
 }
 
+// exists reports whether the stack has been created, if only in part.
+func exists(stack *cfntypes.Stack) bool {
+	return classOf(stack) != absent && classOf(stack) != inReview
+}
+
 // describeStack sets e.stack. Given an id, it finds the stack even after its deletion, and never another of the same
 // name.
 func (e *cfnEngine) describeStack(ctx context.Context, nameOrID string) error {
@@ -110,4 +115,22 @@ func (e *cfnEngine) await(ctx context.Context) error {
 		seen = e.showProgress(ctx, id, seen)
 		return false, nil
 	})
+}
+
+// awaitRequested waits for the operation that was just requested with the token. For a moment the stack may still show
+// its earlier status, and a failed operation may end in that same status, so only the events tell the two apart.
+func (e *cfnEngine) awaitRequested(ctx context.Context, token string) error {
+	id, earlier := aws.ToString(e.stack.StackId), e.stack.StackStatus
+	err := e.poll(ctx, func() (bool, error) {
+		if err := e.describeStack(ctx, id); err != nil || e.stack == nil || e.stack.StackStatus != earlier {
+			return true, err
+		}
+		events, err := e.eventsSince(ctx, id, "", ofStack)
+		ended := len(events) > 0 && aws.ToString(events[0].ClientRequestToken) == token && string(events[0].ResourceStatus) == string(earlier)
+		return ended, failed(cfnopts.CallFailed, "Cannot read the stack's events", err)
+	})
+	if err != nil || classOf(e.stack) != busy {
+		return err
+	}
+	return e.await(ctx)
 }

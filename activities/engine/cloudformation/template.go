@@ -2,22 +2,19 @@ package cloudformation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"unicode/utf8"
 
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -30,23 +27,17 @@ const (
 	maxTemplate = 1 << 20
 )
 
-// maxEntries has AWS's limits on the number of entries in a template's sections.
-var maxEntries = map[string]int{"Resources": 500, "Parameters": 200, "Outputs": 200, "Mappings": 200}
-
-// template is a CloudFormation template. Its body is sent unchanged, and is parsed only to be checked and counted.
-type template struct {
-	body      []byte
-	resources int
-	// digest is the same for two templates that differ only in layout and comments.
-	digest []byte
-}
-
+// readTemplate reads the object's template, and tells the masker the values of its NoEcho parameters.
 func (e *cfnEngine) readTemplate() (template, error) {
 	t, err := readTemplate(e.job.Root, e.options.Template)
 	if err != nil {
 		problem := contract.Problemf(contract.ReasonWorkspaceFailed, "The template %s (spec.templatePath) %v.", e.options.Template, err)
 		problem.Detail = cfnopts.ArtifactFailed
 		return t, problem
+	}
+	given := e.job.Inputs.Parameters()
+	for _, name := range t.noEcho() {
+		e.job.Observer.Masker().AddMarked(name, cmp.Or(given[name], t.parameters()[name].Fields["Default"].Text))
 	}
 	return t, nil
 }
@@ -65,56 +56,20 @@ func readTemplate(dir, name string) (template, error) {
 		return template{}, fmt.Errorf("cannot be read: %w", err)
 	case len(body) > maxTemplate:
 		return template{}, errors.New("is over 1 MiB, the most that AWS takes; split it into nested stacks")
-	case !utf8.Valid(body):
-		return template{}, errors.New("is not UTF-8 text; save it as that")
+	case len(body) == 0:
+		return template{}, errors.New("is empty")
 	}
-	return parseTemplate(body)
+	return parseTemplate(body), nil
 }
 
-func parseTemplate(body []byte) (template, error) {
-	// JSON is YAML too, except for tabs and a few escapes, which encoding it again removes.
-	text := bytes.TrimPrefix(body, []byte("\ufeff"))
-	if decoded, err := engine.DecodeJSON(text); err == nil {
-		text, _ = json.Marshal(decoded) // It was decoded from JSON.
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return template{}, fmt.Errorf("is neither YAML nor JSON: %w", err)
-	}
-
-	entries := map[string]int{}
-	if len(document.Content) > 0 && document.Content[0].Kind == yaml.MappingNode {
-		for section := range slices.Chunk(document.Content[0].Content, 2) {
-			entries[section[0].Value] = len(section[1].Content) / 2
-		}
-	}
-	if entries["Resources"] == 0 {
-		return template{}, errors.New("has no Resources")
-	}
-	for _, section := range slices.Sorted(maps.Keys(maxEntries)) {
-		if entries[section] > maxEntries[section] {
-			return template{}, fmt.Errorf("has %d %s, and AWS takes %d", entries[section], section, maxEntries[section])
-		}
-	}
-	hash := sha256.New()
-	writeNode(hash, &document)
-	return template{body: body, resources: entries["Resources"], digest: hash.Sum(nil)}, nil
-}
-
-func writeNode(out io.Writer, node *yaml.Node) {
-	_, _ = fmt.Fprintf(out, "%d %q %q %q %d;", node.Kind, node.Tag, node.Anchor, node.Value, len(node.Content))
-	for _, child := range node.Content {
-		writeNode(out, child)
-	}
-}
-
-// attachTemplate puts the template in a request, or uploads it to the bucket if it is too large for that.
+// attachTemplate puts the template in a request, or uploads it to the bucket if it is too large for that. A request is
+// UTF-8, so a template in another encoding is uploaded too, if there is a bucket.
 func (e *cfnEngine) attachTemplate(ctx context.Context, t template, request *cfn.CreateChangeSetInput) error {
-	if len(t.body) <= maxInline {
+	bucket := e.options.Bucket
+	if len(t.body) <= maxInline && (bucket == "" || utf8.Valid(t.body)) {
 		request.TemplateBody = new(string(t.body))
 		return nil
 	}
-	bucket := e.options.Bucket
 	key := fmt.Sprintf("flux-%s-%x.template", e.options.StackName, sha256.Sum256(t.body))
 	if bucket == "" {
 		return engine.Failed(cfnopts.UploadFailed,

@@ -1,7 +1,6 @@
 package cloudformation
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,22 +25,14 @@ func TestTemplatesAsPeopleSaveThem(t *testing.T) {
 		"Windows":     "\ufeffResources:\r\n  A:\r\n    Type: T\r\n",
 		"tabbed JSON": "{\n\t\"Resources\": {\n\t\t\"A\": {\"Type\": \"a\\/b \\ud83d\\ude00\"}\n\t}\n}",
 	} {
-		parsed, err := parseTemplate([]byte(body))
-		require.NoError(t, err, name)
+		parsed := parseTemplate([]byte(body))
 		assert.Equal(t, body, string(parsed.body), name)
-		assert.Equal(t, 1, parsed.resources, name)
+		assert.Len(t, parsed.resources(), 1, name)
 	}
 }
 
 func TestBadTemplates(t *testing.T) {
-	many := "Resources:\n"
-	for i := range 501 {
-		many += fmt.Sprintf("  R%d: {Type: T}\n", i)
-	}
-	for body, cause := range map[string]string{
-		"": "has no Resources", "- a list": "has no Resources", "Resources: [": "neither YAML nor JSON", "\xff\xfeR\x00": "not UTF-8",
-		many: "has 501 Resources", strings.Repeat("#", maxTemplate+1): "over 1 MiB",
-	} {
+	for body, cause := range map[string]string{"": "is empty", strings.Repeat("#", maxTemplate+1): "over 1 MiB"} {
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "t"), []byte(body), 0o600))
 		_, err := readTemplate(dir, "t")
@@ -50,12 +41,9 @@ func TestBadTemplates(t *testing.T) {
 }
 
 func TestDigestFollowsMeaning(t *testing.T) {
-	digest := func(body string) []byte {
-		parsed, err := parseTemplate([]byte(body))
-		require.NoError(t, err)
-		return parsed.digest
-	}
+	digest := func(body string) [32]byte { return parseTemplate([]byte(body)).digest() }
 	plain := digest("Resources: {A: {Type: T, Properties: {B: x}}}")
 	assert.Equal(t, plain, digest("# why\nResources:\n  A:\n    Type: 'T'\n    Properties:\n      B: x\n"))
 	assert.NotEqual(t, plain, digest("Resources: {A: {Type: T, Properties: {B: !Ref x}}}"))
+	assert.NotEqual(t, digest("Resources: [a"), digest("Resources: [b"))
 }
