@@ -108,12 +108,7 @@ func (w *World) AllowRunner() {
 // UseS3 keeps a Terraform's state in a bucket, under its lock file.
 func (w *World) UseS3(aws *Moto, bucket, key string) func(*terraformv1.TerraformSpec) {
 	return func(spec *terraformv1.TerraformSpec) {
-		var variables []corev1.EnvVar
-		for _, pair := range aws.Environ() {
-			name, value, _ := strings.Cut(pair, "=")
-			variables = append(variables, corev1.EnvVar{Name: name, Value: value})
-		}
-		spec.RunnerPodTemplate = w.RunnerEnv(variables...)
+		w.UseMoto(aws)(spec)
 		spec.BackendConfig = &terraformv1.BackendConfig{CustomConfiguration: aws.S3Backend(bucket, key)}
 	}
 }
