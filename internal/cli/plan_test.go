@@ -27,6 +27,7 @@ const steeringValue = "large\x1b[2J\u009b\u202e"
 func previewed(s *pulumiv1.Stack, r *contract.Record) {
 	r.LastPlan = &contract.PastPlan{Generation: 1, At: viewtest.Now.Add(-time.Hour)}
 	s.Status.Plan = &holdfastv1.Plan{ID: "plan-abc", Preview: true, Warnings: 1, ConfigMap: "app-plan", Summary: &holdfastv1.PlanSummary{Create: 1}}
+	s.Status.Plan.Revision = "main"
 }
 
 func checkedPlan() *plandoc.Document {
@@ -56,6 +57,7 @@ func TestPlanShowsAPreviewsDocument(t *testing.T) {
 	c := withPlan(t, d, viewtest.Stack("app", viewtest.Ready, previewed))
 	assert.Equal(t, d.Text()+`
 Plan:    plan-abc
+Revision: main
 Changes: create 1, update 0, replace 0, delete 0
 Note:    1 warning or failed check
 Preview: nothing applies this plan
@@ -114,7 +116,7 @@ func TestAPlanOnlyTerraformRestsWithItsPlan(t *testing.T) {
 
 	outage := contract.Status{Phase: contract.PhaseWaiting, Reason: contract.ReasonTemporalUnavailable}
 	conditions.Set(&tf.Status.Conditions, outage, 1, kinds.Terraform.Reasons(outage))
-	assert.False(t, newCluster(t, tf).Get("app").AtRest())
+	newCluster(t, tf).expect(4, "watch", "app", "--timeout=100ms")
 }
 
 func TestAnApprovalMentionsThePlansWarnings(t *testing.T) {

@@ -86,7 +86,7 @@ func (p printer) linef(format string, args ...any) {
 func (p printer) field(indent, label, text string) {
 	const width = 9
 	if text = strings.TrimSpace(text); text != "" {
-		p.linef("%s%-*s%s", indent, width, label+":", strings.ReplaceAll(text, "\n", "\n"+indent+strings.Repeat(" ", width)))
+		p.linef("%s%-*s%s", indent, width, label+": ", strings.ReplaceAll(text, "\n", "\n"+indent+strings.Repeat(" ", width)))
 	}
 }
 
