@@ -26,7 +26,8 @@ type Document struct {
 	Changes []Change `json:"changes"`
 	// Outputs are the outputs that change, where the engine can tell. An output's address is its name.
 	Outputs []Change `json:"outputs,omitempty"`
-	// Notes are sentences about changes to the stack itself, which belong to no resource and no output. They quote no value.
+	// Notes are sentences about changes to the stack itself, which belong to no resource and no output.
+	// Readers who may not see values see them too.
 	Notes    []string  `json:"notes,omitempty"`
 	Warnings []Warning `json:"warnings,omitempty"`
 	// Omitted is set only in a published copy.

@@ -195,7 +195,7 @@ func TestALargePlanFitsAndKeepsItsDestructiveChanges(t *testing.T) {
 				size += len(value)
 			}
 			assert.LessOrEqual(t, size, corev1.MaxSecretSize)
-			assert.True(t, strings.Contains(string(data["plan"]), "too large: a part of its text. In all: create 2500, update 0, replace 0, delete 1."))
+			assert.Contains(t, string(data["plan"]), "too large: a part of its text. In all: create 2500, update 0, replace 0, delete 1.")
 			d, err := plandoc.Unpack(data[holdfastv1.PlanDocumentKey])
 			require.NoError(t, err)
 			assert.Equal(t, contract.Counts{Create: 2500, Delete: 1}, d.Counts())
