@@ -93,7 +93,8 @@ func (en *entry) targets() (targets []target) {
 		}
 		if d.Attribute == cfntypes.ResourceAttributeProperties {
 			t.property = aws.ToString(d.Name)
-		} else if d.Attribute == cfntypes.ResourceAttributeTags {
+		}
+		if d.Attribute == cfntypes.ResourceAttributeTags {
 			t.attribute, t.property = properties, "Tags"
 		}
 		targets = append(targets, t)

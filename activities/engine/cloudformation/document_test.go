@@ -115,7 +115,8 @@ func TestIDCoversWhatAWSResolves(t *testing.T) {
 // Each plan of a creation has a stack of its own, with another id.
 func TestIDOfACreationDoesNotDependOnTheStacksID(t *testing.T) {
 	r := newRig(t, things("a=logs-${AWS::StackId}"))
-	assert.Equal(t, r.identity(), r.identity())
+	reviewed := r.identity()
+	assert.Equal(t, reviewed, r.identity())
 }
 
 func TestValueThatAKnownSecretReplacesIsSecret(t *testing.T) {
