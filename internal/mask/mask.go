@@ -18,6 +18,9 @@ type secrecy int8
 
 const (
 	nowhere secrecy = iota
+	// inProse is for the other fields of a JSON text that an engine marks, such as a build's settings. A plan's values
+	// show them, since an engine marks what is derived from a secret there, and a reviewer needs the rest.
+	inProse
 	// inText is for what is only kept among secrets, such as a user name. A program may make it a plain output.
 	inText
 	everywhere
@@ -78,14 +81,19 @@ func (m *Masker) AddOutput(name string, value any) {
 
 // Hide replaces every secret in the text. Secrets that overlap are replaced as
 // one, so that no part of either shows.
-func (m *Masker) Hide(text string) string { return m.hide(text, inText) }
+func (m *Masker) Hide(text string) string { return m.hide(text, inProse) }
 
 // Clean makes text safe to show. It hides twice, since dropping an escape
 // sequence can join the halves of a secret.
-func (m *Masker) Clean(text string) string {
-	text = m.Hide(text)
+func (m *Masker) Clean(text string) string { return m.clean(text, inProse) }
+
+// CleanPlanned is Clean for a value in a plan.
+func (m *Masker) CleanPlanned(text string) string { return m.clean(text, inText) }
+
+func (m *Masker) clean(text string, least secrecy) string {
+	text = m.hide(text, least)
 	if plain := Plain(text); plain != text {
-		return m.Hide(plain)
+		return m.hide(plain, least)
 	}
 	return text
 }

@@ -88,6 +88,9 @@ func (l learner) whole(secret string, level secrecy) {
 		return
 	}
 	if strings.IndexByte(`{["`, secret[0]) >= 0 && json.Valid([]byte(secret)) {
+		if level == inText {
+			level = inProse
+		}
 		l.decoded(decode([]byte(secret)), level)
 		return
 	}

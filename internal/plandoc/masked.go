@@ -78,7 +78,7 @@ func (m changeMasker) key(key string) string {
 func (m changeMasker) value(v Value) Value {
 	switch v.Kind {
 	case String:
-		if shown := m.masker.Clean(v.Text); shown != mask.Plain(v.Text) {
+		if shown := m.masker.CleanPlanned(v.Text); shown != mask.Plain(v.Text) {
 			return Value{Kind: Secret, Text: shown}
 		}
 	case Number:
