@@ -124,9 +124,6 @@ type Outcome struct {
 	LikeReviewed bool
 	// JSON is the plan in the tool's own format, if the options ask for that. The engine must mask it.
 	JSON json.RawMessage
-
-	Text        struct{ Text, Outline string }
-	Fingerprint []byte
 }
 
 // ConfigName names one value of the inputs' config.
