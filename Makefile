@@ -5,20 +5,21 @@ SEED ?= 1
 # Puts the named programs on the PATH of the command that follows, installing what is missing.
 with = tools="$$(go run ./tools/install $(1))" && PATH="$$tools:$$PATH"
 
-.PHONY: help build tools dev demo test test-race test-suites test-unit compile-race chaos lint generate verify
+.PHONY: help build tools dev demo test test-race test-suites test-unit test-real compile-race chaos lint generate verify
 
 -include mk/*.mk
 
 .DEFAULT_GOAL := help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the binaries and the local cloud into bin/
 	go build -o bin/ ./cmd/... ./tests/localcloud/cmd/...
 	ln -sf holdfast bin/kubectl-holdfast
 
 tools: ## Install the programs that the tests run, which each suite otherwise does when it needs them
-	@go run ./tools/install etcd helm kube-apiserver kubectl moto_server node pulumi-resource-pulumi-nodejs temporal terraform tofu pulumi pulumi-language-yaml >/dev/null
+	@go run ./tools/install etcd helm kube-apiserver kubectl moto_server node pulumi-resource-pulumi-nodejs temporal terraform tofu \
+		$(addprefix terraform-provider-,archive external local null null-older random time tls) pulumi pulumi-language-yaml >/dev/null
 
 dev: build ## Run the local environment until interrupted
 	bin/holdfast dev --dir "$(DEV_DIR)"
@@ -45,6 +46,9 @@ test-suites: ## Run the other suites under tests/
 
 test-unit: ## Run the tests that lie beside the code, without the detector
 	go test $(units)
+
+test-real: ## Run the Terraform stories of make test, and those of the real AWS provider against moto
+	$(go-test) -v ./tests/real -aws
 
 # Compiles what test-race needs, and runs nothing.
 compile-race:
