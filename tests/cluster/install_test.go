@@ -42,6 +42,7 @@ func TestCluster(t *testing.T) {
 		t.Run("Workspace", c.testWorkspace)
 		t.Run("BakedPlugin", c.testBakedPlugin)
 		t.Run("Terraform", c.testTerraform)
+		t.Run("PrivateModules", c.testPrivateModules)
 		t.Run("BadImage", c.testBadImage)
 		t.Run("Quota", c.testQuota)
 	})

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -73,8 +75,31 @@ func (c contents) worker(r root) error {
 			return err
 		}
 	}
+	if err := addGit(r); err != nil {
+		return err
+	}
 	return r.addPrograms(binDir, c.built("worker"),
 		c.tools.Path(toolchain.Pulumi), c.tools.Path(toolchain.PulumiLanguageYAML), c.tools.Path(toolchain.Tofu))
+}
+
+// addGit adds this machine's git and ssh, with which the CLI gets a module from a repository.
+func addGit(r root) error {
+	git, gitErr := exec.LookPath("git")
+	ssh, sshErr := exec.LookPath("ssh")
+	printed, helpersErr := exec.Command("git", "--exec-path").Output()
+	if err := cmp.Or(gitErr, sshErr, helpersErr); err != nil {
+		return fmt.Errorf("the worker's image takes git and ssh from this machine: %w", err)
+	}
+	helpers := strings.TrimSpace(string(printed))
+	r[path.Join(helpers, "git")], r[path.Join(helpers, "git-remote-https")] = link("/usr/bin/git"), link("git-remote-http")
+	// The CLI updates the submodules of each clone, which is a script.
+	for _, script := range []string{"git-submodule", "git-sh-setup", "git-sh-i18n"} {
+		r[path.Join(helpers, script)] = executable(filepath.Join(helpers, script))
+	}
+	return errors.Join(
+		r.addPrograms("/usr/bin", git, ssh),
+		r.addPrograms(helpers, filepath.Join(helpers, "git-remote-http"), filepath.Join(helpers, "git-sh-i18n--envsubst")),
+	)
 }
 
 // testWorker adds Node and the local cloud's provider, and bakes a file and a plugin into the home.
