@@ -63,7 +63,7 @@ func TestAPrivateModuleOverHTTPS(t *testing.T) {
 	defer front.Close()
 	source := "git::" + front.URL + plain.Path
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))
-	const trust = "[http]\n  sslCAInfo = ~/ca.crt\n"
+	trust := fmt.Sprintf("[http %q]\n  sslCAInfo = ~/ca.crt\n", front.URL)
 	const netrc = "machine 127.0.0.1 login deploy password the-deploy-token"
 
 	for name, home := range map[string]files{
