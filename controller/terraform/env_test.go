@@ -34,8 +34,8 @@ func TestAVariableReachesTheCLIAsWritten(t *testing.T) {
 	assert.Equal(t, "$(REGION)", inputs.Environment()["IT"])
 }
 
-func TestAVariableThatNeverExpandedKeepsItsDigest(t *testing.T) {
-	for _, value := range []string{"pa$word", "$(UNSET)", "$(cat token)", "$(IT)"} {
+func TestAVariableKeepsTheDigestThatItHadWhenItWasExpanded(t *testing.T) {
+	for _, value := range []string{"pa$word", "$(UNSET)", "ca$$h", "$(TEAM)"} {
 		_, binding := inputsWithEnv(t, value)
 		assert.True(t, binding.Expand, value)
 	}

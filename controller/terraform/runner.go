@@ -16,7 +16,6 @@ import (
 	terraformv1 "holdfast.dev/holdfast/api/terraform/v1alpha2"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
-	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -61,30 +60,11 @@ func (t *translator) translateRunner() {
 	// Only the variables that the controller cannot resolve stay in the pod.
 	pod.EnvFrom = nil
 	pod.Env = t.AddEnv(runnerSpec+".env", pod.Env)
-	keepLiteral(t.Inputs.Env)
 
 	hasMetadata := len(template.Metadata.Labels)+len(template.Metadata.Annotations) > 0
 	if placement.Pod || hasMetadata || !equality.Semantic.DeepEqual(pod, runnerPod{}) {
 		patch, _ := json.Marshal(pod.template(template.Metadata)) // It was decoded from JSON.
 		placement.Pod, placement.Patches = true, []json.RawMessage{patch}
-	}
-}
-
-var variableReference = regexp.MustCompile(`\$\(([-.\w]+)\)`)
-
-// keepLiteral turns off the expansion of $$ and $(NAME), since tofu-controller hands the CLI each value as it is written.
-// A value that expands to itself keeps its mark, which is in the digest: without it, an upgrade would start a run.
-func keepLiteral(env []snapshot.Binding) {
-	for i, binding := range env {
-		value := binding.Values[binding.Name]
-		expands := strings.Contains(value, "$$")
-		for _, reference := range variableReference.FindAllStringSubmatch(value, -1) {
-			expands = expands || slices.ContainsFunc(env[:i], func(earlier snapshot.Binding) bool {
-				allKeys := earlier.From != nil && earlier.From.Key == ""
-				return earlier.Scope == "" && (earlier.Name == reference[1] || allKeys && strings.HasPrefix(reference[1], earlier.Name))
-			})
-		}
-		env[i].Expand = binding.Expand && !expands
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
 // Inputs is all that a run needs but the program. Any change to it starts a run.
@@ -57,7 +59,8 @@ type Binding struct {
 	JSON bool `json:"json,omitempty"`
 	// Path marks names that are property paths.
 	Path bool `json:"path,omitempty"`
-	// Expand marks values in which $(NAME) stands for an earlier variable, as in a pod.
+	// Expand marks values in which $(NAME) stands for an earlier variable, as in a pod. It has no effect on a
+	// Terraform, since tofu-controller hands the CLI each value as it is written.
 	Expand bool `json:"expand,omitempty"`
 	// FromEnv marks values that name the variable of the run to take instead.
 	FromEnv bool `json:"fromEnv,omitempty"`
@@ -128,7 +131,7 @@ func (in *Inputs) Environment() map[string]string {
 			continue
 		}
 		for name, value := range b.Values {
-			if b.Expand {
+			if b.Expand && in.Engine != tofuopts.Engine {
 				value = expand(value, env)
 			}
 			env[name] = value
