@@ -115,7 +115,7 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 }
 
 // concludePlan records a new plan. A plan with the same id as the last keeps the last plan's approval, and its files,
-// since those are what was reviewed.
+// since those are what was reviewed. Its warnings are the new ones.
 func (m *memory) concludePlan(result contract.Result) {
 	planned, fetched, old := *result.Planned, *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
@@ -141,11 +141,12 @@ func (m *memory) concludePlan(result contract.Result) {
 	case plan.NeedsApproval && old.Reviewed.Change.Content != fetched.Change.Content:
 		// The newer inputs are used all the same, as they may contain rotated credentials.
 		plan.Planned, plan.Approved, plan.Reviewed, plan.Replaces = old.Planned, old.Approved, old.Reviewed, old.Replaces
+		plan.Document, plan.Warnings = planned.Document, planned.Warnings
 		plan.Reviewed.Change.Inputs, plan.Reviewed.Change.Request = fetched.Change.Inputs, fetched.Change.Request
 	default:
 		plan.Approved, plan.Replaces = old.Approved, old.Replaces
 		if plan.NeedsApproval && old.Saved != "" {
-			plan.Document, plan.Saved, plan.Warnings = old.Document, old.Saved, old.Warnings
+			plan.Saved = old.Saved
 		}
 	}
 

@@ -41,3 +41,14 @@ func TestAPlanThatAsksAgainSaysWhy(t *testing.T) {
 	h.advance(5 * aRun)
 	assert.Contains(t, h.record.Status.Message, "It replaces "+id+": db is now to be deleted.")
 }
+
+func TestACheckThatFailsWhileAPlanWaitsIsShown(t *testing.T) {
+	h, _ := awaiting(t)
+	m := memory{Record: h.record}
+	m.Desired.Change, m.Desired.Policy.Approval = h.record.Plan.Covers, contract.ApproveAll
+	again := h.record.Plan.Planned
+	again.Warnings, again.Document, again.Saved = 1, "with-a-failed-check", "saved-again"
+	m.concludePlan(contract.Result{Outcome: contract.Succeeded, Planned: &again})
+	assert.True(t, m.Record.Plan.NeedsApproval)
+	assert.Equal(t, 1, m.Record.Plan.Warnings)
+}

@@ -22,7 +22,9 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 	if err := t.addOutcome(outcome, err); err != nil {
 		return err
 	}
-	t.result.SavedPlan = outcome.Saved
+	if saved := outcome.Saved; saved != nil {
+		saved.Env, t.result.SavedPlan = t.Inputs.Env, saved
+	}
 	if outcome.Changes != (contract.Counts{}) {
 		t.result.KeptSource = kept
 	}
@@ -41,6 +43,11 @@ func (t *task) describePlan(outcome engine.Outcome) {
 	case t.Run.Operation == contract.Apply && planned.ID == reviewed.ID:
 		// The reviewed document stands. It may contain a secret that has been rotated since, which this run could not mask.
 		planned.Document, planned.Warnings = reviewed.Document, reviewed.Warnings
+	case planned.ID == reviewed.ID && reviewed.Saved != "" && t.ReviewedDocument != nil:
+		// The saved plan is the one that will be applied, so its changes are shown, with today's warnings.
+		shown := *t.ReviewedDocument
+		shown.Warnings = outcome.Document.Warnings
+		t.result.Plan = &snapshot.Plan{Document: &shown, JSON: outcome.JSON}
 	case planned.Changes != (contract.Counts{}) || planned.Warnings > 0:
 		t.result.Plan = &snapshot.Plan{Document: outcome.Document, JSON: outcome.JSON}
 	}
@@ -86,7 +93,7 @@ func (t *task) describeDifferences(outcome engine.Outcome) string {
 	case len(differences) > 0 && !outcome.LikeReviewed:
 		return differences.String()
 	case outcome.LikeReviewed || t.fingerprint(outcome) == t.Run.Reviewed.Fingerprint:
-		return "its changes read the same, but its config, its template or its stack is another."
+		return "its changes read the same, but its config, environment, template or stack is another."
 	}
 	return "a secret value is another."
 }

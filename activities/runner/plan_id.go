@@ -3,10 +3,12 @@ package runner
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 // idDigits is the length of a plan's id, without its prefix.
@@ -27,12 +29,20 @@ func (t *task) fingerprint(outcome engine.Outcome) string {
 	return t.PlanKey.Digest([]byte("fingerprint"), outcome.Document.Fingerprint())
 }
 
-// planID covers the changes, the providers' versions, the stack, the count of approvals and the config, whose secret
-// values some engines blank in their plans. It leaves out the commit, the environment and the config's credentials.
+// planID covers the changes, the providers' versions, the stack, the count of approvals, the environment's plain
+// variables, such as a region, and the config, whose secret values some engines blank in their plans. It leaves out the
+// commit, the environment's secrets and the config's credentials.
 func (t *task) planID(fingerprint string, outcome engine.Outcome) string {
 	parts := [][]byte{
 		[]byte(fingerprint), fmt.Appendf(nil, "%q", outcome.Document.Providers), []byte(t.Run.Target.Identity.Key()),
 		fmt.Append(nil, t.Run.ApprovalCount), outcome.Config,
+	}
+	for _, binding := range t.Inputs.Env {
+		for _, name := range slices.Sorted(maps.Keys(binding.Values)) {
+			if binding.Scope == "" && !binding.Secret && !mask.CredentialName.MatchString(name) {
+				parts = append(parts, []byte(name+"="+binding.Values[name]))
+			}
+		}
 	}
 	env := t.Inputs.Environment()
 	for _, binding := range t.Inputs.Config {

@@ -18,7 +18,7 @@ type secrecy int8
 
 const (
 	nowhere secrecy = iota
-	// inProse is for the other fields of a JSON text that an engine marks, such as a build's settings. A plan's values
+	// inProse is for the other fields of a marked JSON text in a resource, such as a build's settings. A plan's values
 	// show them, since an engine marks what is derived from a secret there, and a reviewer needs the rest.
 	inProse
 	// inText is for what is only kept among secrets, such as a user name. A program may make it a plain output.
@@ -55,11 +55,20 @@ func (m *Masker) AddPlain(value string) { m.learn(value, nowhere) }
 // AddMarked tells of an attribute, as decoded JSON, that an engine calls sensitive. Providers
 // call much so that is not, such as every stored parameter, so outputs lose only what is named as a credential.
 func (m *Masker) AddMarked(name string, value any) {
-	level := inText
+	m.learnMarked(name, value, markedLevel(name), false)
+}
+
+// AddMarkedInResource is AddMarked for an attribute of a resource that the program manages. The program has put such a
+// value together, and any secret within it is known from where it came: a variable, a data source or another attribute.
+func (m *Masker) AddMarkedInResource(name string, value any) {
+	m.learnMarked(name, value, markedLevel(name), true)
+}
+
+func markedLevel(name string) secrecy {
 	if CredentialName.MatchString(name) || name == "result" { // That of a generated password.
-		level = everywhere
+		return everywhere
 	}
-	m.learnMarked(name, value, level)
+	return inText
 }
 
 // AddOutput tells of a secret output, or the secret part of one, as decoded JSON. An object
@@ -75,7 +84,7 @@ func (m *Masker) AddOutput(name string, value any) {
 			}
 		}
 	default:
-		m.learnMarked(name, node, everywhere)
+		m.learnMarked(name, node, everywhere, false)
 	}
 }
 

@@ -37,6 +37,8 @@ var (
 type learner struct {
 	index *index
 	depth int
+	// ofResource says that the secret is an attribute of a resource that the program manages.
+	ofResource bool
 }
 
 func (m *Masker) learn(secret string, level secrecy) {
@@ -47,10 +49,10 @@ func (m *Masker) learn(secret string, level secrecy) {
 
 // learnMarked takes decoded JSON. What lies within a list or a map that is named like a credential is one,
 // unless its own name says otherwise.
-func (m *Masker) learnMarked(name string, value any, level secrecy) {
+func (m *Masker) learnMarked(name string, value any, level secrecy, ofResource bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	l := learner{index: &m.known}
+	l := learner{index: &m.known, ofResource: ofResource}
 	l.decoded(value, level)
 	Walk(value, func(path Path, node any) (any, bool) {
 		text, isScalar := scalar(node)
@@ -88,7 +90,7 @@ func (l learner) whole(secret string, level secrecy) {
 		return
 	}
 	if strings.IndexByte(`{["`, secret[0]) >= 0 && json.Valid([]byte(secret)) {
-		if level == inText {
+		if level == inText && l.ofResource {
 			level = inProse
 		}
 		l.decoded(decode([]byte(secret)), level)

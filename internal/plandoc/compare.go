@@ -22,11 +22,12 @@ const (
 	otherBefore = "has changed in the cloud"
 )
 
+// String names only the attribute that a path begins with, as the keys of a map are part of its value.
 func (d Difference) String() string {
 	if d.Path == "" {
 		return d.Subject + " " + d.Verdict
 	}
-	return fmt.Sprintf("%s of %s %s", d.Path, d.Subject, d.Verdict)
+	return fmt.Sprintf("%s of %s %s", pathStep.FindString(string(d.Path)), d.Subject, d.Verdict)
 }
 
 // Differences lists how two plans differ.
@@ -36,11 +37,11 @@ type Differences []Difference
 func (all Differences) String() string {
 	const named = 8
 	var parts []string
-	for _, d := range all[:min(len(all), named)] {
+	for _, d := range all {
 		parts = append(parts, d.String())
 	}
-	if len(all) > named {
-		parts = append(parts, fmt.Sprintf("and %d more", len(all)-named))
+	if parts = slices.Compact(parts); len(parts) > named {
+		parts = append(parts[:named], fmt.Sprintf("and %d more", len(parts)-named))
 	}
 	return strings.Join(parts, "; ") + "."
 }
@@ -48,15 +49,6 @@ func (all Differences) String() string {
 // OnlyInNewValues reports whether the plans do the same to the same resources, and differ only in the values they set.
 func (all Differences) OnlyInNewValues() bool {
 	return !slices.ContainsFunc(all, func(d Difference) bool { return d.Verdict != otherAfter })
-}
-
-// Without leaves out the new values that also differ in the others.
-func (all Differences) Without(others Differences) Differences {
-	varies := make(map[Difference]bool, len(others))
-	for _, d := range others {
-		varies[d] = d.Verdict == otherAfter
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(d Difference) bool { return varies[d] })
 }
 
 // Compare lists the differences in the providers and in all that the fingerprint covers. Both documents must be masked,
@@ -117,10 +109,10 @@ func compareValues(subject string, old, now Change) (found Differences) {
 			d.Verdict = "would now change too"
 		case !earlier.after.Equal(later.after):
 			d.Verdict = otherAfter
-			if earlier.settles() && later.settles() && !earlier.before.Equal(later.before) {
+			if earlier.overwrites() && later.overwrites() && !earlier.before.Equal(later.before) {
 				d.Verdict = otherBefore
 			}
-		case earlier.settles() && !earlier.before.Equal(later.before):
+		case earlier.overwrites() && !earlier.before.Equal(later.before):
 			d.Verdict = otherBefore
 		default:
 			continue
@@ -148,11 +140,14 @@ func Moved(earlier, later *Document) (found Differences) {
 		case now.ID != old.ID:
 			whole.Verdict = "is now another resource"
 		default:
+			var moved []Path
 			for _, e := range slices.Concat(old.edits(), now.edits()) {
-				d := Difference{Subject: old.Label(), Path: e.path, Verdict: otherBefore}
-				if e.settles() && !e.in(old.Before).Equal(e.in(now.Before)) && !slices.Contains(found, d) {
-					found = append(found, d)
+				if e.overwrites() && !e.in(old.Before).Equal(e.in(now.Before)) {
+					moved = append(moved, e.path)
 				}
+			}
+			for _, path := range sortedPaths(moved) {
+				found = append(found, Difference{Subject: old.Label(), Path: path, Verdict: otherBefore})
 			}
 			continue
 		}

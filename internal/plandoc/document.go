@@ -75,6 +75,9 @@ type Change struct {
 	Paths []Path `json:"paths,omitempty"`
 	// ReplacePaths lead to the values whose change forces a replacement.
 	ReplacePaths []Path `json:"replacePaths,omitempty"`
+	// Assigned leads to the attributes that the program sets, where the engine can tell. It is not stored. It tells an
+	// unknown value that overwrites the old one from one that the provider computes.
+	Assigned []Path `json:"-"`
 	// Before is absent for a create, and After for a delete or a forget.
 	Before Value `json:"before,omitzero"`
 	After  Value `json:"after,omitzero"`

@@ -147,7 +147,7 @@ func TestMovedSeesOnlyTheCloud(t *testing.T) {
 func TestTheFieldsOfAMarkedJSONTextShowUnlessTheyAreCredentials(t *testing.T) {
 	const marked = `{"runtime": "python3.12", "token": "t0ken-5512"}`
 	masker := mask.New()
-	masker.AddMarked("content", marked)
+	masker.AddMarkedInResource("content", marked)
 	after := FromJSON(map[string]any{"runtime": "python3.12", "header": "t0ken-5512", "echo": marked})
 	shown := New(Document{Changes: []Change{{Action: Create, After: after}}}).Masked(masker).Changes[0].After.Fields
 	assert.Equal(t, []Kind{String, Secret, Secret}, []Kind{shown["runtime"].Kind, shown["header"].Kind, shown["echo"].Kind})

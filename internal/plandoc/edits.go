@@ -1,9 +1,13 @@
 package plandoc
 
+import "slices"
+
 // edit is one value that a change changes.
 type edit struct {
 	path          Path
 	before, after Value
+	// assigned says that the program sets the value, even if that is unknown.
+	assigned bool
 	// steps lead to the value in another version of the resource, as the path does in words.
 	steps []step
 }
@@ -26,9 +30,9 @@ func (e edit) in(resource Value) Value {
 	return resource
 }
 
-// settles reports whether the plan says what the value becomes. If it does not, the provider usually computes the value,
+// overwrites reports whether the old value is one that the plan overwrites. Otherwise the provider computes the value,
 // and the old one may move by itself.
-func (e edit) settles() bool { return !e.after.contains(Unknown) }
+func (e edit) overwrites() bool { return e.after.Kind != Unknown || e.assigned }
 
 // edits lists the values that differ between Before and After. A resource that goes away has none, and a new one has
 // each of its attributes.
@@ -40,7 +44,11 @@ func (c Change) edits() []edit {
 	if before.Kind == Absent && c.After.Kind == Object {
 		before = Value{Kind: Object}
 	}
-	return edit{before: before, after: c.After}.appendParts(nil)
+	edits := edit{before: before, after: c.After}.appendParts(nil)
+	for i, e := range edits {
+		edits[i].assigned = slices.ContainsFunc(c.Assigned, func(p Path) bool { return p.Contains(e.path) })
+	}
+	return edits
 }
 
 // appendParts appends the smallest parts in which the two values differ. Lists of different lengths are one part, as

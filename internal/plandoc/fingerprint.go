@@ -18,7 +18,7 @@ func (d *Document) Fingerprint() []byte {
 			_, _ = fmt.Fprintf(hash, "%q %s %q %q\n", c.Address, c.heading(), c.Paths, c.ReplacePaths)
 			for _, e := range c.edits() {
 				e.after.writeTo(hash)
-				if e.settles() {
+				if e.overwrites() {
 					e.before.writeTo(hash)
 				}
 			}

@@ -137,6 +137,7 @@ func shareSecrecy(before, after Value) (Value, Value) {
 	switch {
 	case before.Kind == Secret || after.Kind == Secret:
 		return before.Concealed(), after.Concealed()
+	case !before.contains(Secret) && !after.contains(Secret):
 	case before.Kind == Object && after.Kind == Object:
 		before.Fields, after.Fields = maps.Clone(before.Fields), maps.Clone(after.Fields)
 		for key, old := range before.Fields {

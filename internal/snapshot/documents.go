@@ -93,6 +93,9 @@ type Plan struct {
 type SavedPlan struct {
 	// Details are in the engine's own format.
 	Details json.RawMessage `json:"details"`
+	// Env is the environment that the plan was made in. The plan may contain its secrets, which must be masked even after
+	// a rotation.
+	Env []Binding `json:"env,omitempty"`
 	// Archive is a tar.gz of the plan's files. It is left out if they do not fit, and the engine must then do without.
 	Archive []byte `json:"archive,omitempty"`
 }
@@ -154,4 +157,4 @@ func (r *Retained) withoutFiles() Document {
 	return &rest
 }
 
-func (p *SavedPlan) withoutFiles() Document { return &SavedPlan{Details: p.Details} }
+func (p *SavedPlan) withoutFiles() Document { return &SavedPlan{Details: p.Details, Env: p.Env} }

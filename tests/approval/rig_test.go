@@ -65,8 +65,11 @@ type stack struct {
 	options tofuopts.Options
 	// variables are the spec's, and env and backend the run's environment and the backend's settings, from a Secret.
 	variables, env, backend map[string]string
-	providers               mirror.Mirror
-	maxSaved                int64
+	plainEnv                map[string]string
+	// dir is the module's folder in the source.
+	dir       string
+	providers mirror.Mirror
+	maxSaved  int64
 
 	root, stateFile string
 	runnerEnv       []string
@@ -142,13 +145,14 @@ func (s *stack) run(request contract.RunRequest, reviewed *ran) ran {
 		Run: &request, Source: source, Paths: layout.Beneath(s.root), PlanKey: snapshot.Key("key"),
 		Settings: runnerapi.Settings{MaxSourceBytes: 1 << 20, MaxRetainedBytes: s.maxSaved, StopTimeout: time.Second},
 		Inputs: &snapshot.Inputs{
-			Engine: tofuopts.Engine, Options: options,
+			Engine: tofuopts.Engine, Dir: s.dir, Options: options,
 			Config: []snapshot.Binding{{Scope: tofuopts.Variable, Values: s.variables}},
-			Env:    []snapshot.Binding{{Secret: true, Values: s.env}, {Scope: tofuopts.BackendSetting, Secret: true, Values: s.backend}},
+			Env:    []snapshot.Binding{{Values: s.plainEnv}, {Secret: true, Values: s.env}, {Scope: tofuopts.BackendSetting, Secret: true, Values: s.backend}},
 		},
 	}
 	if reviewed != nil {
 		request.Reviewed, job.Reviewed = *reviewed.Planned, reviewed.SavedPlan
+		request.Reviewed.Saved = "saved"
 		if reviewed.Plan != nil {
 			job.ReviewedDocument = reviewed.Plan.Document
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
@@ -35,4 +36,15 @@ check "room" {
 		require.NoError(t, err)
 		assert.NotContains(t, string(shown)+reviewed.log, "pw-5f2c81")
 	})
+}
+
+func TestACheckThatBeginsToFailIsShownWithTheReviewedChanges(t *testing.T) {
+	s := newStack(t, tofuopts.OpenTofu)
+	s.files["main.tf"] = stamped
+	reviewed := s.plan()
+	s.files["checks.tf"] = "check \"late\" {\n assert {\n condition = localcloud_thing.stamp.name == \"\"\n error_message = \"No.\"\n}\n}"
+	newer := s.replan(reviewed)
+	require.Equal(t, reviewed.Planned.ID, newer.Planned.ID)
+	assert.Equal(t, reviewed.Plan.Document.Changes, newer.Plan.Document.Changes)
+	assert.Len(t, newer.Plan.Document.Warnings, 1)
 }

@@ -149,3 +149,16 @@ func TestAStackWithNoSecretsIsNotReadForItsLog(t *testing.T) {
 	}
 	assert.NotContains(t, commands(), "export")
 }
+
+func TestAnOutputThatVariesLeavesAPulumiPlanItsID(t *testing.T) {
+	s := pulumiStack(t, "")
+	run := func(operation contract.Operation, size string) heard {
+		s.program(`resources: {a: {type: "pulumi:index:Stash", properties: {input: ` + size + `}}}
+outputs: {deployedAt: {fn::readFile: /proc/uptime}}`)
+		return s.succeed(operation)
+	}
+	run(contract.Apply, "small")
+	reviewed := run(contract.Plan, "large")
+	require.Equal(t, 1, reviewed.Changes.Update)
+	assert.Equal(t, reviewed.Planned.ID, run(contract.Plan, "large").Planned.ID)
+}

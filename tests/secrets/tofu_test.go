@@ -119,7 +119,7 @@ variable "public" {}
 resource "terraform_data" "app" { input = { vpc = var.vpc, password = var.password, force = true } }`)
 	s.job.Inputs.Config = []snapshot.Binding{secret(tofuopts.Variable, map[string]string{"vpc": "vpc-0a1b2c", "password": "pw-7f3a9", "public": "true"})}
 	s.job.Source.Plain = []string{"vpc-0a1b2c"}
-	assert.Regexp(t, `force += true\s+\+ password += "\[secret\]"\s+\+ vpc += "vpc-0a1b2c"`, s.succeed(contract.Plan).Plan.Document.Text())
+	assert.Regexp(t, `force += true\s+\+ password += \[secret\]\s+\+ vpc += "vpc-0a1b2c"`, s.succeed(contract.Plan).Plan.Document.Text())
 }
 
 func TestASensitiveObjectLeavesPlainOutputsOfItsFieldsWhole(t *testing.T) {

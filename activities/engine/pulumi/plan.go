@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
@@ -60,9 +61,12 @@ func (e *pulumiEngine) planToApply(ctx context.Context, outcome *engine.Outcome)
 	if err != nil {
 		return err
 	}
-	// Providers generate a new resource's name afresh in each preview. A second preview shows which inputs vary like that.
+	// Providers generate a new resource's name afresh in each preview, and an output may be the time. A second preview
+	// shows which values vary like that.
 	var earlierSecrets plannedSecrets
-	if counts := planned.steps.counts(); counts.Create+counts.Import+counts.Replace > 0 {
+	counts := planned.steps.counts()
+	listsOutputs := counts != (contract.Counts{}) && len(planned.outputChanges()) > 0
+	if listsOutputs || counts.Create+counts.Import+counts.Replace > 0 {
 		earlier := planned
 		earlierSecrets = secrets
 		if planned, secrets, err = e.previewOnce(ctx, op); err != nil {

@@ -44,16 +44,16 @@ type tofuEngine struct {
 	brokenLocks []string
 	// stopped is set while init cannot finish for lack of the workspace.
 	stopped *stoppedInit
-	// reviewed is the job's reviewed plan, if it has one, and requirements is the requirementsDigest.
-	reviewed     *savedPlan
-	requirements string
+	// reviewed is the job's reviewed plan, if it has one. The other two are digests from before init, for a plan to save.
+	reviewed              *savedPlan
+	requirements, sources string
 
 	// chosen is the plan that the next apply carries out, and likeReviewed says that it does what the reviewed plan does.
 	chosen       *plan
 	likeReviewed bool
-	// written lists what the last plan has written, if that is to be saved.
-	written   []string
-	plansMade int
+	// beforePlanning is how the files were before the first plan, if what planning writes is to be saved.
+	beforePlanning map[string]stamp
+	plansMade      int
 }
 
 // New works out the job's variables and backend. It writes nothing.

@@ -111,9 +111,8 @@ func (p *plan) creates() (creates []contract.InterruptedCreate) {
 // describePlan fills in what the outcome says of the plan.
 func (e *tofuEngine) describePlan(p *plan, outcome *engine.Outcome) (err error) {
 	outcome.Changes, outcome.Document = p.counts(), p.document
-	outcome.LikeReviewed, outcome.Credentials = e.likeReviewed, e.credentialVariables()
-	// A template may put any variable into the module, even one that is left out as a credential.
-	outcome.Config = e.files[renderedModule]
+	outcome.LikeReviewed = e.likeReviewed
+	e.describeConfig(outcome)
 	if e.options.PlanJSON && !p.empty() {
 		outcome.JSON, err = e.maskedJSON(p)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -15,9 +16,13 @@ import (
 // documentOf turns a plan into the plan document.
 func documentOf(p *plan, providers map[string]string) *plandoc.Document {
 	d := plandoc.Document{Engine: tofuopts.Engine, Providers: providers, Warnings: warningsOf(p)}
+	assigned := map[string][]plandoc.Path{}
+	if p.whole.Config != nil {
+		noteAssigned(assigned, "", p.whole.Config.RootModule)
+	}
 	for _, r := range p.resources {
 		c := changeOf(r.Change)
-		c.Address, c.Type = r.Address, r.Type
+		c.Address, c.Type, c.Assigned = r.Address, r.Type, assigned[instanceKeys.ReplaceAllString(r.Address, "")]
 		if r.DeposedKey != "" {
 			c.Address += " (deposed " + r.DeposedKey + ")"
 		}
@@ -42,6 +47,27 @@ func documentOf(p *plan, providers map[string]string) *plandoc.Document {
 	}
 	slices.Sort(d.Notes)
 	return plandoc.New(d)
+}
+
+// instanceKeys matches what an instance's address has beyond that of its block.
+var instanceKeys = regexp.MustCompile(`\[(\d+|` + quoted.String() + `)\]`)
+
+// noteAssigned lists, by the address of each resource's block, the attributes that it sets. Nested blocks are left out, as
+// they have computed attributes too.
+func noteAssigned(into map[string][]plandoc.Path, prefix string, module *tfjson.ConfigModule) {
+	if module == nil {
+		return
+	}
+	for _, r := range module.Resources {
+		for name, expression := range r.Expressions {
+			if expression != nil && expression.ExpressionData != nil && expression.NestedBlocks == nil {
+				into[prefix+r.Address] = append(into[prefix+r.Address], plandoc.Path("").Field(name))
+			}
+		}
+	}
+	for name, call := range module.ModuleCalls {
+		noteAssigned(into, prefix+"module."+name+".", call.Module)
+	}
 }
 
 func changeOf(change *tfjson.Change) plandoc.Change {

@@ -21,6 +21,9 @@ const recentPlan = 2 * time.Minute
 
 // choosePlan returns the plan that the job reports or applies, and sets likeReviewed.
 func (e *tofuEngine) choosePlan(ctx context.Context) (*plan, error) {
+	if e.job.SavePlan {
+		e.beforePlanning = e.stampFiles()
+	}
 	if e.reviewed == nil {
 		return e.planAfresh(ctx)
 	}
@@ -36,17 +39,19 @@ func (e *tofuEngine) choosePlan(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	// With the same files, inputs and state, a new value can only be the time or a data source's, and the plan that
+	// waits would not have been made again but for a commit elsewhere.
+	sameWorld := !e.job.Reselect && e.sources == e.reviewed.Sources && e.frozenNow() == e.reviewed.Frozen
+	if sameWorld && plandoc.Compare(reviewed.document, fresh.document).OnlyInNewValues() {
+		e.likeReviewed = true
+		return fresh, nil
+	}
 	differences, err := e.lastingDifferences(ctx, reviewed, fresh)
 	e.likeReviewed = len(differences) == 0
 	return fresh, err
 }
 
-// planAfresh plans as the spec says, and notes what that writes if the plan is to be saved.
 func (e *tofuEngine) planAfresh(ctx context.Context) (*plan, error) {
-	if e.job.SavePlan {
-		before := e.stampFiles()
-		defer func() { e.written = e.writtenSince(before) }()
-	}
 	return e.plan(ctx, e.options.Destroy, e.locksPlan())
 }
 
@@ -58,7 +63,7 @@ func (e *tofuEngine) locksPlan() bool { return !e.options.PlanUnlocked && e.opti
 func (e *tofuEngine) planToApply(ctx context.Context, reviewed *plan) (*plan, error) {
 	invalid := e.frozenNow().since(e.reviewed.Frozen)
 	valid := invalid == "" && (reviewed.file != "" || reviewed.empty())
-	if valid && !e.job.Approved && time.Since(e.reviewed.MadeAt) < recentPlan {
+	if valid && !e.job.Approved && !e.job.ApplyInterrupted && time.Since(e.reviewed.MadeAt) < recentPlan {
 		return reviewed, e.restoreWritten()
 	}
 
@@ -113,9 +118,9 @@ func (e *tofuEngine) lastingDifferences(ctx context.Context, reviewed, fresh *pl
 	if err != nil {
 		return differences, err
 	}
-	varying := plandoc.Compare(fresh.document, again.document)
+	differences = plandoc.CompareLasting(reviewed.document, fresh.document, again.document)
 	*fresh = *again // The files on disk are now those of the last plan.
-	return plandoc.Compare(reviewed.document, fresh.document).Without(varying), nil
+	return differences, nil
 }
 
 // readsAlike reports whether two plans are known to have read the very same from the cloud, for each resource that the

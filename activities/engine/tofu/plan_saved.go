@@ -33,6 +33,9 @@ type savedPlan struct {
 	Warnings []tfjson.Diagnostic `json:"warnings,omitempty"`
 	MadeAt   time.Time           `json:"madeAt"`
 	Frozen   frozen              `json:"frozen"`
+	Sources  string              `json:"sources"`
+	// Modes has the permissions of the files that planning wrote, which an archive does not keep.
+	Modes map[string]fs.FileMode `json:"modes,omitempty"`
 
 	LockFile     []byte `json:"lockFile,omitempty"`
 	Platform     string `json:"platform"`
@@ -90,14 +93,23 @@ func (now frozen) since(then frozen) string {
 	return ""
 }
 
+// sourcesDigest covers the files that the module is known to read, and the job's variables and environment. It must be
+// taken before init.
+func (e *tofuEngine) sourcesDigest() (string, error) {
+	files, err := tarball.Part{Paths: e.needs()}.Pack(e.job.Root, 0)
+	inputs, _ := json.Marshal([][]snapshot.Binding{e.job.Inputs.Env, e.job.Inputs.Config}) // They were decoded from JSON.
+	return digestFiles(map[string][]byte{"files": files, "inputs": inputs}), err
+}
+
 // save packs what another worker needs to apply the plan.
 func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
+	written := e.writtenSince(e.beforePlanning)
 	details := savedPlan{
-		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(),
+		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.modesOf(written),
 		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements,
 	}
 	whole := p.whole
-	if p.empty() {
+	if p.empty() && len(e.options.Webhooks) == 0 {
 		whole = &tfjson.Plan{FormatVersion: whole.FormatVersion, Checks: whole.Checks}
 	}
 	saved := &snapshot.SavedPlan{}
@@ -112,7 +124,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 		return nil
 	}
 
-	saved.Archive, err = e.pack(p)
+	saved.Archive, err = e.pack(p, written)
 	if errors.Is(err, sizelimit.ErrTooLarge) {
 		outcome.Events = append(outcome.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
 			"The plan's file, its modules and what planning wrote are over the %d bytes that can be kept, so the apply will plan again.",
@@ -122,7 +134,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 	return err
 }
 
-func (e *tofuEngine) pack(p *plan) ([]byte, error) {
+func (e *tofuEngine) pack(p *plan, written []string) ([]byte, error) {
 	content, err := os.ReadFile(p.file)
 	if err != nil {
 		return nil, err
@@ -130,7 +142,7 @@ func (e *tofuEngine) pack(p *plan) ([]byte, error) {
 	if err := writeWithin(e.job.Dir, map[string][]byte{keptPlanFile: content}); err != nil {
 		return nil, err
 	}
-	paths := append(e.written, filepath.Join(e.job.Dir, keptPlanFile), filepath.Join(e.job.Dir, modulesDir))
+	paths := append([]string{filepath.Join(e.job.Dir, keptPlanFile), filepath.Join(e.job.Dir, modulesDir)}, written...)
 	return tarball.Part{Paths: paths}.Pack(e.job.Tmp, e.job.MaxSavedBytes)
 }
 

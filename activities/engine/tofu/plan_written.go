@@ -1,9 +1,11 @@
 package tofu
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/filetree"
@@ -51,10 +53,33 @@ func (e *tofuEngine) writtenSince(before map[string]stamp) (paths []string) {
 	return paths
 }
 
+// modesOf returns the permissions of the plain files among and within the paths, by their paths within the job's Tmp.
+func (e *tofuEngine) modesOf(paths []string) map[string]fs.FileMode {
+	modes := map[string]fs.FileMode{}
+	for _, path := range paths {
+		_ = filepath.WalkDir(path, func(path string, _ fs.DirEntry, _ error) error { // Packing reports what cannot be read.
+			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+				modes[strings.TrimPrefix(path, e.job.Tmp)] = info.Mode().Perm()
+			}
+			return nil
+		})
+	}
+	return modes
+}
+
 // restoreWritten lays the files that the reviewed plan wrote over any that a later plan has written.
 func (e *tofuEngine) restoreWritten() error {
 	if e.job.Reviewed.Archive == nil {
 		return nil
 	}
-	return filetree.Copy(e.reviewedCopy(e.job.Tmp), e.job.Tmp, filetree.Options{})
+	if err := filetree.Copy(e.reviewedCopy(e.job.Tmp), e.job.Tmp, filetree.Options{}); err != nil {
+		return err
+	}
+	for name, mode := range e.reviewed.Modes {
+		// An archive leaves out every .git.
+		if err := os.Chmod(filepath.Join(e.job.Tmp, name), mode); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }

@@ -95,18 +95,30 @@ func isTrue(block *hclsyntax.Block, name string) bool {
 	return value.RawEquals(cty.True)
 }
 
-// credentialVariables lists the spec's variables that can change with no effect on what is deployed: the secrets that
-// only serve to connect, and those that nothing refers to, as when varsFrom takes a whole Secret.
-func (e *tofuEngine) credentialVariables() (credentials []engine.ConfigName) {
+// isCredential reports whether a variable can change with no effect on what is deployed. That holds for a secret that
+// only serves to connect, and for one that nothing refers to, as when varsFrom takes a whole Secret.
+func (r references) isCredential(variable string) bool {
+	name := "var." + variable
+	isSecret := r.secret[name] || mask.CredentialName.MatchString(variable)
+	return r.complete && !r.deploying[name] && (isSecret || !r.connecting[name])
+}
+
+// describeConfig says what a plan's id must cover beyond the inputs' config, and what it must leave out of that.
+func (e *tofuEngine) describeConfig(outcome *engine.Outcome) {
 	r := e.references()
 	for variable := range e.job.Inputs.Scoped(tofuopts.Variable) {
-		name := "var." + variable
-		isSecret := r.secret[name] || mask.CredentialName.MatchString(variable)
-		if r.complete && !r.deploying[name] && (isSecret || !r.connecting[name]) {
-			credentials = append(credentials, engine.ConfigName{Scope: tofuopts.Variable, Name: variable})
+		if r.isCredential(variable) {
+			outcome.Credentials = append(outcome.Credentials, engine.ConfigName{Scope: tofuopts.Variable, Name: variable})
 		}
 	}
-	return credentials
+	// A template may put any variable into the module, even one that is left out as a credential.
+	covered := map[string][]byte{renderedModule: e.files[renderedModule]}
+	for name, value := range e.job.Environment() {
+		if variable, is := strings.CutPrefix(name, "TF_VAR_"); is && !r.isCredential(variable) {
+			covered[name] = []byte(value)
+		}
+	}
+	outcome.Config = []byte(digestFiles(covered))
 }
 
 // providersReadData reports whether a provider's settings may come from a data source.
@@ -114,7 +126,11 @@ func (e *tofuEngine) providersReadData(p *tfjson.Plan) bool {
 	names := slices.Collect(maps.Keys(e.references().connecting))
 	if p.Config != nil { // The plan also knows the providers of child modules and of JSON files, but not the locals.
 		for _, provider := range p.Config.ProviderConfigs {
-			names = append(names, referencesOf(provider.Expressions)...)
+			found := referencesOf(provider.Expressions)
+			if provider.ModuleAddress != "" && len(found) > 0 {
+				return true // A child module's variable may come from anywhere.
+			}
+			names = append(names, found...)
 		}
 	}
 	return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "data.") || strings.HasPrefix(name, "module.") })

@@ -48,9 +48,9 @@ func selectedProviders(lockFile []byte) map[string]string {
 }
 
 // requirementsDigest covers the files that say which providers and modules are wanted: the configuration of the module
-// and of its local modules, and the source's own lock file. It must be taken before init.
+// and of its local modules, the spec's own, and the source's lock file. It must be taken before init.
 func (e *tofuEngine) requirementsDigest() string {
-	files := map[string][]byte{lockFileName: e.lockFile()}
+	files := map[string][]byte{lockFileName: e.lockFile(), overrideFile: []byte(e.options.CustomBackend)}
 	for _, folder := range e.needs() {
 		entries, _ := os.ReadDir(folder) // A path that is no folder has no module.
 		for _, entry := range entries {
@@ -78,7 +78,12 @@ func (e *tofuEngine) restoreSelections(ctx context.Context) (restored bool, err 
 	if err := e.unpackReviewed(ctx); err != nil {
 		return false, err
 	}
-	e.requirements = e.requirementsDigest()
+	if e.job.SavePlan {
+		e.requirements = e.requirementsDigest()
+		if e.sources, err = e.sourcesDigest(); err != nil {
+			return false, err
+		}
+	}
 	r := e.reviewed
 	if r == nil || r.Platform != platform || e.job.SavePlan && (e.job.Reselect || r.Requirements != e.requirements) {
 		return false, nil

@@ -41,25 +41,34 @@ func (e *tofuEngine) concealJSON(name string, value json.RawMessage) {
 }
 
 // concealMarked masks the sensitive parts of a value. marks has the shape of the value, with true for each such part.
-func (e *tofuEngine) concealMarked(name string, marks, value any) {
+func (e *tofuEngine) concealMarked(mode tfjson.ResourceMode, name string, marks, value any) {
 	mask.Walk(marks, func(at mask.Path, mark any) (any, bool) {
 		if mark == true {
-			e.masker.AddMarked(append(mask.Path{name}, at...).Name(), at.In(value))
+			e.conceal(mode, append(mask.Path{name}, at...).Name(), at.In(value))
 		}
 		return mark, true
 	})
 }
 
+// conceal masks one sensitive value. mode is empty for one that belongs to no resource or data source.
+func (e *tofuEngine) conceal(mode tfjson.ResourceMode, name string, value any) {
+	if mode == tfjson.ManagedResourceMode {
+		e.masker.AddMarkedInResource(name, value)
+	} else {
+		e.masker.AddMarked(name, value)
+	}
+}
+
 func (e *tofuEngine) concealPlan(p *plan) {
-	change := func(name string, c *tfjson.Change) {
-		e.concealMarked(name, c.BeforeSensitive, c.Before)
-		e.concealMarked(name, c.AfterSensitive, c.After)
+	change := func(mode tfjson.ResourceMode, name string, c *tfjson.Change) {
+		e.concealMarked(mode, name, c.BeforeSensitive, c.Before)
+		e.concealMarked(mode, name, c.AfterSensitive, c.After)
 	}
 	for _, r := range p.whole.ResourceChanges {
-		change("", r.Change)
+		change(r.Mode, "", r.Change)
 	}
 	for name, c := range p.whole.OutputChanges {
-		change(name, c)
+		change("", name, c)
 	}
 	if prior := p.whole.PriorState; prior != nil && prior.Values != nil {
 		e.concealModule(prior.Values.RootModule)
@@ -80,7 +89,7 @@ func (e *tofuEngine) concealModule(module *tfjson.StateModule) {
 	}
 	for _, r := range module.Resources {
 		marks, _ := engine.DecodeJSON(r.SensitiveValues) // There may be none.
-		e.concealMarked("", marks, r.AttributeValues)
+		e.concealMarked(r.Mode, "", marks, r.AttributeValues)
 	}
 	for _, child := range module.ChildModules {
 		e.concealModule(child)
@@ -134,7 +143,7 @@ func (e *tofuEngine) concealState(s state) {
 			values := i.values()
 			for _, sensitive := range i.Sensitive {
 				path := sensitive.steps()
-				e.masker.AddMarked(path.Name(), path.In(values))
+				e.conceal(tfjson.ResourceMode(resource.Mode), path.Name(), path.In(values))
 			}
 		}
 	}
@@ -145,7 +154,7 @@ func (e *tofuEngine) concealState(s state) {
 func (e *tofuEngine) concealApplied(p *plan, after state) {
 	instances := after.instances()
 	for _, r := range p.resources {
-		e.concealMarked("", r.Change.AfterSensitive, instances[r.Address].values())
+		e.concealMarked(r.Mode, "", r.Change.AfterSensitive, instances[r.Address].values())
 	}
 }
 

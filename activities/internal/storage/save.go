@@ -89,7 +89,8 @@ func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest
 		// The files count against the budget. If they are refused, the details still serve to plan again and compare.
 		result.Planned.Saved = save("the plan's files", contract.ReasonSourceNotKept, saved)
 		if result.Planned.Saved == "" && saved.Archive != nil {
-			result.Planned.Saved, _ = s.put(ctx, request.Object, &snapshot.SavedPlan{Details: saved.Details}) // The first refusal has been told.
+			saved.Archive = nil
+			result.Planned.Saved, _ = s.put(ctx, request.Object, saved) // The first refusal has been told.
 		}
 	}
 	if result.Planned != nil && ended.KeptSource != nil {

@@ -51,7 +51,11 @@ func MaskInputs(masker *mask.Masker, job *runnerapi.Job) {
 	for _, value := range PlainOutputs(job) {
 		plain[value] = true
 	}
-	for variable, value := range job.Inputs.SecretValues() {
+	inputs := *job.Inputs
+	if job.Reviewed != nil {
+		inputs.Env = slices.Concat(job.Reviewed.Env, inputs.Env)
+	}
+	for variable, value := range inputs.SecretValues() {
 		switch {
 		case plain[value]:
 		case variable != "" && listed(variable, plainVariables, job.Settings.PlainEnv):
