@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
+	"holdfast.dev/holdfast/internal/process"
 	"holdfast.dev/holdfast/internal/toolchain"
 )
 
@@ -54,6 +55,7 @@ func runMoto(home string) (address string, stop func(), err error) {
 	refuser := httptest.NewServer(http.NotFoundHandler())
 	cmd := exec.CommandContext(ctx, tools.Path(toolchain.MotoServer), "--host=127.0.0.1", "--port=0")
 	cmd.Env = append((&Moto{URL: refuser.URL}).Environ(), "PATH="+os.Getenv("PATH"), "HOME="+home)
+	cmd.SysProcAttr = process.DieWithParent() // A test that times out runs no cleanup.
 	stop = func() {
 		kill()
 		_ = cmd.Wait() // It can only say that it was killed.
