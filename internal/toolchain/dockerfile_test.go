@@ -34,6 +34,6 @@ func TestTheDocsSayWhichOpenTofuIsShippedAndWhichIsTested(t *testing.T) {
 		"The worker's image has OpenTofu " + shipped.String() + ",",
 		"The tests run OpenTofu " + tested.String() + " and Terraform " + catalog[Terraform].(condaPackage).version + ".",
 	} {
-		assert.True(t, strings.Contains(page, statement), "docs/terraform.md does not say: %s", statement)
+		assert.Contains(t, page, statement)
 	}
 }

@@ -81,7 +81,8 @@ func (e *tofuEngine) unlockOverHTTP(ctx context.Context, id string) error {
 	}}
 
 	body, _ := json.Marshal(map[string]string{"ID": id}) // Strings always encode.
-	request, err := http.NewRequestWithContext(ctx, cmp.Or(setting("unlock_method"), "UNLOCK"), setting("unlock_address"), bytes.NewReader(body))
+	method := cmp.Or(setting("unlock_method"), "UNLOCK")
+	request, err := http.NewRequestWithContext(ctx, method, setting("unlock_address"), bytes.NewReader(body))
 	if err != nil {
 		return errors.New("the backend's unlock_address or unlock_method is invalid")
 	}
