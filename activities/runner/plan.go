@@ -80,6 +80,10 @@ func (t *task) checkPlan(ctx context.Context, eng engine.Engine) error {
 }
 
 func (t *task) planChanged(why string) error {
+	if t.Run.ApplyInterrupted {
+		return contract.Problemf(contract.ReasonPlanChanged,
+			"An attempt that was interrupted may have carried out some or all of %s, so what remains is planned again. %s", t.Run.Reviewed.ID, why)
+	}
 	return contract.Problemf(contract.ReasonPlanChanged, "The plan is no longer %s, so nothing was applied. %s", t.Run.Reviewed.ID, why)
 }
 

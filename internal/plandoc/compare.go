@@ -125,7 +125,9 @@ func compareValues(subject string, old, now Change) (found Differences) {
 // Moved lists what has changed in the cloud, between two plans of one program, among the things that the earlier plan
 // changes. A resource has moved if it is gone, is another, or has another value in an attribute that either plan would
 // set. Other attributes may move by themselves, and other resources are not the earlier plan's concern.
-func Moved(earlier, later *Document) (found Differences) {
+//
+// A plan sets nothing in a resource that it deletes. There every attribute counts that is not readOnly.
+func Moved(earlier, later *Document, readOnly func(resourceType, attribute string) bool) (found Differences) {
 	is := byAddress(later.Changes)
 	for _, old := range earlier.Changes {
 		if old.Before.Kind == Absent {
@@ -144,6 +146,11 @@ func Moved(earlier, later *Document) (found Differences) {
 			for _, e := range slices.Concat(old.edits(), now.edits()) {
 				if e.overwrites() && !e.in(old.Before).Equal(e.in(now.Before)) {
 					moved = append(moved, e.path)
+				}
+			}
+			for _, name := range Keys(old.Before, now.Before) {
+				if old.Action == Delete && !old.Before.Fields[name].Equal(now.Before.Fields[name]) && !readOnly(old.Type, name) {
+					moved = append(moved, Path("").Field(name))
 				}
 			}
 			for _, path := range sortedPaths(moved) {

@@ -136,7 +136,7 @@ func TestMovedSeesOnlyTheCloud(t *testing.T) {
 		"db no longer exists.":                 planOf(t, Create, "", `{"size": 2}`),
 		"db already is as the plan would make it.": New(Document{}),
 	} {
-		if moved := Moved(reviewed, later); want == "" {
+		if moved := Moved(reviewed, later, nil); want == "" {
 			assert.Empty(t, moved)
 		} else {
 			assert.Equal(t, want, moved.String())
@@ -152,4 +152,9 @@ func TestTheFieldsOfAMarkedJSONTextShowUnlessTheyAreCredentials(t *testing.T) {
 	shown := New(Document{Changes: []Change{{Action: Create, After: after}}}).Masked(masker).Changes[0].After.Fields
 	assert.Equal(t, []Kind{String, Secret, Secret}, []Kind{shown["runtime"].Kind, shown["header"].Kind, shown["echo"].Kind})
 	assert.Equal(t, mask.Placeholder, masker.Hide("python3.12"), "in a log")
+}
+
+func TestAValueThatAMaskedOneReplacesIsMasked(t *testing.T) {
+	d := planOf(t, Update, `{"login": {"pin": 73914628, "user": "old-user-1"}}`, `{"login": {"pin": 11223344, "user": "new-user-1"}}`)
+	assert.NotRegexp(t, "73914628|old-user", encoded(t, d.Masked(mask.New("11223344", "new-user-1"))))
 }

@@ -39,10 +39,26 @@ func maskChanges(masker *mask.Masker, changes []Change) []Change {
 		c.Name, c.ID = masker.Clean(c.Name), masker.Clean(c.ID)
 		m := changeMasker{masker: masker, keys: map[string]string{}, masked: distinct{}}
 		c.Before, c.After = m.value(c.Before), m.value(c.After)
+		c.Before = withoutReplaced(c.Before, c.After)
 		c.Paths, c.ReplacePaths = m.paths(c.Paths), m.paths(c.ReplacePaths)
 		masked[i] = c
 	}
 	return masked
+}
+
+// withoutReplaced hides each old value whose new one has been masked in whole, as it is most likely the same secret
+// before a rotation. It changes before in place.
+func withoutReplaced(before, after Value) Value {
+	if after.Kind == Secret && after.Text == mask.Placeholder && before.Kind != Absent && before.Kind != Null {
+		return after
+	}
+	for key, field := range before.Fields {
+		before.Fields[key] = withoutReplaced(field, after.Fields[key])
+	}
+	for i, item := range before.Items {
+		before.Items[i] = withoutReplaced(item, after.Item(i))
+	}
+	return before
 }
 
 // distinct numbers the texts that masking has made equal.

@@ -40,8 +40,9 @@ type Value struct {
 	Items  []Value
 	Fields map[string]Value
 
-	// digest identifies a secret's content, as long as the document has not left the engine's process.
-	digest string
+	// content is a secret's, and digest identifies that. Both are dropped when the document is masked or encoded.
+	content *Value
+	digest  string
 }
 
 // FromJSON converts what encoding/json decodes into an interface. Numbers should be json.Number, which keeps every digit.
@@ -78,7 +79,7 @@ func (v Value) Concealed() Value {
 	}
 	hash := sha256.New()
 	v.writeTo(hash)
-	return Value{Kind: Secret, Text: mask.Placeholder, digest: string(hash.Sum(nil))}
+	return Value{Kind: Secret, Text: mask.Placeholder, content: &v, digest: string(hash.Sum(nil))}
 }
 
 // IsZero reports whether the value is absent.

@@ -5,8 +5,10 @@ import (
 	"slices"
 )
 
-// word is a part of a string that varies as a whole, such as a time, a number or a hash, or else one character.
-var word = regexp.MustCompile(`(?s)[\w+/]+(?:[:.-]\d\w*)*|.`)
+// word is a part of a string that varies as a whole: a date with its time, a time, a UUID, a hash, a number, a run of
+// letters, or else one character. A word must be no longer than that, or a real change could hide in it beside the time.
+var word = regexp.MustCompile(`(?s)2\d{3}-?[01]\d-?[0-3]\d[T _-]?[0-2]\d[:-]?\d\d[:-]?\d\d(?:\.\d+)?\d*|\d\d:\d\d:\d\d|` +
+	`\b[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\b|\b[[:xdigit:]]{32,}\b|\d+|\pL+|.`)
 
 // CompareLasting is Compare(earlier, later) without the values that differ in every plan, such as the time. twin shows
 // which those are: it was made just before later, from the same inputs.
@@ -32,6 +34,10 @@ func steadyChanges(earlier, twin, later []Change) []Change {
 func steady(earlier, twin, later Value) Value {
 	switch {
 	case earlier.Kind != later.Kind, twin.Kind != later.Kind, twin.Equal(later):
+	case later.Kind == Secret:
+		if earlier.content != nil && twin.content != nil && later.content != nil {
+			return steady(*earlier.content, *twin.content, *later.content).Concealed()
+		}
 	case later.Kind == Object:
 		fields := make(map[string]Value, len(later.Fields))
 		for key, field := range later.Fields {

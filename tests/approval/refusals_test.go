@@ -98,3 +98,24 @@ func TestAPlainVariableOfTheEnvironmentIsPartOfWhatWasApproved(t *testing.T) {
 	s.plainEnv["REGION"] = "south"
 	assert.Contains(t, s.refused(reviewed), "environment")
 }
+
+func TestAChangeByHandToWhatIsDeletedVoidsThePlan(t *testing.T) {
+	withEachCLI(t, func(t *testing.T, s *stack) {
+		s.files["main.tf"] = useLocalCloud + thing("a", `"1"`)
+		s.deploy()
+		s.files["main.tf"] = useLocalCloud
+		reviewed := s.plan()
+		s.cloud.Tamper("a", "precious")
+		assert.Contains(t, s.refused(reviewed), "value of localcloud_thing.a has changed in the cloud")
+	})
+}
+
+func TestAnInterruptedApplyIsNotSaidToHaveDoneNothing(t *testing.T) {
+	s := newStack(t, tofuopts.OpenTofu)
+	s.files["main.tf"] = useLocalCloud + thing("a", `"1"`)
+	reviewed := s.plan()
+	s.deploy()
+	resumed := s.run(contract.RunRequest{Operation: contract.Apply, Approved: true, ApplyInterrupted: true}, &reviewed)
+	assert.Contains(t, resumed.Message, "may have carried out")
+	assert.NotContains(t, resumed.Message, "nothing was applied")
+}

@@ -23,6 +23,7 @@ check "room" {
   }
 }`
 		s.variables, s.env["TF_VAR_password"] = map[string]string{"size": "1", "colour": "red"}, "pw-5f2c81"
+		s.options.PlanJSON = true
 		reviewed := s.plan()
 		warnings := reviewed.Plan.Document.Warnings
 		require.Len(t, warnings, 2)

@@ -21,10 +21,11 @@ var (
 	// valueFields are the parts of a JSON plan that contain values. The rest is its structure, which policies match on.
 	valueFields = []string{
 		"before", "after", "after_unknown", "before_sensitive", "after_sensitive", "values", "sensitive_values",
-		"value", "constant_value", "default", "index", "importing",
+		"value", "constant_value", "default", "index", "importing", "problems", "instance_key", "before_identity", "after_identity",
+		"identity", "config_values", "generated_config",
 	}
 	// addressFields contain the keys of instances, in quotes, which may be secrets.
-	addressFields = []string{"address", "previous_address", "module_address", "resource"}
+	addressFields = []string{"address", "previous_address", "module_address", "resource", "to_display", "module"}
 )
 
 // maskedJSON returns the plan as JSON, without the values that the CLI calls sensitive and without the inputs' secrets.

@@ -80,8 +80,8 @@ func (e *tofuEngine) planToApply(ctx context.Context, reviewed *plan) (*plan, er
 	if err := e.readPlan(ctx, fresh); err != nil {
 		return nil, err
 	}
-	if moved := plandoc.Moved(reviewed.document, fresh.document); valid && len(moved) > 0 {
-		return nil, planChanged("The cloud has moved:", moved)
+	if moved := plandoc.Moved(reviewed.document, fresh.document, e.readOnlyAttributes(ctx)); len(moved) > 0 {
+		return nil, planChanged(strings.TrimSpace(invalid+" The cloud has moved:"), moved)
 	}
 	if preferFile {
 		return reviewed, e.restoreWritten()
