@@ -43,6 +43,10 @@ func (e *tofuEngine) findBackend() (backend, error) {
 		if diagnostics.HasErrors() {
 			return backend{}, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "%v", diagnostics)
 		}
+		if file.name == "spec.backendConfig" && nestsTerraformBlock(parsed) {
+			return backend{}, problem(contract.ReasonSpecInvalid, tofuopts.InitFailed,
+				"spec.backendConfig.customConfiguration is the content of a terraform block. Remove the `terraform { }` around it.")
+		}
 		if block := backendBlock(parsed); block != nil {
 			found.kind = append(block.Labels, block.Type)[0]
 			found.read(block.Body, "", e.scope(files))
@@ -51,6 +55,11 @@ func (e *tofuEngine) findBackend() (backend, error) {
 	}
 	maps.Copy(found.settings, e.job.ConnectionSettings(tofuopts.BackendSetting))
 	return found, nil
+}
+
+func nestsTerraformBlock(file *hcl.File) bool {
+	terraform := hcl.BlockHeaderSchema{Type: "terraform"}
+	return slices.ContainsFunc(blocksOf(file.Body, terraform), func(outer *hcl.Block) bool { return len(blocksOf(outer.Body, terraform)) > 0 })
 }
 
 // backendBlock returns the block in which a file says where the state is, or nil. Init refuses a second one.

@@ -142,3 +142,11 @@ func TestWebhookMayLeaveOutWhatIsEmpty(t *testing.T) {
 		assert.Equal(t, passes, err == nil, "%s: %v", reply, err)
 	}
 }
+
+func TestACustomConfigurationWithATerraformBlockOfItsOwnIsNamed(t *testing.T) {
+	e := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{})
+	e.options.CustomBackend = "terraform {\nbackend \"http\" {}\n}"
+	require.NoError(t, e.generate())
+	_, err := e.findBackend()
+	assert.ErrorContains(t, err, "customConfiguration is the content of a terraform block")
+}

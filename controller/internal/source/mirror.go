@@ -1,15 +1,29 @@
 package source
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Mirrors maps the beginning of repositories' URLs to what is reached in its place, as git's insteadOf does.
 type Mirrors map[string]string
 
-// locate returns the URL at which a repository is reached. The longest prefix wins.
+// httpLogin matches the scheme of an HTTP URL, and the user and password after it, if there are any.
+var httpLogin = regexp.MustCompile(`^(https?://)([^/]*@)?`)
+
+// locate returns the URL at which a repository is reached. The longest prefix wins. A login within an HTTP URL is no part
+// of the prefix, and goes on to an HTTP mirror.
 func (m Mirrors) locate(url string) string {
 	located, longest := url, 0
+	var login string
+	if found := httpLogin.FindStringSubmatch(url); found != nil {
+		url, login = found[1]+url[len(found[0]):], found[2]
+	}
 	for prefix, mirror := range m {
 		if rest, found := strings.CutPrefix(url, prefix); found && len(prefix) > longest {
+			if start := httpLogin.FindStringSubmatch(mirror); start != nil && start[2] == "" {
+				mirror = start[1] + login + mirror[len(start[1]):]
+			}
 			located, longest = mirror+rest, len(prefix)
 		}
 	}

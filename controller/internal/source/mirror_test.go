@@ -30,6 +30,8 @@ func TestAMirrorIsReachedInPlaceOfTheRepository(t *testing.T) {
 		assert.Equal(t, want, resolved.Location.Git.URL)
 		assert.Equal(t, url+"#"+commit, resolved.Stream)
 	}
+	assert.Equal(t, "https://me:pw@mirror.invalid/all/infra", resolver.GitMirrors.locate("https://me:pw@git.invalid/infra"))
+	assert.Equal(t, "/srv/git/infra", resolver.GitMirrors.locate("https://me:pw@git.invalid/local/infra"))
 	_, err := resolve("https://git.invalid/local/infra")
 	assert.ErrorContains(t, err, `"file" is not allowed`)
 }
