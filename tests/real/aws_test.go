@@ -121,7 +121,9 @@ func databaseIsImportedUpdatedAndDestroyedByApproval(t *testing.T, s *story) {
 	s.EditTerraform("app", func(spec *spec) {
 		manual(spec)
 		spec.Vars = []terraformv1.Variable{
-			{Name: "class", Value: harness.JSON("db.t3.large")}, {Name: "password", ValueFrom: harness.SecretKey("database", "password")},
+			{Name: "class", Value: harness.JSON("db.t3.large")},
+			{Name: "apply_immediately", Value: harness.JSON(true)},
+			{Name: "password", ValueFrom: harness.SecretKey("database", "password")},
 		}
 	})
 	shown := approveOnceTimeHasMoved()

@@ -2,6 +2,9 @@
 
 variable "class" { type = string }
 
+# Off for the import, which would otherwise be an update too, and the provider waits over a minute after each.
+variable "apply_immediately" { default = false }
+
 variable "password" {
   type      = string
   default   = null
@@ -22,5 +25,5 @@ resource "aws_db_instance" "orders" {
   password                = var.password
   backup_retention_period = 7
   skip_final_snapshot     = true
-  apply_immediately       = true
+  apply_immediately       = var.apply_immediately
 }
