@@ -94,6 +94,7 @@ func (s *stack) start() run {
 	s.t.Helper()
 	dir, seen := s.t.TempDir(), &observer{}
 	for name, content := range s.files {
+		require.NoError(s.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(s.t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	options, err := json.Marshal(s.options)

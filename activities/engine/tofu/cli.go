@@ -96,7 +96,8 @@ func (c *cli) run(ctx context.Context, onMessage func(message), args ...string) 
 		return c.runWith(ctx, nil, onMessage, args)
 	}
 	cache := providercache.Cache(filepath.Join(c.job.Cache, "providers"))
-	return cache.Init(c.job.Dir, func(env map[string]string) error { return c.runWith(ctx, env, onMessage, args) })
+	origin := providercache.OriginOf(c.job.Root, c.job.Dir, c.env)
+	return cache.Init(c.job.Dir, origin, func(env map[string]string) error { return c.runWith(ctx, env, onMessage, args) })
 }
 
 // runWith is run with more variables, and with no regard for the cache.

@@ -17,8 +17,9 @@ import (
 // Cache is the shared folder.
 type Cache string
 
-// Init calls init, which must run that command in the module's folder with the given variables added.
-func (c Cache) Init(module string, init func(env map[string]string) error) error {
+// Init calls init, which must run that command in the module's folder with the given variables added. origin is from
+// OriginOf.
+func (c Cache) Init(module, origin string, init func(env map[string]string) error) error {
 	private, release, err := c.newPluginCache()
 	if err != nil {
 		return init(nil) // Without a cache, init still works.
@@ -26,13 +27,13 @@ func (c Cache) Init(module string, init func(env map[string]string) error) error
 	defer release()
 
 	locks := readLockFile(module)
-	if err := c.offer(private, module, locks); err != nil {
+	if err := c.offer(private, module, origin, locks); err != nil {
 		return fmt.Errorf("cannot use the provider cache: %w", err)
 	}
 	// Without the second variable, the CLIs use a cached package only if a lock file names it. With it, they still
 	// compare the package with any checksums that the lock file has.
 	initErr := init(map[string]string{"TF_PLUGIN_CACHE_DIR": private, "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": "true"})
-	if err := c.collect(private, module, locks); err != nil && initErr == nil {
+	if err := c.collect(private, module, origin, locks); err != nil && initErr == nil {
 		return fmt.Errorf("cannot keep a provider in the cache: %w", err)
 	}
 	return initErr
@@ -64,10 +65,10 @@ func (c Cache) newPluginCache() (folder string, release func(), err error) {
 
 // offer links a package of each release into the plugin cache, if the cache has one that the lock file admits. Offered
 // any other, Terraform would fail, and OpenTofu would unpack over it.
-func (c Cache) offer(private, module string, locks *lockFile) error {
+func (c Cache) offer(private, module, origin string, locks *lockFile) error {
 	for _, r := range releasesIn(c.shared()) {
 		checksums := locks.checksums(r)
-		p, found := c.find(r, checksums)
+		p, found := c.find(r, demand{checksums, origin})
 		if !found {
 			continue
 		}
@@ -86,7 +87,7 @@ func (c Cache) offer(private, module string, locks *lockFile) error {
 
 // collect shares the packages that init has downloaded, and points the module past the plugin cache. The CLI links a
 // package into the module only once it is whole and verified, so this holds for an init that failed or was killed too.
-func (c Cache) collect(private, module string, locks *lockFile) error {
+func (c Cache) collect(private, module, origin string, locks *lockFile) error {
 	for _, r := range releasesIn(installed(module)) {
 		used, own := r.in(installed(module)), r.in(private)
 		if !sameFolder(used, own) {
@@ -95,7 +96,7 @@ func (c Cache) collect(private, module string, locks *lockFile) error {
 		// A link is one that was offered, or leads into a filesystem mirror.
 		target, err := os.Readlink(own)
 		if err != nil {
-			target, err = c.share(r, own, locks.checksums(r))
+			target, err = c.share(r, own, demand{locks.checksums(r), origin})
 		}
 		if err != nil {
 			return err

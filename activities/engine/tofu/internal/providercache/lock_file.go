@@ -43,7 +43,7 @@ func readLockFile(module string) *lockFile {
 	return f
 }
 
-// checksums returns those of which the release's package must match one. With none, any package will do.
+// checksums returns those of which the release's package must match one.
 func (f *lockFile) checksums(r release) []string {
 	for _, provider := range f.providers {
 		if provider.Address == r.address() && provider.Version == r.version() {

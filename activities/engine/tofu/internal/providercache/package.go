@@ -1,6 +1,7 @@
 package providercache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -26,16 +27,22 @@ func (p sharedPackage) h1() string {
 	return sum
 }
 
-// proofFile exists if a CLI has checked the package's archive against these checksums. A lock file that was made on
-// another platform has only the archive's checksum, which cannot be compared with unpacked files.
-func (p sharedPackage) proofFile(checksums []string) string {
-	digest := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(checksums)), "\n")))
+// demand is what a package must meet: one of a lock file's checksums, or if that has none, the module's origin.
+type demand struct {
+	checksums []string
+	origin    string
+}
+
+// proofFile exists if a CLI has installed the package for this demand. A lock file that was made on another platform has
+// only the archive's checksum, which cannot be compared with unpacked files.
+func (p sharedPackage) proofFile(d demand) string {
+	digest := sha256.Sum256([]byte(cmp.Or(strings.Join(slices.Sorted(slices.Values(d.checksums)), "\n"), d.origin)))
 	return filepath.Join(string(p), fmt.Sprintf("verified-%x", digest))
 }
 
-func (p sharedPackage) admittedBy(checksums []string) bool {
-	_, unproven := os.Stat(p.proofFile(checksums))
-	return len(checksums) == 0 || slices.Contains(checksums, p.h1()) || unproven == nil
+func (p sharedPackage) meets(d demand) bool {
+	_, unproven := os.Stat(p.proofFile(d))
+	return slices.Contains(d.checksums, p.h1()) || unproven == nil
 }
 
 // listing describes the files without reading them.
@@ -62,22 +69,22 @@ func (p sharedPackage) changed() bool {
 	return err != nil || len(then) == 0 || now != string(then)
 }
 
-// find returns a package of the release that the checksums admit. It removes those that have changed.
-func (c Cache) find(r release, checksums []string) (sharedPackage, bool) {
+// find returns a package of the release that meets the demand. It removes those that have changed.
+func (c Cache) find(r release, d demand) (sharedPackage, bool) {
 	entries, _ := os.ReadDir(r.in(c.shared())) // What cannot be read is downloaded.
 	for _, entry := range entries {
 		p := sharedPackage(filepath.Join(r.in(c.shared()), entry.Name()))
 		if p.changed() {
 			_ = os.RemoveAll(string(p))
-		} else if p.admittedBy(checksums) {
+		} else if p.meets(d) {
 			return p, true
 		}
 	}
 	return "", false
 }
 
-// share moves a package that the CLI has checked against the checksums into the cache, and returns where its files are.
-func (c Cache) share(r release, unpacked string, checksums []string) (string, error) {
+// share moves a package that the CLI has installed for the demand into the cache, and returns where its files are.
+func (c Cache) share(r release, unpacked string, d demand) (string, error) {
 	h1, err := dirhash.HashDir(unpacked, "", dirhash.Hash1)
 	if err != nil {
 		return "", err
@@ -96,5 +103,5 @@ func (c Cache) share(r release, unpacked string, checksums []string) (string, er
 	if err := os.Rename(string(draft), string(p)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
-	return p.files(), os.WriteFile(p.proofFile(checksums), nil, 0o600)
+	return p.files(), os.WriteFile(p.proofFile(d), nil, 0o600)
 }
