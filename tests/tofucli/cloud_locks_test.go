@@ -92,3 +92,17 @@ func TestOneRequestBreaksOneLockOfACloudWorkspace(t *testing.T) {
 		assert.EqualValues(t, 1, w.forced.Load())
 	})
 }
+
+// The lock that the request was for has gone by itself, so the one that the apply meets is someone else's.
+func TestARequestBreaksNoLockThatWasTakenAfterTheRunsOwn(t *testing.T) {
+	withEachCLI(t, func(t *testing.T, s *stack) {
+		w := &cloudWorkspace{contested: true}
+		s.useLockedCloud(w)
+		w.locked.Store(false)
+		r := s.start()
+		r.job.MayBreak = breakByID("acme/app")
+		_, err := r.Apply(t.Context())
+		assert.Zero(t, w.forced.Load())
+		requireLocked(t, err, "acme/app", "unknown holder")
+	})
+}

@@ -106,21 +106,16 @@ func (b backend) flatten(name string, value cty.Value) {
 	}
 }
 
-// labels returns the labels that a Kubernetes backend's settings give its Secrets.
-func (b backend) labels() map[string]string {
-	all := b
-	// Labels that are given as one text come from outside the module, and replace the module's own.
-	if text, given := b.settings["labels"]; given {
-		all = backend{settings: map[string]string{}}
-		all.flatten("labels", settingValue("labels", text))
-	}
-	return all.fields("labels")
-}
-
 // fields returns the fields of an argument that is an object.
 func (b backend) fields(argument string) map[string]string {
+	all := b
+	// An object that is given as one text comes from outside the module, and replaces the module's own.
+	if text, given := b.settings[argument]; given {
+		all = backend{settings: map[string]string{}}
+		all.flatten(argument, settingValue(argument, text))
+	}
 	fields := map[string]string{}
-	for name, value := range b.settings {
+	for name, value := range all.settings {
 		if field, is := strings.CutPrefix(name, argument+"."); is {
 			fields[field] = value
 		}

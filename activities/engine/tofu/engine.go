@@ -40,8 +40,9 @@ type tofuEngine struct {
 	journal *journal
 	// selected is false if the workspace does not exist, in which case a command would act on the default one.
 	selected bool
-	// brokenLocks has the ids of the locks that the job has removed.
+	// brokenLocks has the ids of the locks that the job has removed, and hadLock says that it has had the lock itself.
 	brokenLocks []string
+	hadLock     bool
 	// stopped is set while init cannot finish for lack of the workspace.
 	stopped *stoppedInit
 	// reviewed is the job's reviewed plan, if it has one. The other two are digests from before init, for a plan to save.

@@ -12,7 +12,11 @@ import (
 
 // runLocking runs a command that may take the lock.
 func (e *tofuEngine) runLocking(ctx context.Context, onMessage func(message), args ...string) error {
-	return e.pastDeadLock(ctx, args[0], func() error { return e.cli.run(ctx, onMessage, args...) })
+	err := e.pastDeadLock(ctx, args[0], func() error { return e.cli.run(ctx, onMessage, args...) })
+	if err == nil && !locksToCreateState(args[0]) && !slices.Contains(args, "-lock=false") {
+		e.hadLock = true
+	}
+	return err
 }
 
 // pullLocking returns the text of the state. A backend that finds none locks, to write a blank one.
@@ -56,14 +60,17 @@ func lockIn(err error) (engine.Lock, bool) {
 
 // mayBreak reports whether a lock is a dead attempt's, or one that a person has said to break.
 //
-// Every lock of a workspace in HCP Terraform has the same id. So an id is broken once at most, and not for the option
-// that stays in the spec: the workflow asks for such a lock once, when that option is set.
+// Every lock of a workspace in HCP Terraform has the same id. So an id is broken once at most, and not after the job has
+// had the lock itself, which shows that the one that was meant has gone. Nor is it broken for the option that stays in the
+// spec: the workflow asks for such a lock once, when that option is set.
 func (e *tofuEngine) mayBreak(lock engine.Lock) bool {
 	if lock.ID == "" || slices.Contains(e.brokenLocks, lock.ID) {
 		return false
 	}
-	uniqueID := e.backend.kind != "cloud" && e.backend.kind != "remote"
-	return e.job.MayBreak(lock) || uniqueID && lock.ID == e.options.BreakLock
+	if e.backend.kind == "cloud" || e.backend.kind == "remote" {
+		return !e.hadLock && e.job.MayBreak(lock)
+	}
+	return e.job.MayBreak(lock) || lock.ID == e.options.BreakLock
 }
 
 // clearDeadLock locks and unlocks a blank state, so that a killed first apply leaves no lock for the next object. It

@@ -38,7 +38,7 @@ func (e *tofuEngine) stateSecret() (*stateSecret, error) {
 	workspace, suffix := e.options.Workspace, settings["secret_suffix"]
 	s := &stateSecret{
 		namespace: cmp.Or(settings["namespace"], env["KUBE_NAMESPACE"], "default"), name: tofuopts.StateSecret(workspace, suffix),
-		labels: labels.Merge(tofuopts.StateLabels(workspace, suffix), e.backend.labels()),
+		labels: labels.Merge(tofuopts.StateLabels(workspace, suffix), e.backend.fields("labels")),
 	}
 	connect := func() (*rest.Config, error) { return e.otherCluster(env) }
 	if e.backend.inCluster(env) {

@@ -61,10 +61,15 @@ type tool struct {
 
 func (t tool) String() string { return strings.TrimSpace(string(t.name) + " " + t.version) }
 
+func (t tool) isOpenTofuFrom(first string) bool {
+	version, err := semver.ParseTolerant(t.version)
+	return err == nil && t.name == tofuopts.OpenTofu && version.GTE(semver.MustParse(first))
+}
+
 // applyFlags are the flags of apply that only some versions know. From 1.12, OpenTofu would fail a destroy that has
 // done as the module asks, by leaving a resource with lifecycle { destroy = false } in place.
 func (t tool) applyFlags() []string {
-	if version, err := semver.ParseTolerant(t.version); err == nil && t.name == tofuopts.OpenTofu && version.GTE(semver.MustParse("1.12.0")) {
+	if t.isOpenTofuFrom("1.12.0") {
 		return []string{"-suppress-forget-errors"}
 	}
 	return nil

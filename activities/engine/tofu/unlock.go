@@ -28,7 +28,7 @@ func (e *tofuEngine) unlock(ctx context.Context, command, id string) error {
 	switch {
 	case e.backend.kind == "kubernetes" && locksToCreateState(command):
 		return e.releaseLease(ctx, id)
-	case e.backend.kind == "http" && e.tool.name == tofuopts.Terraform:
+	case e.backend.kind == "http" && !e.tool.isOpenTofuFrom("1.10.0"):
 		return e.unlockOverHTTP(ctx, id)
 	}
 	return e.cli.run(ctx, nil, "force-unlock", "-no-color", "-force", "--", id)
@@ -56,8 +56,8 @@ func (e *tofuEngine) releaseLease(ctx context.Context, id string) error {
 	return errors.New("no Lease of the state has that holder")
 }
 
-// unlockOverHTTP sends the request that OpenTofu's force-unlock would. Terraform's leaves the id out, so a server either
-// refuses it or, as GitLab does, releases whichever lock it has.
+// unlockOverHTTP sends the request that OpenTofu's force-unlock would. Terraform's leaves the id out, as OpenTofu's did
+// before 1.10, so a server either refuses it or, as GitLab does, releases whichever lock it has.
 func (e *tofuEngine) unlockOverHTTP(ctx context.Context, id string) error {
 	env := e.job.Environment()
 	setting := func(name string) string {
@@ -87,6 +87,9 @@ func (e *tofuEngine) unlockOverHTTP(ctx context.Context, id string) error {
 		return errors.New("the backend's unlock_address or unlock_method is invalid")
 	}
 	request.Header.Set("Content-Type", "application/json")
+	for name, value := range e.backend.fields("headers") {
+		request.Header.Set(name, value)
+	}
 	if user := setting("username"); user != "" {
 		request.SetBasicAuth(user, setting("password"))
 	}
