@@ -47,6 +47,10 @@ func TestValuesThatWouldLoseSomethingAreRefused(t *testing.T) {
 		`{"${{ .team.typo }}": 1}`:                    "typo",
 		`"${{ .team.typo }}"`:                         "typo",
 		`"${{ .team.typo | quote }}"`:                 "typo",
+		`"${{ .team.typo | urlquery }}"`:              "typo",
+		`"${{ .team.typo | html }}"`:                  "typo",
+		`"${{ .team.typo | js }}"`:                    "typo",
+		`"${{ print .team.typo | len }}"`:             "typo",
 		`"${{ printf \"%s-db\" .team.typo }}"`:        "typo",
 		`["${{ range .count.sizes }}", "${{ end }}"]`: "spec.values",
 	} {

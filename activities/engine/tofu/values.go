@@ -3,6 +3,7 @@ package tofu
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -51,11 +52,30 @@ func (r valueRenderer) text(pattern string) (string, error) {
 	}
 	// Sprig is left out, as there. Its functions would turn a mistyped key into an empty string.
 	var lenient strings.Builder
-	parsed, parseErr := template.New("values").Delims("${{", "}}").Parse(pattern)
+	parsed, parseErr := template.New("values").Delims("${{", "}}").Funcs(strictPrinters).Parse(pattern)
 	if parseErr == nil && parsed.Execute(&lenient, r.floats) == nil && !blemish.MatchString(lenient.String()) {
 		return lenient.String(), nil
 	}
 	return rendered, err
+}
+
+// strictPrinters replace the built-in functions that make text of their arguments. Those would print a missing value in a
+// form that blemish may not know, as urlquery does.
+var strictPrinters = template.FuncMap{
+	"print": strictly(fmt.Sprint), "println": strictly(fmt.Sprintln),
+	"html": strictly(template.HTMLEscaper), "js": strictly(template.JSEscaper), "urlquery": strictly(template.URLQueryEscaper),
+	"printf": func(format string, args ...any) (string, error) {
+		return strictly(func(args ...any) string { return fmt.Sprintf(format, args...) })(args...)
+	},
+}
+
+func strictly(printer func(...any) string) func(...any) (string, error) {
+	return func(args ...any) (string, error) {
+		if slices.Contains(args, nil) {
+			return "", errors.New("a value is missing")
+		}
+		return printer(args...), nil
+	}
 }
 
 // keys renders the keys of an object, and refuses to let one replace another.
