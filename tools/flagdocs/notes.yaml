@@ -5,7 +5,9 @@ controller:
   aws-region: {default: "`$AWS_REGION`", more: "See [CloudFormation](cloudformation.md#fields)."}
   events-addr: {more: "See [Flux alerts](pulumi.md#tasks)."}
   git-mirror:
-    more: The longest prefix wins. The mirror is sent the repository's credentials, and its scheme must be allowed.
+    more: >-
+      A prefix matches whole names of a host or a path, and the longest wins. The mirror is sent the repository's
+      credentials, and its scheme must be allowed. A submodule's absolute URL is reached as it is written.
   metrics-addr: {more: "See [monitoring](monitoring.md)."}
   namespace: {default: "`$POD_NAMESPACE`, or `holdfast-system`"}
   pool: {more: "Unless it is listed, `default` is open to all. See [worker pools](install.md#worker-pools)."}

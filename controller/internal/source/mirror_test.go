@@ -35,3 +35,30 @@ func TestAMirrorIsReachedInPlaceOfTheRepository(t *testing.T) {
 	_, err := resolve("https://git.invalid/local/infra")
 	assert.ErrorContains(t, err, `"file" is not allowed`)
 }
+
+// A mirror is sent the repository's credentials, and may have its own in its URL.
+func TestAMirrorsPrefixMatchesOnlyWholeNames(t *testing.T) {
+	mirrors := Mirrors{
+		"https://git.invalid":      "https://robot:token@mirror.invalid",
+		"https://old.invalid/team": "https://mirror.invalid/team",
+		"https://all.invalid/":     "https://mirror.invalid",
+		"git@git.invalid:":         "ssh://git@mirror.invalid/",
+		"git@scp.invalid:":         "git@mirror.invalid:",
+	}
+	for url, want := range map[string]string{
+		"https://git.invalid/infra":               "https://robot:token@mirror.invalid/infra",
+		"https://old.invalid/team":                "https://mirror.invalid/team",
+		"https://all.invalid/infra":               "https://mirror.invalid/infra",
+		"https://all.invalid/.other.invalid/repo": "https://mirror.invalid/.other.invalid/repo",
+		"git@git.invalid:infra":                   "ssh://git@mirror.invalid/infra",
+		"git@scp.invalid:infra":                   "git@mirror.invalid:infra",
+	} {
+		assert.Equal(t, want, mirrors.locate(url))
+	}
+	for _, url := range []string{
+		"https://git.invalid.other.invalid/infra", "https://git.invalid@other.invalid/infra", "https://git.invalid:8443/infra",
+		"https://old.invalid/team-b/infra",
+	} {
+		assert.Equal(t, url, mirrors.locate(url))
+	}
+}
