@@ -51,7 +51,7 @@ func (s *Spec) BindResourceRef(field, name, ownNamespace string, ref holdfastv1.
 		return snapshot.Literal(field, name, ref.Literal.Value)
 	case ref.Type == holdfastv1.RefSecret && ref.Secret != nil:
 		if other := ref.Secret.Namespace; other != "" && other != ownNamespace {
-			s.Invalid("%s refers to the namespace %q. An object reads only its own: copy the Secret to %q and remove secreownNamespace.",
+			s.Invalid("%s refers to the namespace %q. An object reads only its own: copy the Secret to %q and remove secret.namespace.",
 				field, other, ownNamespace)
 		}
 		return s.RequireKey(FromSecret(field, name, ref.Secret.Name, ref.Secret.Key))

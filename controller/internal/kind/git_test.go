@@ -57,7 +57,7 @@ func TestAWrongSourceNamesTheCause(t *testing.T) {
 			withAuth("{secretRef: {name: a}, accessToken: {type: Literal, literal: {value: b}}}"):  "spec.git.auth has 2 forms",
 			withAuth("{accessToken: {type: Env, env: {name: HOME}}}"):                              "spec.git.auth.accessToken has the type Env",
 			withAuth("{accessToken: {type: Secret, secret: {name: a, key: ''}}}"):                  "empty key",
-			withAuth("{accessToken: {type: Secret, secret: {name: a, key: b, namespace: other}}}"): `the namespace "other"`,
+			withAuth("{accessToken: {type: Secret, secret: {name: a, key: b, namespace: other}}}"): `"other". An object reads only its own: copy the Secret to "team" and remove secret.namespace.`,
 		} {
 			if problem := translate(t, k, fields).Spec.Problem; assert.NotNil(t, problem, fields) {
 				assert.Equal(t, contract.ReasonSpecInvalid, problem.Reason, fields)
