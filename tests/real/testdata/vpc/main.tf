@@ -75,5 +75,17 @@ resource "aws_security_group" "web" {
   }
 }
 
+resource "aws_security_group" "database" {
+  name   = "${var.name}-database"
+  vpc_id = aws_vpc.this.id
+
+  ingress {
+    protocol    = "tcp"
+    from_port   = 5432
+    to_port     = 5432
+    cidr_blocks = [for subnet in aws_subnet.private : subnet.cidr_block]
+  }
+}
+
 output "vpc_id" { value = aws_vpc.this.id }
 output "private_subnets" { value = [for subnet in aws_subnet.private : subnet.id] }
