@@ -80,6 +80,7 @@ func (e *cfnEngine) rejoin(ctx context.Context) error {
 	if err := e.describeStack(ctx, e.options.StackName); err != nil {
 		return err
 	}
+	e.maskEarlierSecrets()
 	switch class := classOf(e.stack); {
 	case class == absent, class == inReview:
 		return nil

@@ -52,14 +52,16 @@ func (e *cfnEngine) judgeCorrection(ctx context.Context, p *plan) (string, error
 }
 
 // accountsFor reports whether an entry of an ordinary change set does all that one of a drift-aware change set does. A
-// resource that has drifted may have further properties put back.
+// resource that has drifted may have further properties put back, unless that adds to the risk of its replacement.
 func (en *entry) accountsFor(other *entry, drifted bool) bool {
 	action, conditional := en.action()
 	otherAction, otherConditional := other.action()
 	if en.address != other.address || action != otherAction || conditional && !otherConditional {
 		return false
 	}
-	return drifted || !slices.ContainsFunc(other.targets(), func(t target) bool { return !en.changesPath(t.path()) })
+	return !slices.ContainsFunc(other.targets(), func(t target) bool {
+		return !en.changesPath(t.path()) && (!drifted || conditional && t.replaces)
+	})
 }
 
 // overreach says what the entry does that no correction may do unattended.

@@ -3,6 +3,7 @@ package cloudformation
 import (
 	"testing"
 
+	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -71,6 +72,24 @@ func TestCorrectionMayAlsoDoWhatANewTemplateAsks(t *testing.T) {
 	assert.Contains(t, cause, "update b", "the template changes another property")
 	assert.NotContains(t, cause, "create d")
 	assert.Zero(t, r.aws.Stack("app").Unexecuted)
+}
+
+func TestTemplateThatMayReplaceExcusesNoOtherReplacement(t *testing.T) {
+	conditional := func(properties ...string) *entry {
+		en := &entry{address: "Db"}
+		en.Action, en.Replacement = cfntypes.ChangeActionModify, cfntypes.ReplacementConditional
+		for _, name := range properties {
+			target := cfntypes.ResourceTargetDefinition{Attribute: cfntypes.ResourceAttributeProperties, Name: &name}
+			if name != "Size" {
+				target.RequiresRecreation = cfntypes.RequiresRecreationConditionally
+			}
+			en.Details = append(en.Details, cfntypes.ResourceChangeDetail{Target: &target})
+		}
+		return en
+	}
+	asked := conditional("Version")
+	assert.True(t, asked.accountsFor(conditional("Version", "Size"), true))
+	assert.False(t, asked.accountsFor(conditional("Version", "Zone"), true))
 }
 
 func TestDriftCheckNamesWhatItCannotRead(t *testing.T) {

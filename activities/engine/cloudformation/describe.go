@@ -3,7 +3,6 @@ package cloudformation
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,6 +30,7 @@ func (e *cfnEngine) describe(ctx context.Context, p *plan) error {
 		return nil
 	}
 	root := scope{listing: p.listing, action: plandoc.Update, secrets: taint{parameters: e.secretParameters(), secret: true}}
+	root.secrets = root.secrets.with(e.dynamicParameters()...)
 	if p.creates {
 		root.action, root.fleeting = plandoc.Create, taint{parameters: []string{"AWS::StackId"}}
 	}
@@ -57,11 +57,12 @@ func (e *cfnEngine) describeScope(ctx context.Context, p *plan, s scope) ([]stri
 	}
 	p.cover(s.listing, wanted)
 	for _, stage := range slices.Concat(wanted, deployed) {
-		s.secrets = s.secrets.with(stage.noEcho()...)
+		s.secrets = s.secrets.with(stage.noEcho()...).with(stage.dynamicDefaults()...)
 	}
 	if s.prefix == "" && deployed != nil {
 		s.secrets = s.secrets.with(e.droppedParameters(deployed[0])...)
 	}
+	s.secrets, s.fleeting = s.secrets.spread(slices.Concat(wanted, deployed)), s.fleeting.spread(wanted)
 
 	for _, listed := range s.entries {
 		if err := e.describeNested(ctx, p, s, listed, wanted, deployed); err != nil {
@@ -185,28 +186,6 @@ func (e *cfnEngine) withProcessed(ctx context.Context, request cfn.GetTemplateIn
 		return nil, err
 	}
 	return []template{original, parseTemplate([]byte(aws.ToString(processed.TemplateBody)))}, nil
-}
-
-// secretParameters names the parameters that come from a Secret.
-func (e *cfnEngine) secretParameters() (names []string) {
-	for _, binding := range e.job.Inputs.Config {
-		if binding.Secret {
-			names = slices.AppendSeq(names, maps.Keys(binding.Values))
-		}
-	}
-	return names
-}
-
-// droppedParameters names those that the stack was given and the spec no longer gives. They may have come from a Secret.
-func (e *cfnEngine) droppedParameters(deployed template) (names []string) {
-	given := e.job.Inputs.Parameters()
-	for _, parameter := range e.stack.Parameters {
-		name := aws.ToString(parameter.ParameterKey)
-		if _, still := given[name]; !still && aws.ToString(parameter.ParameterValue) != deployed.parameters()[name].Fields["Default"].Text {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // validationWarnings returns what AWS's early validation has found in a change set that it let pass.

@@ -18,24 +18,50 @@ const dynamicReference = "{{resolve:"
 // functions such as Fn::Base64 disguise a value, and AWS does not tell a secret's earlier value.
 type taint struct {
 	parameters []string
+	// carriers has the attributes and the keys of mappings that pass the taint on, named as by references.
+	carriers map[string]bool
 	// secret says that dynamic references are followed too, and that what is reached is secret. Otherwise it is unknown.
 	secret bool
 }
 
 func (t taint) with(parameters ...string) taint {
-	return taint{parameters: slices.Concat(t.parameters, parameters), secret: t.secret}
+	t.parameters = slices.Concat(t.parameters, parameters)
+	return t
+}
+
+// spread follows the taint into the mappings and the attributes of a stack's templates. An attribute is taken to be the
+// property of the same name, as the Value of an AWS::SSM::Parameter is.
+func (t taint) spread(stages []template) taint {
+	t.carriers = map[string]bool{}
+	for known := -1; known < len(t.carriers); {
+		known = len(t.carriers)
+		for _, stage := range stages {
+			for resource, definition := range stage.resources() {
+				for name, property := range definition.Fields[properties].Fields {
+					if t.reaches(property) {
+						t.carriers[resource+"."+name] = true
+					}
+				}
+			}
+			anyPart(stage.tree.Fields["Mappings"], func(part plandoc.Value) bool {
+				for key, value := range part.Fields {
+					if value.Kind != plandoc.Object && t.reaches(value) {
+						t.carriers[mapKey+key], t.carriers[mapKey] = true, true
+					}
+				}
+				return false
+			})
+		}
+	}
+	return t
 }
 
 // reaches reports whether any part of a definition is made from the parameters.
 func (t taint) reaches(definition plandoc.Value) bool {
-	if t.secret && strings.Contains(definition.Text, dynamicReference) {
-		return true
-	}
-	refers := func(name string) bool {
-		return definition.Fields["Ref"].Text == name || strings.Contains(definition.Text, "${"+name+"}")
-	}
-	return slices.ContainsFunc(t.parameters, refers) || slices.ContainsFunc(definition.Items, t.reaches) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(definition.Fields)), t.reaches)
+	return anyPart(definition, func(part plandoc.Value) bool {
+		return t.secret && strings.Contains(part.Text, dynamicReference) ||
+			slices.ContainsFunc(references(part), func(name string) bool { return t.carriers[name] || slices.Contains(t.parameters, name) })
+	})
 }
 
 // mayReach reports whether the taint can be anywhere in a template, even one that cannot be parsed.
@@ -64,6 +90,10 @@ func (t taint) mark(stages []template, resource string, values plandoc.Value) pl
 	for _, stage := range stages {
 		if definition, found := stage.resources()[resource]; found {
 			defined, values = true, t.markParts(definition, values)
+		}
+		// A processed template may have a parameter's value where the loop had a reference.
+		for _, definition := range loopDefinitions(stage.resources(), resource) {
+			values = t.markParts(definition, values)
 		}
 	}
 	if !defined && slices.ContainsFunc(stages, t.mayReach) {

@@ -47,3 +47,26 @@ func TestDigestFollowsMeaning(t *testing.T) {
 	assert.NotEqual(t, plain, digest("Resources: {A: {Type: T, Properties: {B: !Ref x}}}"))
 	assert.NotEqual(t, digest("Resources: [a"), digest("Resources: [b"))
 }
+
+func TestDigestTellsAQuotedScalarFromAnother(t *testing.T) {
+	digest := func(scalar string) [32]byte { return parseTemplate([]byte("Version: " + scalar)).digest() }
+	for _, scalar := range []string{"5.10", "0123", "0x1F", "null", "true"} {
+		assert.NotEqual(t, digest(scalar), digest(`"`+scalar+`"`), scalar)
+		assert.NotEqual(t, digest(scalar), digest("0x20"), scalar)
+	}
+}
+
+func TestOnlyATransformCallsForGetTemplate(t *testing.T) {
+	r := newRig(t, `{"Description": "Extract, Transform and Load", `+things("Transform=1")[1:])
+	r.aws.Deny("GetTemplate")
+	r.plan()
+
+	for _, body := range []string{
+		"Transform: AWS::Serverless-2016-10-31",
+		"Resources: {A: {Properties: {B: [!Transform {Name: AWS::Include}]}}}",
+		"Resources: {A: {Type: My::Own::Thing::MODULE}}",
+		"Transform: [unparsed",
+	} {
+		assert.True(t, parseTemplate([]byte(body)).transformed(), body)
+	}
+}
