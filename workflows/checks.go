@@ -121,6 +121,10 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 		// The stack is not as it was deployed, so it is not Ready. A run repairs that, or says why it cannot.
 		m.warn(result.Reason, "%s", result.Message)
 		m.Record.Reconciled = nil
+		if plan := m.Record.Plan; plan != nil && plan.ApprovalCause != "" {
+			// Until that run no check can end the correction's wait, so the correction gives way to it.
+			m.Record.Plan, m.Record.Drift = nil, &found
+		}
 		return
 	}
 

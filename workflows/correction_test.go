@@ -55,6 +55,23 @@ func TestCorrectionStopsWaitingOnceTheDriftIsGone(t *testing.T) {
 	}
 }
 
+// A check of a stack that is out of sync, as after a new value in Systems Manager, cannot tell whether the drift is gone.
+func TestCorrectionDoesNotWaitOnAStackThatIsOutOfSync(t *testing.T) {
+	h := awaitingCorrection(t, "")
+	outOfSync := fails
+	outOfSync.Reason, outOfSync.Message = contract.ReasonOutOfSync, "The stack no longer matches its template."
+	h.script(driftActivity, outOfSync)
+	checks := len(h.runs(contract.CheckDrift))
+	for len(h.runs(contract.CheckDrift)) == checks {
+		h.advance(time.Minute)
+	}
+	h.advance(20 * time.Minute)
+	applies := h.runs(contract.Apply)
+	require.Len(t, applies, 2)
+	assert.False(t, applies[1].Refresh, "only what the template asks is done unattended")
+	assert.Len(t, h.runs(contract.CheckDrift), checks+2, "the drift is looked for again at once")
+}
+
 func TestMemoOfTheLastSuccessReachesLaterRuns(t *testing.T) {
 	h := newHarness(t)
 	remembers, failing := succeeds, fails
