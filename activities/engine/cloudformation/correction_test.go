@@ -90,6 +90,16 @@ func TestTemplateThatMayReplaceExcusesNoOtherReplacement(t *testing.T) {
 	asked := conditional("Version")
 	assert.True(t, asked.accountsFor(conditional("Version", "Size"), true))
 	assert.False(t, asked.accountsFor(conditional("Version", "Zone"), true))
+	certain := conditional("Version")
+	certain.Replacement = cfntypes.ReplacementTrue
+	assert.False(t, asked.accountsFor(certain, true))
+}
+
+func TestResourceThatWasPutRightSinceTheCheckHasNotDrifted(t *testing.T) {
+	r := drifted(t)
+	r.cloud.Tamper("a", "1")
+	r.aws.Misjudge("a", "False")
+	assert.Contains(t, r.plan().ApprovalCause, "update a (Local::Cloud::Thing), which had not drifted")
 }
 
 func TestDriftCheckNamesWhatItCannotRead(t *testing.T) {

@@ -53,3 +53,11 @@ func TestDroppedTagGoesWithoutAMemo(t *testing.T) {
 	r.apply()
 	assert.Equal(t, owned(nil), r.aws.Stack("app").Tags)
 }
+
+// A creation has no note about its tags.
+func TestIDOfACreationCoversItsTags(t *testing.T) {
+	r := newRig(t, things("a=1"))
+	reviewed := r.identity()
+	r.options.Tags = map[string]string{"team": "blue"}
+	assert.NotEqual(t, reviewed, r.identity())
+}
