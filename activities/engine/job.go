@@ -82,9 +82,9 @@ type Job struct {
 	Tool string
 	// Memo is the Outcome.Memo of the last successful apply, if that is known. A drift check is given none.
 	Memo string
-	// DescribePlan says that the plan is one to approve or to apply, and not only to look at: its id must come out the same
+	// PlanToApply says that the plan is one to approve or to apply, and not only to look at: its id must come out the same
 	// each time.
-	DescribePlan bool
+	PlanToApply bool
 	// SavePlan asks Plan for Outcome.Saved, with an archive of at most MaxSavedBytes, if the engine can save a plan.
 	SavePlan      bool
 	MaxSavedBytes int64

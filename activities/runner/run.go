@@ -79,7 +79,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.InputsChanged = request.Renewed || request.CurrentInputs != "" && request.CurrentInputs != request.Target.Change.Inputs
 	job.Tool = request.Tool
 	job.Memo = request.Memo
-	job.DescribePlan = request.Operation == contract.Plan || request.Reviewed.ID != ""
+	job.PlanToApply = request.Operation == contract.Plan || request.Reviewed.ID != ""
 	job.SavePlan = request.Operation == contract.Plan
 	job.MaxSavedBytes = t.Settings.MaxRetainedBytes
 	job.Reviewed = t.Reviewed

@@ -90,7 +90,7 @@ func (p *planner) job(files map[string]string, work func(engine.Engine, *mask.Ma
 	p.jobs++
 	eng, err := p.factory(&engine.Job{
 		Inputs: &snapshot.Inputs{Options: options, Env: p.inputs}, Root: dir, Dir: dir, Scratch: p.t.TempDir(), Cache: p.cache, Env: p.env,
-		DefaultBackend: p.backend, StateExpected: p.deployed, DescribePlan: !p.onlyToLook, Approved: true,
+		DefaultBackend: p.backend, StateExpected: p.deployed, PlanToApply: !p.onlyToLook, Approved: true,
 		Run: fmt.Sprint("run-", p.jobs), StopTimeout: time.Minute, Observer: seen,
 	})
 	require.NoError(p.t, err)

@@ -52,7 +52,8 @@ func openSnapshot(t *testing.T, name string, stored []byte) {
 	}
 }
 
-// openRecord is opensWhole through the migration, which drops one field of format 1 and works out two.
+// openRecord is opensWhole through the migration, which drops one field of format 1 and a plan that waits, and works
+// out two fields.
 func openRecord(t *testing.T, fields map[string]any) {
 	t.Helper()
 	record, err := stored.Record(harness.JSON(fields).Raw)
@@ -63,6 +64,9 @@ func openRecord(t *testing.T, fields map[string]any) {
 			record.Deployed.Populated = false
 		}
 		delete(fields, "heard")
+		if begun, _, _ := unstructured.NestedBool(fields, "plan", "begun"); !begun {
+			delete(fields, "plan")
+		}
 	}
 	assert.JSONEq(t, string(harness.JSON(fields).Raw), string(harness.JSON(record).Raw))
 }

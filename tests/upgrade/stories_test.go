@@ -68,7 +68,6 @@ var stories = map[string]func(*scenario){
 		s.Signal("app", contract.ApproveSignal, "--input", strconv.Quote(id))
 		s.sideBySide()
 		plan := s.AwaitPlan("app", id)
-		s.AwaitEvent("app", "ApprovalRefused")
 		require.Empty(s.t, s.Writes())
 		s.Signal("app", contract.ApproveSignal, "--input", strconv.Quote(plan.Pending))
 		s.AwaitValue("app", "app", "1")

@@ -36,7 +36,7 @@ func (e *cfnEngine) prepare(ctx context.Context) error {
 		return e.unexpectedStatus()
 	case class == unrecoverable && !e.owned():
 		return e.notOwned()
-	case class == stuck && e.job.DescribePlan:
+	case class == stuck && e.job.PlanToApply:
 		e.planned = &plan{rollBack: true, notes: []string{"Complete the rollback of " + *e.stack.StackId + ", and then plan again."}}
 		return nil
 	case class == stuck:

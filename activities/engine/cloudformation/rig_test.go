@@ -85,7 +85,7 @@ func (r *rig) open() (engine.Engine, func()) {
 			Config: []snapshot.Binding{{Values: r.parameters}, {Values: r.secrets, Secret: true}},
 		},
 		Root: dir, Dir: dir, Run: fmt.Sprint("run-", r.jobs), Refresh: r.refresh, Approved: r.approved, Memo: r.memo,
-		DescribePlan: true, Observer: quiet{r.masker}, StopTimeout: time.Minute,
+		PlanToApply: true, Observer: quiet{r.masker}, StopTimeout: time.Minute,
 	})
 	require.NoError(r.t, err)
 	_, err = eng.Inspect(r.t.Context())

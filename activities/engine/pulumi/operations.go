@@ -138,7 +138,7 @@ func (e *pulumiEngine) preview(ctx context.Context, to sinks) error {
 	_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(), ExpectNoChanges: o.ExpectNoChanges,
 		Target: o.Targets, TargetDependents: o.TargetDependents, Replace: o.Replace, Plan: e.planFile,
-		Diff: e.job.DescribePlan, SuppressOutputs: true, SuppressProgress: true,
+		Diff: e.job.PlanToApply, SuppressOutputs: true, SuppressProgress: true,
 		DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 	}})
 	return err

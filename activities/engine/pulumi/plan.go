@@ -30,7 +30,7 @@ func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 			return outcome, err
 		}
 	}
-	if e.job.DescribePlan {
+	if e.job.PlanToApply {
 		err := e.planToApply(ctx, &outcome)
 		return outcome, err
 	}
