@@ -73,7 +73,7 @@ func networkIsChangedAndRepaired(t *testing.T, s *story) {
 	s.EditTerraform("app", manual)
 	s.commit(tfvars("release", "second"))
 	plan, shown := s.review()
-	assert.EqualValues(t, 1, plan.Summary.Update, shown)
+	assert.Equal(t, 1, plan.Summary.Update, shown)
 	assert.Regexp(t, `Release.*"first".*"second"`, shown)
 	assert.Contains(t, tags(), "first")
 	s.approve(plan)

@@ -100,8 +100,8 @@ func fileOfZip(t *testing.T, archive []byte, name string) string {
 func importsAreApprovedAndKeepTheirValues(t *testing.T, s *story) {
 	s.create("adopted", manual)
 	plan, shown := s.review()
-	assert.EqualValues(t, 2, plan.Summary.Import, shown)
-	assert.EqualValues(t, 1, plan.Summary.Create, shown)
+	assert.Equal(t, 2, plan.Summary.Import, shown)
+	assert.Equal(t, 1, plan.Summary.Create, shown)
 	s.approve(plan)
 	assert.Equal(t, "a7ef6152 since 2020", s.SecretData("outputs")["notice"])
 	s.remove()
