@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/written"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/mask"
@@ -52,9 +53,9 @@ type tofuEngine struct {
 	// chosen is the plan that the next apply carries out, and likeReviewed says that it does what the reviewed plan does.
 	chosen       *plan
 	likeReviewed bool
-	// beforePlanning is how the files were before the first plan, if what planning writes is to be saved.
-	beforePlanning map[string]stamp
-	plansMade      int
+	// written is set if what planning writes is to be saved.
+	written   *written.Watch
+	plansMade int
 }
 
 // New works out the job's variables and backend. It writes nothing.

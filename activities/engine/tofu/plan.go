@@ -9,6 +9,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/document"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/plandoc"
@@ -80,7 +81,8 @@ func (e *tofuEngine) fillPlan(p *plan, whole *tfjson.Plan) {
 			p.outputs[name] = change
 		}
 	}
-	p.document = documentOf(p, selectedProviders(e.lockFile()))
+	p.document = document.Of(
+		document.Plan{Whole: whole, Resources: p.resources, Outputs: p.outputs, Warnings: p.warnings}, selectedProviders(e.lockFile()))
 	e.concealPlan(p)
 }
 

@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/written"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
@@ -22,7 +24,7 @@ const recentPlan = 2 * time.Minute
 // choosePlan returns the plan that the job reports or applies, and sets likeReviewed.
 func (e *tofuEngine) choosePlan(ctx context.Context) (*plan, error) {
 	if e.job.SavePlan {
-		e.beforePlanning = e.stampFiles()
+		e.written = written.Begin(e.job.Tmp, e.job.Root, filepath.Join(e.job.Dir, ".terraform", "providers"))
 	}
 	if e.reviewed == nil {
 		return e.planAfresh(ctx)

@@ -16,6 +16,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/written"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/source/sizelimit"
@@ -103,9 +104,9 @@ func (e *tofuEngine) sourcesDigest() (string, error) {
 
 // save packs what another worker needs to apply the plan.
 func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
-	written := e.writtenSince(e.beforePlanning)
+	paths := e.written.Paths()
 	details := savedPlan{
-		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.modesOf(written),
+		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.written.Modes(paths),
 		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements,
 	}
 	whole := p.whole
@@ -124,7 +125,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 		return nil
 	}
 
-	saved.Archive, err = e.pack(p, written)
+	saved.Archive, err = e.pack(p, paths)
 	if errors.Is(err, sizelimit.ErrTooLarge) {
 		outcome.Events = append(outcome.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
 			"The plan's file, its modules and what planning wrote are over the %d bytes that can be kept, so the apply will plan again.",
@@ -134,7 +135,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 	return err
 }
 
-func (e *tofuEngine) pack(p *plan, written []string) ([]byte, error) {
+func (e *tofuEngine) pack(p *plan, writtenPaths []string) ([]byte, error) {
 	content, err := os.ReadFile(p.file)
 	if err != nil {
 		return nil, err
@@ -142,7 +143,7 @@ func (e *tofuEngine) pack(p *plan, written []string) ([]byte, error) {
 	if err := writeWithin(e.job.Dir, map[string][]byte{keptPlanFile: content}); err != nil {
 		return nil, err
 	}
-	paths := append([]string{filepath.Join(e.job.Dir, keptPlanFile), filepath.Join(e.job.Dir, modulesDir)}, written...)
+	paths := append([]string{filepath.Join(e.job.Dir, keptPlanFile), filepath.Join(e.job.Dir, modulesDir)}, writtenPaths...)
 	return tarball.Part{Paths: paths}.Pack(e.job.Tmp, e.job.MaxSavedBytes)
 }
 
@@ -188,4 +189,12 @@ func (e *tofuEngine) reviewedPlan() (*plan, error) {
 	e.fillPlan(p, &whole)
 	p.document.Providers = selectedProviders(e.reviewed.LockFile)
 	return p, nil
+}
+
+// restoreWritten puts back the files that the reviewed plan wrote.
+func (e *tofuEngine) restoreWritten() error {
+	if e.job.Reviewed.Archive == nil {
+		return nil
+	}
+	return written.Restore(e.reviewedCopy(e.job.Tmp), e.job.Tmp, e.reviewed.Modes)
 }

@@ -1,4 +1,5 @@
-package tofu
+// Package document turns the JSON of a plan, as OpenTofu and Terraform print it, into the plan document.
+package document
 
 import (
 	"cmp"
@@ -13,14 +14,24 @@ import (
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
-// documentOf turns a plan into the plan document.
-func documentOf(p *plan, providers map[string]string) *plandoc.Document {
+// Plan is what the CLI has said of a plan.
+type Plan struct {
+	Whole *tfjson.Plan
+	// Resources and Outputs are the plan's changes, without the no-ops.
+	Resources []*tfjson.ResourceChange
+	Outputs   map[string]*tfjson.Change
+	// Warnings are those that planning printed, which the JSON lacks.
+	Warnings []tfjson.Diagnostic
+}
+
+// Of makes a plan's document. providers has the version of each provider.
+func Of(p Plan, providers map[string]string) *plandoc.Document {
 	d := plandoc.Document{Engine: tofuopts.Engine, Providers: providers, Warnings: warningsOf(p)}
 	assigned := map[string][]plandoc.Path{}
-	if p.whole.Config != nil {
-		noteAssigned(assigned, "", p.whole.Config.RootModule)
+	if p.Whole.Config != nil {
+		noteAssigned(assigned, "", p.Whole.Config.RootModule)
 	}
-	for _, r := range p.resources {
+	for _, r := range p.Resources {
 		c := changeOf(r.Change)
 		c.Address, c.Type, c.Assigned = r.Address, r.Type, assigned[instanceKeys.ReplaceAllString(r.Address, "")]
 		if r.DeposedKey != "" {
@@ -37,12 +48,12 @@ func documentOf(p *plan, providers map[string]string) *plandoc.Document {
 		}
 		d.Changes = append(d.Changes, c)
 	}
-	for name, change := range p.outputs {
+	for name, change := range p.Outputs {
 		c := changeOf(change)
 		c.Address = name
 		d.Outputs = append(d.Outputs, c)
 	}
-	for _, invoked := range p.whole.ActionInvocations {
+	for _, invoked := range p.Whole.ActionInvocations {
 		d.Notes = append(d.Notes, "The action "+invoked.Address+" is invoked.")
 	}
 	slices.Sort(d.Notes)
@@ -50,7 +61,7 @@ func documentOf(p *plan, providers map[string]string) *plandoc.Document {
 }
 
 // instanceKeys matches what an instance's address has beyond that of its block.
-var instanceKeys = regexp.MustCompile(`\[(\d+|` + quoted.String() + `)\]`)
+var instanceKeys = regexp.MustCompile(`\[(\d+|"(?:[^"\\]|\\.)*")\]`)
 
 // noteAssigned lists, by the address of each resource's block, the attributes that it sets. Nested blocks are left out, as
 // they have computed attributes too.
@@ -160,8 +171,8 @@ func pathOf(steps any) (path plandoc.Path) {
 
 // warningsOf lists the failed checks and the warnings. The CLI also warns of each failed check, with the check's place
 // and without its name, so the two are joined.
-func warningsOf(p *plan) (warnings []plandoc.Warning) {
-	for _, check := range p.whole.Checks {
+func warningsOf(p Plan) (warnings []plandoc.Warning) {
+	for _, check := range p.Whole.Checks {
 		for _, instance := range check.Instances {
 			failure := plandoc.Warning{Summary: "Check failed", Address: instance.Address.ToDisplay, FailedCheck: true}
 			for _, problem := range instance.Problems {
@@ -173,7 +184,7 @@ func warningsOf(p *plan) (warnings []plandoc.Warning) {
 			}
 		}
 	}
-	for _, d := range p.warnings {
+	for _, d := range p.Warnings {
 		warning := plandoc.Warning{Summary: d.Summary, Detail: d.Detail, Address: d.Address}
 		if d.Range != nil {
 			warning.Location = fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line)
