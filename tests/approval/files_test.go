@@ -1,12 +1,16 @@
 package approval
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/toolchain"
+	"holdfast.dev/holdfast/tests/mirror"
 )
 
 func TestAPlanThatReplacesAnotherKeepsWhatPlanningWrote(t *testing.T) {
@@ -76,4 +80,19 @@ func TestACommitElsewhereKeepsAPlanWhoseValueMovesSlowly(t *testing.T) {
 	assert.Equal(t, reviewed.Planned.ID, s.replan(reviewed).Planned.ID)
 	s.files["module/notes"] = "A file that the module may read."
 	assert.NotEqual(t, reviewed.Planned.ID, s.replan(reviewed).Planned.ID)
+}
+
+func TestAnotherBuildOfTheReviewedProviderIsRefused(t *testing.T) {
+	withEachCLI(t, func(t *testing.T, s *stack) {
+		s.files["main.tf"] = stamped
+		reviewed := s.plan()
+		rebuilt := t.TempDir()
+		require.NoError(t, os.CopyFS(rebuilt, os.DirFS(localMirror)))
+		packages, err := filepath.Glob(filepath.Join(rebuilt, "*/*/*/*/*"))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(packages[0], "extra"), nil, 0o600))
+		s.providers = mirror.Mirror{rebuilt}
+		assert.Contains(t, s.approve(reviewed).Message, "checksums")
+		assert.Empty(t, s.values())
+	})
 }

@@ -46,6 +46,8 @@ type tofuEngine struct {
 	hadLock     bool
 	// stopped is set while init cannot finish for lack of the workspace.
 	stopped *stoppedInit
+	// verifiedLockFile is the lock file as init left it, if its checksums have been dropped since.
+	verifiedLockFile []byte
 	// reviewed is the job's reviewed plan, if it has one. The other two are digests from before init, for a plan to save.
 	reviewed              *savedPlan
 	requirements, sources string

@@ -22,7 +22,7 @@ func (e *tofuEngine) runLocking(ctx context.Context, onMessage func(message), ar
 // pullLocking returns the text of the state. A backend that finds none locks, to write a blank one.
 func (e *tofuEngine) pullLocking(ctx context.Context) (text []byte, err error) {
 	err = e.pastDeadLock(ctx, "pull", func() (err error) {
-		if text, err = e.readWithoutProviders(ctx, "state", "pull"); err != nil {
+		if text, err = e.cli.read(ctx, "state", "pull"); err != nil {
 			if locked := parseLock(e.backend.kind, "pull", err.Error()); locked != nil {
 				return locked
 			}

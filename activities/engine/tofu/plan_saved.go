@@ -109,6 +109,9 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.written.Modes(paths),
 		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements,
 	}
+	if e.verifiedLockFile != nil {
+		details.LockFile = e.verifiedLockFile
+	}
 	whole := p.whole
 	if p.empty() && len(e.options.Webhooks) == 0 {
 		whole = &tfjson.Plan{FormatVersion: whole.FormatVersion, Checks: whole.Checks}

@@ -1,7 +1,6 @@
 package tofu
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"holdfast.dev/holdfast/internal/filetree"
@@ -88,7 +88,7 @@ func (e *tofuEngine) restoreSelections(ctx context.Context) (restored bool, err 
 	if r == nil || r.Platform != platform || e.job.SavePlan && (e.job.Reselect || r.Requirements != e.requirements) {
 		return false, nil
 	}
-	if err := e.restoreLockFile(); err != nil {
+	if err := e.writeLockFile(r.LockFile); err != nil {
 		return false, err
 	}
 	modules := filepath.Join(e.reviewedCopy(e.job.Dir), modulesDir)
@@ -102,19 +102,30 @@ func (e *tofuEngine) restoreSelections(ctx context.Context) (restored bool, err 
 	return true, filetree.Copy(modules, into, filetree.Options{})
 }
 
-func (e *tofuEngine) restoreLockFile() error {
-	if e.reviewed.LockFile == nil {
+// writeLockFile replaces the module's lock file, unless there is no content.
+func (e *tofuEngine) writeLockFile(content []byte) error {
+	if len(content) == 0 {
 		return nil
 	}
-	return writeWithin(e.job.Dir, map[string][]byte{lockFileName: e.reviewed.LockFile})
+	return writeWithin(e.job.Dir, map[string][]byte{lockFileName: content})
 }
 
-// readWithoutProviders runs a command that starts no provider, with the lock file set aside. The CLI would otherwise
-// verify each provider's checksum first, which for a large one takes twenty times as long as the command itself.
-func (e *tofuEngine) readWithoutProviders(ctx context.Context, args ...string) (printed []byte, err error) {
-	file := filepath.Join(e.job.Dir, lockFileName)
-	if os.Rename(file, file+".aside") == nil {
-		defer func() { err = cmp.Or(err, os.Rename(file+".aside", file)) }()
+// dropChecksums takes the checksums out of the lock file once init has verified the providers. Every later command would
+// verify them again, which takes a second for a large provider. A plan's file is also valid only with the very checksums
+// that it was made with, and a worker whose cache is cold learns more of them.
+//
+// A backend that may plan remotely keeps them, since that installs the providers again.
+func (e *tofuEngine) dropChecksums() error {
+	if e.backend.kind == "cloud" || e.backend.kind == "remote" {
+		return nil
 	}
-	return e.cli.read(ctx, args...)
+	e.verifiedLockFile = e.lockFile()
+	parsed, diagnostics := hclwrite.ParseConfig(e.verifiedLockFile, lockFileName, hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return diagnostics
+	}
+	for _, provider := range parsed.Body().Blocks() {
+		provider.Body().RemoveAttribute("hashes")
+	}
+	return e.writeLockFile(parsed.Bytes())
 }

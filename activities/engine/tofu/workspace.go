@@ -39,16 +39,12 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	if err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the reviewed plan's files: %v.", err)
 	}
-	if err := e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored)); err != nil || !restored || e.job.SavePlan {
-		return err
-	}
-	// Init may have added checksums that this worker's cache or mirror knows, and a plan's file is valid only without them.
-	return e.restoreLockFile()
+	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored))
 }
 
 // connect runs init for the module's backend, or for the file that stands in for it.
 func (e *tofuEngine) connect(ctx context.Context, flag string) error {
-	if err := e.writeStateOverride(); err != nil {
+	if err := errors.Join(e.writeStateOverride(), e.writeLockFile(e.verifiedLockFile)); err != nil {
 		return err
 	}
 	args := []string{"init", "-no-color", "-input=false", e.lockTimeout(), flag}
@@ -68,6 +64,9 @@ func (e *tofuEngine) connect(ctx context.Context, flag string) error {
 			"%s refuses the state's suffix %q, as it ends in a dash and a number. Give another in spec.backendConfig.secretSuffix, "+
 				"which defaults to the object's name, or in the backend's block. A state that OpenTofu has written needs spec.cli: OpenTofu.",
 			e.tool, e.backend.settings["secret_suffix"])
+	}
+	if err == nil {
+		err = e.dropChecksums()
 	}
 	return failed(tofuopts.InitFailed, "", err)
 }
