@@ -10,14 +10,20 @@ const (
 	RefFilesystem = holdfastv1.RefFilesystem
 )
 
-// ResourceRef and its selectors are shared with the git source of the other kinds.
-type (
-	ResourceRef    = holdfastv1.ResourceRef
-	SecretSelector = holdfastv1.SecretSelector
-	LiteralRef     = holdfastv1.LiteralRef
-	EnvSelector    = holdfastv1.EnvSelector
-	FSSelector     = holdfastv1.FSSelector
-)
+// ResourceRef is shared with the git source of the other kinds.
+type ResourceRef = holdfastv1.ResourceRef
+
+// SecretSelector is shared with the git source of the other kinds.
+type SecretSelector = holdfastv1.SecretSelector
+
+// LiteralRef is shared with the git source of the other kinds.
+type LiteralRef = holdfastv1.LiteralRef
+
+// EnvSelector is shared with the git source of the other kinds.
+type EnvSelector = holdfastv1.EnvSelector
+
+// FSSelector is shared with the git source of the other kinds.
+type FSSelector = holdfastv1.FSSelector
 
 // ConfigMapRef names one key of a ConfigMap.
 type ConfigMapRef struct {

@@ -21,13 +21,17 @@ type GitSource struct {
 	GitAuth *GitAuthConfig `json:"gitAuth,omitempty"`
 }
 
-// GitAuthConfig and its forms are shared with the other kinds.
-type (
-	GitAuthConfig = holdfastv1.GitAuthConfig
-	SSHAuth       = holdfastv1.SSHAuth
-	GitHubAppAuth = holdfastv1.GitHubAppAuth
-	BasicAuth     = holdfastv1.BasicAuth
-)
+// GitAuthConfig is shared with the git source of the other kinds.
+type GitAuthConfig = holdfastv1.GitAuthConfig
+
+// SSHAuth is shared with the git source of the other kinds.
+type SSHAuth = holdfastv1.SSHAuth
+
+// GitHubAppAuth is shared with the git source of the other kinds.
+type GitHubAppAuth = holdfastv1.GitHubAppAuth
+
+// BasicAuth is shared with the git source of the other kinds.
+type BasicAuth = holdfastv1.BasicAuth
 
 // FluxSource takes the program from an artifact.
 type FluxSource struct {
