@@ -43,7 +43,7 @@ func (c *cluster) testLayout(t *testing.T) {
 	first.script("leaves", `for dir in /tmp /dev/shm /share /home/runner ~/.cache ~/.mounted; do echo canary >$dir/left; done
 echo changed >~/.baked; mkdir /tmp/locked && touch /tmp/locked/left && chmod 0 /tmp/locked
 (setsid `+fmt.Sprintf(listen, "")+` left-behind >/tmp/daemon 2>&1 &)
-until grep listening /tmp/daemon; do sleep 0.1; done; ls /home/pulumi/left`)
+until grep -s listening /tmp/daemon; do sleep 0.1; done; ls /home/pulumi/left`)
 	assert.Equal(t, "listening\n/home/pulumi/left\n", first.printed("leaves"))
 
 	const looks = `echo "$PWD $HOME $(cat ~/.baked) $(cat /var/run/secrets/kubernetes.io/serviceaccount/namespace)"
