@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -106,6 +107,7 @@ func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	}
 	current.Operation, current.Outcome, current.Change = next.operation, "", change
 	current.Revision, current.Generation, current.Request = next.target.Change.Revision, m.Desired.Generation, change.Request
+	current.Cause = cmp.Or(current.Cause, contract.Clip(next.cause, maxHistoryMessage))
 	current.Ticket = fmt.Sprintf("%s/%d", current.Name, m.Record.Sequence+1)
 	m.Record.Current = &current
 	if next.operation == contract.Apply || next.operation == contract.Preview || next.operation == contract.Destroy {

@@ -92,6 +92,8 @@ type Outcome struct {
 	Managed *snapshot.Managed
 	// ImportsInterrupted, from Recover, says that the program itself imports all the interrupted creates.
 	ImportsInterrupted bool
+	// StateBackup, from the Plan of a StackOperation, is the whole state that was planned, as the tool exports it.
+	StateBackup []byte
 	// Tool names the CLI and its version, where an engine has several.
 	Tool string
 	// Memo, from Apply, comes back as Job.Memo if the apply succeeds. It is stored in the object's status as it is, so it

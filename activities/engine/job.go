@@ -98,6 +98,9 @@ type Job struct {
 	Reviewed *snapshot.SavedPlan
 	Reselect bool
 
+	// StackOperation, if set, is what Plan plans and Apply does, in the place of the program's changes.
+	StackOperation *contract.StackOperation
+
 	// MayBreak reports whether a lock's holder is known to be dead.
 	MayBreak func(Lock) bool
 	// Journal is what an earlier attempt last passed to Observer.Journal.

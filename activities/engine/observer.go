@@ -15,6 +15,8 @@ type Observer interface {
 	// Step says that work on a resource has begun or ended. An engine must report
 	// a step before it can have changed anything.
 	Step(step Step)
+	// Version notes the version of the engine's tool or of a provider, for the run's record. The tool comes first.
+	Version(name, version string)
 	// Spawned names a process that may take a lock in the backend. The process may be paused until its pid is recorded.
 	Spawned(pid int)
 	// LockInDoubt says that such a process has ended, and may have left its lock behind because the backend failed.
@@ -35,4 +37,6 @@ type Step struct {
 	Resource string
 	Action   string
 	Done     bool
+	// Failed, with Done, says that the work failed.
+	Failed bool
 }

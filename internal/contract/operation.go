@@ -25,16 +25,19 @@ const (
 	// ReadState summarizes the state, and changes nothing. With a ticket it waits for earlier attempts to end, and lists
 	// their interrupted creates.
 	ReadState Operation = "readState"
+	// PlanOperation plans a StackOperation, and Operate carries that plan out.
+	PlanOperation Operation = "planOperation"
+	Operate       Operation = "operate"
 )
 
 // ReadTimeout bounds a ReadState that has no ticket.
 const ReadTimeout = 10 * time.Minute
 
 // Operations lists every operation.
-var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, PlanHeld, Resolve, ReadState}
+var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, PlanHeld, Resolve, ReadState, PlanOperation, Operate}
 
 // Locks reports whether the operation changes the state, and so takes its lock.
-func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Resolve }
+func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Resolve || o == Operate }
 
 // Activity is the name of the activity that carries the operation out.
 func (o Operation) Activity() string { return strings.ToUpper(string(o[:1])) + string(o[1:]) }

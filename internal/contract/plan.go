@@ -22,6 +22,8 @@ type Planned struct {
 	// Source, if set, names a snapshot of the very files that were planned, which
 	// their origin may not keep for as long as an approval takes.
 	Source string `json:"source,omitempty"`
+	// StateBackup, for a StackOperation, names the copy of the state that the plan was made from.
+	StateBackup string `json:"stateBackup,omitempty"`
 }
 
 // PendingPlan is a plan that has not been applied.
@@ -46,6 +48,9 @@ type PendingPlan struct {
 	NeedsApproval bool `json:"held,omitempty"`
 	Approved      bool `json:"approved,omitempty"`
 	Begun         bool `json:"begun,omitempty"`
+	// Approver is set with Approved. Run is the run that made the plan.
+	Approver Approver `json:"approver,omitzero"`
+	Run      string   `json:"run,omitempty"`
 }
 
 // Snapshots lists the snapshots that showing and applying the plan need.

@@ -26,6 +26,13 @@ type Run struct {
 	Generation int64            `json:"generation,omitempty"`
 	Request    ReconcileRequest `json:"request,omitzero"`
 	StartedAt  time.Time        `json:"startedAt,omitzero"`
+	// Cause says why the run takes place.
+	Cause string `json:"cause,omitempty"`
+	// StackOperation is the name of the StackOperation that the run plans or carries out.
+	StackOperation string `json:"stackOperation,omitempty"`
+	// PlanID is that of the plan which the run made or carries out. Approver is set if a person approved that plan.
+	PlanID   string   `json:"planID,omitempty"`
+	Approver Approver `json:"approver,omitzero"`
 	// Change is set while the run is current.
 	Change Change `json:"change,omitzero"`
 	// Ticket is the fencing token of the attempt in flight. Release 0.1.0 did not store it.
@@ -36,6 +43,10 @@ type Run struct {
 	EndedAt time.Time `json:"endedAt,omitzero"`
 	// Outcome is that of the last attempt, and empty while one is in flight.
 	Outcome Outcome `json:"outcome,omitempty"`
+	// Reason is why a run did not succeed.
+	Reason Reason `json:"reason,omitempty"`
+	// LostAttempts counts the attempts whose workers were lost, and so may have recorded nothing.
+	LostAttempts int `json:"lostAttempts,omitempty"`
 	// Verb is the engine's own word for what ran.
 	Verb      string        `json:"verb,omitempty"`
 	Message   string        `json:"message,omitempty"`

@@ -37,6 +37,11 @@ type RunRequest struct {
 	// Cause says why the run takes place.
 	Cause string `json:"cause,omitempty"`
 
+	// RecordAs, for an operation with no ticket, is the name under which the run is recorded. It is empty if it is no run.
+	RecordAs string `json:"recordAs,omitempty"`
+	// StackOperation is what a PlanOperation plans, and an Operate does.
+	StackOperation *StackOperation `json:"stackOperation,omitempty"`
+
 	Target Fetched `json:"target"`
 	// CurrentInputs, if set, are the target's inputs with their values read again.
 	CurrentInputs string `json:"currentInputs,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runrecord"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -21,6 +22,8 @@ type Update struct {
 type Message struct {
 	Progress *contract.Progress `json:"progress,omitempty"`
 	Log      string             `json:"log,omitempty"`
+	// Version is that of the engine's tool or of a provider.
+	Version *runrecord.Version `json:"version,omitempty"`
 	// ReachedResource says that the engine has begun work on its first resource.
 	ReachedResource bool `json:"touched,omitempty"`
 	// Spawned is a process that may take a lock in the backend. It is paused until Update.Recorded names it.

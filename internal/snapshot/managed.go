@@ -13,6 +13,8 @@ type Managed struct {
 	Cloud []uint64 `json:"cloud,omitempty"`
 	// StateOnly has the other resources, such as generated passwords. Unrelated stacks may have equal ones.
 	StateOnly []uint64 `json:"stateOnly,omitempty"`
+	// Addresses has the address of each resource, sorted, for the shell to complete. They are no digests.
+	Addresses []string `json:"addresses,omitempty"`
 }
 
 func (*Managed) role() string { return "managed" }

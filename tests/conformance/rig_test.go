@@ -145,6 +145,7 @@ func (w *stepObserver) Step(engine.Step)                 { w.reachedResource.Sto
 func (*stepObserver) Stage(string)                       {}
 func (*stepObserver) Spawned(int)                        {}
 func (*stepObserver) LockInDoubt()                       {}
+func (*stepObserver) Version(string, string)             {}
 func (*stepObserver) Masker() *mask.Masker               { return mask.New() }
 func (*stepObserver) Journal([]contract.JournalEntry)    {}
 func (*stepObserver) Advance(contract.InterruptedCreate) {}

@@ -168,6 +168,7 @@ func (observer) Stage(string)                       {}
 func (observer) Step(engine.Step)                   {}
 func (observer) Spawned(int)                        {}
 func (observer) LockInDoubt()                       {}
+func (observer) Version(string, string)             {}
 func (observer) Journal([]contract.JournalEntry)    {}
 func (observer) Advance(contract.InterruptedCreate) {}
 func (o observer) Masker() *mask.Masker             { return o.masker }

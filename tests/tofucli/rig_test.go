@@ -116,6 +116,7 @@ type observer struct {
 
 func (o *observer) Spawned(pid int)                  { o.pid.Store(int64(pid)) }
 func (o *observer) LockInDoubt()                     { o.lockInDoubt.Store(true) }
+func (*observer) Version(string, string)             {}
 func (*observer) Step(engine.Step)                   {}
 func (*observer) Stage(string)                       {}
 func (*observer) Masker() *mask.Masker               { return mask.New() }

@@ -162,6 +162,7 @@ func (quiet) Step(engine.Step)                   {}
 func (quiet) Stage(string)                       {}
 func (quiet) Spawned(int)                        {}
 func (quiet) LockInDoubt()                       {}
+func (quiet) Version(string, string)             {}
 func (quiet) Journal([]contract.JournalEntry)    {}
 func (quiet) Advance(contract.InterruptedCreate) {}
 func (quiet) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }

@@ -27,10 +27,11 @@ type observer struct {
 	log []string
 }
 
-func (*observer) Stage(string)     {}
-func (*observer) Step(engine.Step) {}
-func (*observer) Spawned(int)      {}
-func (*observer) LockInDoubt()     {}
+func (*observer) Stage(string)           {}
+func (*observer) Step(engine.Step)       {}
+func (*observer) Spawned(int)            {}
+func (*observer) LockInDoubt()           {}
+func (*observer) Version(string, string) {}
 
 func (*observer) Masker() *mask.Masker { return mask.New() }
 

@@ -17,7 +17,8 @@ var GroupVersion = schema.GroupVersion{Group: "holdfast.dev", Version: "v1alpha1
 // AddToScheme registers this API's kinds.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion, &OrphanRecord{}, &OrphanRecordList{},
-		&RolloutStrategy{}, &RolloutStrategyList{}, &StackRollout{}, &StackRolloutList{}, &StageApproval{}, &StageApprovalList{})
+		&RolloutStrategy{}, &RolloutStrategyList{}, &StackRollout{}, &StackRolloutList{}, &StageApproval{}, &StageApprovalList{},
+		&StackOperation{}, &StackOperationList{}, &RunLog{}, &RunLogList{}, &StackQuery{}, &StackQueryList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

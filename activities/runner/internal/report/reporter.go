@@ -16,6 +16,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/runnerapi"
+	"holdfast.dev/holdfast/internal/runrecord"
 )
 
 const (
@@ -102,6 +103,11 @@ func (r *Reporter) sendUnlessClosed(message runnerapi.Message) {
 
 // Masker implements engine.Observer.
 func (r *Reporter) Masker() *mask.Masker { return r.masker }
+
+// Version implements engine.Observer.
+func (r *Reporter) Version(name, version string) {
+	r.send(runnerapi.Message{Version: &runrecord.Version{Name: name, Version: version}})
+}
 
 // Spawned implements engine.Observer.
 func (r *Reporter) Spawned(pid int) { r.send(runnerapi.Message{Spawned: pid}) }
