@@ -52,3 +52,6 @@ func (o StackOperation) String() string {
 	}
 	return string(o.Action) + " " + addresses
 }
+
+// ReasonOperationRefused says that a StackOperation cannot be done as it is written, so trying again would not help.
+const ReasonOperationRefused Reason = "OperationRefused"
