@@ -36,6 +36,8 @@ type Kind struct {
 	PrerequisitesField string
 	// Reasons gives the reasons with which the kind's conditions show a status.
 	Reasons func(contract.Status) conditions.Reasons
+	// Unsupported has the actions of a StackOperation that the kind's engine cannot do, each with what to do instead.
+	Unsupported map[contract.Action]string
 
 	New         func() client.Object
 	NewList     func() client.ObjectList
@@ -75,6 +77,7 @@ var (
 		RequestAnnotation:  fluxmeta.ReconcileRequestAnnotation,
 		PrerequisitesField: "dependsOn",
 		Reasons:            conditions.ForCloudFormation,
+		Unsupported:        cloudFormationLacks,
 		New:                func() client.Object { return &cfnv1.CloudFormationStack{} },
 		NewList:            func() client.ObjectList { return &cfnv1.CloudFormationStackList{} },
 		AddToScheme:        cfnv1.AddToScheme,

@@ -44,3 +44,11 @@ func (a *StageApproval) UnmarshalJSON(data []byte) error {
 	a.Undecoded = Undecoded(faults)
 	return err
 }
+
+// UnmarshalJSON takes any object, and notes in Undecoded what it leaves out.
+func (o *StackOperation) UnmarshalJSON(data []byte) error {
+	type plain StackOperation
+	faults, err := lenient.Object(data, (*plain)(o))
+	o.Undecoded = Undecoded(faults)
+	return err
+}

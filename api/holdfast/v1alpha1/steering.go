@@ -27,6 +27,9 @@ type Plan struct {
 	// Held says that the plan is of a change that a rollout has yet to promote. It cannot be approved.
 	// +optional
 	Held bool `json:"held,omitempty"`
+	// StackOperation names the StackOperation whose plan this is. It is empty for a plan of the object's own.
+	// +optional
+	StackOperation string `json:"stackOperation,omitempty"`
 	// Warnings counts the plan's warnings and failed checks.
 	// +optional
 	Warnings int `json:"warnings,omitempty"`

@@ -33,6 +33,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Succeeded")].message
+      name: Message
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -62,26 +66,36 @@ spec:
             type: object
           spec:
             description: StackOperationSpec names the object, and exactly one thing
-              to do.
+              to do. It cannot be changed.
             properties:
               forget:
                 description: Forget lists the resources to remove from the state.
                   They stay in the cloud.
                 items:
+                  maxLength: 1024
+                  minLength: 1
                   type: string
+                maxItems: 64
+                minItems: 1
                 type: array
               import:
                 description: Import takes an existing resource into the state.
                 properties:
                   id:
-                    description: ID is the cloud's id of the resource.
+                    description: ID is the cloud's id of the resource. Whoever can
+                      read the StackOperation can read it, so it must not be a secret.
+                    maxLength: 2048
+                    minLength: 1
                     type: string
                   resource:
                     description: Resource is the address.
+                    maxLength: 1024
+                    minLength: 1
                     type: string
                   type:
                     description: Type is the resource's type, for an address that
                       does not include it.
+                    maxLength: 256
                     type: string
                 required:
                 - id
@@ -91,20 +105,31 @@ spec:
                 description: Move gives a resource in the state another address.
                 properties:
                   from:
+                    maxLength: 1024
+                    minLength: 1
                     type: string
                   to:
+                    maxLength: 1024
+                    minLength: 1
                     type: string
                 required:
                 - from
                 - to
                 type: object
+                x-kubernetes-validations:
+                - message: from and to are the same address
+                  rule: self.from != self.to
               refresh:
                 description: Refresh makes the state match the cloud.
                 type: boolean
               replace:
                 description: Replace lists the resources to replace.
                 items:
+                  maxLength: 1024
+                  minLength: 1
                   type: string
+                maxItems: 64
+                minItems: 1
                 type: array
               stackRef:
                 description: StackRef names a Stack, a Terraform or a CloudFormationStack
@@ -133,17 +158,30 @@ spec:
               targets:
                 description: Targets lists the only resources to update.
                 items:
+                  maxLength: 1024
+                  minLength: 1
                   type: string
+                maxItems: 64
+                minItems: 1
                 type: array
             required:
             - stackRef
             type: object
+            x-kubernetes-validations:
+            - message: 'set exactly one of replace, forget, targets, import, move
+                and refresh: true'
+              rule: '[has(self.replace), has(self.forget), has(self.targets), has(self.__import__),
+                has(self.move), has(self.refresh) && self.refresh].exists_one(set,
+                set)'
+            - message: the spec of a StackOperation cannot be changed; create another
+              rule: self == oldSelf
           status:
             description: StackOperationStatus says how far a StackOperation has got.
             properties:
               conditions:
-                description: Conditions has Succeeded, which is Unknown while the
-                  operation waits or runs, and says why.
+                description: |-
+                  Conditions has Succeeded, which is Unknown while the operation waits or runs, and says why. Once it is True or
+                  False, it never changes.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

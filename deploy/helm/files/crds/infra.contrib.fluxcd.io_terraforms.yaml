@@ -1652,6 +1652,10 @@ spec:
                   revision:
                     description: Revision is the source revision that was planned.
                     type: string
+                  stackOperation:
+                    description: StackOperation names the StackOperation whose plan
+                      this is. It is empty for a plan of the object's own.
+                    type: string
                   summary:
                     description: Summary counts what the plan would do.
                     properties:
@@ -3387,6 +3391,10 @@ spec:
                     type: boolean
                   revision:
                     description: Revision is the source revision that was planned.
+                    type: string
+                  stackOperation:
+                    description: StackOperation names the StackOperation whose plan
+                      this is. It is empty for a plan of the object's own.
                     type: string
                   summary:
                     description: Summary counts what the plan would do.
