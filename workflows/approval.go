@@ -116,11 +116,11 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 
 // concludePlan records a new plan. A plan with the same id as the last keeps the last plan's approval, and its files,
 // since those are what was reviewed. Its warnings are the new ones.
-func (m *memory) concludePlan(result contract.Result) {
+func (m *memory) concludePlan(result contract.Result, now time.Time) {
 	planned, fetched, old := *result.Planned, *m.Record.Fetched, m.Record.Plan
 	plan := contract.PendingPlan{
 		Planned: planned, Reviewed: fetched, Covers: fetched.Change, ApprovalCount: m.Record.Approvals,
-		Refresh: m.correctingDrift(), Moved: m.showsMove(result),
+		Refresh: m.correctingDrift(), Moved: m.showsMove(result), Run: m.Record.Current.Name,
 	}
 	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
 	plan.NeedsApproval = m.needsApproval(planned)
@@ -149,8 +149,12 @@ func (m *memory) concludePlan(result contract.Result) {
 			plan.Saved = old.Saved
 		}
 	}
+	if plan.Approved {
+		plan.Approver = old.Approver
+	}
 
-	m.Record.Plan, m.Record.Current = &plan, nil
+	m.Record.Plan = &plan
+	m.endRun(result, now)
 	m.markStored(plan.Snapshots()...)
 	if s := m.Record.Setback; s != nil && (s.Operation == contract.Plan || s.Reason == contract.ReasonNeedsApproval) {
 		m.Record.Setback = nil
@@ -159,7 +163,7 @@ func (m *memory) concludePlan(result contract.Result) {
 
 // applyApprovals checks the plan ids that people have approved. While a plan is on its way the ids are kept for later,
 // since the commit that brought an approval has to be planned first.
-func (m *memory) applyApprovals() {
+func (m *memory) applyApprovals(now time.Time) {
 	plan := m.currentPlan()
 	planning := m.plansFirst() && (!m.Record.UpToDate(m.Desired.Change) || m.correctingDrift())
 	if plan == nil && planning {
@@ -167,30 +171,31 @@ func (m *memory) applyApprovals() {
 	}
 
 	// An id in the object that was once refused is not used up: it counts if its plan comes back.
-	apply := func(id string, handled *string) {
+	apply := func(id string, handled *string, by contract.Approver) {
 		if isNew(id, *handled) || plan != nil && id == plan.ID {
 			*handled = id
-			m.approve(id)
+			m.approve(id, by, now)
 		}
 	}
-	apply(m.Desired.Requests.Approve, &m.Record.Handled.Approve)
-	apply(m.Desired.Requests.ApproveInSpec, &m.Record.Handled.ApproveInSpec)
+	apply(m.Desired.Requests.Approve, &m.Record.Handled.Approve, m.Desired.Requests.Approver)
+	apply(m.Desired.Requests.ApproveInSpec, &m.Record.Handled.ApproveInSpec, m.Desired.Requests.ApproverInSpec)
 	if id := m.ApprovedPlanID; id != "" {
 		m.ApprovedPlanID = ""
-		m.approve(id)
+		m.approve(id, contract.Approver{Route: contract.BySignal}, now)
 	}
 }
 
 // approve approves the pending plan if it has that id, and else warns.
-func (m *memory) approve(id string) {
+func (m *memory) approve(id string, by contract.Approver, now time.Time) {
 	switch plan := m.currentPlan(); {
 	case plan == nil || !plan.NeedsApproval:
 		m.refuseApproval(id, "no plan is waiting for one")
 	case id != plan.ID:
 		m.refuseApproval(id, "the plan that waits is "+plan.ID+", and only its whole id approves it")
 	case !plan.Approved:
-		m.amendPlan(func(p *contract.PendingPlan) { p.Approved = true })
-		m.inform(contract.ReasonApproved, "The plan %s is approved.", id)
+		by.At = now
+		m.amendPlan(func(p *contract.PendingPlan) { p.Approved, p.Approver = true, by })
+		m.inform(contract.ReasonApproved, "The plan %s is approved by %s.", id, by)
 	}
 }
 

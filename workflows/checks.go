@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -53,41 +52,57 @@ func (m *memory) forgetChecks() {
 	m.DriftInDoubt = m.Record.Drift != nil && (m.Record.Drift.Count > 0 || m.Record.Drift.Error != "")
 }
 
-// check runs a drift or health check.
-func (l *lifecycle) check(ctx workflow.Context, next step) {
+// checkHealth runs a round of health checks.
+func (l *lifecycle) checkHealth(ctx workflow.Context, next step) {
 	verify := l.Desired.Promotion.Verify
-	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatched { return l.startCheck(ctx, next.action) })
-	switch now := workflow.Now(ctx); {
-	case !ended:
-	case result.Reason == contract.ReasonWriteRefused:
-		// A refusal says nothing about the stack, so the check stays due.
-		l.warn(result.Reason, "A check could not start. %s", result.Message)
-		delayed := l.decide(now)
-		delayed.until = now.Add(maxRefusedRetry)
-		l.wait(ctx, delayed)
-	case next.action == checkDrift:
-		l.concludeDrift(result, now)
-	default:
-		l.concludeHealth(result, verify, now)
+	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatched {
+		d := l.Desired
+		request := contract.HealthRequest{
+			Object: d.Object, Checks: d.Policy.Health.Checks, Outputs: l.Record.Outputs, Inputs: l.Record.Deployed.Change.Inputs,
+		}
+		return dispatch(ctx, healthTask(d.Policy.Pool, request), &l.WarmWorker)
+	})
+	if ended {
+		l.concludeHealth(result, verify, workflow.Now(ctx))
 	}
 }
 
-func (m *memory) startCheck(ctx workflow.Context, check action) *dispatched {
-	d, deployed := m.Desired, m.Record.Deployed
-	if check == checkHealth {
-		request := contract.HealthRequest{
-			Object: d.Object, Checks: d.Policy.Health.Checks, Outputs: m.Record.Outputs, Inputs: deployed.Change.Inputs,
-		}
-		return dispatch(ctx, healthTask(d.Policy.Pool, request), &m.WarmWorker)
-	}
+// checkDrift runs a drift check, which counts as a run if it finds something new.
+func (l *lifecycle) checkDrift(ctx workflow.Context, next step) {
+	deployed := l.Record.Deployed
+	run := l.newRun(contract.CheckDrift, deployed.Change.Revision, "checking for drift", workflow.Now(ctx))
 	request := contract.RunRequest{
-		Object: d.Object, Operation: contract.CheckDrift, Cause: "checking for drift",
-		Target: deployed.Fetched, StateExpected: deployed.Confirmed, ResourcesExpected: deployed.Populated, Timeout: d.Policy.RunTimeout,
+		Object: l.Desired.Object, Operation: run.Operation, RecordAs: run.Name, Cause: run.Cause, KnownDrift: l.Record.Drift,
+		Target: deployed.Fetched, StateExpected: deployed.Confirmed, ResourcesExpected: deployed.Populated, Timeout: l.Desired.Policy.RunTimeout,
 	}
-	drift := runTask(d.Policy.Pool, request, "Check for drift")
-	// The check may wait behind real changes for as long as there are any.
-	drift.options.Priority.PriorityKey, drift.options.ScheduleToStartTimeout = driftPriority, 0
-	return dispatch(ctx, drift, &m.WarmWorker)
+	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatched {
+		drift := runTask(l.Desired.Policy.Pool, request, "Check for drift")
+		// The check may wait behind real changes for as long as there are any.
+		drift.options.Priority.PriorityKey, drift.options.ScheduleToStartTimeout = driftPriority, 0
+		return dispatch(ctx, drift, &l.WarmWorker)
+	})
+	if !ended {
+		return
+	}
+	if request.FoundNews(result) {
+		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
+	}
+	l.concludeDrift(result, workflow.Now(ctx))
+}
+
+// check runs a drift or health check in the place of the step's wait.
+func (l *lifecycle) check(ctx workflow.Context, next step, start func(workflow.Context) *dispatched) (result contract.Result, ended bool) {
+	result, ended = l.whileWaiting(ctx, next, start)
+	if !ended || result.Reason != contract.ReasonWriteRefused {
+		return result, ended
+	}
+	// A refusal says nothing about the stack, so the check stays due.
+	now := workflow.Now(ctx)
+	l.warn(result.Reason, "A check could not start. %s", result.Message)
+	delayed := l.decide(now)
+	delayed.until = now.Add(maxRefusedRetry)
+	l.wait(ctx, delayed)
+	return result, false
 }
 
 func (m *memory) concludeDrift(result contract.Result, now time.Time) {
@@ -113,8 +128,7 @@ func (m *memory) concludeDrift(result contract.Result, now time.Time) {
 	}
 
 	old := m.Record.Drift
-	if old != nil && old.Count == found.Count && old.Error == found.Error && old.Unchecked == found.Unchecked &&
-		slices.Equal(old.Resources, found.Resources) {
+	if old != nil && old.Equal(found) {
 		return
 	}
 	m.Record.Drift = &found

@@ -9,18 +9,15 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
-const (
-	maxHistory = 5
-	// maxHistoryMessage keeps the record small. The setback has the whole message of the last attempt.
-	maxHistoryMessage = 1024
-)
-
 // concludeAttempt records the result of an attempt at the current run. The requests are the annotations as they were when
 // the attempt began.
 func (m *memory) concludeAttempt(result contract.Result, requests contract.Requests, now time.Time) {
 	current := *m.Record.Current
 	result = withReason(result, current.Operation)
 	m.emit(result.Events...)
+	if result.WorkerLost {
+		m.countLostAttempt()
+	}
 	m.Record.Site = cmp.Or(result.Site, m.Record.Site)
 	// A plan for another stack says nothing about the deployed stack's state.
 	if current.Operation.Locks() || current.Operation == contract.ReadState || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
@@ -56,7 +53,7 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 
 	switch {
 	case current.Operation == contract.Plan && result.Outcome == contract.Succeeded:
-		m.concludePlan(result)
+		m.concludePlan(result, now)
 	case current.Operation == contract.ReadState:
 		m.Record.Current = nil
 		m.TriedFinalRead = true
@@ -77,7 +74,7 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 		}
 		m.recordSetback(current.Change, current.Operation, result, now)
 		if result.Reason == contract.ReasonNeedsApproval {
-			m.Record.Current = nil
+			m.giveUpRun(contract.Failed, "It needs an approved plan.", now)
 			return
 		} else if result.Reason != contract.ReasonPlanChanged {
 			m.endAttempt(result.Outcome)
@@ -155,32 +152,6 @@ func (m *memory) concludeResolve(result contract.Result, now time.Time) {
 		result.Outcome = contract.Failed
 	}
 	m.endRun(result, now)
-}
-
-// endAttempt ends the attempt in flight, and keeps its run current.
-func (m *memory) endAttempt(outcome contract.Outcome) {
-	current := *m.Record.Current
-	current.Outcome, current.Ticket, current.Fallback = outcome, "", nil
-	m.Record.Current = &current
-}
-
-// endRun moves the current run into the history.
-func (m *memory) endRun(result contract.Result, now time.Time) {
-	m.endAttempt(result.Outcome)
-	ended := *m.Record.Current
-	ended.Change, ended.EndedAt, ended.Site = contract.Change{}, now, result.Site
-	ended.Verb, ended.Permalink, ended.QueueWait = result.Verb, result.Permalink, result.QueueWait
-	ended.Message = contract.Clip(result.Message, maxHistoryMessage)
-	if result.Outcome == contract.Succeeded {
-		ended.Message = result.Changes.String()
-	}
-	if ended.Operation == contract.Plan {
-		m.Record.Current = nil // A plan is a step towards a run, and would push runs out of the history.
-		return
-	}
-	history := append([]contract.Run{ended}, m.Record.History...)
-	m.Record.History = history[:min(len(history), maxHistory)]
-	m.Record.Current = nil
 }
 
 // withReason gives a result the reason and message that only the workflow knows.

@@ -123,5 +123,5 @@ func (t task[Request]) resultOf(err error) contract.Result {
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		message = "The worker could not see the attempt through: " + failure.Message()
 	}
-	return contract.Result{Outcome: contract.Interrupted, Message: message}
+	return contract.Result{Outcome: contract.Interrupted, Message: message, WorkerLost: true}
 }

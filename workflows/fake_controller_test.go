@@ -40,6 +40,7 @@ type fakeController struct {
 	// statuses lists every status that was written.
 	statuses  []contract.Status
 	events    []contract.Event
+	archived  []contract.Run
 	orphans   []contract.Orphan
 	finalized bool
 	// ticket is the one last granted, until an attempt uses it.
@@ -132,6 +133,9 @@ func (c *fakeController) announce(report contract.Report) {
 // compareAndSwap acts only on the version of the record that the workflow expects, and replaces a workflow that is behind the status.
 func (c *fakeController) compareAndSwap(report contract.Report, act func() contract.Reply) (answer contract.Reply) {
 	stored, own := c.record.Version(), c.h.object.Object.UID
+	for _, run := range report.EndedRuns {
+		c.archived = append(withoutRuns(c.archived, run), run)
+	}
 	switch {
 	case c.gone(report):
 		return contract.Reply{Gone: true}

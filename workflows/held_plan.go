@@ -43,24 +43,30 @@ func (m *memory) heldPlanDue() time.Time {
 // planHeld answers Promotion.Plan.
 func (l *lifecycle) planHeld(ctx workflow.Context, next step) {
 	request := l.Desired.Promotion.Plan
+	run := l.newRun(contract.PlanHeld, request.Change.Revision, "planning a held change", workflow.Now(ctx))
 	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatched {
 		pending := &dispatched{}
-		workflow.Go(ctx, func(ctx workflow.Context) { pending.result, pending.ended = l.makeHeldPlan(ctx, request.Change), true })
+		workflow.Go(ctx, func(ctx workflow.Context) {
+			pending.result, pending.ended = l.makeHeldPlan(ctx, run, request.Change), true
+		})
 		return pending
 	})
 	switch {
 	case !ended:
 	case result.Outcome == contract.Succeeded:
+		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
 		l.answerPlanRequest(request, *result.Planned, "")
 	case result.Outcome == contract.Interrupted, result.Reason == contract.ReasonNoWorker:
 		l.PlanRetry.putOff(request.Token, firstResume, workflow.Now(ctx))
 	default:
+		result.Outcome = contract.Failed
+		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
 		l.answerPlanRequest(request, contract.Planned{}, cmp.Or(result.Message, "The plan failed."))
 	}
 }
 
 // makeHeldPlan finds out which stack a change names, and plans the change if the object could deploy it there.
-func (m *memory) makeHeldPlan(ctx workflow.Context, change contract.Change) contract.Result {
+func (m *memory) makeHeldPlan(ctx workflow.Context, run contract.Run, change contract.Change) contract.Result {
 	d, r := m.Desired, m.Record
 	identify := contract.FetchRequest{Object: d.Object, Change: change, IdentityOnly: true}
 	if r.Deployed != nil {
@@ -76,7 +82,7 @@ func (m *memory) makeHeldPlan(ctx workflow.Context, change contract.Change) cont
 		return *refusal
 	}
 	request := contract.RunRequest{
-		Object: d.Object, Operation: contract.PlanHeld, Run: heldPlanRun, Cause: "planning a held change", Target: *fetched.Fetched,
+		Object: d.Object, Operation: contract.PlanHeld, Run: heldPlanRun, RecordAs: run.Name, Cause: run.Cause, Target: *fetched.Fetched,
 		ApprovalCount: r.Approvals, Timeout: d.Policy.RunTimeout,
 	}
 	expectState(&request, r)

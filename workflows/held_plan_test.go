@@ -30,7 +30,7 @@ func TestAHeldChangeIsPlannedInAnyWaitAndChangesNothingElse(t *testing.T) {
 			h.observe(planning("review", commit("r3")))
 			h.advance(time.Minute)
 			require.NotNil(t, h.record.HeldPlan)
-			want.Sequence, want.HeldPlan = want.Sequence+1, h.record.HeldPlan
+			want.Sequence, want.HeldPlan, want.OtherRuns = want.Sequence+1, h.record.HeldPlan, h.record.OtherRuns
 			assert.Equal(t, want, h.record)
 			assert.Len(t, h.called(contract.BeginActivity), begins)
 			if h.object.Problem != nil {
@@ -40,6 +40,7 @@ func TestAHeldChangeIsPlannedInAnyWaitAndChangesNothingElse(t *testing.T) {
 			}
 			planned := contract.Planned{ID: "plan-0-dev/1-r3", Fingerprint: "dev/1-r3", Changes: h.changes, Document: "document"}
 			assert.Equal(t, &contract.HeldPlan{Planned: planned, Token: "review", Revision: "r3"}, h.record.HeldPlan)
+			assert.Equal(t, "planHeld succeeded", endings(h.archived)[len(h.archived)-1])
 			assert.Contains(t, h.record.Snapshots(), "document")
 			assert.True(t, h.runs(contract.PlanHeld)[0].StateExpected)
 			assert.Equal(t, driftPriority, h.called(planHeldActivity)[0].options.Priority.PriorityKey)

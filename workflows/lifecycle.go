@@ -54,8 +54,10 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 			l.readOldState(ctx, next)
 		case findAccount:
 			l.findAccount(ctx)
-		case checkDrift, checkHealth:
-			l.check(ctx, next)
+		case checkDrift:
+			l.checkDrift(ctx, next)
+		case checkHealth:
+			l.checkHealth(ctx, next)
 		case digestHeld:
 			l.digestHeld(ctx, next)
 		case planHeld:
@@ -125,16 +127,17 @@ func (l *lifecycle) showWait(ctx workflow.Context, next step) (shown step, curre
 	if l.signalled {
 		return next, false
 	}
-	l.dropObsoleteWork(next)
+	l.dropObsoleteWork(next, workflow.Now(ctx))
 	l.publishStep(ctx, next)
 	return next, true
 }
 
 // dropObsoleteWork forgets the setback, the unfinished run and the plan once a step has found that no run is needed.
 // They concerned a change that has been taken back.
-func (m *memory) dropObsoleteWork(next step) {
+func (m *memory) dropObsoleteWork(next step, now time.Time) {
 	if next.needsNoRun {
-		m.Record.Setback, m.Record.Current, m.Record.Plan = nil, nil, nil
+		m.giveUpRun(contract.Cancelled, "Its change was taken back.", now)
+		m.Record.Setback, m.Record.Plan = nil, nil
 	}
 }
 

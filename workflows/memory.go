@@ -19,6 +19,8 @@ type memory struct {
 
 	// Events have not been acknowledged by the controller.
 	Events []contract.Event `json:"events,omitempty"`
+	// EndedRuns have not been acknowledged either.
+	EndedRuns []contract.Run `json:"endedRuns,omitempty"`
 	// Stored is the version of the record that the status was last known to have.
 	Stored contract.RecordVersion `json:"stored,omitzero"`
 	// IdleState is the last value of the contract.IdleStateMemo.

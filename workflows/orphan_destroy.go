@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -15,16 +16,17 @@ const orphanAttempts = 5
 // orphanDestroy finishes the destroy that an OrphanRecord describes. A person
 // asked for it and is waiting, so a failure is reported rather than retried.
 func orphanDestroy(ctx workflow.Context, request contract.OrphanRequest) error {
-	remains, err := destroyOrphan(ctx, request)
+	conclusion := contract.OrphanConclusion{OrphanRequest: request}
+	remains, err := destroyOrphan(ctx, request, func(run contract.Run) { conclusion.Runs = append(withoutRuns(conclusion.Runs, run), run) })
 	if err != nil {
 		return err
 	}
-	conclusion := contract.OrphanConclusion{OrphanRequest: request, Remains: remains}
+	conclusion.Remains = remains
 	return askController(ctx, contract.ConcludeOrphanActivity, "Record the result", conclusion).Get(ctx, nil)
 }
 
 // destroyOrphan runs the destroy, and says why the orphan record must stay. That is empty if all is destroyed.
-func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remains string, err error) {
+func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest, record func(contract.Run)) (remains string, err error) {
 	var warm affinity
 	var doubt string
 	for attempt := 1; ; attempt++ {
@@ -34,10 +36,12 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 		}
 
 		destroy := runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left")
+		startedAt := workflow.Now(ctx)
 		result, err := dispatch(ctx, destroy, &warm).await(ctx)
 		if err != nil {
 			return "", err
 		}
+		record(orphanRun(admission.Run, result, startedAt, workflow.Now(ctx)))
 		transient := result.Outcome == contract.Interrupted || result.Reason == contract.ReasonPredecessorRunning
 		switch {
 		case result.Outcome == contract.Succeeded && result.State != nil && len(result.State.Interrupted) > 0:
@@ -56,6 +60,20 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest) (remain
 			return "", err
 		}
 	}
+}
+
+// orphanRun describes a try at the destroy. Each try is a run of its own, so one that did not succeed has failed.
+func orphanRun(request contract.RunRequest, result contract.Result, startedAt, now time.Time) contract.Run {
+	run := contract.Run{
+		Name: request.Run, Operation: request.Operation, Revision: request.Target.Change.Revision, Cause: request.Cause, StartedAt: startedAt,
+	}
+	if result.WorkerLost {
+		run.LostAttempts = 1
+	}
+	if result.Outcome != contract.Succeeded {
+		result.Outcome = contract.Failed
+	}
+	return endedRun(run, result, now)
 }
 
 // doubtOf begins the message of a failure with the deployed credentials, after the present ones were refused.

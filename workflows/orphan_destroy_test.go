@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -30,7 +31,8 @@ func TestOrphanDestroy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t)
 			serve(h.fakeController, contract.AdmitOrphanActivity, func(contract.OrphanRequest) contract.OrphanAdmission {
-				return contract.OrphanAdmission{Refusal: test.refusal, PooledRun: contract.PooledRun{Run: contract.RunRequest{Operation: contract.Destroy}}}
+				run := contract.RunRequest{Operation: contract.Destroy, Run: strconv.Itoa(len(h.called(destroyActivity)))}
+				return contract.OrphanAdmission{Refusal: test.refusal, PooledRun: contract.PooledRun{Run: run}}
 			})
 			serve(h.fakeController, contract.ConcludeOrphanActivity, func(contract.OrphanConclusion) struct{} { return struct{}{} })
 			h.activities[destroyActivity] = func(c *call) { h.finish(c, h.nextReply(c.name).taking(runTime), func(reply) {}) }
@@ -46,6 +48,7 @@ func TestOrphanDestroy(t *testing.T) {
 			remains := inputOf[contract.OrphanConclusion](conclusions[0]).Remains
 			assert.Equal(t, test.remains == "", remains == "")
 			assert.Contains(t, remains, test.remains)
+			assert.Len(t, inputOf[contract.OrphanConclusion](conclusions[0]).Runs, len(test.replies), "each try is on record")
 		})
 	}
 }

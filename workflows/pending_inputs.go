@@ -28,7 +28,7 @@ func (l *lifecycle) applyPendingInputs(now time.Time) {
 	l.applyPolicy()
 	l.applyPromotion(now)
 	l.applyRequests(now)
-	l.applyApprovals()
+	l.applyApprovals(now)
 }
 
 // loadRecord replaces the record with the copy from the object's status, and ends any attempt that the copy has in flight.

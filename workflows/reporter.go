@@ -87,11 +87,12 @@ func (m *memory) nextReport() contract.Report {
 		}
 	}
 	m.Events = events
-	return contract.Report{Object: m.Desired.Object, Record: m.Record, After: m.Stored, Events: events}
+	return contract.Report{Object: m.Desired.Object, Record: m.Record, After: m.Stored, Events: events, EndedRuns: m.EndedRuns}
 }
 
-// acknowledge forgets the events that a delivered report carried.
+// acknowledge forgets the events and the runs that a delivered report carried.
 func (m *memory) acknowledge(report contract.Report) {
+	m.EndedRuns = withoutRuns(m.EndedRuns, report.EndedRuns...)
 	m.Events = slices.DeleteFunc(slices.Clone(m.Events), func(e contract.Event) bool {
 		return e.Sequence != 0 && e.Sequence <= report.Record.Sequence
 	})

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,7 +49,8 @@ func TestACheckThatFailsWhileAPlanWaitsIsShown(t *testing.T) {
 	m.Desired.Change, m.Desired.Policy.Approval = h.record.Plan.Covers, contract.ApproveAll
 	again := h.record.Plan.Planned
 	again.Warnings, again.Document, again.Saved = 1, "with-a-failed-check", "saved-again"
-	m.concludePlan(contract.Result{Outcome: contract.Succeeded, Planned: &again})
+	m.Record.Current = &contract.Run{Operation: contract.Plan}
+	m.concludePlan(contract.Result{Outcome: contract.Succeeded, Planned: &again}, time.Time{})
 	assert.True(t, m.Record.Plan.NeedsApproval)
 	assert.Equal(t, 1, m.Record.Plan.Warnings)
 }

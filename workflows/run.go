@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -98,16 +97,17 @@ func (m *memory) movedOn(asked contract.Desired) bool {
 // ledger a result that Temporal never received.
 func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	change := m.Desired.Change
-	current := contract.Run{
-		Name:      fmt.Sprintf("%s-%x", contract.Shorten(m.Desired.Object.Name, maxRunName), now.UnixMilli()),
-		StartedAt: now,
-	}
+	current := m.newRun(next.operation, next.target.Change.Revision, next.cause, now)
 	if last := m.Record.Current; last != nil && last.Operation == next.operation && last.Change.Equivalent(change) {
 		current, resumed = *last, true
+	} else {
+		m.giveUpRun(contract.Cancelled, "Another run took its place.", now)
+	}
+	if plan := m.Record.Plan; plan != nil && (next.operation == contract.Apply || next.operation == contract.Operate) {
+		current.PlanID, current.Approver = plan.ID, plan.Approver
 	}
 	current.Operation, current.Outcome, current.Change = next.operation, "", change
 	current.Revision, current.Generation, current.Request = next.target.Change.Revision, m.Desired.Generation, change.Request
-	current.Cause = cmp.Or(current.Cause, contract.Clip(next.cause, maxHistoryMessage))
 	current.Ticket = fmt.Sprintf("%s/%d", current.Name, m.Record.Sequence+1)
 	m.Record.Current = &current
 	if next.operation == contract.Apply || next.operation == contract.Preview || next.operation == contract.Destroy {

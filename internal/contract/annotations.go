@@ -9,7 +9,10 @@ type Requests struct {
 	Approve string `json:"approve,omitempty"`
 	// ApproveInSpec is an approval that is given by a field rather than the annotation.
 	ApproveInSpec string `json:"approveInSpec,omitempty"`
-	Unlock        string `json:"unlock,omitempty"`
+	// Approver and ApproverInSpec are what is known of who gave those two.
+	Approver       Approver `json:"approver,omitzero"`
+	ApproverInSpec Approver `json:"approverInSpec,omitzero"`
+	Unlock         string   `json:"unlock,omitempty"`
 	// UnlockInSpec is the id of a lock that a field says to override.
 	UnlockInSpec string `json:"unlockInSpec,omitempty"`
 	Resolve      string `json:"resolve,omitempty"`

@@ -21,3 +21,15 @@ type Approver struct {
 	Route   ApprovalRoute `json:"route"`
 	At      time.Time     `json:"at,omitzero"`
 }
+
+// String names the approver, as in "jo (unverified)", or else the way by which the approval came.
+func (a Approver) String() string {
+	if a.Name != "" {
+		return a.Name + " (unverified)"
+	}
+	route := map[ApprovalRoute]string{ByAnnotation: "the annotation", BySpec: "the spec", BySignal: "a signal in Temporal"}[a.Route]
+	if a.Manager != "" {
+		return route + ", written with " + a.Manager
+	}
+	return route
+}

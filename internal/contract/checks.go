@@ -2,6 +2,7 @@ package contract
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,26 @@ type Drift struct {
 	Unchecked string `json:"unchecked,omitempty"`
 	// Error says why the check could not tell.
 	Error string `json:"error,omitempty"`
+}
+
+// Equal reports whether two checks found the same.
+func (d Drift) Equal(other Drift) bool {
+	return d.Count == other.Count && d.Error == other.Error && d.Unchecked == other.Unchecked && slices.Equal(d.Resources, other.Resources)
+}
+
+// FoundNews reports whether a drift check found drift, or failed, in another way than the check before it. Only then is
+// the check a run, so that a stack which stays as it is causes no writes.
+func (r RunRequest) FoundNews(result Result) bool {
+	var found Drift
+	switch {
+	case result.Outcome == Succeeded && result.Drift != nil && result.Drift.Count > 0:
+		found = *result.Drift
+	case result.Outcome == Failed && result.Reason != ReasonWriteRefused:
+		found.Error = result.Message
+	default:
+		return false
+	}
+	return r.KnownDrift == nil || !r.KnownDrift.Equal(found)
 }
 
 func (d Drift) String() string {

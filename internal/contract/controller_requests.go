@@ -7,6 +7,8 @@ type Report struct {
 	// After is the version that the workflow expects the status to have. The controller replaces no other version.
 	After  RecordVersion `json:"afterVersion,omitzero"`
 	Events []Event       `json:"events,omitempty"`
+	// EndedRuns have ended since the last report that was stored, and go to the archive.
+	EndedRuns []Run `json:"endedRuns,omitempty"`
 }
 
 // BeginRequest asks for permission to start an attempt or to adopt a stack. The controller checks the live object

@@ -39,6 +39,10 @@ var Operations = []Operation{Apply, Preview, Destroy, Plan, CheckDrift, PlanHeld
 // Locks reports whether the operation changes the state, and so takes its lock.
 func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Resolve || o == Operate }
 
+// InHistory reports whether the operation's runs go into Record.History. The others are steps towards such a run, or
+// checks, and would push those runs out.
+func (o Operation) InHistory() bool { return o.Locks() || o == Preview }
+
 // Activity is the name of the activity that carries the operation out.
 func (o Operation) Activity() string { return strings.ToUpper(string(o[:1])) + string(o[1:]) }
 

@@ -47,4 +47,6 @@ type OrphanConclusion struct {
 
 	// Remains says why the orphan record must stay. It is empty if nothing is left.
 	Remains string `json:"remains,omitempty"`
+	// Runs are the destroys that were tried, for the archive.
+	Runs []Run `json:"runs,omitempty"`
 }

@@ -67,8 +67,11 @@ type Record struct {
 
 	// Site is where the last fetch or attempt took place, or was to.
 	Site Site `json:"site,omitzero"`
-	// History has the last few runs that ended, newest first.
+	// History has the last few runs that ended, newest first, and always the last success.
 	History []Run `json:"history,omitempty"`
+	// OtherRuns has, for each operation, the last run that History leaves out: a plan, a drift check that found something,
+	// or a run that was given up. Newest first.
+	OtherRuns []Run `json:"otherRuns,omitempty"`
 	// SucceededRevision is the revision of the last success. Later failures do not clear it.
 	SucceededRevision string `json:"succeededRevision,omitempty"`
 	// Outputs names the snapshot of the last successful apply's outputs.

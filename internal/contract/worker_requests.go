@@ -39,6 +39,8 @@ type RunRequest struct {
 
 	// RecordAs, for an operation with no ticket, is the name under which the run is recorded. It is empty if it is no run.
 	RecordAs string `json:"recordAs,omitempty"`
+	// KnownDrift, for a drift check, is what the last one found.
+	KnownDrift *Drift `json:"knownDrift,omitempty"`
 	// StackOperation is what a PlanOperation plans, and an Operate does.
 	StackOperation *StackOperation `json:"stackOperation,omitempty"`
 

@@ -30,6 +30,8 @@ type Result struct {
 	// ReachedResources says that the attempt is known to have reached a resource. If neither this nor ReachedNoResource is
 	// set, it is not known whether it did.
 	ReachedResources bool `json:"touched,omitempty"`
+	// WorkerLost says that no worker gave this result, as the attempt's worker stopped answering.
+	WorkerLost bool `json:"workerLost,omitempty"`
 	// TimedOut says that an attempt which failed was stopped at its time limit.
 	TimedOut bool `json:"timedOut,omitempty"`
 	// MayHaveNoState says that the attempt is not known to have left any state, even if it reached a resource.

@@ -9,6 +9,9 @@ const (
 	ForceFinalizeAnnotation = "holdfast.dev/force-finalize"
 	// ApproveAnnotation approves the pending plan. Its value is the plan's whole id.
 	ApproveAnnotation = "holdfast.dev/approve"
+	// ApprovedByAnnotation names who gave an approval, for the run's record. Its value is the plan's id, a space and the
+	// name. Nothing checks the name.
+	ApprovedByAnnotation = "holdfast.dev/approved-by"
 	// UnlockAnnotation overrides a lock. Its value is an UnlockRequest as JSON. Any
 	// other value stands for the lock that the object's condition names at the time.
 	UnlockAnnotation = "holdfast.dev/unlock"

@@ -171,7 +171,7 @@ type LifecycleStatus struct {
 	// +optional
 	Site *Site `json:"site,omitempty"`
 
-	// History lists the last few runs, newest first.
+	// History lists the last few runs, newest first, and always the last success.
 	// +optional
 	History []Run `json:"history,omitempty"`
 
@@ -226,7 +226,7 @@ type InterruptedCreate struct {
 // Run is one finished run.
 type Run struct {
 	Name string `json:"name"`
-	// Operation is apply, preview, destroy or resolve.
+	// Operation is apply, preview, destroy, resolve or operate.
 	Operation string `json:"operation"`
 	// Outcome is succeeded, failed or cancelled.
 	Outcome string `json:"outcome"`
@@ -234,6 +234,18 @@ type Run struct {
 	Revision string `json:"revision,omitempty"`
 	// +optional
 	Generation int64 `json:"generation,omitempty"`
+	// Cause says why the run took place.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+	// StackOperation names the StackOperation that the run carried out.
+	// +optional
+	StackOperation string `json:"stackOperation,omitempty"`
+	// PlanID is the id of the plan that the run made or carried out.
+	// +optional
+	PlanID string `json:"planID,omitempty"`
+	// ApprovedBy says what is known of who approved that plan.
+	// +optional
+	ApprovedBy string `json:"approvedBy,omitempty"`
 	// Message has the counts of a run that succeeded, or the error of one that did not.
 	// +optional
 	Message string `json:"message,omitempty"`

@@ -61,7 +61,7 @@ func claimsOnly(r contract.Record) contract.Record {
 // belong to the old UID. The original object may also be alive and own the stack, so the copy must claim it anew.
 func restored(old contract.Record) contract.Record {
 	r := contract.Record{
-		History: old.History, SucceededRevision: old.SucceededRevision,
+		History: old.History, OtherRuns: old.OtherRuns, SucceededRevision: old.SucceededRevision,
 		Interrupted: old.Interrupted, ApplyInterrupted: old.ApplyInterrupted, Handled: old.Handled,
 	}
 	if d := old.Deployed; d != nil {

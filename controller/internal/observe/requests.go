@@ -4,13 +4,18 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/mask"
 )
+
+const maxApproverName = 256
 
 // requestsOf reads the annotations, and the fields of the spec, through which people steer an object.
 func requestsOf(o *object.Object) contract.Requests {
@@ -21,6 +26,14 @@ func requestsOf(o *object.Object) contract.Requests {
 		Cancel:        token(holdfastv1.CancelAnnotation),
 		Unlock:        token(holdfastv1.UnlockAnnotation),
 		UnlockInSpec:  contract.RequestToken(o.Spec.Unlock),
+	}
+	if requests.Approve != "" {
+		requests.Approver = contract.Approver{
+			Route: contract.ByAnnotation, Name: approvedBy(o, requests.Approve), Manager: managerOf(o, holdfastv1.ApproveAnnotation),
+		}
+	}
+	if requests.ApproveInSpec != "" {
+		requests.ApproverInSpec = contract.Approver{Route: contract.BySpec, Manager: managerOf(o, "approvePlan")}
 	}
 	if requests.Unlock != "" && requests.Unlock != o.Record.Handled.Unlock {
 		requests.Locks = locksToOverride(o)
@@ -34,6 +47,30 @@ func requestsOf(o *object.Object) contract.Requests {
 		}
 	}
 	return requests
+}
+
+// approvedBy is the name that came with the approval of this very plan. A name that an earlier approval left is not.
+func approvedBy(o *object.Object, planID string) string {
+	name, found := strings.CutPrefix(o.Annotation(holdfastv1.ApprovedByAnnotation), planID+" ")
+	if !found {
+		return ""
+	}
+	return plainName(name)
+}
+
+// managerOf names the field manager that wrote a field or an annotation.
+func managerOf(o *object.Object, name string) string {
+	for _, entry := range o.Resource.GetManagedFields() {
+		if kube.SetsField(entry, name) {
+			return plainName(entry.Manager)
+		}
+	}
+	return ""
+}
+
+// plainName makes a name that a tenant wrote fit for one line of an event or a table.
+func plainName(name string) string {
+	return contract.Clip(strings.Join(strings.Fields(mask.Plain(name)), " "), maxApproverName)
 }
 
 // resolutionsIn reads the resolve annotation. It returns nil unless all of that makes sense.

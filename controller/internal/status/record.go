@@ -72,7 +72,7 @@ func setSharedFields(shared *holdfastv1.LifecycleStatus, record contract.Record)
 		shared.History = append(shared.History, holdfastv1.Run{
 			Name: run.Name, Operation: string(run.Operation), Outcome: string(run.Outcome), Revision: run.Revision,
 			Generation: run.Generation, Message: run.Message, StartedAt: kind.Time(run.StartedAt), EndedAt: kind.Time(run.EndedAt),
-			Site: shownSite(run.Site),
+			Site: shownSite(run.Site), Cause: run.Cause, StackOperation: run.StackOperation, PlanID: run.PlanID, ApprovedBy: run.Approver.String(),
 		})
 	}
 }

@@ -260,6 +260,10 @@ spec:
                   revision:
                     description: Revision is the source revision that was planned.
                     type: string
+                  stackOperation:
+                    description: StackOperation names the StackOperation whose plan
+                      this is. It is empty for a plan of the object's own.
+                    type: string
                   summary:
                     description: Summary counts what the plan would do.
                     properties:

@@ -1418,10 +1418,18 @@ spec:
                   type: object
                 type: array
               history:
-                description: History lists the last few runs, newest first.
+                description: History lists the last few runs, newest first, and always
+                  the last success.
                 items:
                   description: Run is one finished run.
                   properties:
+                    approvedBy:
+                      description: ApprovedBy says what is known of who approved that
+                        plan.
+                      type: string
+                    cause:
+                      description: Cause says why the run took place.
+                      type: string
                     endedAt:
                       format: date-time
                       maxItems: 0
@@ -1438,10 +1446,15 @@ spec:
                     name:
                       type: string
                     operation:
-                      description: Operation is apply, preview, destroy or resolve.
+                      description: Operation is apply, preview, destroy, resolve or
+                        operate.
                       type: string
                     outcome:
                       description: Outcome is succeeded, failed or cancelled.
+                      type: string
+                    planID:
+                      description: PlanID is the id of the plan that the run made
+                        or carried out.
                       type: string
                     revision:
                       type: string
@@ -1467,6 +1480,10 @@ spec:
                       - place
                       - reason
                       type: object
+                    stackOperation:
+                      description: StackOperation names the StackOperation that the
+                        run carried out.
+                      type: string
                     startedAt:
                       format: date-time
                       maxItems: 0
@@ -3158,10 +3175,18 @@ spec:
                   type: object
                 type: array
               history:
-                description: History lists the last few runs, newest first.
+                description: History lists the last few runs, newest first, and always
+                  the last success.
                 items:
                   description: Run is one finished run.
                   properties:
+                    approvedBy:
+                      description: ApprovedBy says what is known of who approved that
+                        plan.
+                      type: string
+                    cause:
+                      description: Cause says why the run took place.
+                      type: string
                     endedAt:
                       format: date-time
                       maxItems: 0
@@ -3178,10 +3203,15 @@ spec:
                     name:
                       type: string
                     operation:
-                      description: Operation is apply, preview, destroy or resolve.
+                      description: Operation is apply, preview, destroy, resolve or
+                        operate.
                       type: string
                     outcome:
                       description: Outcome is succeeded, failed or cancelled.
+                      type: string
+                    planID:
+                      description: PlanID is the id of the plan that the run made
+                        or carried out.
                       type: string
                     revision:
                       type: string
@@ -3207,6 +3237,10 @@ spec:
                       - place
                       - reason
                       type: object
+                    stackOperation:
+                      description: StackOperation names the StackOperation that the
+                        run carried out.
+                      type: string
                     startedAt:
                       format: date-time
                       maxItems: 0
