@@ -19,7 +19,7 @@ func TestRequestsSetTheirAnnotation(t *testing.T) {
 		"retry app":             `"reconcile.fluxcd.io/requestedAt":"` + viewtest.Token,
 		"unlock app -y":         `"holdfast.dev/unlock":"{\"requestedAt\":\"` + viewtest.Token + `\",\"locks\":[\"a\"]}`,
 		"force-finalize app -y": `"holdfast.dev/force-finalize":"` + viewtest.Token,
-		"approve app plan-abc":  `"holdfast.dev/approve":"plan-abc`,
+		"approve app plan-abc":  `"holdfast.dev/approve":"plan-abc","holdfast.dev/approved-by":"plan-abc approver@example.com`,
 	} {
 		t.Run(command, func(t *testing.T) {
 			c := newCluster(t, viewtest.Stack("app", viewtest.Running, viewtest.InFlight, viewtest.Locked, viewtest.Deleting, viewtest.Planned))

@@ -11,7 +11,7 @@ import (
 	"holdfast.dev/holdfast/internal/view"
 )
 
-// Approve approves the pending plan, if it has exactly this id.
+// Approve approves the pending plan, if it has exactly this id, in the name of the client's user.
 func (c Client) Approve(o *view.Object, id string) (*Request, error) {
 	if err := o.RequirePlan(); err != nil {
 		return nil, err
@@ -32,7 +32,12 @@ func (c Client) Approve(o *view.Object, id string) (*Request, error) {
 		}
 		return Answer{}, nil
 	}
-	return c.annotate(o, annotation{name: holdfastv1.ApproveAnnotation, value: id, answer: answer}), nil
+	request := c.annotate(o, annotation{answer: answer})
+	request.send = func(ctx context.Context) error {
+		signed := map[string]string{holdfastv1.ApproveAnnotation: id, holdfastv1.ApprovedByAnnotation: id + " " + c.callerName(ctx)}
+		return c.patch(ctx, o.Kind.Resource, o, signed, nil)
+	}
+	return request, nil
 }
 
 // Cancel stops the run in flight.

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,4 +46,20 @@ func TestOnlyAResolveThatMakesSenseAsksForAnything(t *testing.T) {
 	} {
 		assert.Equal(t, want, resolutionsIn(annotation), annotation)
 	}
+}
+
+func TestAnApprovalNamesOnlyWhoGaveThatVeryOne(t *testing.T) {
+	approval := func(approvedBy string) contract.Requests {
+		text := fmt.Sprintf(`{"spec": {"approvePlan": "plan-3"}, "metadata": {"annotations": {%q: "plan-2", %q: %q}, "managedFields": [
+			{"manager": "kustomize-controller", "fieldsV1": {"f:spec": {"f:approvePlan": {}}}},
+			{"manager": "holdfast", "fieldsV1": {"f:metadata": {"f:annotations": {"f:holdfast.dev/approved-by": {}}}}},
+			{"manager": "kubectl-annotate", "fieldsV1": {"f:metadata": {"f:annotations": {"f:holdfast.dev/approve": {}}}}}]}}`,
+			holdfastv1.ApproveAnnotation, holdfastv1.ApprovedByAnnotation, approvedBy)
+		resource := terraform.Kind().New()
+		require.NoError(t, json.Unmarshal([]byte(text), resource))
+		return requestsOf(object.New(terraform.Kind(), resource))
+	}
+	assert.Equal(t, "on call (unverified)", approval("plan-2 on\ncall").Approver.String())
+	assert.Equal(t, "the annotation, written with kubectl-annotate", approval("plan-1 earlier").Approver.String())
+	assert.Equal(t, "the spec, written with kustomize-controller", approval("").ApproverInSpec.String())
 }

@@ -24,6 +24,12 @@ var Now = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
 // Token is the token of a request that is made at Now.
 const Token = "2030-01-02T12:00:00Z"
 
+// User is the name by which the cluster knows its client.
+const User = "approver@example.com"
+
+// userReviews is the resource through which a client asks who it is. It stores nothing.
+const userReviews = "selfsubjectreviews"
+
 // Cluster is a fake API server.
 type Cluster struct {
 	*dynamicfake.FakeDynamicClient
@@ -47,7 +53,12 @@ func NewCluster(t *testing.T, objects ...runtime.Object) *Cluster {
 	for _, o := range objects {
 		stored = append(stored, Unstructured(t, o))
 	}
-	return &Cluster{t: t, FakeDynamicClient: dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists, stored...)}
+	c := &Cluster{t: t, FakeDynamicClient: dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists, stored...)}
+	c.PrependReactor("create", userReviews, func(clienttesting.Action) (bool, runtime.Object, error) {
+		review := &unstructured.Unstructured{Object: map[string]any{}}
+		return true, review, unstructured.SetNestedField(review.Object, User, "status", "userInfo", "username")
+	})
+	return c
 }
 
 // Unstructured converts an object.
@@ -102,7 +113,7 @@ func (c *Cluster) Writes() []string {
 	for _, action := range c.Actions() {
 		if patch, ok := action.(clienttesting.PatchAction); ok {
 			writes = append(writes, string(patch.GetPatch()))
-		} else if verb := action.GetVerb(); verb == "create" || verb == "delete" {
+		} else if verb := action.GetVerb(); verb == "create" && action.GetResource().Resource != userReviews || verb == "delete" {
 			writes = append(writes, verb)
 		}
 	}
