@@ -12,6 +12,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/outputsecret"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -80,11 +81,11 @@ func lastUpdate(record contract.Record, run contract.Run) *pulumiv1.StackUpdateS
 func (a adapter) ShowOutputs(outputs snapshot.Outputs) {
 	uses := map[string]int{}
 	for name := range outputs {
-		uses[kind.SecretKey(name)]++
+		uses[outputsecret.Key(name)]++
 	}
 	shown := map[string]apiextensionsv1.JSON{}
 	for name, output := range outputs {
-		if key := kind.SecretKey(name); uses[key] == 1 {
+		if key := outputsecret.Key(name); uses[key] == 1 {
 			name = key
 		}
 		shown[name] = apiextensionsv1.JSON{Raw: output.Shown}

@@ -33,8 +33,11 @@ type escapedDocument plandoc.Document
 // unescaped matches the control characters that encoding/json writes as they are.
 var unescaped = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
-func (d *escapedDocument) MarshalJSON() ([]byte, error) {
-	encoded, err := json.Marshal((*plandoc.Document)(d))
+func (d *escapedDocument) MarshalJSON() ([]byte, error) { return escapedJSON((*plandoc.Document)(d)) }
+
+// escapedJSON encodes a value with every control character as an escape.
+func escapedJSON(value any) ([]byte, error) {
+	encoded, err := json.Marshal(value)
 	return unescaped.ReplaceAllFunc(encoded, func(found []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(found))[0]) }), err
 }
 

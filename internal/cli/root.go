@@ -67,7 +67,7 @@ func newRoot(a *app) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Look", newList(a), newWhy(a), newTree(a), newPlan(a), newHistory(a), newWatch(a), newLogs(a), newDoctor(a))
+	group("Look", newList(a), newWhy(a), newTree(a), newPlan(a), newHistory(a), newWatch(a), newLogs(a), newOutputs(a), newDoctor(a))
 	group("Steer", newApprove(a), newCancel(a), newRetry(a), newSuspend(a), newResume(a), newRollout(a))
 	group("Repair", newUnlock(a), newResolve(a), newForceFinalize(a), newOrphans(a))
 	root.AddCommand(newDev())

@@ -46,6 +46,7 @@ const (
 	NoSuchRollout Code = "NoSuchRollout"
 	NoSuchTarget  Code = "NoSuchTarget"
 	NothingToUndo Code = "NothingToUndo"
+	NoSuchOutput  Code = "NoSuchOutput"
 )
 
 // NotFoundError says that Find found no object.

@@ -1,7 +1,6 @@
 package kind
 
 import (
-	"regexp"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/outputsecret"
 )
 
 // OutputsSecret is the Secret to keep the outputs in. Rollouts store it with a change.
@@ -42,7 +42,7 @@ func (s *Spec) writeOutputs(secret *holdfastv1.OutputsSecret) {
 
 	wanted := &OutputsSecret{Name: secret.Name, Labels: secret.Labels, Annotations: secret.Annotations}
 	for i, entry := range secret.Outputs {
-		selected := OutputKey{Output: entry, Key: SecretKey(entry)}
+		selected := OutputKey{Output: entry, Key: outputsecret.Key(entry)}
 		if colon := strings.LastIndexByte(entry, ':'); colon >= 0 {
 			selected = OutputKey{Output: entry[:colon], Key: entry[colon+1:]}
 		}
@@ -59,8 +59,3 @@ func (s *Spec) writeOutputs(secret *holdfastv1.OutputsSecret) {
 	s.Outputs = wanted
 	s.Policy.NeedsOutputs = true
 }
-
-var unsafeInKey = regexp.MustCompile(`[^-._a-zA-Z0-9]`)
-
-// SecretKey spells an output's name as a key of a Secret.
-func SecretKey(output string) string { return unsafeInKey.ReplaceAllString(output, "_") }

@@ -15,10 +15,10 @@ import (
 
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/object"
-	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/controller/internal/refusal"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/outputsecret"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -105,7 +105,8 @@ func (p *Publisher) writeOutputs(ctx context.Context, o *object.Object, record c
 		changed = !maps.EqualFunc(secret.Data, data, bytes.Equal)
 		secret.Data = data
 		addMetadata(&secret.ObjectMeta, wanted.Labels, wanted.Annotations)
-		refs.MarkPlain(secret, plain)
+		outputsecret.MarkPlain(secret, plain)
+		outputsecret.MarkRenamed(secret, renamedKeys(wanted))
 	})
 	if refused != nil || err != nil {
 		return false, refused, err
@@ -116,6 +117,16 @@ func (p *Publisher) writeOutputs(ctx context.Context, o *object.Object, record c
 		})
 	}
 	return true, nil, nil
+}
+
+func renamedKeys(wanted *kind.OutputsSecret) map[string]string {
+	outputOfKey := map[string]string{}
+	for _, pick := range wanted.Selected {
+		if pick.Key != pick.Output {
+			outputOfKey[pick.Key] = pick.Output
+		}
+	}
+	return outputOfKey
 }
 
 // nameTaken reports whether the named Secret exists and belongs to something else.
@@ -134,7 +145,7 @@ func secretData(outputs snapshot.Outputs, wanted *kind.OutputsSecret) (_ map[str
 	selected := wanted.Selected
 	if len(selected) == 0 {
 		for _, name := range names {
-			selected = append(selected, kind.OutputKey{Output: name, Key: kind.SecretKey(name)})
+			selected = append(selected, kind.OutputKey{Output: name, Key: outputsecret.Key(name)})
 		}
 	}
 	data := map[string][]byte{}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/outputsecret"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -197,6 +198,6 @@ func (r *Reader) data(ctx context.Context, object snapshot.Origin) (map[string]s
 			data[key] = string(value)
 		}
 	}
-	r.read[object], r.plain[object] = data, plainKeys(&secret)
+	r.read[object], r.plain[object] = data, outputsecret.PlainKeys(&secret)
 	return data, nil
 }
