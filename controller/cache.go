@@ -45,7 +45,7 @@ func only(namespaces ...string) map[string]cache.Config {
 }
 
 // ownLabels mark the Secrets whose metadata the controller reads from its cache.
-var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel}
+var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel, statecopy.BackupLabel}
 
 // trim drops the managed fields, labels and annotations of what is watched only for its changes.
 // kubectl keeps a whole Secret in an annotation.

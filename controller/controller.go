@@ -159,6 +159,7 @@ func newSweeper(p *parts.Parts) *sweep.Sweeper {
 		p.States.RenewCopies,
 		p.Collector.CollectAll,
 		p.Collector.CollectUnsavedStates,
+		p.Collector.CollectStateBackups,
 		p.Orphans.ExplainLegacy,
 		p.States.RemoveStrayFinalizers,
 		func(ctx context.Context) error { return p.Workflows.EndAbandoned(ctx, p.Objects) },

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
@@ -11,21 +12,30 @@ import (
 // requireExpected asks for an approval if the state has forgotten resources, which a plan would create a second time. The
 // engine itself refuses a state that has none left.
 func (t *task) requireExpected(ctx context.Context, eng engine.Engine) error {
-	if t.Expected == nil {
-		return nil
-	}
-	outcome, err := eng.ReadState(ctx)
-	if err != nil || !outcome.State.Populated {
+	lost, outcome, err := t.findLost(ctx, eng)
+	if len(lost) == 0 || !outcome.State.Populated {
 		return err
 	}
-	forgotten := len(t.Expected.Cloud) - outcome.Managed.Shared(*t.Expected)
-	if forgotten == 0 {
-		return nil
-	}
 	t.addState(outcome)
-	return contract.Problemf(contract.ReasonNeedsApproval,
+	return contract.Problemf(contract.ReasonNeedsApproval, "%s", t.describeLost(lost))
+}
+
+// findLost reads the state, if resources are expected in it, and returns the digests of those that it lacks.
+func (t *task) findLost(ctx context.Context, eng engine.Engine) ([]uint64, engine.Outcome, error) {
+	if t.Expected == nil {
+		return nil, engine.Outcome{}, nil
+	}
+	outcome, err := eng.ReadState(ctx)
+	if err != nil {
+		return nil, outcome, err
+	}
+	return t.Expected.CloudNotIn(outcome.Managed), outcome, nil
+}
+
+func (t *task) describeLost(lost []uint64) string {
+	return fmt.Sprintf(
 		"Its state no longer has %d of the %d resources that its last run left, and they may still exist. Restore the state, or import them.",
-		forgotten, len(t.Expected.Cloud))
+		len(lost), len(t.Expected.Cloud))
 }
 
 // maxFurtherPlans ends an apply whose program never stops asking for more.

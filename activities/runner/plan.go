@@ -12,11 +12,13 @@ import (
 )
 
 // plan makes a plan that can be approved. If it takes the place of another, the result's message says how they differ.
-func (t *task) plan(ctx context.Context, eng engine.Engine) error {
-	// The files are packed before the engine adds to them.
-	kept, err := t.workspace.PackArtifact()
-	if err != nil {
-		return err
+func (t *task) plan(ctx context.Context, eng engine.Engine) (err error) {
+	// The files are packed before the engine adds to them. A run from retained files has nothing more to keep.
+	var kept *snapshot.Source
+	if t.Retained == nil {
+		if kept, err = t.workspace.PackArtifact(); err != nil {
+			return err
+		}
 	}
 	outcome, err := eng.Plan(ctx)
 	if err := t.addOutcome(outcome, err); err != nil {
@@ -24,6 +26,9 @@ func (t *task) plan(ctx context.Context, eng engine.Engine) error {
 	}
 	if saved := outcome.Saved; saved != nil {
 		saved.Env, t.result.SavedPlan = t.Inputs.Env, saved
+	}
+	if len(outcome.StateBackup) > 0 {
+		t.result.StateBackup = snapshot.Compress(outcome.StateBackup)
 	}
 	if outcome.Changes != (contract.Counts{}) {
 		t.result.KeptSource = kept
@@ -40,7 +45,7 @@ func (t *task) describePlan(outcome engine.Outcome) {
 	planned.ApprovalCause = t.reporter.Masker().Clean(outcome.ApprovalCause)
 	t.result.Planned = &planned
 	switch reviewed := t.Run.Reviewed; {
-	case t.Run.Operation == contract.Apply && planned.ID == reviewed.ID:
+	case t.Run.Operation.Applies() && planned.ID == reviewed.ID:
 		// The reviewed document stands. It may contain a secret that has been rotated since, which this run could not mask.
 		planned.Document, planned.Warnings = reviewed.Document, reviewed.Warnings
 	case planned.ID == reviewed.ID && reviewed.Saved != "" && t.ReviewedDocument != nil:
@@ -97,6 +102,9 @@ func (t *task) describeDifferences(outcome engine.Outcome) string {
 	case len(differences) > 0 && !outcome.LikeReviewed:
 		return differences.String()
 	case outcome.LikeReviewed || t.fingerprint(outcome) == t.Run.Reviewed.Fingerprint:
+		if t.Run.EditsOnlyState() {
+			return "its changes read the same, but the state, its config or its environment is another."
+		}
 		return "its changes read the same, but its config, environment, template or stack is another."
 	}
 	return "a secret value is another."

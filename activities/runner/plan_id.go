@@ -31,11 +31,16 @@ func (t *task) fingerprint(outcome engine.Outcome) string {
 
 // planID covers the changes, the providers' versions, the stack, the count of approvals, the environment's plain
 // variables, such as a region, and the config, whose secret values some engines blank in their plans. It leaves out the
-// commit, the environment's secrets and the config's credentials.
+// commit, the environment's secrets and the config's credentials. It covers a StackOperation too, so that the approval of
+// one fits no other, nor the stack's own plan.
 func (t *task) planID(fingerprint string, outcome engine.Outcome) string {
 	parts := [][]byte{
 		[]byte(fingerprint), fmt.Appendf(nil, "%q", outcome.Document.Providers), []byte(t.Run.Target.Identity.Key()),
 		fmt.Append(nil, t.Run.ApprovalCount), outcome.Config,
+	}
+	if operation := t.Run.StackOperation; operation != nil {
+		encoded, _ := json.Marshal(operation) // Strings always encode.
+		parts = append(parts, encoded)
 	}
 	for _, binding := range t.Inputs.Env {
 		for _, name := range slices.Sorted(maps.Keys(binding.Values)) {

@@ -42,6 +42,9 @@ func (t *task) run(ctx context.Context) error {
 		t.result.Account = project.Identity.AccountName()
 	}
 
+	if request.Operation == contract.PlanOperation || request.Operation == contract.Operate {
+		return t.runOperation(ctx, eng)
+	}
 	if err := t.requireExpected(ctx, eng); err != nil {
 		return err
 	}
@@ -68,6 +71,7 @@ func (t *task) run(ctx context.Context) error {
 		return t.addOutcome(eng.ReadState(ctx))
 	case contract.Resolve:
 		return t.settleRequested(ctx, eng)
+	case contract.PlanOperation, contract.Operate:
 	}
 	return fmt.Errorf("this worker does not know the operation %q", request.Operation)
 }
@@ -79,7 +83,7 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.Cause = request.Cause
 	job.Account = request.Target.Identity.AccountName()
 	job.StateExpected = request.StateExpected
-	job.ResourcesExpected = request.ResourcesExpected
+	job.ResourcesExpected = request.ResourcesExpected && !t.mayFindStateEmptied()
 	job.Inherited = request.Inherited
 	job.InDoubt = request.InDoubt
 	job.Refresh = request.Refresh
@@ -91,8 +95,9 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.Tool = request.Tool
 	job.Memo = request.Memo
 	job.ReadOnly = request.Operation == contract.PlanHeld
-	job.PlanToApply = request.Operation == contract.Plan || request.Operation == contract.PlanHeld || request.Reviewed.ID != ""
-	job.SavePlan = request.Operation == contract.Plan
+	job.SavePlan = request.Operation.MakesPlan()
+	job.PlanToApply = job.SavePlan || request.Operation == contract.PlanHeld || request.Reviewed.ID != ""
+	job.StackOperation = request.StackOperation
 	job.MaxSavedBytes = t.Settings.MaxRetainedBytes
 	job.Reviewed = t.Reviewed
 	job.Reselect = request.Reselect
@@ -126,7 +131,7 @@ func (t *task) addOutcome(outcome engine.Outcome, err error) error {
 	r.Events = append(r.Events, outcome.Events...)
 	t.addState(outcome)
 	secrets.MaskOutputs(t.reporter.Masker(), outcome.Outputs)
-	if err == nil && (operation == contract.Apply || operation == contract.Preview) {
+	if err == nil && (operation.Applies() || operation == contract.Preview) {
 		r.OutputValues, r.Resources = outcome.Outputs, outcome.Inventory
 	}
 	if outcome.Document != nil && t.PlanKey != nil {

@@ -19,7 +19,7 @@ func (t *task) unsavedFile() string   { return filepath.Join(t.Paths.Scratch(), 
 // savesState reports whether the operation may write an unsaved state to the backend. The others may be for another
 // object's stack, or promise to change nothing.
 func (t *task) savesState() bool {
-	return t.Run.Operation.Locks() || t.Run.Operation == contract.Plan
+	return t.Run.Operation.Locks() || t.Run.Operation.MakesPlan()
 }
 
 // layOutStates gives the engine the job's states as files, as an engine has no access to the operator's namespace.

@@ -35,6 +35,8 @@ type task struct {
 	stateIsStale bool
 	// hadUnsaved says that the engine was given a state to save.
 	hadUnsaved bool
+	// editedState says that a StackOperation has edited the state, which counts as reaching a resource.
+	editedState bool
 }
 
 func newTask(job *runnerapi.Job, engines map[string]engine.Factory, reporter *report.Reporter, overlay string) *task {
@@ -114,7 +116,7 @@ func (t *task) newEngine(job *engine.Job) (engine.Engine, error) {
 // conclude turns the job's error into its outcome.
 func (t *task) conclude(ctx context.Context, err error) {
 	r := &t.result
-	r.ReachedResources = t.reporter.ReachedResource()
+	r.ReachedResources = t.reporter.ReachedResource() || t.editedState
 	r.ReachedNoResource = !r.ReachedResources && !errors.Is(err, engine.ErrCrashed)
 
 	problem, isProblem := errors.AsType[*contract.Problem](err)

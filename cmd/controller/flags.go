@@ -42,6 +42,8 @@ func parseFlags() options {
 	f.Int64Var(&o.MaxSnapshotBytes, "max-snapshot-bytes", snapshot.DefaultMaxBytes, "The largest snapshot, compressed.")
 	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes,
 		"The size of all snapshots past which no more sources are retained.")
+	f.DurationVar(&o.StateBackupRetention, "state-backup-retention", 30*24*time.Hour,
+		"How long the copy of a state from before a StackOperation is kept.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", diagnosis.DefaultSettings().GitSchemes,
 		"The schemes that a repository's URL may have.")
 	o.GitMirrors = map[string]string{}

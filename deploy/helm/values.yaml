@@ -78,6 +78,8 @@ controller:
   replicas: 2
   # The size of all snapshots past which no more sources are retained. Keep it well under etcd's quota, 2 GiB by default.
   snapshotBudgetMiB: 512
+  # How long the copy of a state from before a StackOperation is kept.
+  stateBackupDays: 30
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}

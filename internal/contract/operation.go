@@ -43,6 +43,12 @@ func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Reso
 // checks, and would push those runs out.
 func (o Operation) InHistory() bool { return o.Locks() || o == Preview }
 
+// MakesPlan reports whether the operation makes a plan that can be approved.
+func (o Operation) MakesPlan() bool { return o == Plan || o == PlanOperation }
+
+// Applies reports whether the operation is one that carries such a plan out.
+func (o Operation) Applies() bool { return o == Apply || o == Operate }
+
 // Activity is the name of the activity that carries the operation out.
 func (o Operation) Activity() string { return strings.ToUpper(string(o[:1])) + string(o[1:]) }
 

@@ -96,6 +96,11 @@ type RunRequest struct {
 	Timeout      time.Duration `json:"timeout"`
 }
 
+// EditsOnlyState reports whether the request is for a StackOperation that changes no resource.
+func (r RunRequest) EditsOnlyState() bool {
+	return r.StackOperation != nil && r.StackOperation.Action.StateOnly()
+}
+
 // HealthRequest asks a worker to run health checks over a stack's outputs.
 type HealthRequest struct {
 	Object  ObjectRef `json:"object"`

@@ -55,6 +55,8 @@ type Result struct {
 	UnsavedState []byte `json:"unsavedState,omitempty"`
 	// StateSaved says that the backend now has Job.UnsavedState.
 	StateSaved bool `json:"stateSaved,omitempty"`
+	// StateBackup is the state that a StackOperation was planned from, gzipped.
+	StateBackup []byte `json:"stateBackup,omitempty"`
 	// StateCopy is Job.StateCopy as the attempt has left it.
 	StateCopy  []byte              `json:"stateCopy,omitempty"`
 	Plan       *snapshot.Plan      `json:"planDocument,omitempty"`

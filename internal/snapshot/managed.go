@@ -36,6 +36,16 @@ func digests(identifiers []string) (all []uint64) {
 // Shared counts the cloud resources that are in both states.
 func (m Managed) Shared(other Managed) int { return common(m.Cloud, other.Cloud) }
 
+// CloudNotIn lists the cloud resources of m that other lacks. A nil other lacks all.
+func (m Managed) CloudNotIn(other *Managed) []uint64 {
+	return slices.DeleteFunc(slices.Clone(m.Cloud), func(digest uint64) (found bool) {
+		if other != nil {
+			_, found = slices.BinarySearch(other.Cloud, digest)
+		}
+		return found
+	})
+}
+
 // HasAll reports whether m has every resource of other.
 func (m Managed) HasAll(other Managed) bool {
 	return m.Shared(other) == len(other.Cloud) && common(m.StateOnly, other.StateOnly) == len(other.StateOnly)

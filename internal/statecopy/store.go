@@ -1,5 +1,5 @@
-// Package statecopy keeps Terraform states in Secrets: the operator's copies (Store), and the originals
-// that the Kubernetes backend writes (Original). A state here is always gzipped, and may be of any size.
+// Package statecopy keeps states in Secrets: the operator's copies and backups (Store), and the originals
+// that Terraform's Kubernetes backend writes (Original). A state here is always gzipped, and may be of any size.
 package statecopy
 
 import (

@@ -118,7 +118,7 @@ func TestPoolInheritsSizeAndNoIdentity(t *testing.T) {
 	deployments := objects[appsv1.Deployment](t, manifests, "Deployment")
 	shared, pool := deployments["holdfast-worker"].Spec.Template.Spec, deployments["holdfast-worker-production"].Spec
 
-	assert.Subset(t, deployments["holdfast-controller"].Spec.Template.Spec.Containers[0].Args, []string{"--pool=default=*", "--pool=production=default,kube-public", "--snapshot-budget-bytes=536870912"})
+	assert.Subset(t, deployments["holdfast-controller"].Spec.Template.Spec.Containers[0].Args, []string{"--pool=default=*", "--pool=production=default,kube-public", "--snapshot-budget-bytes=536870912", "--state-backup-retention=720h"})
 	assert.Subset(t, shared.Containers[0].Args, []string{"--pass-env=TOKEN", "--sandbox-read=/token", "--allow-file-root=/state/{namespace}"})
 	assert.EqualValues(t, 0, *pool.Replicas)
 	assert.EqualValues(t, 3600+90+30, *pool.Template.Spec.TerminationGracePeriodSeconds)

@@ -58,7 +58,7 @@ func (e *Entry) StateCopy() string { return e.stateCopy }
 func (e *Entry) Observe(ctx context.Context, message runnerapi.Message) {
 	switch {
 	case message.ReachedResource:
-		firstApply := e.request.Operation == contract.Apply && !e.request.StateExpected
+		firstApply := addsResources(e.request) && !e.request.StateExpected
 		if firstApply && e.reached.CompareAndSwap(false, true) {
 			go e.amend(ctx, func(*ledger.Ledger, *ledger.Attempt) {})
 		}
@@ -78,12 +78,19 @@ func (e *Entry) Observe(ctx context.Context, message runnerapi.Message) {
 	}
 }
 
+// addsResources reports whether a run may put resources into the state, which are then the object's own.
+func addsResources(request contract.RunRequest) bool {
+	return request.Operation.Applies() && (!request.EditsOnlyState() || request.StackOperation.Action == contract.ActionImport)
+}
+
 // End records the attempt's result. Nothing of the attempt may still be running.
 func (e *Entry) End(ctx context.Context, result contract.Result) {
 	succeeded := result.Outcome == contract.Succeeded
 	failedCleanly := result.Outcome == contract.Failed && result.ReachedNoResource && !e.lockInDoubt
-	// The discard of an interrupted create takes no lock, so its success says nothing of a dead attempt's lock.
-	hadLock := succeeded && e.request.Operation.Locks() && e.request.Operation != contract.Resolve && len(e.pids) > 0
+	// The discard of an interrupted create takes no lock, nor need an edit that changes nothing. Their success says nothing
+	// of a dead attempt's lock.
+	mustLock := e.request.Operation.Locks() && e.request.Operation != contract.Resolve && !e.request.EditsOnlyState()
+	hadLock := succeeded && mustLock && len(e.pids) > 0
 
 	e.journal.dropUnstarted()
 	e.amend(ctx, func(l *ledger.Ledger, own *ledger.Attempt) {

@@ -155,3 +155,13 @@ func TestFailedDestroyThatSawResourcesDidNotEmptyTheState(t *testing.T) {
 		assert.Equal(t, !populated, l.Attempts[0].MayHaveEmptied())
 	}
 }
+
+func TestOnlyAnOperationThatAddsResourcesShowsThatTheStackIsTheObjects(t *testing.T) {
+	for action, adds := range map[contract.Action]bool{
+		contract.ActionTargets: true, contract.ActionImport: true, contract.ActionRefresh: false, contract.ActionForget: false,
+	} {
+		operation := &contract.StackOperation{Action: action}
+		assert.Equal(t, adds, addsResources(contract.RunRequest{Operation: contract.Operate, StackOperation: operation}), action)
+		assert.False(t, addsResources(contract.RunRequest{Operation: contract.PlanOperation, StackOperation: operation}), action)
+	}
+}

@@ -11,7 +11,8 @@ import (
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
-// retainedOperations work on what was deployed, and so start from the retained files rather than from the source.
+// retainedOperations work on what was deployed, and so start from the retained files rather than from the source. So
+// does an edit of the state, which must work when the source is gone.
 var retainedOperations = []contract.Operation{contract.Destroy, contract.Resolve, contract.CheckDrift, contract.ReadState}
 
 // names are the snapshots to load into a job. An empty name is skipped.
@@ -46,7 +47,7 @@ func (s *Storage) LoadFetch(ctx context.Context, job *runnerapi.Job) error {
 func (s *Storage) LoadRun(ctx context.Context, job *runnerapi.Job) error {
 	request, target := job.Run, job.Run.Target
 	inputs := cmp.Or(request.CurrentInputs, target.Change.Inputs)
-	if !slices.Contains(retainedOperations, request.Operation) {
+	if !slices.Contains(retainedOperations, request.Operation) && !request.EditsOnlyState() {
 		return s.load(ctx, request.Object, job, names{inputs: inputs, source: target.Change.Source})
 	}
 	if err := s.load(ctx, request.Object, job, names{inputs: inputs, retained: target.DestroyFiles}); err != nil {
@@ -80,7 +81,7 @@ func (s *Storage) LoadPlan(ctx context.Context, job *runnerapi.Job) error {
 	request := job.Run
 	shown := request.Operation == contract.Preview || request.Operation == contract.PlanHeld ||
 		job.Inputs.ShowPlans && request.Operation == contract.Apply
-	if request.Operation != contract.Plan && request.Reviewed.ID == "" && !shown {
+	if !request.Operation.MakesPlan() && request.Reviewed.ID == "" && !shown {
 		return nil
 	}
 	keyErr := s.retry(ctx, "read the digest key", func() error {

@@ -52,6 +52,7 @@ func (s *Storage) SaveRun(ctx context.Context, request contract.RunRequest, copy
 		ended.Events = append(ended.Events, warning(contract.ReasonWriteRefused, err.Error()))
 	}
 	_ = s.SaveManaged(ctx, request, ended) // Without the snapshot, whoever compares states later reads this state again.
+	s.saveBackup(ctx, request, &ended)
 	return s.saveDocuments(ctx, request, ended)
 }
 
@@ -80,8 +81,8 @@ func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest
 		name, err := s.put(ctx, request.Object, doc)
 		problem, _ := errors.AsType[*contract.Problem](err)
 		switch {
-		case problem != nil && problem.Reason == contract.ReasonWriteRefused:
-			// A refusal may be lifted, unlike a limit on size, so the run fails and is tried again.
+		case problem != nil && problem.Reason == contract.ReasonWriteRefused && request.Operation != contract.Operate:
+			// A refusal may be lifted, unlike a limit on size, so the run fails and is tried again. A StackOperation acts only once.
 			if result.Outcome == contract.Succeeded {
 				result.Outcome, result.Reason = contract.Failed, problem.Reason
 				result.Message = fmt.Sprintf("The %s succeeded, but %s could not be kept. %s", request.Operation, what, problem.Message)
@@ -91,7 +92,8 @@ func (s *Storage) saveDocuments(ctx context.Context, request contract.RunRequest
 		}
 		return name
 	}
-	if result.Outcome == contract.Succeeded && (request.Operation == contract.Apply || ended.OutputValues != nil) {
+	readOutputs := request.Operation == contract.Apply || request.Operation == contract.Operate && ended.State != nil
+	if result.Outcome == contract.Succeeded && (readOutputs || ended.OutputValues != nil) {
 		result.Outputs = save("the outputs", contract.ReasonOutputsTooLarge, &ended.OutputValues)
 	}
 	if len(ended.Resources) > 0 {

@@ -12,9 +12,12 @@ import (
 )
 
 // LoadStates gives the job any state that an earlier attempt could not write to the backend. If copyName is set, it also
-// gives the job that copy of the state, to use in place of the backend's.
+// gives the job that copy of the state, to use in place of the backend's. It fails for a StackOperation whose backup is gone.
 func (s *Storage) LoadStates(ctx context.Context, job *runnerapi.Job, copyName string) error {
 	request := job.Run
+	if err := s.requireBackup(ctx, *request); err != nil {
+		return err
+	}
 	unsaved, err := s.getCopy(ctx, statecopy.UnsavedName(request.Object.Namespace, request.Target.Identity))
 	if unsaved != nil && len(unsaved.State) > 0 {
 		job.UnsavedState = unsaved.State

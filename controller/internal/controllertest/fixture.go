@@ -70,7 +70,7 @@ func New(t *testing.T) *Fixture {
 		Served:  []kind.Kind{k}, Key: snapshot.Key("key"), Events: (*eventLog)(&f.Emitted), Log: logr.Discard(),
 	}, parts.Options{
 		Temporal:      temporalconn.Client{Client: workflowtest.New(contract.WorkflowQueue)},
-		SweepInterval: time.Hour, SnapshotGrace: time.Hour,
+		SweepInterval: time.Hour, SnapshotGrace: time.Hour, StateBackupRetention: time.Hour,
 		MaxSnapshotBytes: snapshot.DefaultMaxBytes, SnapshotBudgetBytes: snapshot.DefaultBudgetBytes,
 	})
 	f.Sources.Watch = func(schema.GroupVersionKind) error { return nil }

@@ -1,4 +1,4 @@
-// Package gc deletes the snapshots, ledgers and copies of states that nothing needs
+// Package gc deletes the snapshots, ledgers, and copies and backups of states that nothing needs
 // any more, and keeps all snapshots within their budget. In doubt, it deletes nothing.
 package gc
 
@@ -22,10 +22,11 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
+	"holdfast.dev/holdfast/internal/statecopy"
 )
 
 const (
-	// ownerIndex files the cached Secrets of the operator's namespace under their owners' UIDs.
+	// ownerIndex files the cached Secrets of the operator's namespace under their owners' UIDs, or a backupsKey.
 	ownerIndex = "holdfast.owner"
 	// pause lets the cache catch up, and a burst of changes end.
 	pause = time.Second
@@ -36,6 +37,9 @@ func Index() kube.Index {
 	return kube.Index{Of: kube.Metadata("Secret"), Name: ownerIndex, Keys: func(secret client.Object) []string {
 		if uid := secret.GetLabels()[snapshot.OwnerLabel]; uid != "" {
 			return []string{uid}
+		}
+		if namespace := secret.GetLabels()[statecopy.BackupLabel]; namespace != "" {
+			return []string{backupsKey(namespace)}
 		}
 		return nil
 	}}
@@ -55,7 +59,9 @@ type Collector struct {
 	StatusBehind func(contract.ObjectRef) bool
 	// Grace protects a snapshot that is on its way into a status.
 	Grace time.Duration
-	Log   logr.Logger
+	// BackupRetention is how long the backups of states are kept.
+	BackupRetention time.Duration
+	Log             logr.Logger
 }
 
 // ownedSecrets are one owner's Secrets in the operator's namespace, by name.
@@ -91,7 +97,8 @@ func (c *Collector) CollectAll(ctx context.Context) error {
 
 // Collect is CollectAll for one owner that has just changed or gone.
 func (c *Collector) Collect(ctx context.Context, owner contract.ObjectRef) error {
-	return c.collectCached(ctx, client.MatchingFields{ownerIndex: owner.UID}, 0)
+	err := c.collectCached(ctx, client.MatchingFields{ownerIndex: owner.UID}, 0)
+	return errors.Join(err, c.collectBackups(ctx, client.MatchingFields{ownerIndex: backupsKey(owner.Namespace)}))
 }
 
 // CollectFinalized collects at once what a finalized object leaves, including what is too new to be in the cache.

@@ -57,6 +57,8 @@ type Options struct {
 	MaxSnapshotBytes int64
 	// SnapshotBudgetBytes is the size of all snapshots past which workers retain no more sources.
 	SnapshotBudgetBytes int64
+	// StateBackupRetention is how long the state from before a StackOperation is kept.
+	StateBackupRetention time.Duration
 
 	GitSchemes     []string
 	GitMirrors     map[string]string
@@ -178,7 +180,8 @@ func (p *Parts) wireCollection() {
 	}
 	p.Collector = &gc.Collector{
 		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Ledgers: p.Ledgers, Retention: p.Retention, Budget: p.Budget,
-		Workflow: p.Workflows.State, StatusBehind: p.Status.Behind, Grace: o.SnapshotGrace, Log: p.Log,
+		Workflow: p.Workflows.State, StatusBehind: p.Status.Behind, Grace: o.SnapshotGrace, BackupRetention: o.StateBackupRetention,
+		Log: p.Log,
 	}
 	p.CollectSoon = gc.NewScheduler(p.Collector, p.Orphans)
 }

@@ -136,7 +136,7 @@ func (w *Workspace) project() gitrepo.Project {
 	if job.Fetch != nil {
 		project.DeploysNothing = job.Fetch.ForDestroy || job.Fetch.IdentityOnly
 	} else if job.Run != nil {
-		project.DeploysNothing = job.Run.Operation == contract.Destroy || job.Run.Operation == contract.ReadState
+		project.DeploysNothing = job.Run.Operation == contract.Destroy || job.Run.Operation == contract.ReadState || job.Run.EditsOnlyState()
 	}
 	return project
 }
