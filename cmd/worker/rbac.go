@@ -21,3 +21,6 @@ package main
 
 // Whether the namespace that a cache belongs to still exists.
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+
+// Runs' logs, which a worker writes and never reads.
+// +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=create;delete

@@ -42,6 +42,13 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - runlogs
+  verbs:
+  - create
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

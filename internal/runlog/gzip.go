@@ -1,0 +1,52 @@
+package runlog
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"sync"
+)
+
+// compressors are pooled because each takes most of a megabyte.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
+func compress(text []byte) []byte {
+	return compressFrom(bytes.NewReader(text))
+}
+
+// compressFrom is for a reader of memory, which cannot fail.
+func compressFrom(text io.Reader) []byte {
+	var out bytes.Buffer
+	w, _ := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(w)
+	w.Reset(&out)
+	_, _ = io.Copy(w, text)
+	_ = w.Close()
+	return bytes.Clone(out.Bytes())
+}
+
+func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
+
+// errDamaged says that data is not what a writer stored.
+var errDamaged = errors.New("the data is damaged")
+
+// eachLine streams the first n lines of gzipped data, without their newlines.
+func eachLine(data []byte, n int64, visit func(line string) error) error {
+	unzipped, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return errDamaged
+	}
+	lines := bufio.NewReader(unzipped)
+	for range n {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return errDamaged
+		}
+		if err := visit(line[:len(line)-1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
