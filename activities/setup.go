@@ -25,6 +25,7 @@ import (
 	"holdfast.dev/holdfast/activities/internal/queues"
 	"holdfast.dev/holdfast/activities/internal/storage"
 	"holdfast.dev/holdfast/activities/internal/workdir"
+	"holdfast.dev/holdfast/internal/archive"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/layout"
@@ -47,6 +48,10 @@ type Options struct {
 
 	WorkDir                         string
 	MaxCacheBytes, MaxSnapshotBytes int64
+
+	// Archive takes the segments of logs, and Outbox the other parts of runs' records. Both are nil if there is no archive.
+	Archive *archive.Store
+	Outbox  *archive.Outbox
 
 	Runner      runnerapi.Settings
 	Policy      launch.Policy

@@ -13,6 +13,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/leftstack"
+	"holdfast.dev/holdfast/internal/archive"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/statecopy"
 )
@@ -45,7 +46,7 @@ func only(namespaces ...string) map[string]cache.Config {
 }
 
 // ownLabels mark the Secrets whose metadata the controller reads from its cache.
-var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel, statecopy.BackupLabel}
+var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel, archive.OutboxLabel, statecopy.BackupLabel}
 
 // trim drops the managed fields, labels and annotations of what is watched only for its changes.
 // kubectl keeps a whole Secret in an annotation.

@@ -36,6 +36,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/status"
 	"holdfast.dev/holdfast/controller/internal/ticket"
 	"holdfast.dev/holdfast/controller/internal/workflow"
+	"holdfast.dev/holdfast/internal/archive"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/temporalconn"
@@ -59,6 +60,12 @@ type Options struct {
 	SnapshotBudgetBytes int64
 	// StateBackupRetention is how long the state from before a StackOperation is kept.
 	StateBackupRetention time.Duration
+
+	// Archive is nil if there is none. ArchiveRetention is how long it keeps a run; zero is for ever.
+	Archive          *archive.Store
+	ArchiveRetention time.Duration
+	// OutboxBudgetBytes is the most that may wait in etcd for the archive.
+	OutboxBudgetBytes int64
 
 	GitSchemes     []string
 	GitMirrors     map[string]string
@@ -111,6 +118,8 @@ type Parts struct {
 	Status    *status.Writer
 	Orphans   *orphan.Writer
 	Ownership *ownership.Registry
+	// Outbox is nil if there is no archive.
+	Outbox *archive.Outbox
 
 	Budget      *gc.Budget
 	Collector   *gc.Collector
@@ -152,6 +161,9 @@ func (p *Parts) wireStores() {
 		Known: func(ctx context.Context, name string) bool { return p.CachedSecret(ctx, p.Namespace, name) != nil },
 	}
 	p.Ledgers = &ledger.Store{Client: p.Cluster, Namespace: p.Namespace}
+	if o.Archive != nil {
+		p.Outbox = &archive.Outbox{Client: p.Cluster, Namespace: p.Namespace}
+	}
 	p.Placement = placement.Rules{
 		Namespace: p.Namespace, Pools: o.Pools, RequirePods: o.RequirePods, AllowCrossNamespaceRefs: o.AllowCrossNamespaceRefs,
 	}
