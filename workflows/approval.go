@@ -131,9 +131,9 @@ func (m *memory) concludePlan(result contract.Result, now time.Time) {
 	switch {
 	case old == nil || old.ID != plan.ID:
 		if s := m.setback(); old != nil && result.Message != "" {
-			plan.Replaces = contract.Clip(fmt.Sprintf("It replaces %s: %s", old.ID, result.Message), maxHistoryMessage)
+			plan.Replaces = contract.Clip(fmt.Sprintf("It replaces %s: %s", old.ID, result.Message), contract.MaxRunMessage)
 		} else if s != nil && s.Reason == contract.ReasonPlanChanged {
-			plan.Replaces = contract.Clip(s.Message, maxHistoryMessage)
+			plan.Replaces = contract.Clip(s.Message, contract.MaxRunMessage)
 		}
 		if plan.NeedsApproval {
 			m.inform(contract.ReasonAwaitingApproval, "%s", awaitingMessage(plan, ""))

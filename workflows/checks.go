@@ -85,7 +85,7 @@ func (l *lifecycle) checkDrift(ctx workflow.Context, next step) {
 		return
 	}
 	if request.FoundNews(result) {
-		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
+		l.recordOtherRun(run.Ended(result, workflow.Now(ctx)))
 	}
 	l.concludeDrift(result, workflow.Now(ctx))
 }

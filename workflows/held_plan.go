@@ -54,13 +54,13 @@ func (l *lifecycle) planHeld(ctx workflow.Context, next step) {
 	switch {
 	case !ended:
 	case result.Outcome == contract.Succeeded:
-		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
+		l.recordOtherRun(run.Ended(result, workflow.Now(ctx)))
 		l.answerPlanRequest(request, *result.Planned, "")
 	case result.Outcome == contract.Interrupted, result.Reason == contract.ReasonNoWorker:
 		l.PlanRetry.putOff(request.Token, firstResume, workflow.Now(ctx))
 	default:
 		result.Outcome = contract.Failed
-		l.recordOtherRun(endedRun(run, result, workflow.Now(ctx)))
+		l.recordOtherRun(run.Ended(result, workflow.Now(ctx)))
 		l.answerPlanRequest(request, contract.Planned{}, cmp.Or(result.Message, "The plan failed."))
 	}
 }
@@ -130,7 +130,7 @@ func (m *memory) refuseForeignStack(ctx workflow.Context, stack contract.Identit
 
 func (m *memory) answerPlanRequest(request contract.HeldPlanRequest, plan contract.Planned, failure string) {
 	m.Record.HeldPlan = &contract.HeldPlan{
-		Planned: plan, Token: request.Token, Revision: request.Change.Revision, Error: contract.Clip(failure, maxHistoryMessage),
+		Planned: plan, Token: request.Token, Revision: request.Change.Revision, Error: contract.Clip(failure, contract.MaxRunMessage),
 	}
 	m.markStored(plan.Document)
 }

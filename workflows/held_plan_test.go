@@ -125,7 +125,7 @@ func TestOnlyAPlanThatDidNotGetItsChanceIsTriedAgain(t *testing.T) {
 			h.observe(planning("gate"+strings.Repeat("'", i), commit("r2")))
 			h.requireIdleAfter(time.Minute)
 			assert.Contains(t, h.record.HeldPlan.Error, failure.Message[:10])
-			assert.LessOrEqual(t, len(h.record.HeldPlan.Error), maxHistoryMessage)
+			assert.LessOrEqual(t, len(h.record.HeldPlan.Error), contract.MaxRunMessage)
 			h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 		}
 	}

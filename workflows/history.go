@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,9 +10,8 @@ import (
 
 const (
 	maxHistory = 5
-	// maxHistoryMessage and maxCause keep the record small. The setback has the whole message of the last attempt.
-	maxHistoryMessage = 1024
-	maxCause          = 256
+	// maxCause keeps the record small.
+	maxCause = 256
 	// maxEndedRuns bounds the runs that are kept while the controller is away. Only those with no ticket can end then.
 	maxEndedRuns = 32
 )
@@ -24,27 +22,6 @@ func (m *memory) newRun(operation contract.Operation, revision, cause string, no
 		Name:      fmt.Sprintf("%s-%x", contract.Shorten(m.Desired.Object.Name, maxRunName), now.UnixMilli()),
 		Operation: operation, Revision: revision, Generation: m.Desired.Generation, Cause: contract.Clip(cause, maxCause), StartedAt: now,
 	}
-}
-
-// endedRun is a run as it stands after its last result.
-func endedRun(run contract.Run, result contract.Result, now time.Time) contract.Run {
-	run.Change, run.Ticket, run.Fallback = contract.Change{}, "", nil
-	run.EndedAt, run.Outcome, run.Site = now, result.Outcome, result.Site
-	run.Verb, run.Permalink, run.QueueWait = result.Verb, result.Permalink, result.QueueWait
-	run.Reason, run.Message = result.Reason, contract.Clip(result.Message, maxHistoryMessage)
-	if result.Planned != nil {
-		run.PlanID = cmp.Or(run.PlanID, result.Planned.ID)
-	}
-	switch {
-	case result.Outcome != contract.Succeeded:
-	case result.Drift != nil:
-		run.Reason, run.Message = "", contract.Clip(result.Drift.String(), maxHistoryMessage)
-	case result.Planned != nil && !run.Operation.InHistory():
-		run.Reason, run.Message = "", result.Planned.Changes.String()
-	default:
-		run.Reason, run.Message = "", result.Changes.String()
-	}
-	return run
 }
 
 // endAttempt ends the attempt in flight, and keeps its run current.
@@ -63,7 +40,7 @@ func (m *memory) countLostAttempt() {
 
 // endRun ends the current run.
 func (m *memory) endRun(result contract.Result, now time.Time) {
-	run := endedRun(*m.Record.Current, result, now)
+	run := m.Record.Current.Ended(result, now)
 	m.Record.Current = nil
 	if !run.Operation.InHistory() {
 		m.recordOtherRun(run)
@@ -85,7 +62,7 @@ func (m *memory) giveUpRun(outcome contract.Outcome, why string, now time.Time) 
 		result.Reason, result.Message = s.Reason, why+" "+s.Message
 	}
 	m.Record.Current = nil
-	m.recordOtherRun(endedRun(*current, result, now))
+	m.recordOtherRun(current.Ended(result, now))
 }
 
 // withRun adds a run to a history. The last success stays however many failures follow it.

@@ -73,7 +73,7 @@ func orphanRun(request contract.RunRequest, result contract.Result, startedAt, n
 	if result.Outcome != contract.Succeeded {
 		result.Outcome = contract.Failed
 	}
-	return endedRun(run, result, now)
+	return run.Ended(result, now)
 }
 
 // doubtOf begins the message of a failure with the deployed credentials, after the present ones were refused.

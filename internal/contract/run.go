@@ -1,6 +1,9 @@
 package contract
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Outcome is how an attempt ended.
 type Outcome string
@@ -54,6 +57,30 @@ type Run struct {
 	QueueWait time.Duration `json:"queueWait,omitempty"`
 	// Site is that of the last attempt, and is set when the run has ended.
 	Site Site `json:"site,omitzero"`
+}
+
+// MaxRunMessage keeps the record small. The setback has the whole message of the last attempt.
+const MaxRunMessage = 1024
+
+// Ended is the run as it stands after its last result.
+func (r Run) Ended(result Result, now time.Time) Run {
+	r.Change, r.Ticket, r.Fallback = Change{}, "", nil
+	r.EndedAt, r.Outcome, r.Site = now, result.Outcome, result.Site
+	r.Verb, r.Permalink, r.QueueWait = result.Verb, result.Permalink, result.QueueWait
+	r.Reason, r.Message = result.Reason, Clip(result.Message, MaxRunMessage)
+	if result.Planned != nil {
+		r.PlanID = cmp.Or(r.PlanID, result.Planned.ID)
+	}
+	switch {
+	case result.Outcome != Succeeded:
+	case result.Drift != nil:
+		r.Reason, r.Message = "", Clip(result.Drift.String(), MaxRunMessage)
+	case result.Planned != nil && !r.Operation.InHistory():
+		r.Reason, r.Message = "", result.Planned.Changes.String()
+	default:
+		r.Reason, r.Message = "", result.Changes.String()
+	}
+	return r
 }
 
 // Fallback is what a record goes back to if the attempt in flight ends without reaching a resource. It is taken anew

@@ -4,6 +4,7 @@ package finalize
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-logr/logr"
 
@@ -84,12 +85,24 @@ func (h *Handler) finalize(ctx context.Context, o *object.Object, record contrac
 			return err
 		}
 	}
+	if err := h.recordUnfinishedRun(ctx, o, record); err != nil {
+		return err
+	}
 	if err := object.IgnoreGone(h.Objects.RemoveFinalizer(ctx, o)); err != nil {
 		return err
 	}
 	h.Log.Info("Finalized", "object", o.Ref.String(), "orphaned", left != nil)
 	h.Collector.CollectFinalized(ctx, o.Ref)
 	return nil
+}
+
+// recordUnfinishedRun records the current run, if there is one, as no workflow will report its end.
+func (h *Handler) recordUnfinishedRun(ctx context.Context, o *object.Object, record contract.Record) error {
+	if record.Current == nil || record.Current.Operation == contract.ReadState {
+		return nil
+	}
+	result := contract.Result{Outcome: contract.Cancelled, Message: "Its object was finalized before the run had ended.", Site: record.Site}
+	return h.Reports.Recorder.Record(ctx, o.Ref, record.Current.Ended(result, time.Now()))
 }
 
 // leavesResources reports whether the stack's state may still contain resources once the object has gone.

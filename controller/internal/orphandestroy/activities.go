@@ -20,6 +20,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/ownership"
 	"holdfast.dev/holdfast/controller/internal/placement"
 	"holdfast.dev/holdfast/controller/internal/refusal"
+	"holdfast.dev/holdfast/controller/internal/report"
 	"holdfast.dev/holdfast/controller/internal/resolve"
 	"holdfast.dev/holdfast/controller/internal/retention"
 	"holdfast.dev/holdfast/controller/internal/statesecret"
@@ -41,6 +42,7 @@ type Activities struct {
 	Resolver  *resolve.Resolver
 	Retention *retention.Checker
 	Placement placement.Rules
+	Recorder  *report.RunRecorder
 	Log       logr.Logger
 }
 
@@ -188,6 +190,9 @@ func (a *Activities) Conclude(ctx context.Context, conclusion contract.OrphanCon
 		return client.IgnoreNotFound(err)
 	}
 	record := orphan.Decode(resource)
+	if err := a.Recorder.RecordForAdministrators(ctx, record.Owner, conclusion.Runs...); err != nil {
+		return err
+	}
 	if conclusion.Remains == "" {
 		a.Log.Info("Destroyed an orphan", "record", record.Name)
 		if err := a.Ownership.OrphanDestroyed(ctx, record); err != nil {

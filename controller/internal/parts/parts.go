@@ -222,9 +222,11 @@ func (p *Parts) wireObservation() {
 }
 
 func (p *Parts) wireActivities() {
+	recorder := &report.RunRecorder{Cluster: p.Cluster, Outbox: p.Outbox, Log: p.Log}
 	p.Report = &report.Handler{
 		Objects: p.Objects, Status: p.Status, Publisher: p.Publisher, Tickets: p.Tickets, States: p.States, Ownership: p.Ownership,
 		Observed: p.Observed, Workflows: p.Workflows, Queue: p.Queue, Collect: p.CollectSoon, Events: p.Events, Runs: p.Runs,
+		Recorder: recorder,
 	}
 	p.Begin = &begin.Handler{
 		Reports: p.Report, Obstacles: p.Obstacles, Ownership: p.Ownership, Orphans: p.Orphans, States: p.States, Tickets: p.Tickets,
@@ -235,7 +237,7 @@ func (p *Parts) wireActivities() {
 	}
 	p.OrphanDestroy = &orphandestroy.Activities{
 		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Ledgers: p.Ledgers, Tickets: p.Tickets, Ownership: p.Ownership,
-		States: p.States, Resolver: p.Resolver, Retention: p.Retention, Placement: p.Placement, Log: p.Log,
+		States: p.States, Resolver: p.Resolver, Retention: p.Retention, Placement: p.Placement, Recorder: recorder, Log: p.Log,
 	}
 	p.Rollouts = &rollouts.Activities{
 		Cluster: p.Cluster, Objects: p.Objects, Resolver: p.Resolver, Promotions: p.Promotions, Placement: p.Placement,

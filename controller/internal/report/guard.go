@@ -17,6 +17,10 @@ import (
 func (h *Handler) Guard(
 	ctx context.Context, report contract.Report, act func(*object.Object) (contract.Reply, error),
 ) (contract.Reply, error) {
+	// The runs have taken place, whatever becomes of the record.
+	if err := h.Recorder.Record(ctx, report.Object, report.EndedRuns...); err != nil {
+		return contract.Reply{}, err
+	}
 	var reply contract.Reply
 	err := h.Objects.WithLive(ctx, report.Object, func(o *object.Object) (err error) {
 		reply = contract.Reply{Stored: report.After}

@@ -42,6 +42,7 @@ type Handler struct {
 	Collect   *gc.Scheduler
 	Events    events.Emitter
 	Runs      *metrics.Runs
+	Recorder  *RunRecorder
 }
 
 // Report is the activity. It changes nothing when it is called again after a success.

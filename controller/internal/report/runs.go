@@ -1,0 +1,72 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"holdfast.dev/holdfast/controller/internal/refusal"
+	"holdfast.dev/holdfast/internal/archive"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runrecord"
+)
+
+// RunRecorder puts the records of runs that have ended into the archive's outbox. Its methods may be repeated.
+type RunRecorder struct {
+	// Cluster must not be a cache. Outbox is nil if there is no archive.
+	Cluster client.Reader
+	Outbox  *archive.Outbox
+	Log     logr.Logger
+}
+
+// Record records an object's runs, for the tenants of its namespace to read.
+func (r *RunRecorder) Record(ctx context.Context, object contract.ObjectRef, runs ...contract.Run) error {
+	if r.Outbox == nil || len(runs) == 0 {
+		return nil
+	}
+	var namespace corev1.Namespace
+	if err := r.Cluster.Get(ctx, client.ObjectKey{Name: object.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
+		return r.unlessLasting(ctx, object, err)
+	}
+	for _, run := range runs {
+		key := archive.Key{Object: object, Run: run.Name}
+		// A report can come after its namespace has gone, and another of that name has been made.
+		if !namespace.CreationTimestamp.After(run.EndedAt) {
+			key.NamespaceUID = string(namespace.UID)
+		}
+		if err := r.put(ctx, key, run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RecordForAdministrators records the destroys of an orphan record, whose object's namespace may now be someone else's.
+func (r *RunRecorder) RecordForAdministrators(ctx context.Context, object contract.ObjectRef, runs ...contract.Run) error {
+	var errs []error
+	for _, run := range runs {
+		errs = append(errs, r.put(ctx, archive.Key{Object: object, Run: run.Name}, run))
+	}
+	return errors.Join(errs...)
+}
+
+func (r *RunRecorder) put(ctx context.Context, key archive.Key, run contract.Run) error {
+	err := r.Outbox.PutRun(ctx, key, runrecord.Run{Format: runrecord.Format, Object: key.Object, Run: run})
+	if err != nil {
+		err = fmt.Errorf("recording the run %s: %w", run.Name, err)
+	}
+	return r.unlessLasting(ctx, key.Object, err)
+}
+
+// unlessLasting returns an error that may pass, and only logs any other, since the archive must delay no run.
+func (r *RunRecorder) unlessLasting(ctx context.Context, object contract.ObjectRef, err error) error {
+	if refusal.Is(err) || errors.Is(err, archive.ErrInvalid) || refusal.InActivity(ctx, err) != nil {
+		r.Log.Error(err, "A run's record will be missing from the archive", "object", object.String())
+		return nil
+	}
+	return err
+}
