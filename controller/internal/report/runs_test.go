@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"holdfast.dev/holdfast/controller/internal/controllertest"
 	"holdfast.dev/holdfast/internal/archive"
@@ -25,9 +26,8 @@ func withArchive(t *testing.T, made time.Time) *controllertest.Fixture {
 	f := controllertest.New(t)
 	f.Report.Recorder.Outbox = &archive.Outbox{Client: f.Cluster, Namespace: f.Namespace}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: controllertest.Namespace}}
-	require.NoError(t, f.Cluster.Delete(t.Context(), namespace))
 	namespace.UID, namespace.CreationTimestamp = "namespace-uid", metav1.NewTime(made)
-	require.NoError(t, f.Cluster.Create(t.Context(), namespace))
+	f.Report.Recorder.Cluster = fake.NewClientBuilder().WithObjects(namespace).Build()
 	return f
 }
 

@@ -37,11 +37,12 @@ type Auditor struct {
 	follow   func(source)
 	watching sync.WaitGroup
 
-	mu       sync.Mutex
-	tenants  []Tenant
-	parties  map[string]*party
-	programs programs
-	deletes  []deletion
+	mu         sync.Mutex
+	tenants    []Tenant
+	parties    map[string]*party
+	programs   programs
+	operations operations
+	deletes    []deletion
 	// excused holds the ids of the things that the test has lost by its own hand.
 	excused map[string]bool
 	secrets secrets
@@ -94,6 +95,7 @@ func (a *Auditor) Unsettled(ctx context.Context) error {
 	clouds := make([]cloud, len(a.tenants))
 	for i, tenant := range a.tenants {
 		clouds[i] = cloud{things: tenant.Cloud.Things(), writes: tenant.Cloud.Writes(), byHand: tenant.Cloud.ChangedByHand()}
+		clouds[i].forgotten = a.operations.forgotten(tenant.Namespace)
 		errs = append(errs, lost(clouds[i], claims, a.excused)...)
 	}
 	for _, c := range claims {
@@ -119,6 +121,8 @@ type cloud struct {
 	writes []localcloud.Write
 	// byHand holds the ids of the things that were made, changed or removed behind the engines' backs.
 	byHand map[string]bool
+	// forgotten holds the names of the things that a StackOperation was to remove from their state.
+	forgotten map[string]bool
 }
 
 // creation returns the write that made a thing.

@@ -1,12 +1,19 @@
 package audit
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/tests/localcloud"
@@ -76,4 +83,33 @@ func TestASecretIsFoundInsideALongerEncodedText(t *testing.T) {
 		header := base64.StdEncoding.EncodeToString([]byte(prefix + "deploy:hunter2-hunter2!"))
 		assert.Len(t, secrets{marked: []string{"hunter2-hunter2"}, places: []place{{"a log", header}}}.shownTo(nil), 1)
 	}
+}
+
+func TestASecretIsFoundInACompressedLogAndInTheArchive(t *testing.T) {
+	var log bytes.Buffer
+	zip := gzip.NewWriter(&log)
+	_, _ = zip.Write([]byte(strings.Repeat("the token is hunter2-hunter2\n", 50)))
+	require.NoError(t, zip.Close())
+	require.NotContains(t, log.String(), "hunter2-hunter2")
+	folder := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "0_team_0.gz"), log.Bytes(), 0o600))
+
+	a := &Auditor{tenants: []Tenant{{Namespace: "team"}}, secrets: secrets{marked: []string{"hunter2-hunter2"}}}
+	a.Search("a RunLog", `{"data":"`+base64.StdEncoding.EncodeToString(log.Bytes())+`"}`)
+	require.NoError(t, a.SearchArchive(folder))
+	assert.Len(t, a.secrets.shownTo(nil), 2)
+}
+
+func TestAForgottenThingIsExcusedUntilItIsImported(t *testing.T) {
+	succeeded := holdfastv1.StackOperationStatus{Conditions: []metav1.Condition{{Type: holdfastv1.SucceededCondition, Status: metav1.ConditionTrue}}}
+	all := operations{
+		{Spec: holdfastv1.StackOperationSpec{Forget: []string{"localcloud_thing.database"}}},
+		{Spec: holdfastv1.StackOperationSpec{Import: &holdfastv1.Import{Resource: "database"}}, Status: succeeded},
+	}
+	lostAfter := func(operations operations, namespace string) []error {
+		return lost(cloud{things: []localcloud.Thing{database}, writes: []localcloud.Write{made}, forgotten: operations.forgotten(namespace)}, nil, nil)
+	}
+	assert.Empty(t, lostAfter(all[:1], ""))
+	assert.Len(t, lostAfter(all[:1], "other"), 1)
+	assert.Len(t, lostAfter(all, ""), 1)
 }

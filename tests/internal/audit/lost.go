@@ -3,14 +3,14 @@ package audit
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
 
 // lost names each thing that nothing accounts for. A thing is accounted for if it is in a state that a live object
-// or a record names, or is listed as an interrupted create, or was left by request and its state still exists.
+// or a record names, or is listed as an interrupted create, or was left by request and its state still exists,
+// or was forgotten by request.
 func lost(c cloud, claims []claim, excused map[string]bool) (errs []error) {
 	var listed []holdfastv1.InterruptedCreate
 	for _, claim := range claims {
@@ -20,7 +20,8 @@ func lost(c cloud, claims []claim, excused map[string]bool) (errs []error) {
 	}
 	for _, thing := range c.things {
 		made, byEngine := creation(c.writes, thing.ID)
-		if !byEngine || excused[thing.ID] || slices.ContainsFunc(claims, func(claim claim) bool { return claim.accountsFor(made) }) {
+		asked := excused[thing.ID] || c.forgotten[thing.Name]
+		if !byEngine || asked || slices.ContainsFunc(claims, func(claim claim) bool { return claim.accountsFor(made) }) {
 			continue
 		}
 		// Each entry stands for one thing, so a second duplicate needs a second entry.
@@ -48,10 +49,10 @@ func (c claim) accountsFor(create localcloud.Write) bool {
 // forgotten reports whether the party is a record that was deleted in place of being finished.
 func (p party) forgotten() bool { return p.isRecord && p.gone && !p.wantsDestroy }
 
-// lists goes by the last part of an address or a URN where there is no id, as the tests' programs name a resource after its thing.
+// lists goes by the address where there is no id.
 func lists(create holdfastv1.InterruptedCreate, thing localcloud.Thing) bool {
 	if create.ID != "" {
 		return create.ID == thing.ID
 	}
-	return create.Resource[strings.LastIndexAny(create.Resource, ":.")+1:] == thing.Name
+	return thingName(create.Resource) == thing.Name
 }

@@ -35,7 +35,9 @@ func untrue(c claim, clouds []cloud, wanted program) (errs []error) {
 		}
 	}
 	for name := range missing {
-		differs("its state lacks the thing %s", name)
+		if !slices.ContainsFunc(clouds, func(c cloud) bool { return c.forgotten[name] }) {
+			differs("its state lacks the thing %s", name)
+		}
 	}
 	return errs
 }

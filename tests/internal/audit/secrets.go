@@ -58,6 +58,9 @@ func (s secrets) shownTo(tenants []Tenant) (errs []error) {
 		return nil
 	}
 	places := append(slices.Clip(s.places), place{"a command line", seenCommandLines()})
+	for i, p := range places {
+		places[i].text = expanded(p.text)
+	}
 	for _, tenant := range tenants {
 		for _, call := range tenant.AWS.Calls("") {
 			places = append(places, place{"a call of " + call.Get("Action"), unneeded(call).Encode()})

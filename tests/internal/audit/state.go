@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -158,9 +156,6 @@ func (a *Auditor) readCopy(ctx context.Context, name string) ([]byte, error) {
 
 // parseState reads a state of Terraform's or a checkpoint of Pulumi's, gzipped or not.
 func parseState(stored []byte) state {
-	if zip, err := gzip.NewReader(bytes.NewReader(stored)); err == nil {
-		stored, _ = io.ReadAll(zip) // One that is cut holds nothing.
-	}
 	var either struct {
 		EncryptedData string `json:"encrypted_data"`
 		Resources     []struct {
@@ -177,7 +172,7 @@ func parseState(stored []byte) state {
 			}
 		}
 	}
-	_ = json.Unmarshal(stored, &either) // Other resources' attributes may be of other types.
+	_ = json.Unmarshal(unzipped(stored), &either) // Other resources' attributes may be of other types.
 
 	found := state{things: map[string]localcloud.Thing{}, opaque: either.EncryptedData != ""}
 	for _, resource := range either.Resources {

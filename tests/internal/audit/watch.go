@@ -20,14 +20,16 @@ import (
 )
 
 var (
-	recordKind  = holdfastv1.GroupVersion.WithKind("OrphanRecord")
-	programKind = pulumiv1.GroupVersion.WithKind("Program")
-	stackKinds  = []schema.GroupVersionKind{
+	recordKind    = holdfastv1.GroupVersion.WithKind("OrphanRecord")
+	operationKind = holdfastv1.GroupVersion.WithKind("StackOperation")
+	programKind   = pulumiv1.GroupVersion.WithKind("Program")
+	stackKinds    = []schema.GroupVersionKind{
 		pulumiv1.GroupVersion.WithKind("Stack"), terraformv1.GroupVersion.WithKind("Terraform"),
 		cfnv1.GroupVersion.WithKind("CloudFormationStack"),
 	}
 	otherKinds = []schema.GroupVersionKind{
-		programKind, holdfastv1.GroupVersion.WithKind("StackRollout"),
+		programKind, holdfastv1.GroupVersion.WithKind("StackRollout"), operationKind,
+		holdfastv1.GroupVersion.WithKind("RunLog"), holdfastv1.GroupVersion.WithKind("StackQuery"),
 		corev1.SchemeGroupVersion.WithKind("ConfigMap"), corev1.SchemeGroupVersion.WithKind("Event"),
 	}
 )
@@ -80,6 +82,9 @@ func (a *Auditor) note(ctx context.Context, object *unstructured.Unstructured) *
 	a.secrets.places = append(a.secrets.places, place{fmt.Sprintf("the %s %s", kind.Kind, object.GetName()), string(text)})
 	if kind == programKind {
 		a.programs.note(programName{programKind.Kind, object.GetNamespace(), object.GetName()}, inlineProgram(object))
+	}
+	if kind == operationKind {
+		a.operations.note(object)
 	}
 	if seen != nil {
 		seen.inherit(a.parties[seen.uid])
