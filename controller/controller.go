@@ -25,6 +25,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/orphandestroy"
 	"holdfast.dev/holdfast/controller/internal/parts"
 	"holdfast.dev/holdfast/controller/internal/progress"
+	"holdfast.dev/holdfast/controller/internal/queries"
 	"holdfast.dev/holdfast/controller/internal/refusal"
 	"holdfast.dev/holdfast/controller/internal/rollouts"
 	"holdfast.dev/holdfast/controller/internal/selfcheck"
@@ -117,7 +118,11 @@ func addReconcilers(mgr manager.Manager, p *parts.Parts) error {
 		Targets: p.Queue, SweepInterval: p.Options.SweepInterval,
 	}
 	automatic := &strategies.Reconciler{Clients: p.Clients, Objects: p.Objects, Events: p.Events, KeyID: p.Key.ID(), Now: time.Now}
+	stackQueries := &queries.Reconciler{Clients: p.Clients, Now: time.Now, Log: p.Log, Answerer: &queries.Answerer{
+		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Archive: p.Options.Archive, Log: p.Log,
+	}}
 	return errors.Join(
+		stackQueries.Setup(mgr),
 		watches.Setup(mgr, objects, p.Options.Concurrency), orphanRecords.Setup(mgr), stackRollouts.Setup(mgr), automatic.Setup(mgr))
 }
 

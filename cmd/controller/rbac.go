@@ -34,6 +34,11 @@ package main
 // The outputs and plans that the controller keeps beside an object, which owns them.
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=create;update;delete
 
+// Queries, and the pages of logs that answer them.
+// +kubebuilder:rbac:groups=holdfast.dev,resources=stackqueries,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=holdfast.dev,resources=stackqueries/status,verbs=update
+// +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=create;delete
+
 // The lock of a state that is kept in a Secret.
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get
 

@@ -30,9 +30,9 @@ type Scope struct {
 type Query struct {
 	Scope
 
-	// Since, if set, leaves out the runs that began before it.
-	Since time.Time
-	Limit int
+	// Since, if set, leaves out the runs that began before it, and Until those that began then or later.
+	Since, Until time.Time
+	Limit        int
 	// Cursor is the Next of the page before.
 	Cursor string
 }
@@ -138,6 +138,9 @@ func (s *Store) newest(ctx context.Context, q Query, n int) (ids []runID, err er
 		if _, err := time.Parse(x.period+"/", period); err != nil || continues && folder > x.folder(after.start) {
 			continue
 		}
+		if !q.Until.IsZero() && folder > x.folder(q.Until) {
+			continue
+		}
 		if len(ids) >= n || folder < x.folder(q.Since) {
 			break
 		}
@@ -146,7 +149,8 @@ func (s *Store) newest(ctx context.Context, q Query, n int) (ids []runID, err er
 			return nil, err
 		}
 		ids = append(ids, slices.DeleteFunc(found, func(id runID) bool {
-			return continues && id.text >= after.text || id.start.Before(q.Since.Truncate(time.Millisecond))
+			return continues && id.text >= after.text || id.start.Before(q.Since.Truncate(time.Millisecond)) ||
+				!q.Until.IsZero() && !id.start.Before(q.Until)
 		})...)
 	}
 	return ids[:min(len(ids), n)], nil

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -25,6 +26,8 @@ type shownPlan struct {
 	// Outdated says why the plan may be out of date, if so.
 	Outdated string           `json:"outdated,omitempty"`
 	Document *escapedDocument `json:"document,omitempty"`
+	// Run is set if the plan was asked for by its run.
+	Run *view.Run `json:"run,omitempty"`
 }
 
 // escapedDocument keeps a document's values exact, and still sends no control character to a terminal.
@@ -48,33 +51,71 @@ var outdatedReasons = map[view.Outdated]string{
 }
 
 func newPlan(a *app) *cobra.Command {
-	return a.withJSON(a.onObject(&cobra.Command{
-		Use:   "plan NAME",
-		Short: "Show the plan that waits for approval, that of a held change, or a preview's latest plan",
-	}, a.runPlan))
+	var past pastFlags
+	cmd := &cobra.Command{
+		Use:               "plan NAME",
+		Short:             "Show the plan that waits for approval, that of a held change, a preview's latest plan, or a past run's",
+		Args:              argsAsInUse,
+		ValidArgsFunction: a.completeObjects,
+		RunE: a.onCluster(func(ctx context.Context, args []string) error {
+			if past != (pastFlags{}) {
+				return a.runPastPlan(ctx, args, past)
+			}
+			o, err := a.find(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.runPlan(ctx, o)
+		}),
+	}
+	past.bind(a, cmd, "show the plan that this run made or carried out")
+	return a.withJSON(cmd)
 }
 
-func (a *app) runPlan(ctx context.Context, o *view.Object, _ []string) error {
+func (a *app) runPastPlan(ctx context.Context, args []string, past pastFlags) error {
+	if past.run == "" {
+		return errors.New("only a past plan is read from the archive; name its run with --run")
+	}
+	subject, err := a.subject(args, past)
+	if err != nil {
+		return err
+	}
+	read, run, err := a.reader.PastPlan(ctx, subject, past.run)
+	if err != nil {
+		return err
+	}
+	return a.showPlan(run.Object, read, &run)
+}
+
+func (a *app) runPlan(ctx context.Context, o *view.Object) error {
 	read, err := a.reader.Plan(ctx, o)
 	if view.CodeOf(err) == view.NoPlan {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("cannot read the text of plan %s: %w", o.PlanToRead(), a.advise(err))
 	}
-	plan := shownPlan{
-		Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(o, read), Outdated: outdatedReasons[read.Outdated],
-		Document: (*escapedDocument)(read.Document),
-	}
-	return a.show(plan, func() { a.printPlan(o, plan) })
+	return a.showPlan(o.Ref, read, nil)
 }
 
-func (a *app) printPlan(o *view.Object, plan shownPlan) {
+func (a *app) showPlan(object contract.ObjectRef, read view.Plan, run *view.Run) error {
+	plan := shownPlan{
+		Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(object, read), Outdated: outdatedReasons[read.Outdated],
+		Document: (*escapedDocument)(read.Document), Run: run,
+	}
+	return a.show(plan, func() { a.printPlan(object, plan) })
+}
+
+func (a *app) printPlan(object contract.ObjectRef, plan shownPlan) {
 	a.out.linef("%s\n", a.out.diff(strings.TrimRight(plan.Text, "\n")))
 	// The fields come last, so that a program's own output cannot pass for them.
 	a.out.field("", "Plan", plan.ID)
 	a.out.field("", "Revision", plan.Revision)
 	if plan.Summary != nil {
 		a.out.field("", "Changes", contract.Counts(*plan.Summary).String())
+	}
+	if run := plan.Run; run != nil {
+		a.out.field("", "Run", run.Name+": "+a.describeRun(*run))
+		a.out.field("", "Approver", run.ApprovedBy)
 	}
 	a.out.field("", "Note", view.DescribeWarnings(plan.Warnings))
 	a.out.field("", "Stale", plan.Outdated)
@@ -83,7 +124,7 @@ func (a *app) printPlan(o *view.Object, plan shownPlan) {
 	}
 	switch {
 	case plan.Pending != "":
-		a.out.field("", "Approve", a.command(view.Action{Verb: view.Approve, Object: o.Ref, PlanID: plan.Pending}))
+		a.out.field("", "Approve", a.command(view.Action{Verb: view.Approve, Object: object, PlanID: plan.Pending}))
 	case plan.Held:
 		a.out.field("", "Held", "a rollout has yet to promote this change")
 	case plan.Preview:
@@ -109,12 +150,18 @@ func (p printer) diff(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func (a *app) describeNoValues(o *view.Object, plan view.Plan) string {
+func (a *app) describeNoValues(object contract.ObjectRef, plan view.Plan) string {
+	switch {
+	case plan.Archived && plan.NoValues == view.ValuesForbidden:
+		return "you lack the right to get Secrets in the namespace, and a past plan's values come in one"
+	case plan.Archived && plan.NoValues != "":
+		return "their Secret was deleted before it could be read; run this again"
+	}
 	switch plan.NoValues {
 	case view.ValuesNotStored:
-		return fmt.Sprintf("they could not be stored; `%s` may say why", a.command(o.Action(view.Describe)))
+		return fmt.Sprintf("they could not be stored; `%s` may say why", a.command(view.Action{Verb: view.Describe, Object: object}))
 	case view.ValuesForbidden:
-		return fmt.Sprintf("you lack the right to get the Secret %s in the namespace %s", plan.ValuesSecret, o.Namespace)
+		return fmt.Sprintf("you lack the right to get the Secret %s in the namespace %s", plan.ValuesSecret, object.Namespace)
 	case view.ValuesGone:
 		return fmt.Sprintf("the Secret %s is gone; the controller restores it", plan.ValuesSecret)
 	}

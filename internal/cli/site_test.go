@@ -18,5 +18,5 @@ func TestWhyAndHistorySayWhereARunTookPlace(t *testing.T) {
 	}))
 	assert.Contains(t, c.expect(3, "why", "app"), "\n  Ran:     In a pod, for a reason.\n")
 	assert.Contains(t, c.expect(3, "why", "app", "-o", "json"), `"AccountNamed"`)
-	assert.Regexp(t, `WHERE.*\nnew .* Pod \(AccountNamed\) .*\nold `, c.expect(0, "history", "app"))
+	assert.Regexp(t, `WHERE\nnew +Pod \(AccountNamed\)\nold `, c.expect(0, "history", "app"))
 }

@@ -39,10 +39,14 @@ type Client struct {
 	Cluster dynamic.Interface
 	// Namespace is where the queries are made, and what they are about.
 	Namespace string
-	// AllNamespaces makes them about every namespace, deleted ones included. Namespace must then be the operator's.
+	// AllNamespaces makes Runs about every namespace, and OfNamespace makes the questions about every namespace that has
+	// had that name. Both include deleted namespaces, and for both Namespace must be the operator's.
 	AllNamespaces bool
+	OfNamespace   string
 	// Patience is how long to wait for each answer. Zero means DefaultPatience.
 	Patience time.Duration
+	// OnIncomplete, if set, gets a sentence for each thing that an answer lacks.
+	OnIncomplete func(string)
 }
 
 func (c Client) queries() dynamic.ResourceInterface {
@@ -51,7 +55,7 @@ func (c Client) queries() dynamic.ResourceInterface {
 
 // ask creates a query, passes its answer to use, and deletes it. The objects that the answer names go with it.
 func (c Client) ask(ctx context.Context, question holdfastv1.StackQuerySpec, use func(holdfastv1.StackQueryStatus) error) error {
-	question.AllNamespaces = c.AllNamespaces
+	question.AllNamespaces, question.OfNamespace = c.AllNamespaces, c.OfNamespace
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&holdfastv1.StackQuery{
 		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "StackQuery"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, GenerateName: "query-"},
@@ -72,6 +76,11 @@ func (c Client) ask(ctx context.Context, question holdfastv1.StackQuerySpec, use
 	}
 	if answer.Result != holdfastv1.QueryAnswered {
 		return unanswered(answer)
+	}
+	if c.OnIncomplete != nil {
+		for _, lack := range answer.Incomplete {
+			c.OnIncomplete(lack)
+		}
 	}
 	return use(answer)
 }

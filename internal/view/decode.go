@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"holdfast.dev/holdfast/internal/lenient"
 	"holdfast.dev/holdfast/internal/mask"
@@ -22,6 +23,22 @@ func decodePlain[T any](raw *unstructured.Unstructured) (*T, error) {
 		return nil, fmt.Errorf("cannot read %s %s: %w", raw.GetKind(), raw.GetName(), err)
 	}
 	return decoded, nil
+}
+
+// plainCopy is decodePlain for a value that is decoded already.
+func plainCopy[T any](value T) (copied T, err error) {
+	var generic any
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		err = utiljson.Unmarshal(encoded, &generic) // This keeps large integers exact.
+	}
+	if err == nil {
+		encoded, err = json.Marshal(plain(generic))
+	}
+	if err == nil {
+		err = json.Unmarshal(encoded, &copied)
+	}
+	return copied, err
 }
 
 // plain copies a JSON value, with mask.Plain applied to every string in it.

@@ -46,6 +46,7 @@ const (
 	NoSuchRollout Code = "NoSuchRollout"
 	NoSuchTarget  Code = "NoSuchTarget"
 	NothingToUndo Code = "NothingToUndo"
+	NoSuchRun     Code = "NoSuchRun"
 	NoSuchOutput  Code = "NoSuchOutput"
 )
 

@@ -52,8 +52,13 @@ func newObject(kind kinds.Kind, raw *unstructured.Unstructured) (*Object, error)
 	return o, nil
 }
 
-// ShortName names an object within its namespace, as kind/name.
-func ShortName(ref contract.ObjectRef) string { return strings.ToLower(ref.Kind) + "/" + ref.Name }
+// ShortName names an object within its namespace, as kind/name, or by its name alone if its kind is not known.
+func ShortName(ref contract.ObjectRef) string {
+	if ref.Kind == "" {
+		return ref.Name
+	}
+	return strings.ToLower(ref.Kind) + "/" + ref.Name
+}
 
 // Summary is what every view shows of an object. Scripts read its JSON.
 type Summary struct {
@@ -85,9 +90,6 @@ func (o *Object) Deleting() bool { return o.DeletionTimestamp != nil }
 func (o *Object) Condition(conditionType string) *metav1.Condition {
 	return meta.FindStatusCondition(o.Status.Conditions, conditionType)
 }
-
-// History lists the last few runs that ended, newest first. It is never nil.
-func (o *Object) History() []holdfastv1.Run { return append([]holdfastv1.Run{}, o.Status.History...) }
 
 // PendingPlan is the id of the plan that waits for approval, or "".
 func (o *Object) PendingPlan() string {

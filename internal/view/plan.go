@@ -29,6 +29,8 @@ type Plan struct {
 	NoValues NoValues
 	// ValuesSecret names the Secret that has the text with its values, if there is one.
 	ValuesSecret string
+	// Archived says that the plan came from the archive, in a ConfigMap and a Secret that are gone by now.
+	Archived bool
 }
 
 // NoValues is a reason why a plan's values cannot be shown.
@@ -98,10 +100,17 @@ func (r *Reader) Plan(ctx context.Context, o *Object) (Plan, error) {
 	if plan.ConfigMap == "" {
 		return Plan{}, Errorf(PlanNotStored, o.Action(Describe), "it has no ConfigMap")
 	}
-	raw, err := r.get(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"), o.Namespace, plan.ConfigMap)
+	plan, err := r.withText(ctx, o.Namespace, plan)
 	if apierrors.IsNotFound(err) {
 		return Plan{}, Errorf(PlanTextGone, o.Action(ShowWhy), "%v", err)
-	} else if err != nil {
+	}
+	return plan, err
+}
+
+// withText completes a plan from its ConfigMap, and from the Secret that this names.
+func (r *Reader) withText(ctx context.Context, namespace string, plan Plan) (Plan, error) {
+	raw, err := r.get(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"), namespace, plan.ConfigMap)
+	if err != nil {
 		return Plan{}, err
 	}
 	configMap, err := decodePlain[corev1.ConfigMap](raw)
@@ -122,7 +131,7 @@ func (r *Reader) Plan(ctx context.Context, o *Object) (Plan, error) {
 		return Plan{}, err
 	case secret != "":
 		plan.ValuesSecret = secret
-		return r.withValues(ctx, o.Namespace, plan)
+		return r.withValues(ctx, namespace, plan)
 	case isOutline:
 		plan.NoValues = ValuesNotStored
 	}

@@ -36,7 +36,8 @@ type StackQueryList struct {
 // StackQuerySpec has exactly one question.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.runs), has(self.run), has(self.plan), has(self.log), has(self.addresses)].exists_one(asked, asked)",message="set exactly one of runs, run, plan, log and addresses"
-// +kubebuilder:validation:XValidation:rule="!has(self.addresses) || !has(self.allNamespaces) || !self.allNamespaces",message="ask for addresses in the object's own namespace"
+// +kubebuilder:validation:XValidation:rule="!has(self.allNamespaces) || !self.allNamespaces || has(self.runs) && !has(self.ofNamespace)",message="allNamespaces goes only with runs, and not with ofNamespace"
+// +kubebuilder:validation:XValidation:rule="!has(self.addresses) || !has(self.ofNamespace)",message="ask for addresses in the object's own namespace"
 type StackQuerySpec struct {
 	// Runs asks for a page of archived runs, newest first, without their attempts.
 	// +optional
@@ -54,10 +55,16 @@ type StackQuerySpec struct {
 	// +optional
 	Addresses *StackRef `json:"addresses,omitempty"`
 
-	// AllNamespaces widens the question to every namespace, deleted ones included. Only a query in the operator's
+	// AllNamespaces asks for the runs of every namespace, deleted ones included. Only a query in the operator's
 	// namespace may set it.
 	// +optional
 	AllNamespaces bool `json:"allNamespaces,omitempty"`
+	// OfNamespace asks about every namespace that has had this name, deleted ones included. Only a query in the operator's
+	// namespace may set it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	OfNamespace string `json:"ofNamespace,omitempty"`
 	// Continue asks for the next page. It is the status.continue of a query with the same question.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
@@ -81,6 +88,9 @@ type RunFilter struct {
 	// Since leaves out the runs that began earlier.
 	// +optional
 	Since *metav1.Time `json:"since,omitempty"`
+	// Until leaves out the runs that began then or later.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
 	// Limit is the most runs that the page may have. The controller may give fewer.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
@@ -125,6 +135,10 @@ type StackQueryStatus struct {
 	// Message says why there is no answer.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Incomplete has a sentence for each thing that the answer lacks.
+	// +optional
+	// +listType=atomic
+	Incomplete []string `json:"incomplete,omitempty"`
 	// Continue is set if there may be another page.
 	// +optional
 	Continue string `json:"continue,omitempty"`

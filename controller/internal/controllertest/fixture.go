@@ -92,6 +92,7 @@ func New(t *testing.T) *Fixture {
 	b := fake.NewClientBuilder().WithScheme(scheme).WithGlobalResourceVersionCounter().WithInterceptorFuncs(f.interceptWrites()).
 		WithRESTMapper(mapper).WithObjectTracker(f.tracker).
 		WithStatusSubresource(k.New(), &holdfastv1.OrphanRecord{}, &holdfastv1.RolloutStrategy{}, &holdfastv1.StackRollout{}).
+		WithStatusSubresource(&holdfastv1.StackQuery{}).
 		WithObjects(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: k.CRD}})
 	for _, name := range []string{Namespace, "other"} {
 		b.WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Finalizers: []string{"test/keep"}}})

@@ -12,6 +12,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/refs"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/outputsecret"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -50,4 +51,20 @@ func TestOutputsKeepTheirSensitivityAndTheirReadersDigest(t *testing.T) {
 	secret.Data["vpc"], secret.Annotations = []byte("vpc-0a1b"), nil
 	unmarked, _ := read()
 	assert.Equal(t, unmarked, marked)
+}
+
+func TestTheSecretSaysWhichOutputARenamedKeyHas(t *testing.T) {
+	f := controllertest.New(t)
+	ref := f.Create("network")
+	s := f.Live(ref)
+	s.Spec.Outputs = &kind.OutputsSecret{Name: "outputs", Selected: []kind.OutputKey{{Output: "zones", Key: "vpc"}}}
+	outputs := snapshot.Outputs{"zones": {Value: []byte(`["a"]`), Shown: []byte(`["a"]`), Type: []byte(`["list","string"]`)}}
+	_, err := f.Publisher.Publish(t.Context(), s, contract.Record{Outputs: f.Put(ref, &outputs)})
+	require.NoError(t, err)
+
+	var secret corev1.Secret
+	require.NoError(t, f.Cluster.Get(t.Context(), client.ObjectKey{Namespace: "team", Name: "outputs"}, &secret))
+	entries, err := outputsecret.Read(&secret)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]outputsecret.Entry{"zones": {Text: `["a"]`, Typed: true, Plain: true}}, entries)
 }

@@ -134,10 +134,7 @@ func (p *Publisher) writePlanSecret(ctx context.Context, o *object.Object, named
 		return nil, err
 	}
 	secret := &corev1.Secret{ObjectMeta: named}
-	return p.put(ctx, o, secret, func() {
-		secret.Data = form.binaryData()
-		secret.Data[holdfastv1.PlanIDKey], secret.Data[holdfastv1.PlanKey] = []byte(plan.ID), []byte(form.text)
-	})
+	return p.put(ctx, o, secret, func() { secret.Data = form.secretData(plan.ID) })
 }
 
 // RestorePlan writes the published plan again, so that whoever can write ConfigMaps or Secrets cannot have another

@@ -56,6 +56,12 @@ func (f planForm) binaryData() map[string][]byte {
 	return map[string][]byte{holdfastv1.PlanDocumentKey: f.document}
 }
 
+func (f planForm) secretData(id string) map[string][]byte {
+	data := f.binaryData()
+	data[holdfastv1.PlanIDKey], data[holdfastv1.PlanKey] = []byte(id), []byte(f.text)
+	return data
+}
+
 func (l loadedPlan) withValues() (planForm, error) { return l.fit(l.text(), l.Document) }
 
 func (l loadedPlan) withoutValues() (planForm, error) {

@@ -7,9 +7,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/runsummary"
 )
 
 // Published names what has been written beside an object for a record.
@@ -66,24 +66,9 @@ func setSharedFields(shared *holdfastv1.LifecycleStatus, record contract.Record)
 		shared.Progress = nil
 	}
 	shared.InterruptedCreates = object.InterruptedCreates(record.Interrupted)
-	shared.Site = shownSite(record.Site)
+	shared.Site = runsummary.Site(record.Site)
 	shared.History = nil
 	for _, run := range record.History {
-		shared.History = append(shared.History, holdfastv1.Run{
-			Name: run.Name, Operation: string(run.Operation), Outcome: string(run.Outcome), Revision: run.Revision,
-			Generation: run.Generation, Message: run.Message, StartedAt: kind.Time(run.StartedAt), EndedAt: kind.Time(run.EndedAt),
-			Site: shownSite(run.Site), Cause: run.Cause, StackOperation: run.StackOperation, PlanID: run.PlanID, ApprovedBy: run.Approver.String(),
-		})
+		shared.History = append(shared.History, runsummary.Of(run))
 	}
-}
-
-func shownSite(site contract.Site) *holdfastv1.Site {
-	if site.Place == "" {
-		return nil
-	}
-	shown := &holdfastv1.Site{Place: string(site.Place), Reason: string(site.Reason), Message: site.Sentence()}
-	if site.Reason != contract.SiteAccountGone {
-		shown.ServiceAccount = site.Account
-	}
-	return shown
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,6 +15,7 @@ import (
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view"
 )
@@ -37,7 +39,7 @@ type Cluster struct {
 	t *testing.T
 }
 
-// NewCluster returns a cluster that serves every kind, and contains the objects.
+// NewCluster returns a cluster that serves every kind, and contains the objects. It has no archive.
 func NewCluster(t *testing.T, objects ...runtime.Object) *Cluster {
 	t.Helper()
 	lists := map[schema.GroupVersionResource]string{
@@ -46,6 +48,9 @@ func NewCluster(t *testing.T, objects ...runtime.Object) *Cluster {
 		view.StrategyResource:                            "RolloutStrategyList",
 		corev1.SchemeGroupVersion.WithResource("events"): "EventList",
 	}
+	lists[corev1.SchemeGroupVersion.WithResource("namespaces")] = "NamespaceList"
+	lists[appsv1.SchemeGroupVersion.WithResource("deployments")] = "DeploymentList"
+	lists[holdfastv1.GroupVersion.WithResource("runlogs")] = "RunLogList"
 	for _, kind := range kinds.All() {
 		lists[kind.Resource] = kind.Name + "List"
 	}
@@ -58,6 +63,7 @@ func NewCluster(t *testing.T, objects ...runtime.Object) *Cluster {
 		review := &unstructured.Unstructured{Object: map[string]any{}}
 		return true, review, unstructured.SetNestedField(review.Object, User, "status", "userInfo", "username")
 	})
+	c.AlwaysAnswer(holdfastv1.StackQueryStatus{Result: holdfastv1.QueryNoArchive})
 	return c
 }
 

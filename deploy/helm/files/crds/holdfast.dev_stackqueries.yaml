@@ -78,7 +78,7 @@ spec:
                 type: object
               allNamespaces:
                 description: |-
-                  AllNamespaces widens the question to every namespace, deleted ones included. Only a query in the operator's
+                  AllNamespaces asks for the runs of every namespace, deleted ones included. Only a query in the operator's
                   namespace may set it.
                 type: boolean
               continue:
@@ -111,6 +111,13 @@ spec:
                 x-kubernetes-validations:
                 - message: give the name of the run's object
                   rule: has(self.name)
+              ofNamespace:
+                description: |-
+                  OfNamespace asks about every namespace that has had this name, deleted ones included. Only a query in the operator's
+                  namespace may set it.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
               plan:
                 description: Plan asks for the plan of an archived run.
                 properties:
@@ -191,6 +198,13 @@ spec:
                     minItems: 1
                     pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
+                  until:
+                    description: Until leaves out the runs that began then or later.
+                    format: date-time
+                    maxItems: 0
+                    minItems: 1
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
                 type: object
             type: object
             x-kubernetes-validations:
@@ -199,8 +213,11 @@ spec:
             - message: set exactly one of runs, run, plan, log and addresses
               rule: '[has(self.runs), has(self.run), has(self.plan), has(self.log),
                 has(self.addresses)].exists_one(asked, asked)'
+            - message: allNamespaces goes only with runs, and not with ofNamespace
+              rule: '!has(self.allNamespaces) || !self.allNamespaces || has(self.runs)
+                && !has(self.ofNamespace)'
             - message: ask for addresses in the object's own namespace
-              rule: '!has(self.addresses) || !has(self.allNamespaces) || !self.allNamespaces'
+              rule: '!has(self.addresses) || !has(self.ofNamespace)'
           status:
             description: StackQueryStatus has the answer, or names the objects that
               have it. The query owns those.
@@ -214,6 +231,13 @@ spec:
               continue:
                 description: Continue is set if there may be another page.
                 type: string
+              incomplete:
+                description: Incomplete has a sentence for each thing that the answer
+                  lacks.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               logLost:
                 description: LogLost says that some or all of the log could not be
                   stored in the archive.

@@ -77,6 +77,28 @@ rules:
 - apiGroups:
   - holdfast.dev
   resources:
+  - runlogs
+  verbs:
+  - create
+  - delete
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - stackqueries
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - stackqueries/status
+  verbs:
+  - update
+- apiGroups:
+  - holdfast.dev
+  resources:
   - stackrollouts
   verbs:
   - create

@@ -1,0 +1,204 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/query"
+	"holdfast.dev/holdfast/internal/runlog"
+	"holdfast.dev/holdfast/internal/runrecord"
+)
+
+// RunRecord is all that is known of one run. Scripts read its JSON.
+type RunRecord struct {
+	Run
+
+	// Reason is why the run did not succeed.
+	Reason    contract.Reason     `json:"reason,omitempty"`
+	Approver  contract.Approver   `json:"approver,omitzero"`
+	Permalink string              `json:"permalink,omitempty"`
+	Attempts  []runrecord.Attempt `json:"attempts,omitempty"`
+
+	Incomplete Gaps `json:"incomplete,omitempty"`
+}
+
+func newRunRecord(run Run, attempts []runrecord.Attempt, gaps Gaps) RunRecord {
+	return RunRecord{
+		Run: run, Reason: run.record.Reason, Approver: run.record.Approver, Permalink: run.record.Permalink, Attempts: attempts, Incomplete: gaps,
+	}
+}
+
+// pastRun is a run that was asked for by name.
+type pastRun struct {
+	nameHolder
+	Subject
+	ref holdfastv1.RunRef
+}
+
+func (r *Reader) findPastRun(ctx context.Context, s Subject, run string) (pastRun, error) {
+	if len(validation.IsDNS1123Subdomain(run)) > 0 {
+		return pastRun{}, Errorf(NoSuchRun, s.listRuns(), "%q is not the name of a run", run)
+	}
+	holder, err := r.findNamed(ctx, &s)
+	return pastRun{nameHolder: holder, Subject: s, ref: holdfastv1.RunRef{ObjectFilter: s.filter(), Run: run}}, err
+}
+
+func (s Subject) listRuns() Action {
+	return Action{Verb: ShowHistory, Object: contract.ObjectRef{Kind: string(s.filter().Kind), Namespace: s.Namespace, Name: s.Name}}
+}
+
+// inStatus returns the run if the live object's status has it, whether it has ended or not.
+func (p pastRun) inStatus() (Run, bool) {
+	if p.live == nil {
+		return Run{}, false
+	}
+	runs := p.live.endedRuns()
+	if current := p.live.Record.Current; current != nil {
+		unended := *current
+		unended.Outcome = "" // That is only its last attempt's.
+		runs = append(runs, newRun(p.live.refWithUID(), unended))
+	}
+	if i := slices.IndexFunc(runs, func(run Run) bool { return run.Name == p.ref.Run }); i >= 0 {
+		return runs[i], true
+	}
+	return Run{}, false
+}
+
+// RunRecord returns the record of a run of the subject, which must have a name. Where the archive does not give it, it
+// returns what the status and the run's log in Kubernetes have.
+func (r *Reader) RunRecord(ctx context.Context, s Subject, name string) (RunRecord, error) {
+	p, err := r.findPastRun(ctx, s, name)
+	if err != nil {
+		return RunRecord{}, err
+	}
+	var gaps Gaps
+	client := r.ArchiveClient(ctx, s)
+	client.OnIncomplete = gaps.add
+	archived, err := client.Run(ctx, p.ref)
+	if unanswered, ok := errors.AsType[*query.Error](err); ok {
+		return r.recordInCluster(ctx, p, unanswered)
+	} else if err != nil {
+		return RunRecord{}, err
+	}
+	archived, err = plainCopy(archived)
+	run := archivedRun(archived)
+	run.ObjectFate = p.fate(run.Object)
+	return newRunRecord(run, archived.Attempts, gaps), err
+}
+
+func (r *Reader) recordInCluster(ctx context.Context, p pastRun, unanswered *query.Error) (RunRecord, error) {
+	run, inStatus := p.inStatus()
+	log, err := r.keptLog(ctx, p)
+	forbidden := apierrors.IsForbidden(err)
+	if err != nil && !forbidden && !apierrors.IsNotFound(err) {
+		return RunRecord{}, err
+	}
+	if !inStatus && log == nil {
+		return RunRecord{}, Errorf(NoSuchRun, p.listRuns(), "Kubernetes has no run %s of %s, and %s", p.ref.Run, p.Name, clause(unanswered))
+	}
+
+	var gaps Gaps
+	var attempts []runrecord.Attempt
+	switch {
+	case forbidden:
+		gaps.add(fmt.Sprintf("Steps and resources are missing, because you lack the right to list %s in the namespace %s, and %s.",
+			runlog.Resource.GroupResource(), p.Namespace, clause(unanswered)))
+	case log == nil:
+		gaps.add("Steps and resources are missing, because Kubernetes has no log of this run, and " + clause(unanswered) + ".")
+	default:
+		var omitted int
+		if attempts, omitted = log.Records(); omitted > 0 {
+			gaps.add(fmt.Sprintf("%d resources are left out of the record that Kubernetes keeps, and %s.", omitted, clause(unanswered)))
+		}
+	}
+	if attempts, err = plainCopy(attempts); err != nil {
+		return RunRecord{}, err
+	}
+	if !inStatus {
+		gaps.add("Only the run's log is left, which does not say why it ran or who approved it, and " + clause(unanswered) + ".")
+		if run, err = runOfLog(log, attempts); err != nil {
+			return RunRecord{}, err
+		}
+	}
+	run.ObjectFate = p.fate(run.Object)
+	return newRunRecord(run, attempts, gaps), nil
+}
+
+// keptLog returns what Kubernetes has of the run's log, or nil.
+func (r *Reader) keptLog(ctx context.Context, p pastRun) (*runlog.Log, error) {
+	items, err := r.list(ctx, runlog.Resource, Scope{Namespace: p.Namespace, Selector: runlog.ObjectSelector(p.Name)})
+	if err != nil {
+		return nil, err
+	}
+	chunks := make([]holdfastv1.RunLog, len(items))
+	for i, item := range items {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &chunks[i]); err != nil {
+			return nil, fmt.Errorf("cannot read the RunLog %s: %w", item.GetName(), err)
+		}
+	}
+	for _, log := range runlog.Join(chunks...) {
+		if log.Name == p.ref.Run && p.includes(log.Object) {
+			return log, nil
+		}
+	}
+	return nil, nil
+}
+
+func runOfLog(log *runlog.Log, attempts []runrecord.Attempt) (Run, error) {
+	record := runrecord.Run{
+		Object: log.Object, Run: contract.Run{Name: log.Name, Operation: log.Operation, StartedAt: log.Started(), Outcome: log.Outcome()},
+	}
+	if len(attempts) > 0 && record.Outcome != "" {
+		last := attempts[len(attempts)-1]
+		record.EndedAt, record.Message, record.Site = last.EndedAt, last.Message, last.Site
+	}
+	record, err := plainCopy(record)
+	return archivedRun(record), err
+}
+
+// PastPlan returns the plan that a run made or carried out, with its values if the user may read them. Where the archive
+// does not give it, it returns the plan beside the object, if that is the same.
+func (r *Reader) PastPlan(ctx context.Context, s Subject, name string) (plan Plan, run Run, err error) {
+	p, err := r.findPastRun(ctx, s, name)
+	if err != nil {
+		return plan, run, err
+	}
+	run, inStatus := p.inStatus()
+	isBeside := inStatus && run.PlanID != "" && run.PlanID == p.live.PlanToRead()
+	client := r.ArchiveClient(ctx, s)
+	err = client.Plan(ctx, p.ref, func(record runrecord.Run, described holdfastv1.Plan) (err error) {
+		if record, err = plainCopy(record); err != nil {
+			return err
+		}
+		if described, err = plainCopy(described); err != nil {
+			return err
+		}
+		run = archivedRun(record)
+		plan, err = r.withText(ctx, client.Namespace, Plan{Plan: described, Archived: true})
+		plan.ConfigMap = "" // It goes with the query.
+		return err
+	})
+	unanswered, isUnanswered := errors.AsType[*query.Error](err)
+	// Rights that name the waiting plan's ConfigMap and Secret do not cover an answer's.
+	withheld := apierrors.IsForbidden(err) || plan.NoValues == ValuesForbidden
+	switch {
+	case isBeside && (isUnanswered || withheld):
+		plan, err = r.Plan(ctx, p.live)
+	case isUnanswered && errors.Is(err, query.ErrNotFound):
+		err = Errorf(NoPlan, p.listRuns(), "%s", clause(unanswered))
+	case isUnanswered:
+		err = Errorf(NoPlan, Action{}, "the plan of %s is not beside its object, and %s", name, clause(unanswered))
+	case isBeside && err == nil:
+		plan.Pending = p.live.PendingPlan()
+	}
+	run.ObjectFate = p.fate(run.Object)
+	return plan, run, err
+}

@@ -1,0 +1,114 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/diagnosis"
+	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/mask"
+	"holdfast.dev/holdfast/internal/query"
+)
+
+// Subject says whose past runs to read. Its objects need not exist any more.
+type Subject struct {
+	Namespace string
+	// Name is empty for every object. Kinds are those that an object of that name may be of.
+	Name  string
+	Kinds []kinds.Kind
+	// IncludeDeleted reads the archive as an administrator, who also sees the deleted namespaces of that name, and the
+	// destroys of orphan records.
+	IncludeDeleted bool
+	// OperatorNamespace is where an administrator asks. If it is empty, it is looked for.
+	OperatorNamespace string
+}
+
+// ArchiveClient returns the client with which to ask about the subject.
+func (r *Reader) ArchiveClient(ctx context.Context, s Subject) query.Client {
+	if s.IncludeDeleted {
+		return query.Client{Cluster: r.Client, Namespace: r.operatorNamespace(ctx, s), OfNamespace: s.Namespace}
+	}
+	return query.Client{Cluster: r.Client, Namespace: s.Namespace}
+}
+
+// operatorNamespace falls back on the usual one, for a user who may not list Deployments or where there are several.
+func (r *Reader) operatorNamespace(ctx context.Context, s Subject) string {
+	if s.OperatorNamespace != "" {
+		return s.OperatorNamespace
+	}
+	deployments, _ := r.list(ctx, appsv1.SchemeGroupVersion.WithResource("deployments"), Scope{Selector: "app.kubernetes.io/name=holdfast"})
+	var namespaces []string
+	for _, deployment := range deployments {
+		namespaces = append(namespaces, deployment.GetNamespace())
+	}
+	if namespaces = slices.Compact(namespaces); len(namespaces) == 1 {
+		return namespaces[0]
+	}
+	return diagnosis.DefaultSettings().Namespace
+}
+
+// filter selects the subject's objects in the archive.
+func (s Subject) filter() holdfastv1.ObjectFilter {
+	filter := holdfastv1.ObjectFilter{Name: s.Name}
+	if len(s.Kinds) == 1 {
+		filter.Kind = holdfastv1.KindName(s.Kinds[0].Name)
+	}
+	return filter
+}
+
+func (s Subject) includes(ref contract.ObjectRef) bool {
+	filter := s.filter()
+	return ref.Name == cmp.Or(filter.Name, ref.Name) && ref.Kind == cmp.Or(string(filter.Kind), ref.Kind)
+}
+
+// nameHolder is what has a subject's name now.
+type nameHolder struct {
+	census
+	// live is nil if no object has the name, and notFound is then set.
+	live     *Object
+	notFound *NotFoundError
+}
+
+// findNamed looks for the object of a subject that has a name. If there is one, it narrows the subject to its kind.
+func (r *Reader) findNamed(ctx context.Context, s *Subject) (nameHolder, error) {
+	found := nameHolder{census: newCensus()}
+	o, err := r.Find(ctx, s.Kinds, s.Namespace, s.Name)
+	switch {
+	case err == nil:
+		found.live, s.Kinds = o, []kinds.Kind{o.Kind}
+		found.add(s.Namespace, s.Kinds, o)
+	case !errors.As(err, &found.notFound):
+		return found, err
+	case len(found.notFound.Denied) == 0:
+		found.add(s.Namespace, s.Kinds)
+	}
+	return found, nil
+}
+
+// Gaps has a sentence for each reason why something that was asked for may be missing.
+type Gaps []string
+
+func (g *Gaps) add(sentence string) {
+	if sentence = mask.Plain(sentence); !slices.Contains(*g, sentence) {
+		*g = append(*g, sentence)
+	}
+}
+
+// addUnanswered notes what follows from a question that has no answer. It returns any other error.
+func (g *Gaps) addUnanswered(consequence string, err error) error {
+	if _, unanswered := errors.AsType[*query.Error](err); !unanswered {
+		return err
+	}
+	g.add(consequence + ", because " + clause(err) + ".")
+	return nil
+}
+
+// clause words an error of a query so that it fits into a sentence.
+func clause(err error) string { return strings.TrimSuffix(mask.Plain(err.Error()), ".") }
