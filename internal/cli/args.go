@@ -42,14 +42,14 @@ func (a *app) onObject(cmd *cobra.Command, run func(ctx context.Context, o *view
 	return cmd
 }
 
-// argsAsInUse checks the number of arguments against the Use line, where [X] is optional.
+// argsAsInUse checks the number of arguments against the Use line, where [X] is optional and X... may be repeated.
 func argsAsInUse(cmd *cobra.Command, args []string) error {
 	most := len(strings.Fields(cmd.Use)) - 1
-	if len(args) > most {
+	if len(args) > most && !strings.HasSuffix(cmd.Use, "...") {
 		return fmt.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
 	}
 	if len(args) < most-strings.Count(cmd.Use, "[") {
-		return fmt.Errorf("missing %s; usage: %s", strings.Fields(cmd.Use)[len(args)+1], cmd.UseLine())
+		return fmt.Errorf("missing %s; usage: %s", strings.TrimSuffix(strings.Fields(cmd.Use)[len(args)+1], "..."), cmd.UseLine())
 	}
 	return nil
 }

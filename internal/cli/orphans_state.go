@@ -20,8 +20,13 @@ func (a *app) printState(ctx context.Context, orphan *holdfastv1.OrphanRecord) e
 	if err != nil {
 		return err
 	}
+	return a.writeState(state, a.stateCommand(orphan)+" > terraform.tfstate")
+}
+
+// writeState unpacks a state to the output, unless that is a terminal. It then gives the example of a command line.
+func (a *app) writeState(state []byte, example string) error {
 	if a.interactive(a.out.w) {
-		return fmt.Errorf("a state contains secrets; send it to a file or a pipe, as in `%s > terraform.tfstate`", a.stateCommand(orphan))
+		return fmt.Errorf("a state contains secrets; send it to a file or a pipe, as in `%s`", example)
 	}
 	text, err := statecopy.Unpack(state)
 	if err == nil {

@@ -98,11 +98,15 @@ func (a *app) runPlan(ctx context.Context, o *view.Object) error {
 }
 
 func (a *app) showPlan(object contract.ObjectRef, read view.Plan, run *view.Run) error {
-	plan := shownPlan{
+	plan := a.newShownPlan(object, read, run)
+	return a.show(plan, func() { a.printPlan(object, plan) })
+}
+
+func (a *app) newShownPlan(object contract.ObjectRef, read view.Plan, run *view.Run) shownPlan {
+	return shownPlan{
 		Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(object, read), Outdated: outdatedReasons[read.Outdated],
 		Document: (*escapedDocument)(read.Document), Run: run,
 	}
-	return a.show(plan, func() { a.printPlan(object, plan) })
 }
 
 func (a *app) printPlan(object contract.ObjectRef, plan shownPlan) {

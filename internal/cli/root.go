@@ -69,8 +69,10 @@ func newRoot(a *app) *cobra.Command {
 	}
 	group("Look", newList(a), newWhy(a), newTree(a), newPlan(a), newHistory(a), newWatch(a), newLogs(a), newOutputs(a), newDoctor(a))
 	group("Steer", newApprove(a), newCancel(a), newRetry(a), newSuspend(a), newResume(a), newRollout(a))
-	group("Repair", newUnlock(a), newResolve(a), newForceFinalize(a), newOrphans(a))
+	group("Operate", newReplace(a), newImport(a), newForget(a), newMove(a), newRefresh(a), newUpdate(a))
+	group("Repair", newUnlock(a), newResolve(a), newForceFinalize(a), newOrphans(a), newBackups(a))
 	root.AddCommand(newDev())
+	addCompletion(root)
 	return root
 }
 

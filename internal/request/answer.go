@@ -55,6 +55,7 @@ const (
 	NotLocked     view.Code = "NotLocked"
 	LockChanged   view.Code = "LockChanged"
 	BadResolution view.Code = "BadResolution"
+	BadOperation  view.Code = "BadOperation"
 	// Replaced means that the target was deleted, or deleted and created again, after it was read.
 	Replaced      view.Code = "Replaced"
 	RolloutEnded  view.Code = "RolloutEnded"

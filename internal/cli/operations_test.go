@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	clienttesting "k8s.io/client-go/testing"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
+	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/viewtest"
+)
+
+// operationGoes names each new StackOperation "op", and has it take on these statuses. It returns the one last created.
+func (c *cluster) operationGoes(statuses ...holdfastv1.StackOperationStatus) *holdfastv1.StackOperation {
+	created := &holdfastv1.StackOperation{}
+	c.PrependReactor("create", view.OperationResource.Resource, func(action clienttesting.Action) (bool, runtime.Object, error) {
+		raw := action.(clienttesting.CreateAction).GetObject().(*unstructured.Unstructured)
+		raw.SetName("op")
+		*created = holdfastv1.StackOperation{}
+		return true, raw, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, created)
+	})
+	c.PrependReactor("get", view.OperationResource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, viewtest.Unstructured(c.t, created), nil
+	})
+	c.PrependWatchReactor(view.OperationResource.Resource, func(clienttesting.Action) (bool, watch.Interface, error) {
+		watcher := watch.NewRaceFreeFake()
+		for _, status := range statuses {
+			version := created.DeepCopy()
+			version.Status = status
+			watcher.Modify(viewtest.Unstructured(c.t, version))
+		}
+		return true, watcher, nil
+	})
+	return created
+}
+
+func standing(status holdfastv1.StackOperationStatus, succeeded metav1.ConditionStatus, reason, message string) holdfastv1.StackOperationStatus {
+	status.Conditions = []metav1.Condition{{Type: holdfastv1.SucceededCondition, Status: succeeded, Reason: reason, Message: message}}
+	return status
+}
+
+// answersQueries has the controller answer every StackQuery at once.
+func (c *cluster) answersQueries(answer holdfastv1.StackQueryStatus) {
+	c.PrependReactor("create", "stackqueries", func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, viewtest.Unstructured(c.t, &holdfastv1.StackQuery{Status: answer}), nil
+	})
+}
+
+func textOfPlan(id, text string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: viewtest.Namespace, Name: "text"},
+		Data: map[string]string{holdfastv1.PlanIDKey: id, holdfastv1.PlanKey: text},
+	}
+}
+
+func TestEachCommandCreatesItsOperationForThatVeryObject(t *testing.T) {
+	for line, want := range map[string]holdfastv1.StackOperationSpec{
+		"replace app a b --yes":              {Replace: []string{"a", "b"}},
+		"forget app a --yes":                 {Forget: []string{"a"}},
+		"import app a id --type t":           {Import: &holdfastv1.Import{Resource: "a", ID: "id", Type: "t"}},
+		"move app a b":                       {Move: &holdfastv1.Move{From: "a", To: "b"}},
+		"refresh app":                        {Refresh: true},
+		"update app --target a,1 --target b": {Targets: []string{"a,1", "b"}},
+	} {
+		c := newCluster(t, viewtest.Stack("app", viewtest.Failing))
+		created := c.operationGoes()
+		assert.Contains(t, c.expect(0, append(strings.Fields(line), "--timeout=0")...), "kubectl describe stackoperation/op -n team")
+		want.StackRef = holdfastv1.StackRef{Kind: "Stack", Name: "app", UID: "uid"}
+		assert.Equal(t, want, created.Spec, line)
+		assert.Equal(t, []metav1.OwnerReference{{APIVersion: "pulumi.com/v1", Kind: "Stack", Name: "app", UID: "uid"}}, created.OwnerReferences)
+	}
+}
+
+func TestAnOperationThatIsWrongOrNotConfirmedIsNotCreated(t *testing.T) {
+	suspended := viewtest.Stack("idle", viewtest.Ready, func(s *pulumiv1.Stack, _ *contract.Record) { s.Spec.Suspend = true })
+	cloudFormation := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "cloudformation.contrib.fluxcd.io/v1alpha1", "kind": "CloudFormationStack",
+		"metadata": map[string]any{"namespace": viewtest.Namespace, "name": "aws"},
+	}}
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready), suspended, cloudFormation)
+	for want, args := range map[string][]string{
+		"missing ADDRESS;":                     {"replace", "app"},
+		"an address is empty":                  {"move", "app", "a", " "},
+		"the id to import is empty":            {"import", "app", "a", ""},
+		`"target" not set`:                     {"update", "app"},
+		"holdfast resume stack/idle":           {"refresh", "idle"},
+		`CloudFormationStack cannot do "move"`: {"move", "aws", "a", "b"},
+		"any data in them lost: a.":            {"replace", "app", "a"},
+		"give --yes":                           {"forget", "app", "a"},
+	} {
+		assert.Contains(t, c.expect(1, args...), want)
+	}
+	assert.Empty(t, c.Writes())
+}
+
+func TestAnOperationIsFollowedThroughItsApproval(t *testing.T) {
+	c := newCluster(t, textOfPlan("plan-1", "forget a"), viewtest.Stack("app", viewtest.Failing, func(s *pulumiv1.Stack, _ *contract.Record) {
+		s.Status.Plan = &holdfastv1.Plan{ID: "plan-1", Pending: "plan-1", ConfigMap: "text", StackOperation: "op"}
+	}))
+	planned := holdfastv1.StackOperationStatus{PlanID: "plan-1", PlanRun: "app-1", StateBackup: "backup-1"}
+	c.operationGoes(
+		standing(holdfastv1.StackOperationStatus{}, metav1.ConditionUnknown, holdfastv1.OperationQueued, "It waits for \x1b[2Jolder."),
+		standing(planned, metav1.ConditionUnknown, holdfastv1.OperationAwaitingApproval, "It waits."),
+		standing(planned, metav1.ConditionTrue, holdfastv1.OperationDone, "It is done."),
+	)
+	output := c.expect(0, "forget", "app", "a", "--yes")
+	assert.Regexp(t, `(?s)Queued: It waits for older.*forget a.*holdfast approve stack/app plan-1 -n team.*op: It is done.*backup-1`, output)
+	assert.Equal(t, []string{"create"}, c.Writes(), "--yes approves nothing")
+
+	output = c.expect(0, "forget", "app", "a", "--yes", "-o", "json")
+	var shown shownOperation
+	require.NoError(t, json.Unmarshal([]byte(output[strings.Index(output, "{"):]), &shown))
+	assert.Equal(t, metav1.ConditionTrue, shown.Succeeded)
+	assert.Equal(t, "forget a", shown.Plan.Text)
+}
+
+func TestASpentPlanComesFromTheArchiveAndAFailureNamesItsLog(t *testing.T) {
+	c := newCluster(t, textOfPlan("plan-1", "update a"), viewtest.Stack("app", viewtest.Ready))
+	ran := holdfastv1.StackOperationStatus{PlanID: "plan-1", PlanRun: "app-1", Run: "app-2"}
+	c.operationGoes(standing(ran, metav1.ConditionFalse, holdfastv1.OperationFailed, "Quota exceeded."))
+	var archived holdfastv1.StackQueryStatus
+	require.NoError(t, json.Unmarshal([]byte(`{"result": "Answered", "runs": [{}], "plan": {"id": "plan-1", "configMap": "text"}}`), &archived))
+	c.answersQueries(archived)
+	assert.Regexp(t, `(?s)update a.*Failed: Quota exceeded.*holdfast logs stack/app --run app-2 -n team`, c.expect(1, "refresh", "app"))
+
+	c.answersQueries(holdfastv1.StackQueryStatus{Result: holdfastv1.QueryNoArchive})
+	assert.Regexp(t, `(?s)plan-1 cannot be shown.*no archive.*Quota exceeded`, c.expect(1, "refresh", "app"))
+}
+
+func TestAnOperationThatIsLeftSaysHowToWithdrawIt(t *testing.T) {
+	c := newCluster(t, viewtest.Stack("app", viewtest.Running))
+	c.operationGoes()
+	assert.Contains(t, c.expect(4, "refresh", "app", "--timeout=1ms"), "kubectl delete stackoperation/op -n team")
+
+	c.PrependReactor("get", view.OperationResource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, apierrors.NewForbidden(view.OperationResource.GroupResource(), "op", errors.New("cannot get resource"))
+	})
+	assert.Regexp(t, `(?s)op stands.*stackoperations.*cannot get.*ask an administrator`, c.expect(1, "refresh", "app"))
+}
+
+func TestAddressesComplete(t *testing.T) {
+	c := newCluster(t, viewtest.Stack("app", viewtest.Failing))
+	c.answersQueries(holdfastv1.StackQueryStatus{
+		Result: holdfastv1.QueryAnswered, Addresses: []string{"a.x", `a.y["k"]`, "a.z[[secret]]", "a.\x1b[2J", "a.t\tab", "b.x"},
+	})
+	offered := func(args ...string) string {
+		names, _, _ := strings.Cut(c.expect(0, append([]string{"__complete"}, args...)...), ":4\n")
+		return names
+	}
+	assert.Equal(t, "app\n", offered("replace", ""))
+	assert.Equal(t, "a.x\na.y[\"k\"]\n", offered("replace", "app", "a"))
+	assert.Equal(t, "a.y[\"k\"]\n", offered("forget", "app", "a.x", "a"))
+	assert.Equal(t, "a.y[\"k\"]\n", offered("update", "app", "--target", "a.x", "--target", "a"))
+	assert.Equal(t, "b.x\n", offered("move", "app", "b"))
+	assert.Empty(t, offered("move", "app", "a.x", ""))
+	c.Refuse("stackqueries", errors.New("refused"))
+	assert.Empty(t, offered("replace", "app", ""))
+}
+
+func TestBashIsGivenEveryMatchEscaped(t *testing.T) {
+	bash := exec.CommandContext(t.Context(), "bash", "--norc")
+	bash.Stdin = strings.NewReader(newCluster(t).expect(0, "completion", "bash") + `
+		completions=('a["x"]' 'a$b') cur=a
+		__holdfast_handle_standard_completion_case
+		printf '%s ' "${COMPREPLY[@]}"`)
+	output, err := bash.Output()
+	require.NoError(t, err)
+	assert.Equal(t, `a\[\"x\"\] a\$b `, string(output))
+}
