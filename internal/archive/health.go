@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"gocloud.dev/gcerrors"
+
+	"holdfast.dev/holdfast/internal/contract"
 )
 
 // Health says whether this process's writes reach the bucket. The zero value is healthy.
@@ -42,6 +45,14 @@ func (s *Store) Health() Health {
 	return s.health.last
 }
 
+// Use is what `holdfast doctor` is told of this process's archive.
+func (s *Store) Use() contract.ArchiveUse {
+	if s == nil {
+		return contract.ArchiveUse{}
+	}
+	return contract.ArchiveUse{Location: s.Location, WriteFailure: s.Health().Detail}
+}
+
 // Cause puts an error of the bucket into a few words that any tenant may see, such as "it does not answer".
 func Cause(err error) string {
 	switch code := gcerrors.Code(err); {
@@ -60,15 +71,26 @@ type healthTracker struct {
 	last Health
 }
 
-func (t *healthTracker) note(err error, now time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (s *Store) noteWrite(err error) {
+	s.health.mu.Lock()
+	defer s.health.mu.Unlock()
+	h := &s.health.last
 	if err == nil {
-		t.last = Health{}
+		if h.Failing() {
+			s.Logger.Info("The archive takes writes again", "failingSince", h.FailingSince)
+		}
+		*h = Health{}
 		return
 	}
-	if !t.last.Failing() {
-		t.last.FailingSince = now
+	if !h.Failing() {
+		h.FailingSince = s.now()
+		s.Logger.Error(err, "Cannot write to the archive; runs go on, and the writes are tried again")
 	}
-	t.last.Cause, t.last.Detail = Cause(err), fmt.Sprintf("%.600s", err)
+	h.Cause, h.Detail = Cause(err), fmt.Sprintf("%.600s", err)
+}
+
+// Probe reports whether the bucket can be listed. It changes nothing.
+func (s *Store) Probe(ctx context.Context) error {
+	_, err := s.children(ctx, indexRoot)
+	return err
 }

@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// OutboxLabel marks an entry of the outbox. Its value is a Part. An entry has no label of a snapshot's, so it is
-	// neither collected nor counted with those.
+	// OutboxLabel marks an entry of the outbox. Its value is a Part. An entry has no label or annotation of a
+	// snapshot's, so it is neither collected nor counted with those.
 	OutboxLabel = "holdfast.dev/outbox"
 
 	keyAnnotation    = "holdfast.dev/archive-key"
-	bytesAnnotation  = "holdfast.dev/bytes"
-	formatAnnotation = "holdfast.dev/format"
+	bytesAnnotation  = "holdfast.dev/outbox-bytes"
+	formatAnnotation = "holdfast.dev/outbox-format"
 	entryFormat      = 1
 	secretType       = "holdfast.dev/outbox"
 	dataField        = "json.gz"

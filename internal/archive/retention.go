@@ -3,11 +3,15 @@ package archive
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
+
+// unfinished matches the end of a file that a writer in a folder has left when it died.
+var unfinished = regexp.MustCompile(`\.[0-9a-f]+\.tmp$`)
 
 // Expire deletes the runs of each day (in UTC) that ended before the time, and returns how many. It lists only those
 // days, leaves every key that is not of the archive's own layout, and is safe to stop after any request.
@@ -39,7 +43,7 @@ func (s *Store) deleteDay(ctx context.Context, folder string) (runs int, err err
 		deletions.SetLimit(parallelism)
 		var records int
 		for _, object := range page {
-			id, own := idOfKey(object.Key)
+			id, own := idOfKey(unfinished.ReplaceAllString(object.Key, ""))
 			if !own {
 				continue
 			}

@@ -2,10 +2,12 @@
 //
 // Workers put the segments of logs straight into the Store, and need no other right on the bucket. The small documents
 // go into the Outbox, from which the controller delivers them, so that they outlast an outage. Only the controller reads.
-// The cloud's drivers are in package buckets, which only programs import.
+// The clouds' drivers are in package buckets, which only programs import.
 package archive
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +17,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"gocloud.dev/blob"
+	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 	"golang.org/x/sync/singleflight"
 )
@@ -39,15 +44,20 @@ var ErrNotFound = errors.New("not in the archive")
 
 // Store is the archive's bucket. A nil *Store means that there is no archive.
 type Store struct {
-	// Open is called when the bucket is first needed, and again until it has succeeded.
+	// Open is called when the bucket is first needed, and again after any failure, so that it finds rotated credentials.
 	Open func(context.Context) (*blob.Bucket, error)
 	// Location says where the bucket is, and contains no credentials.
 	Location string
-	// Folder is set if the bucket is a folder. Its driver leaves empty folders behind, which the store removes.
-	Folder string
+	// Unbuffered is for the driver of GCS, which would otherwise take 16 MiB for each upload.
+	Unbuffered bool
+	// Logger is told when writes begin to fail, and when they succeed again.
+	Logger logr.Logger
 	// Timeout and Now replace DefaultTimeout and the clock.
 	Timeout time.Duration
 	Now     func() time.Time
+
+	// folder is set if the bucket is a folder. Its driver leaves empty folders behind, which the store removes.
+	folder string
 
 	opening singleflight.Group
 	opened  atomic.Pointer[blob.Bucket]
@@ -59,6 +69,14 @@ func New(bucket *blob.Bucket) *Store {
 	return &Store{Open: func(context.Context) (*blob.Bucket, error) { return bucket, nil }}
 }
 
+// InFolder returns the store in a folder. One that does not exist is down, as its volume may not be mounted.
+func InFolder(folder string) *Store {
+	return &Store{folder: folder, Open: func(context.Context) (*blob.Bucket, error) {
+		// The system's temporary folder is on another volume, and on a worker it belongs to the run.
+		return fileblob.OpenBucket(folder, &fileblob.Options{NoTempDir: true, Metadata: fileblob.MetadataDontWrite, DirFileMode: 0o770})
+	}}
+}
+
 func (s *Store) now() time.Time {
 	if s.Now != nil {
 		return s.Now()
@@ -66,20 +84,45 @@ func (s *Store) now() time.Time {
 	return time.Now()
 }
 
-// request makes one request, within the timeout.
-func (s *Store) request(ctx context.Context, do func(context.Context, *blob.Bucket) error) error {
-	timeout := s.Timeout
-	if timeout == 0 {
-		timeout = DefaultTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+// request makes one request. It returns within the timeout, even if the driver does not, as on a volume that hangs.
+func request[T any](ctx context.Context, s *Store, do func(context.Context, *blob.Bucket) (T, error)) (value T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Timeout, DefaultTimeout))
 	defer cancel()
 	bucket, err := s.bucket(ctx)
 	if err != nil {
-		return fmt.Errorf("opening the archive: %w", err)
+		return value, redacted{fmt.Errorf("opening the archive: %w", err)}
 	}
-	return do(ctx, bucket)
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := do(ctx, bucket)
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		value, err = r.value, r.err
+	case <-ctx.Done():
+		err = fmt.Errorf("waiting for the archive: %w", ctx.Err())
+	}
+	if err == nil {
+		return value, nil
+	}
+	if code := gcerrors.Code(err); code != gcerrors.NotFound && code != gcerrors.Canceled {
+		s.opened.CompareAndSwap(bucket, nil) // Other requests may still use it, and no driver has anything to close.
+	}
+	return value, redacted{err}
 }
+
+// signature matches the secret in an Azure SAS, which is part of each request's URL and so of a transport's errors.
+var signature = regexp.MustCompile(`\bsig=[^&\s"]+`)
+
+type redacted struct{ error }
+
+func (e redacted) Error() string { return signature.ReplaceAllString(e.error.Error(), "sig=REDACTED") }
+func (e redacted) Unwrap() error { return e.error }
 
 func (s *Store) bucket(ctx context.Context) (*blob.Bucket, error) {
 	if bucket := s.opened.Load(); bucket != nil {
@@ -93,73 +136,82 @@ func (s *Store) bucket(ctx context.Context) (*blob.Bucket, error) {
 		if err == nil {
 			s.opened.Store(bucket)
 		}
-		return nil, err
+		return bucket, err
 	}):
-		return s.opened.Load(), result.Err
+		bucket, _ := result.Val.(*blob.Bucket)
+		return bucket, result.Err
 	}
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte) error {
-	err := s.request(ctx, func(ctx context.Context, bucket *blob.Bucket) error {
-		options := &blob.WriterOptions{ContentType: "application/octet-stream"}
-		if strings.HasSuffix(key, ".gz") {
-			options.ContentType = "application/gzip"
-		}
-		return bucket.WriteAll(ctx, key, data, options)
+	options := &blob.WriterOptions{ContentType: "application/octet-stream"}
+	if strings.HasSuffix(key, ".gz") {
+		options.ContentType = "application/gzip"
+	}
+	if s.Unbuffered {
+		options.BufferSize = -1
+	}
+	data = bytes.Clone(data) // A request that hangs outlives this call.
+	_, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) (any, error) {
+		return nil, bucket.WriteAll(ctx, key, data, options)
 	})
 	if !errors.Is(ctx.Err(), context.Canceled) {
-		s.health.note(err, s.now())
+		s.noteWrite(err)
 	}
 	return err
 }
 
 // get refuses an object of more than limit bytes.
-func (s *Store) get(ctx context.Context, key string, limit int64) (data []byte, err error) {
-	err = s.request(ctx, func(ctx context.Context, bucket *blob.Bucket) error {
+func (s *Store) get(ctx context.Context, key string, limit int64) ([]byte, error) {
+	data, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) ([]byte, error) {
 		reader, err := bucket.NewReader(ctx, key, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer reader.Close()
-		data, err = io.ReadAll(io.LimitReader(reader, limit+1))
-		return err
+		return io.ReadAll(io.LimitReader(reader, limit+1))
 	})
 	switch {
 	case gcerrors.Code(err) == gcerrors.NotFound:
 		return nil, ErrNotFound
 	case err == nil && int64(len(data)) > limit:
-		return nil, fmt.Errorf("%w: %s has more than %d bytes", ErrUnreadable, path.Base(key), limit)
+		return nil, fmt.Errorf("it is %w, with more than %d bytes", ErrUnreadable, limit)
 	}
 	return data, err
 }
 
 func (s *Store) delete(ctx context.Context, key string) error {
-	err := s.request(ctx, func(ctx context.Context, bucket *blob.Bucket) error { return bucket.Delete(ctx, key) })
-	if err != nil && gcerrors.Code(err) != gcerrors.NotFound {
-		return err
-	}
-	if s.Folder != "" {
-		for dir := path.Dir(key); strings.Contains(dir, "/"); dir = path.Dir(dir) {
-			if os.Remove(filepath.Join(s.Folder, dir)) != nil {
+	_, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) (any, error) {
+		if err := bucket.Delete(ctx, key); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
+			return nil, err
+		}
+		for dir := path.Dir(key); s.folder != "" && strings.Contains(dir, "/"); dir = path.Dir(dir) {
+			if err := os.Remove(filepath.Join(s.folder, dir)); err != nil && !errors.Is(err, os.ErrNotExist) {
 				break // It is not empty.
 			}
 		}
-	}
-	return nil
+		return nil, nil
+	})
+	return err
 }
 
 // pages lists what lies under a prefix, in the order of the keys. With a delimiter, it lists a folder as one key.
 func (s *Store) pages(ctx context.Context, prefix, delimiter string) iter.Seq2[[]*blob.ListObject, error] {
+	type page struct {
+		objects []*blob.ListObject
+		next    []byte
+	}
 	return func(yield func([]*blob.ListObject, error) bool) {
-		for token := blob.FirstPageToken; len(token) > 0; {
-			var page []*blob.ListObject
-			err := s.request(ctx, func(ctx context.Context, bucket *blob.Bucket) (err error) {
-				page, token, err = bucket.ListPage(ctx, token, listPage, &blob.ListOptions{Prefix: prefix, Delimiter: delimiter})
-				return err
+		for next := blob.FirstPageToken; len(next) > 0; {
+			token := next
+			listed, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) (p page, err error) {
+				p.objects, p.next, err = bucket.ListPage(ctx, token, listPage, &blob.ListOptions{Prefix: prefix, Delimiter: delimiter})
+				return p, err
 			})
-			if !yield(page, err) || err != nil {
+			if !yield(listed.objects, err) || err != nil {
 				return
 			}
+			next = listed.next
 		}
 	}
 }
