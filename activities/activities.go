@@ -39,8 +39,9 @@ type activities struct {
 	fence    *fence.Fence
 	guard    *disruption.Guard
 	log      logr.Logger
-	// settings are what an inspection tells of the flags.
-	settings contract.PoolSettings
+	// settings and archiveUse are what an inspection tells of the flags, and of the archive.
+	settings   contract.PoolSettings
+	archiveUse func() contract.ArchiveUse
 	// drained ends when a shutdown can wait no longer for runs to finish.
 	drained context.Context //nolint:containedctx // It is the worker's lifetime, not a call's.
 }

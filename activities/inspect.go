@@ -16,7 +16,7 @@ func (a *activities) inspect(ctx context.Context, request contract.InspectionReq
 	defer stop(nil)
 
 	processes := a.launcher.Processes
-	found := contract.Inspection{Settings: a.settings, Layout: string(processes.WorkDir.Mode)}
+	found := contract.Inspection{Settings: a.settings, Archive: a.archiveUse(), Layout: string(processes.WorkDir.Mode)}
 	runner, err := a.launcher.StartInspector(ctx)
 	if err != nil {
 		found.RunnerFailure = err.Error()

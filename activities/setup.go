@@ -130,9 +130,10 @@ func New(drained context.Context, cluster client.Client, config *rest.Config, o 
 			Abandon: pods.Abandon,
 			Log:     log,
 		},
-		guard:   &disruption.Guard{Cluster: cluster, Pod: client.ObjectKey{Namespace: o.Namespace, Name: self.Pod}, Log: log},
-		log:     log,
-		drained: drained,
+		guard:      &disruption.Guard{Cluster: cluster, Pod: client.ObjectKey{Namespace: o.Namespace, Name: self.Pod}, Log: log},
+		log:        log,
+		drained:    drained,
+		archiveUse: o.Archive.Use,
 		settings: contract.PoolSettings{
 			Sandbox: o.Confinement.Landlock, RequirePod: o.Policy.RequirePod, RunnerImage: o.Pods.Image,
 			TerraformCLI: string(o.Runner.TerraformCLI), AWSIdentity: o.Policy.WorkerCredentialNamespaces,

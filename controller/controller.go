@@ -13,10 +13,12 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"holdfast.dev/holdfast/controller/internal/archiver"
 	"holdfast.dev/holdfast/controller/internal/events"
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/kube"
@@ -43,6 +45,12 @@ type Kind = kind.Kind
 
 // Options configure the controller.
 type Options = parts.Options
+
+// The defaults of the archive's options.
+const (
+	DefaultArchiveRetention  = archiver.DefaultRetention
+	DefaultOutboxBudgetBytes = archiver.DefaultBudgetBytes
+)
 
 // BypassProxy keeps events for Flux from the environment's proxy. Call it before the process makes any request.
 func BypassProxy(options Options) error { return events.BypassProxy(options.EventsAddr) }
@@ -90,7 +98,7 @@ func answerDoctor(ctx context.Context, p *parts.Parts) error {
 		return nil
 	}
 	checker := &selfcheck.Checker{
-		Cluster: p.Cluster, Temporal: p.Workflows, Served: p.Served, ArtifactHost: o.ArtifactHost,
+		Cluster: p.Cluster, Temporal: p.Workflows, Served: p.Served, ArtifactHost: o.ArtifactHost, Archive: o.Archive,
 		Settings: diagnosis.Settings{
 			Namespace: o.Namespace, WatchNamespaces: o.WatchNamespaces, Pools: o.Pools, RequirePods: o.RequirePods,
 			AllowCrossNamespaceRefs: o.AllowCrossNamespaceRefs, GitSchemes: o.GitSchemes, GitMirrors: o.GitMirrors,
@@ -141,6 +149,8 @@ func addLoops(ctx context.Context, mgr manager.Manager, p *parts.Parts) error {
 		&progress.Copier{Objects: p.Objects, Workflows: p.Workflows, Status: p.Status},
 		manager.RunnableFunc(p.Workflows.EndOtherReleases),
 		manager.RunnableFunc(func(ctx context.Context) error { return p.Budget.Keep(ctx, secrets) }),
+		manager.RunnableFunc(func(ctx context.Context) error { return p.Archiver.Drain(ctx, secrets) }),
+		&archiver.Expirer{Store: p.Options.Archive, Retention: p.Options.ArchiveRetention, Clock: clock.RealClock{}, Log: p.Log},
 		manager.RunnableFunc(func(ctx context.Context) error {
 			temporalconn.Serve(ctx, p.Log, func() worker.Worker { return newActivityWorker(p) })
 			return nil
@@ -193,6 +203,11 @@ func newActivityWorker(p *parts.Parts) worker.Worker {
 }
 
 func addMetrics(p *parts.Parts) error {
+	if store := p.Options.Archive; store != nil {
+		if err := errors.Join(ctrlmetrics.Registry.Register(store.Metric()), ctrlmetrics.Registry.Register(p.Archiver)); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		ctrlmetrics.Registry.Register(p.Runs),
 		ctrlmetrics.Registry.Register(&metrics.Fleet{Clients: p.Clients, Objects: p.Objects, Workflows: p.Workflows, Budget: p.Budget}),

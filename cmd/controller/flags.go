@@ -3,15 +3,19 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/runtime/logger"
+	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 
 	"holdfast.dev/holdfast/controller"
 	"holdfast.dev/holdfast/controller/cloudformation"
+	"holdfast.dev/holdfast/internal/archive/address"
+	"holdfast.dev/holdfast/internal/archive/buckets"
 	"holdfast.dev/holdfast/internal/diagnosis"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -22,6 +26,7 @@ type options struct {
 	healthAddr, metricsAddr string
 
 	leaderElect bool
+	archive     address.Flags
 	aws         cloudformation.Defaults
 	log         logger.Options
 }
@@ -44,6 +49,11 @@ func parseFlags() options {
 		"The size of all snapshots past which no more sources are retained.")
 	f.DurationVar(&o.StateBackupRetention, "state-backup-retention", 30*24*time.Hour,
 		"How long the copy of a state from before a StackOperation is kept.")
+	o.archive.Bind(f)
+	f.DurationVar(&o.ArchiveRetention, "archive-retention", controller.DefaultArchiveRetention,
+		"How long the archive keeps a run, rounded up to the end of a day in UTC. 0 is for ever.")
+	f.Int64Var(&o.OutboxBudgetBytes, "archive-outbox-bytes", controller.DefaultOutboxBudgetBytes,
+		"The size of the records and plans that may wait in etcd while the archive is down.")
 	f.StringSliceVar(&o.GitSchemes, "allow-git-schemes", diagnosis.DefaultSettings().GitSchemes,
 		"The schemes that a repository's URL may have.")
 	o.GitMirrors = map[string]string{}
@@ -65,6 +75,18 @@ func parseFlags() options {
 	o.log.BindFlags(f)
 	_ = f.Parse(os.Args[1:]) // With ExitOnError, Parse returns no error.
 	return o
+}
+
+func (o *options) openArchive(log logr.Logger) error {
+	switch {
+	case o.ArchiveRetention < 0:
+		return fmt.Errorf("--archive-retention is %s, and must not be negative", o.ArchiveRetention)
+	case o.OutboxBudgetBytes < 1<<20:
+		return fmt.Errorf("--archive-outbox-bytes is %d, and must have room for one plan, which takes up to 1 MiB", o.OutboxBudgetBytes)
+	}
+	at, err := o.archive.Parse()
+	o.Archive = buckets.Open(at, log)
+	return err
 }
 
 func (o *options) addPool(value string) error {

@@ -48,6 +48,9 @@ func run(o options) error {
 	if err := controller.BypassProxy(o.Options); err != nil {
 		return fmt.Errorf("--events-addr: %w", err)
 	}
+	if err := o.openArchive(log); err != nil {
+		return err
+	}
 	mgr, err := newManager(o, log)
 	if err != nil {
 		return fmt.Errorf("connecting to Kubernetes: %w", err)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"holdfast.dev/holdfast/activities"
+	"holdfast.dev/holdfast/internal/archive/address"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -20,6 +21,7 @@ type options struct {
 
 	accountDir, caFile      string
 	healthAddr, metricsAddr string
+	archive                 address.Flags
 	log                     logger.Options
 }
 
@@ -83,10 +85,11 @@ func parseFlags(args []string) options {
 	f.StringVar(&o.caFile, "trusted-ca-file", "", "A PEM file of certificate authorities that all runs trust, beside the public roots.")
 	f.StringSliceVar(&o.Pods.Namespaces, "watch-namespaces", nil,
 		"The namespaces in which to look for runs' leftover pods. The default is all.")
+	o.archive.Bind(f)
 	o.log.BindFlags(f)
 	_ = f.Parse(args) // It exits on error.
 
-	// An archive grows a little on its way through JSON and a second compression.
+	// A tarball grows a little on its way through JSON and a second compression.
 	o.Runner.MaxRetainedBytes = o.MaxSnapshotBytes * 95 / 100
 	o.Confinement.Hide = append(o.Confinement.Hide, o.accountDir)
 	return o

@@ -7,11 +7,14 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/runtime/logger"
+	"github.com/prometheus/client_golang/prometheus"
 	"go.temporal.io/sdk/worker"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"holdfast.dev/holdfast/activities"
 	"holdfast.dev/holdfast/deploy"
+	"holdfast.dev/holdfast/internal/archive"
+	"holdfast.dev/holdfast/internal/archive/buckets"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/outbound"
 	"holdfast.dev/holdfast/internal/temporalconn"
@@ -30,6 +33,13 @@ func serve(o options) (err error) {
 			return fmt.Errorf("--trusted-ca-file: %w", err)
 		}
 	}
+	archiveAt, err := o.archive.Parse()
+	if err != nil {
+		return err
+	}
+	if err := o.KeepArchiveFromRuns(archiveAt); err != nil {
+		return err
+	}
 	log := logger.NewLogger(o.log)
 	logger.SetLogger(log)
 	log.Info("Starting", "version", deploy.Version())
@@ -46,6 +56,10 @@ func serve(o options) (err error) {
 	cluster, config, err := newClusterClient(o.accountDir, log)
 	if err != nil {
 		return fmt.Errorf("connecting to Kubernetes: %w", err)
+	}
+	if o.Archive = buckets.Open(archiveAt, log); o.Archive != nil {
+		o.Outbox = &archive.Outbox{Client: cluster, Namespace: o.Namespace}
+		prometheus.MustRegister(o.Archive.Metric())
 	}
 	activityWorker, err := activities.New(drained, cluster, config, o.Options, log)
 	if err != nil {

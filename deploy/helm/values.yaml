@@ -66,6 +66,28 @@ podCache:
   # With ReadWriteOnce, a namespace's pods that run at the same time must fit on one node.
   accessMode: ReadWriteOnce
 
+# Keeps every run's record, plan and whole log, also after its object is deleted. See docs/archive.md.
+archive:
+  # s3://BUCKET/PREFIX?region=REGION, gs://BUCKET/PREFIX or azblob://CONTAINER/PREFIX?storage_account=NAME. Empty is none.
+  url: ""
+  # Or a folder: a ReadWriteMany claim in the operator's namespace, which the user 1000 may write to.
+  claimName: ""
+  # 0 keeps runs for ever.
+  retentionDays: 90
+  # The size of the records and plans that may wait in etcd while the archive is down.
+  outboxBudgetMiB: 64
+  # The controller reads, writes and deletes. Without a Secret, it uses its service account's cloud identity.
+  controller:
+    secretName: ""
+    # Puts a token of the service account, for this audience, beside the Secret's keys.
+    tokenAudience: ""
+  # The workers of all pools only write logs. A pool that gives runs its own cloud identity needs the Secret.
+  worker:
+    secretName: ""
+    tokenAudience: ""
+  # NetworkPolicy egress rules for the bucket. They are added to networkPolicy's two lists, where those are not empty.
+  egress: []
+
 logLevel: info
 
 controller:

@@ -54,6 +54,8 @@ With a COMMAND, run it in the environment, then stop and exit with its code.`,
 	flags.StringVar(&opts.BinDir, "bin-dir", "", "folder that contains controller and worker (default: beside this program)")
 	flags.BoolVar(&opts.Offline, "offline", false, "turn off downloads of plugins and providers, and use dummy AWS credentials")
 	flags.StringSliceVar(&readable, "sandbox-read", nil, "more paths that programs may read, such as a language's installation")
+	flags.StringVar(&opts.Archive.URL, "archive", "", "URL of the archive of runs, or none (default: the folder archive in --dir)")
+	flags.StringVar(&opts.Archive.CredentialsDir, "archive-credentials-dir", "", "folder with the credentials of that archive's bucket")
 	flags.BoolVar(&opts.WithoutOperator, "without-operator", false, "leave out the controller and the worker, to run your own")
 	return cmd
 }

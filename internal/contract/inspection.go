@@ -33,11 +33,20 @@ type Inspection struct {
 	Absent bool `json:"absent,omitempty"`
 
 	Settings PoolSettings `json:"settings,omitzero"`
+	Archive  ArchiveUse   `json:"archive,omitzero"`
 	// Layout is the mode in which the worker's runs get their folders.
 	Layout string `json:"layout,omitempty"`
 	// RunnerFailure says why the worker could not start a runner, which is what finds Findings.
 	RunnerFailure string         `json:"runnerFailure,omitempty"`
 	Findings      RunnerFindings `json:"findings,omitzero"`
+}
+
+// ArchiveUse is which archive a process writes to, and how it fares.
+type ArchiveUse struct {
+	// Location is empty if there is no archive.
+	Location string `json:"location,omitempty"`
+	// WriteFailure says why the last write failed, if it did.
+	WriteFailure string `json:"writeFailure,omitempty"`
 }
 
 // PoolSettings are those of a worker's flags that decide whether and where an object runs.

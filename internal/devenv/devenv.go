@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
+	"holdfast.dev/holdfast/internal/archive/address"
 	"holdfast.dev/holdfast/internal/toolchain"
 )
 
@@ -62,6 +63,8 @@ type Options struct {
 	// TemporalConfig is a Temporal client configuration file. Its server is used, and
 	// none is started: [Environment.Temporal] is nil.
 	TemporalConfig string
+	// Archive is [Environment.ArchiveDir] unless it has a URL, which may be [NoArchive].
+	Archive address.Flags
 
 	// ControllerArgs, WorkerArgs and TemporalArgs follow the default flags, and so override them.
 	ControllerArgs, WorkerArgs, TemporalArgs []string

@@ -191,10 +191,14 @@ func (e *Environment) operatorSpec(program, account string) (spec, error) {
 	if err := e.ports.reserve(&health, &metrics); err != nil {
 		return spec{}, err
 	}
+	archive, err := e.archiveArgs()
+	if err != nil {
+		return spec{}, err
+	}
 	return spec{
 		name: program,
 		path: e.Path(program),
-		args: []string{"--namespace=" + Namespace, "--health-addr=" + health.addr(), "--metrics-addr=" + metrics.addr()},
+		args: append(archive, "--namespace="+Namespace, "--health-addr="+health.addr(), "--metrics-addr="+metrics.addr()),
 		env: []string{
 			"KUBECONFIG=" + e.Kubeconfig(account), "TEMPORAL_ADDRESS=" + e.TemporalAddress, "TEMPORAL_CONFIG_FILE=" + e.temporalConfig(),
 		},

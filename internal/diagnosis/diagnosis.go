@@ -46,8 +46,19 @@ type Answer struct {
 	// Served names the kinds that the controller serves.
 	Served   []string `json:"served"`
 	Temporal Temporal `json:"temporal"`
-	// Pools is empty if Temporal cannot be used.
-	Pools []Pool `json:"pools,omitempty"`
+	// Pools and Archive are empty if Temporal cannot be used.
+	Pools   []Pool  `json:"pools,omitempty"`
+	Archive Archive `json:"archive,omitzero"`
+}
+
+// Archive is what the controller finds of its archive.
+type Archive struct {
+	contract.ArchiveUse
+
+	// ReadFailure says why the bucket could not be listed.
+	ReadFailure string `json:"readFailure,omitempty"`
+	// Late counts the entries that have been in the outbox for minutes.
+	Late int `json:"late,omitempty"`
 }
 
 // Settings are those of the controller's flags that decide whether an object runs.

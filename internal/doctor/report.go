@@ -47,6 +47,7 @@ const (
 	Tools             Check = "Tools"
 	Sandbox           Check = "Sandbox"
 	Artifacts         Check = "Artifacts"
+	Archive           Check = "Archive"
 	ReplacedOperators Check = "ReplacedOperators"
 	Objects           Check = "Objects"
 )

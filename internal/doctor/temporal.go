@@ -32,7 +32,7 @@ func (e *examination) checkBehindController(ctx context.Context, objects []*cand
 		pools[pool.Name] = pool
 		findings = append(findings, e.checkPool(pool, objects)...)
 	}
-	return findings, pools
+	return append(findings, checkArchive(answer.Archive, answer.Pools)...), pools
 }
 
 // unreached is the finding of a check that needs an installation, or an answer from its controller.

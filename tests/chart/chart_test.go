@@ -68,15 +68,15 @@ func TestLint(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for values, reason := range map[string]string{
-		"temporal.address=a:1":                                                     "unauthenticated Temporal",
-		"temporal.address=a:1,temporal.tls.caSecretName=ca":                        "unauthenticated Temporal",
-		"temporal.tls.secretName=client":                                           "Set temporal.address",
-		"temporal.trial=true,temporal.address=https://a:1":                         "/temporal/address",
-		"temporal.trial=true,worker.replica=3":                                     "'replica' not allowed",
-		"temporal.trial=true,worker.concurrency=0":                                 "/worker/concurrency",
-		"temporal.trial=true,worker.heartbeatSeconds=null,flux=null,podCache=null": "--reset-then-reuse-values",
-		"temporal.trial=true,pools.open.replicas=1":                                "missing property 'namespaces'",
-		"temporal.trial=true,pools.default.namespaces={a}":                         "'default'",
+		"temporal.address=a:1":                                                    "unauthenticated Temporal",
+		"temporal.address=a:1,temporal.tls.caSecretName=ca":                       "unauthenticated Temporal",
+		"temporal.tls.secretName=client":                                          "Set temporal.address",
+		"temporal.trial=true,temporal.address=https://a:1":                        "/temporal/address",
+		"temporal.trial=true,worker.replica=3":                                    "'replica' not allowed",
+		"temporal.trial=true,worker.concurrency=0":                                "/worker/concurrency",
+		"temporal.trial=true,worker.heartbeatSeconds=null,flux=null,archive=null": "--reset-then-reuse-values",
+		"temporal.trial=true,pools.open.replicas=1":                               "missing property 'namespaces'",
+		"temporal.trial=true,pools.default.namespaces={a}":                        "'default'",
 	} {
 		output, err := helm(t, "template", "holdfast", "--set="+values)
 		assert.Error(t, err, values)

@@ -25,7 +25,8 @@ func TestAHealthyInstallationPassesEveryCheck(t *testing.T) {
 		checks = append(checks, f.Check)
 	}
 	assert.Equal(t, []doctor.Check{
-		doctor.Controller, doctor.CRDs, doctor.Roles, doctor.Temporal, doctor.Pools, doctor.Tools, doctor.Sandbox, doctor.Artifacts, doctor.ReplacedOperators,
+		doctor.Controller, doctor.CRDs, doctor.Roles, doctor.Temporal, doctor.Pools, doctor.Tools, doctor.Sandbox, doctor.Artifacts, doctor.Archive,
+		doctor.ReplacedOperators,
 	}, checks)
 	assert.Contains(t, lines(report.Findings), "has pulumi 3.277.0, tofu 1.12.6.")
 }

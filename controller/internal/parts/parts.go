@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/utils/clock"
 
+	"holdfast.dev/holdfast/controller/internal/archiver"
 	"holdfast.dev/holdfast/controller/internal/begin"
 	"holdfast.dev/holdfast/controller/internal/events"
 	"holdfast.dev/holdfast/controller/internal/finalize"
@@ -124,6 +126,7 @@ type Parts struct {
 	Budget      *gc.Budget
 	Collector   *gc.Collector
 	CollectSoon *gc.Scheduler
+	Archiver    *archiver.Archiver
 
 	Sources       *source.Resolver
 	Resolver      *resolve.Resolver
@@ -196,6 +199,10 @@ func (p *Parts) wireCollection() {
 		Log: p.Log,
 	}
 	p.CollectSoon = gc.NewScheduler(p.Collector, p.Orphans)
+	p.Archiver = &archiver.Archiver{
+		Cluster: p.Cluster, Namespace: p.Namespace, Store: o.Archive, Grace: o.SnapshotGrace, BudgetBytes: o.OutboxBudgetBytes,
+		Clock: clock.RealClock{}, Log: p.Log,
+	}
 }
 
 func (p *Parts) wireObservation() {

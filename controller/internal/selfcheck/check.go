@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"holdfast.dev/holdfast/controller/internal/kind"
+	"holdfast.dev/holdfast/internal/archive"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/diagnosis"
 )
@@ -32,6 +33,8 @@ type Checker struct {
 	Served   []kind.Kind
 	// ArtifactHost is as in a source.Resolver.
 	ArtifactHost string
+	// Archive is nil if there is none.
+	Archive *archive.Store
 }
 
 // Check answers a request.
@@ -55,6 +58,7 @@ func (c *Checker) Check(ctx context.Context, request diagnosis.Request) diagnosi
 	answer.Pools = make([]diagnosis.Pool, len(names))
 	workflows := answer.Temporal.Workflows
 	var all sync.WaitGroup
+	all.Go(func() { answer.Archive = c.checkArchive(ctx) })
 	for i, name := range names {
 		all.Go(func() {
 			pool := diagnosis.Pool{Name: name, Inspection: contract.Inspection{Absent: true}}

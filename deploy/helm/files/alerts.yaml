@@ -68,3 +68,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Snapshots take {{ $value | humanizePercentage }} of their budget; past it, new revisions are not retained for a destroy."
+      - alert: HoldfastArchiveBehind
+        expr: min(holdfast_archive_outbox_since_seconds) < time() - 600
+        labels: {severity: warning}
+        annotations:
+          summary: Runs' records have waited over 10 minutes for the archive; holdfast doctor gives the cause.
+      - alert: HoldfastArchiveWritesFail
+        expr: holdfast_archive_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pod }} cannot write to the archive, so logs may be lost; holdfast doctor gives the cause."
+      - alert: HoldfastArchiveLosesRecords
+        expr: sum(increase(holdfast_archive_dropped_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The archive's outbox is full, so plans and then the oldest records are being dropped.

@@ -7,6 +7,7 @@ root, name, component, values, args, graceSeconds and, for a pool, pool.
 {{- $values := .values -}}
 {{- $selector := set (include "holdfast.selector" $root | fromYaml) "app.kubernetes.io/component" .component -}}
 {{- with .pool }}{{ $_ := set $selector "holdfast.dev/pool" . }}{{ end -}}
+{{- $archive := include "holdfast.archive" . | fromYaml -}}
 {{- $authorities := include "holdfast.trustVolume" $root -}}
 {{- $credentials := include "holdfast.temporalFiles" $root | trim }}
 ---
@@ -90,7 +91,7 @@ spec:
             {{- if $root.Values.requirePodIsolation }}
             - --require-pod-isolation
             {{- end }}
-            {{- concat .args ($values.extraArgs | default list) | toYaml | nindent 12 }}
+            {{- concat .args $archive.args ($values.extraArgs | default list) | toYaml | nindent 12 }}
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
@@ -148,6 +149,9 @@ spec:
             {{- if $authorities }}
             - {name: holdfast-trust, mountPath: {{ include "holdfast.trustDir" . }}, readOnly: true}
             {{- end }}
+            {{- range $archive.mounts }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if .pool }}
             {{- include "holdfast.poolMounts" $values.volumeMounts | indent 12 }}
             {{- else if $values.volumeMounts }}
@@ -167,6 +171,9 @@ spec:
         {{- end }}
         {{- with $authorities }}
         - {{ . }}
+        {{- end }}
+        {{- range $archive.volumes }}
+        - {{ toJson . }}
         {{- end }}
         {{- with $values.volumes }}
         {{- toYaml . | nindent 8 }}

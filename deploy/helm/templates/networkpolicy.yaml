@@ -1,6 +1,10 @@
 {{- if .Values.networkPolicy.enabled -}}
-{{- $workerEgress := .Values.networkPolicy.workerEgress | default (list dict) -}}
-{{- range $component, $egress := dict "controller" .Values.networkPolicy.controllerEgress "worker" (include "holdfast.egressWithoutMetadata" $workerEgress | fromYamlArray) }}
+{{- $toArchive := ternary .Values.archive.egress list (not (empty .Values.archive.url)) -}}
+{{- $controllerEgress := list -}}
+{{- with .Values.networkPolicy.controllerEgress }}{{ $controllerEgress = concat . $toArchive }}{{ end -}}
+{{- $workerEgress := list dict -}}
+{{- with .Values.networkPolicy.workerEgress }}{{ $workerEgress = concat . $toArchive }}{{ end -}}
+{{- range $component, $egress := dict "controller" $controllerEgress "worker" (include "holdfast.egressWithoutMetadata" $workerEgress | fromYamlArray) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -1,5 +1,5 @@
 {{- /* Helm renders this file first. The value is the chart's newest, which only an earlier chart's defaults lack. */ -}}
-{{- if not (hasKey .Values.worker "heartbeatSeconds") -}}
+{{- if not (hasKey .Values "archive") -}}
   {{- fail "This chart's defaults are missing, since --reuse-values keeps those of the earlier chart. Use --reset-then-reuse-values." -}}
 {{- end -}}
 {{- range $name, $pool := include "holdfast.pools" . | fromYaml -}}
