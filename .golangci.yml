@@ -66,11 +66,12 @@ linters:
             - {pkg: holdfast.dev/holdfast/controller/internal/prerequisite$, desc: it is of a higher layer}
             - {pkg: holdfast.dev/holdfast/controller/internal/promotion$, desc: it is of a higher layer}
             - {pkg: holdfast.dev/holdfast/controller/internal/ownership$, desc: it is of a higher layer}
+            - {pkg: holdfast.dev/holdfast/controller/internal/operation$, desc: it is of a higher layer}
             - {pkg: holdfast.dev/holdfast/controller/internal/gc$, desc: it is of a higher layer}
             - {pkg: holdfast.dev/holdfast/controller/internal/observe$, desc: it is of a higher layer}
             - {pkg: holdfast.dev/holdfast/controller/internal/metrics$, desc: it is of a higher layer}
         controller-decisions:
-          files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events,placement,retention,workflow,statesecret,ticket,obstacle,resolve,status,orphan,publish,prerequisite,promotion,ownership,gc,observe,metrics}/**", "!$test"]
+          files: ["**/controller/internal/{kind,refs,source,leftstack,kube,queue,refusal,sweep,object,events,placement,retention,workflow,statesecret,ticket,obstacle,resolve,status,orphan,publish,prerequisite,promotion,ownership,operation,gc,observe,metrics}/**", "!$test"]
           list-mode: lax # A package that no layer lists is an entry point.
           deny: [{pkg: holdfast.dev/holdfast/controller/internal, desc: it is of a higher layer}]
           allow:
@@ -83,6 +84,7 @@ linters:
             - holdfast.dev/holdfast/controller/internal/object$
             - holdfast.dev/holdfast/controller/internal/observe$
             - holdfast.dev/holdfast/controller/internal/obstacle$
+            - holdfast.dev/holdfast/controller/internal/operation$
             - holdfast.dev/holdfast/controller/internal/orphan$
             - holdfast.dev/holdfast/controller/internal/ownership$
             - holdfast.dev/holdfast/controller/internal/placement$

@@ -24,6 +24,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/lifecycle"
 	"holdfast.dev/holdfast/controller/internal/metrics"
+	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/orphandestroy"
 	"holdfast.dev/holdfast/controller/internal/parts"
 	"holdfast.dev/holdfast/controller/internal/progress"
@@ -129,8 +130,9 @@ func addReconcilers(mgr manager.Manager, p *parts.Parts) error {
 	stackQueries := &queries.Reconciler{Clients: p.Clients, Now: time.Now, Log: p.Log, Answerer: &queries.Answerer{
 		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Archive: p.Options.Archive, Log: p.Log,
 	}}
+	operations := &operation.Reconciler{Queue: p.Operations, Workflow: p.Workflows.State, Events: p.Events}
 	return errors.Join(
-		stackQueries.Setup(mgr),
+		stackQueries.Setup(mgr), operations.Setup(mgr),
 		watches.Setup(mgr, objects, p.Options.Concurrency), orphanRecords.Setup(mgr), stackRollouts.Setup(mgr), automatic.Setup(mgr))
 }
 

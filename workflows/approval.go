@@ -27,15 +27,7 @@ func (m *memory) decideWithPlan(now time.Time, cause string) step {
 		return m.attemptStep(contract.Apply, plan.Reviewed, cause)
 	}
 
-	message := awaitingMessage(*plan, plan.Reviewed.Change.Revision)
-	for _, c := range m.extraApprovals() {
-		if c.approval.RequiredFor(plan.Changes) {
-			message += " " + c.why
-		}
-	}
-	if plan.ApprovalCause != "" {
-		message += " " + plan.ApprovalCause
-	}
+	message := awaitingMessage(*plan, plan.Reviewed.Change.Revision) + approvalCauses(m.extraApprovals(), plan.Planned)
 	next := waiting(contract.PhaseWaiting, contract.ReasonAwaitingApproval, message,
 		"Applies when that id is approved, with `holdfast approve` or the annotation holdfast.dev/approve.")
 	if plan.Refresh && (m.fetchedNeedsNoRun() || plan.ApprovalCause != "") {
@@ -61,32 +53,56 @@ type extraApproval struct {
 
 // extraApprovals lists those reasons. One that does not apply has no approval.
 func (m *memory) extraApprovals() []extraApproval {
-	var restore, move, engine, imported extraApproval
+	var imported extraApproval
+	if m.Record.Imported {
+		const why = "A resource was just imported. If that is what the plan replaces, its id may be another resource's."
+		imported = extraApproval{contract.ApproveDestructive, why}
+	}
+	return append(m.stateApprovals(), imported)
+}
+
+// stateApprovals lists the extraApprovals that put the state as a whole in doubt.
+func (m *memory) stateApprovals() []extraApproval {
+	var restore, move, engine extraApproval
 	restore.approval, restore.why = m.restoreApproval()
 	move.approval, move.why = m.moveApproval()
 	if m.Record.ApprovalCause != "" {
 		engine = extraApproval{contract.ApproveCreating, m.Record.ApprovalCause}
 	}
-	if m.Record.Imported {
-		const why = "A resource was just imported. If that is what the plan replaces, its id may be another resource's."
-		imported = extraApproval{contract.ApproveDestructive, why}
+	return []extraApproval{restore, move, engine}
+}
+
+// approvalCauses says why a plan needs approval, beside the spec. It is empty, or begins with a space.
+func approvalCauses(extras []extraApproval, plan contract.Planned) (causes string) {
+	for _, c := range extras {
+		if c.approval.RequiredFor(plan.Changes) {
+			causes += " " + c.why
+		}
 	}
-	return []extraApproval{restore, move, engine, imported}
+	if plan.ApprovalCause != "" {
+		causes += " " + plan.ApprovalCause
+	}
+	return causes
 }
 
 // strictness orders the approval settings. Each needs approval for all the plans that the settings before it do.
 var strictness = []contract.Approval{"", contract.ApproveNone, contract.ApproveDestructive, contract.ApproveCreating, contract.ApproveAll}
 
+func strictest(approval contract.Approval, extras []extraApproval) contract.Approval {
+	rank := slices.Index(strictness, approval)
+	for _, c := range extras {
+		rank = max(rank, slices.Index(strictness, c.approval))
+	}
+	return strictness[rank]
+}
+
 // approval says which plans need approval: the strictest of what the spec and the extraApprovals ask for.
 func (m *memory) approval() contract.Approval {
-	strictest := slices.Index(strictness, m.Desired.Policy.Approval)
-	for _, c := range m.extraApprovals() {
-		strictest = max(strictest, slices.Index(strictness, c.approval))
+	approval := strictest(m.Desired.Policy.Approval, m.extraApprovals())
+	if approval == "" && m.Desired.Policy.PlanCorrections && m.correctingDrift() {
+		return contract.ApproveNone
 	}
-	if m.Desired.Policy.PlanCorrections && m.correctingDrift() {
-		strictest = max(strictest, slices.Index(strictness, contract.ApproveNone))
-	}
-	return strictness[strictest]
+	return approval
 }
 
 // needsApproval reports whether a plan has to wait for a person.
@@ -114,43 +130,49 @@ func (m *memory) amendPlan(change func(*contract.PendingPlan)) {
 	m.Record.Plan = &plan
 }
 
-// concludePlan records a new plan. A plan with the same id as the last keeps the last plan's approval, and its files,
-// since those are what was reviewed. Its warnings are the new ones.
-func (m *memory) concludePlan(result contract.Result, now time.Time) {
-	planned, fetched, old := *result.Planned, *m.Record.Fetched, m.Record.Plan
+// newPlan is the plan that the current run has made of the target.
+func (m *memory) newPlan(planned contract.Planned, target contract.Fetched) contract.PendingPlan {
 	plan := contract.PendingPlan{
-		Planned: planned, Reviewed: fetched, Covers: fetched.Change, ApprovalCount: m.Record.Approvals,
-		Refresh: m.correctingDrift(), Moved: m.showsMove(result), Run: m.Record.Current.Name,
+		Planned: planned, Reviewed: target, Covers: target.Change, ApprovalCount: m.Record.Approvals, Run: m.Record.Current.Name,
 	}
-	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
-	plan.NeedsApproval = m.needsApproval(planned)
 	if planned.Source != "" {
 		plan.Reviewed.Change.Source = planned.Source
 	}
+	return plan
+}
 
-	switch {
+// follow relates a plan to the one before it, if any, and reports whether it has a new id. A plan with the same id keeps
+// the old plan's approval, and its files, since those are what was reviewed. Its warnings are the new ones. last is the
+// setback before the plan, and differences the message of the plan's result.
+func follow(plan, old *contract.PendingPlan, last *contract.Setback, differences string) (isNew bool) {
+	switch made := *plan; {
 	case old == nil || old.ID != plan.ID:
-		if s := m.setback(); old != nil && result.Message != "" {
-			plan.Replaces = contract.Clip(fmt.Sprintf("It replaces %s: %s", old.ID, result.Message), contract.MaxRunMessage)
-		} else if s != nil && s.Reason == contract.ReasonPlanChanged {
-			plan.Replaces = contract.Clip(s.Message, contract.MaxRunMessage)
+		if old != nil && differences != "" {
+			plan.Replaces = contract.Clip(fmt.Sprintf("It replaces %s: %s", old.ID, differences), contract.MaxRunMessage)
+		} else if last != nil && last.Reason == contract.ReasonPlanChanged {
+			plan.Replaces = contract.Clip(last.Message, contract.MaxRunMessage)
 		}
-		if plan.NeedsApproval {
-			m.inform(contract.ReasonAwaitingApproval, "%s", awaitingMessage(plan, ""))
-		}
-	case plan.NeedsApproval && old.Reviewed.Change.Content != fetched.Change.Content:
+		return true
+	case plan.NeedsApproval && old.Reviewed.Change.Content != made.Covers.Content:
 		// The newer inputs are used all the same, as they may contain rotated credentials.
-		plan.Planned, plan.Approved, plan.Reviewed, plan.Replaces = old.Planned, old.Approved, old.Reviewed, old.Replaces
-		plan.Document, plan.Warnings = planned.Document, planned.Warnings
-		plan.Reviewed.Change.Inputs, plan.Reviewed.Change.Request = fetched.Change.Inputs, fetched.Change.Request
-	default:
-		plan.Approved, plan.Replaces = old.Approved, old.Replaces
-		if plan.NeedsApproval && old.Saved != "" {
-			plan.Saved = old.Saved
-		}
+		plan.Planned, plan.Reviewed = old.Planned, old.Reviewed
+		plan.Document, plan.Warnings = made.Document, made.Warnings
+		plan.Reviewed.Change.Inputs, plan.Reviewed.Change.Request = made.Covers.Inputs, made.Covers.Request
+	case plan.NeedsApproval && old.Saved != "":
+		plan.Saved = old.Saved
 	}
-	if plan.Approved {
-		plan.Approver = old.Approver
+	plan.Approved, plan.Approver, plan.Replaces = old.Approved, old.Approver, old.Replaces
+	return false
+}
+
+// concludePlan records a new plan of the object's own.
+func (m *memory) concludePlan(result contract.Result, now time.Time) {
+	plan, old := m.newPlan(*result.Planned, *m.Record.Fetched), m.Record.Plan
+	plan.Refresh, plan.Moved = m.correctingDrift(), m.showsMove(result)
+	m.Record.Plan = new(plan) // Which plans wait depends on whether this one shows a move.
+	plan.NeedsApproval = m.needsApproval(plan.Planned)
+	if follow(&plan, old, m.setback(), result.Message) && plan.NeedsApproval {
+		m.inform(contract.ReasonAwaitingApproval, "%s", awaitingMessage(plan, ""))
 	}
 
 	m.Record.Plan = &plan
@@ -164,37 +186,41 @@ func (m *memory) concludePlan(result contract.Result, now time.Time) {
 // applyApprovals checks the plan ids that people have approved. While a plan is on its way the ids are kept for later,
 // since the commit that brought an approval has to be planned first.
 func (m *memory) applyApprovals(now time.Time) {
-	plan := m.currentPlan()
 	planning := m.plansFirst() && (!m.Record.UpToDate(m.Desired.Change) || m.correctingDrift())
-	if plan == nil && planning {
-		return
-	}
+	onItsWay := m.Record.OperationPlan() == nil && (m.Record.Operation != nil || planning && m.currentPlan() == nil)
+	known := func(id string) bool { return hasID(m.currentPlan(), id) || hasID(m.Record.OperationPlan(), id) }
 
 	// An id in the object that was once refused is not used up: it counts if its plan comes back.
 	apply := func(id string, handled *string, by contract.Approver) {
-		if isNew(id, *handled) || plan != nil && id == plan.ID {
+		if known(id) || !onItsWay && isNew(id, *handled) {
 			*handled = id
 			m.approve(id, by, now)
 		}
 	}
 	apply(m.Desired.Requests.Approve, &m.Record.Handled.Approve, m.Desired.Requests.Approver)
 	apply(m.Desired.Requests.ApproveInSpec, &m.Record.Handled.ApproveInSpec, m.Desired.Requests.ApproverInSpec)
-	if id := m.ApprovedPlanID; id != "" {
+	if id := m.ApprovedPlanID; known(id) || !onItsWay && id != "" {
 		m.ApprovedPlanID = ""
 		m.approve(id, contract.Approver{Route: contract.BySignal}, now)
 	}
 }
 
-// approve approves the pending plan if it has that id, and else warns.
+func hasID(plan *contract.PendingPlan, id string) bool { return plan != nil && plan.ID == id }
+
+// approve approves the object's own plan or its operation's, whichever has that id, and else warns.
 func (m *memory) approve(id string, by contract.Approver, now time.Time) {
-	switch plan := m.currentPlan(); {
+	plan, amend := m.currentPlan(), m.amendPlan
+	if ofOperation := m.Record.OperationPlan(); ofOperation != nil && !hasID(plan, id) {
+		plan, amend = ofOperation, m.amendOperationPlan
+	}
+	switch {
 	case plan == nil || !plan.NeedsApproval:
 		m.refuseApproval(id, "no plan is waiting for one")
 	case id != plan.ID:
 		m.refuseApproval(id, "the plan that waits is "+plan.ID+", and only its whole id approves it")
 	case !plan.Approved:
 		by.At = now
-		m.amendPlan(func(p *contract.PendingPlan) { p.Approved, p.Approver = true, by })
+		amend(func(p *contract.PendingPlan) { p.Approved, p.Approver = true, by })
 		m.inform(contract.ReasonApproved, "The plan %s is approved by %s.", id, by)
 	}
 }

@@ -49,6 +49,11 @@ func (m *memory) forgetChecks() {
 	if m.correctingDrift() {
 		m.Record.Drift = &contract.Drift{}
 	}
+	m.doubtDrift()
+}
+
+// doubtDrift makes a drift check due at once, if the last one found anything.
+func (m *memory) doubtDrift() {
 	m.DriftInDoubt = m.Record.Drift != nil && (m.Record.Drift.Count > 0 || m.Record.Drift.Error != "")
 }
 

@@ -20,7 +20,8 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 	}
 	m.Record.Site = cmp.Or(result.Site, m.Record.Site)
 	// A plan for another stack says nothing about the deployed stack's state.
-	if current.Operation.Locks() || current.Operation == contract.ReadState || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
+	onDeployed := current.Operation.Locks() || current.Operation == contract.ReadState || current.Operation == contract.PlanOperation
+	if onDeployed || m.Record.Deployed == nil || m.Record.FetchedDeployedStack() {
 		m.recordStateSummary(result.State)
 	}
 	if current.Fallback != nil && result.ReachedNoResource && result.Outcome != contract.Succeeded {
@@ -31,13 +32,17 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 		m.Record.ApprovalCause = result.Message
 	}
 	tookEffect := result.ReachedResources || result.Outcome == contract.Succeeded
-	if current.Operation == contract.Apply && m.Record.Deployed != nil && tookEffect && !result.MayHaveNoState {
+	if m.Record.Deploys(current.Operation) && m.Record.Deployed != nil && tookEffect && !result.MayHaveNoState {
 		m.confirmDeployment()
 	}
 	if current.Operation.Locks() && tookEffect {
 		m.Record.Tool = cmp.Or(result.Tool, m.Record.Tool)
 	}
 	m.recordEffectOnState(result, current.Operation, now)
+	if current.Operation.OfStackOperation() {
+		m.concludeOperationAttempt(result, now)
+		return
+	}
 	m.recordPastPlan(result, now)
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
 		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
@@ -127,13 +132,18 @@ func (m *memory) recordSuccess(result contract.Result, now time.Time) {
 			m.forgetChecks()
 		}
 		if current.Operation == contract.Apply || result.Outputs != "" {
-			m.Record.Outputs, m.Record.OutputsLost, m.Record.Inventory = result.Outputs, result.Outputs == "", result.Inventory
-			m.markStored(result.Outputs)
+			m.recordOutputs(result)
 		}
 		m.Record.Reconciled = &contract.Reconciled{Change: ran.Change, TriggerPathsDigest: ran.TriggerPathsDigest, RanAt: now}
 		m.Record.SucceededRevision = current.Revision
 	}
 	m.endRun(result, now)
+}
+
+// recordOutputs records what a run that has succeeded left in the state.
+func (m *memory) recordOutputs(result contract.Result) {
+	m.Record.Outputs, m.Record.OutputsLost, m.Record.Inventory = result.Outputs, result.Outputs == "", result.Inventory
+	m.markStored(result.Outputs)
 }
 
 // concludeResolve ends a Resolve after one attempt, whatever the outcome. The person who asked can read the result in

@@ -16,8 +16,14 @@ func (m *memory) renewInputs(request *contract.RunRequest) {
 	if m.credentialsDoubt() != "" {
 		request.CurrentInputs = d.Deletion.DeployedInputs
 	}
-	unverified := d.Change.Inputs != d.Deletion.DeployedInputs && !d.Deletion.UsePresentValues && m.renewal() == nil
-	request.Renewed = request.Operation == contract.Destroy && unverified
+	request.Renewed = request.Operation == contract.Destroy && m.renewalUnverified()
+}
+
+// renewalUnverified reports whether a deleted object has renewed credentials that no destroy has tried yet.
+func (m *memory) renewalUnverified() bool {
+	deletion := m.Desired.Deletion
+	renewed := deletion != nil && deletion.DeployedInputs != "" && m.Desired.Change.Inputs != deletion.DeployedInputs
+	return renewed && !deletion.UsePresentValues && m.renewal() == nil
 }
 
 // renewal is what is known of the credentials as they are now, if anything.

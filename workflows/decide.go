@@ -15,7 +15,7 @@ func (m *memory) decide(now time.Time) step {
 	if m.Desired.Deletion != nil {
 		return m.decideDeletion(now)
 	}
-	next := m.decideChange(now)
+	next := m.withOperation(m.decideChange(now), now)
 	if !m.Desired.Policy.Suspend && (next.action == wait || next.action == checkDrift) {
 		next = withCheck(withCheck(next, planHeld, m.heldPlanDue(), now), digestHeld, m.digestDue(), now)
 	}
@@ -46,16 +46,8 @@ func (m *memory) decideChange(now time.Time) step {
 		return m.fetching()
 	}
 
-	if stack := r.Fetched.Identity; !d.Policy.Preview {
-		if owner := m.peer(stack, contract.ClaimOwns); owner != nil && (owner.Senior || !r.Owns(stack)) {
-			if owner.PerhapsOther {
-				return perhapsOwnedBy(owner.Object, stack)
-			}
-			return ownedBy(owner.Object, stack)
-		}
-		if former := m.peer(stack, contract.ClaimLeft); former != nil && !r.Owns(stack) {
-			return leftBy(*former, d.Object)
-		}
+	if blocked, ok := m.awaitOwnership(r.Fetched.Identity); ok && !d.Policy.Preview {
+		return blocked
 	}
 	if m.canAdopt() {
 		return step{action: adopt}

@@ -61,6 +61,9 @@ func (m *memory) decideDeletion(now time.Time) step {
 
 	next := m.decideDestroy(now)
 	deadline := d.Deletion.Deadline
+	if recipient == nil && (deadline.IsZero() || now.Before(deadline)) {
+		next = m.withOperationInDeletion(next, now)
+	}
 	switch {
 	case deadline.IsZero(), next.endsSoon && !m.triedDestroy(now):
 		return next

@@ -54,7 +54,7 @@ func (m *memory) canAdopt() bool {
 
 // causeToRun says why a run is needed. It is empty if none is.
 func (m *memory) causeToRun(now time.Time) string {
-	r, change := m.Record, m.Desired.Change
+	r, change, last := m.Record, m.Desired.Change, m.Record.LastOwnRun()
 	lacksOutputs := r.Outputs == "" && !r.OutputsLost || m.anyLost(r.Outputs)
 	switch {
 	case m.fetchedNeedsNoRun() && m.correctingDrift():
@@ -68,17 +68,20 @@ func (m *memory) causeToRun(now time.Time) string {
 		return "the resync period has passed"
 	case m.setback() != nil:
 		return "the last attempt did not succeed"
-	case r.Reconciled == nil && len(r.History) == 0:
+	case r.Reconciled == nil && last.Name == "":
 		return "it has not run before"
 	case r.Reconciled != nil && r.Reconciled.Change.Request != change.Request:
 		return "a run was requested"
 	case r.Reconciled != nil && r.Reconciled.Change.Revision != change.Revision:
 		return "the source has a new revision"
 	}
-	if len(r.History) > 0 && r.History[0].Request != change.Request {
+	if operated := r.LastRun(); r.Reconciled == nil && operated.Operation == contract.Operate && last.Outcome == contract.Succeeded {
+		return "the StackOperation " + operated.StackOperation + " has left it not up to date"
+	}
+	if last.Name != "" && last.Request != change.Request {
 		return "a run was requested"
 	}
-	if r.Reconciled == nil && len(r.History) > 0 && r.History[0].Outcome == contract.Succeeded && r.Current == nil {
+	if r.Reconciled == nil && last.Outcome == contract.Succeeded && r.Current == nil {
 		return "a check found that it is no longer as deployed"
 	}
 	return "its inputs have changed"

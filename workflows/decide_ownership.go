@@ -26,6 +26,21 @@ func (m *memory) isHandOverRecipient() bool {
 	return !m.Record.Owns(wanted.Identity) && m.peer(wanted.Identity, contract.ClaimHandsOver) != nil
 }
 
+// awaitOwnership returns the wait for a stack that another object has, if there is one.
+func (m *memory) awaitOwnership(stack contract.Identity) (step, bool) {
+	owns := m.Record.Owns(stack)
+	if owner := m.peer(stack, contract.ClaimOwns); owner != nil && (owner.Senior || !owns) {
+		if owner.PerhapsOther {
+			return perhapsOwnedBy(owner.Object, stack), true
+		}
+		return ownedBy(owner.Object, stack), true
+	}
+	if former := m.peer(stack, contract.ClaimLeft); former != nil && !owns {
+		return leftBy(*former, m.Desired.Object), true
+	}
+	return step{}, false
+}
+
 func ownedBy(owner contract.ObjectRef, identity contract.Identity) step {
 	return waiting(contract.PhaseStalled, contract.ReasonOwnedByAnother,
 		fmt.Sprintf("The stack %s is owned by %s.", identity, owner),

@@ -15,6 +15,8 @@
 //  3. Carry the step out: fetch.go, adopt.go, run.go, checks.go or finalize.go. An attempt gets the controller's
 //     permission in begin.go, goes to a worker through dispatch.go, and has its result recorded in conclude.go.
 //
+// A StackOperation takes the same three parts, and operation.go says where they are.
+//
 // status.go writes each step into the record, and reporter.go sends the record to the controller in the background.
 // docs/record.md explains the record's fields. The methods of memory call no controller and wait for nothing; the
 // methods of lifecycle may block.

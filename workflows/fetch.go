@@ -63,13 +63,15 @@ func (m *memory) concludeFetch(change contract.Change, result contract.Result, n
 			m.emit(eventOf(result, "", true))
 		}
 		m.recordSetback(change, "", result, now)
+		if result.Outcome == contract.Cancelled && m.Record.Operation != nil {
+			m.cancelOperation(now)
+		}
 		return
 	}
 	m.Record.Fetched, m.Refetch = result.Fetched, false
 	m.markStored(result.Fetched.Snapshots()...)
 	// The trouble with the source is over, but the count of failed runs goes on.
-	history := m.Record.History
-	if s := m.Record.Setback; s != nil && s.Operation == "" && (len(history) == 0 || history[0].Outcome != contract.Failed) {
+	if s := m.Record.Setback; s != nil && s.Operation == "" && m.Record.LastOwnRun().Outcome != contract.Failed {
 		m.Record.Setback = nil
 	}
 }

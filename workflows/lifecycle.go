@@ -50,6 +50,8 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 			l.adopt(ctx)
 		case run:
 			l.run(ctx, next)
+		case refuse:
+			l.refuseOperation(next.cause, workflow.Now(ctx))
 		case readOldState:
 			l.readOldState(ctx, next)
 		case findAccount:

@@ -27,6 +27,7 @@ func (l *lifecycle) applyPendingInputs(now time.Time) {
 	l.detectRestore()
 	l.applyPolicy()
 	l.applyPromotion(now)
+	l.applyOperations(now)
 	l.applyRequests(now)
 	l.applyApprovals(now)
 }
@@ -47,6 +48,7 @@ func (l *lifecycle) loadRecord(stored contract.Record, now time.Time) {
 	case current == nil || current.Outcome != "":
 	case ended == nil || ended.Run != current.Name:
 		l.recordEffectOnState(contract.Result{}, current.Operation, now)
+		l.doubtOperation()
 		l.endAttempt(contract.Interrupted)
 	default:
 		result := ended.Result

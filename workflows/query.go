@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -21,6 +22,7 @@ type description struct {
 	CurrentRun  *runDescription              `json:"currentRun,omitempty"`
 	LastRun     *runDescription              `json:"lastRun,omitempty"`
 	PendingPlan string                       `json:"pendingPlan,omitempty"`
+	Operation   string                       `json:"stackOperation,omitempty"`
 	Drift       *contract.Drift              `json:"drift,omitempty"`
 	Interrupted []contract.InterruptedCreate `json:"interruptedCreates,omitempty"`
 	LastIgnored string                       `json:"lastIgnoredRequest,omitempty"`
@@ -45,8 +47,11 @@ func (l *lifecycle) describe() (description, error) {
 	if s := l.setback(); s != nil {
 		d.Failures, d.RetryAt = s.Failures, l.retryTime(s)
 	}
-	if r.Plan != nil && r.Plan.NeedsApproval && !r.Plan.Approved {
-		d.PendingPlan = r.Plan.ID
+	if plan := cmp.Or(r.OperationPlan(), r.Plan); plan != nil && plan.NeedsApproval && !plan.Approved {
+		d.PendingPlan = plan.ID
+	}
+	if r.Operation != nil {
+		d.Operation = r.Operation.Name
 	}
 	if r.Current != nil {
 		d.CurrentRun = describeRun(*r.Current)

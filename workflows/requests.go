@@ -10,9 +10,12 @@ import (
 // applyRequests acts on what people have asked for while no engine is running.
 func (m *memory) applyRequests(now time.Time) {
 	if m.takeCancel() {
-		if m.Record.Current != nil {
+		switch {
+		case m.Record.Current != nil:
 			m.concludeAttempt(contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}, m.Desired.Requests, now)
-		} else {
+		case m.Record.Operation != nil:
+			m.cancelOperation(now)
+		default:
 			m.ignore("cancel", "no run is in flight")
 		}
 	}
@@ -20,8 +23,8 @@ func (m *memory) applyRequests(now time.Time) {
 	if m.RetryAsked {
 		m.RetryAsked = false
 		switch {
-		case m.Record.Setback != nil:
-			m.retryAt(now)
+		case m.Record.Hindrance() != nil:
+			m.endWait(now)
 		case m.unhealthy():
 			m.HealthCheckedAt = time.Time{}
 		default:
@@ -36,7 +39,7 @@ func (m *memory) applyRequests(now time.Time) {
 	// The field acts once, as an annotation does, since a backend may give a later lock the same id.
 	if id := m.Desired.Requests.UnlockInSpec; id != m.Record.Handled.UnlockInSpec {
 		m.Record.Handled.UnlockInSpec = id
-		if s := m.Record.Setback; s != nil && id != m.HandledInBackup.UnlockInSpec && slices.Equal(s.Locks, []string{id}) {
+		if s := m.Record.Hindrance(); s != nil && id != m.HandledInBackup.UnlockInSpec && slices.Equal(s.Locks, []string{id}) {
 			m.LocksToBreak = s.Locks
 		}
 	}
@@ -52,7 +55,7 @@ func (m *memory) applyRequests(now time.Time) {
 // applyUnlock overrides only the locks that the request names: the holder of a lock that was taken since may be alive.
 func (m *memory) applyUnlock(now time.Time) {
 	unnamed := func(lock string) bool { return !slices.Contains(m.Desired.Requests.Locks, lock) }
-	switch s := m.Record.Setback; {
+	switch s := m.Record.Hindrance(); {
 	case s == nil || len(s.Locks) == 0:
 		m.ignore("unlock", "the stack is not waiting for a lock")
 	case slices.ContainsFunc(s.Locks, unnamed):
@@ -60,8 +63,20 @@ func (m *memory) applyUnlock(now time.Time) {
 	default:
 		m.LocksToBreak = s.Locks
 		m.warn(contract.ReasonUnlocked, "Overriding on request: %s", s.Message)
-		m.retryAt(now)
+		m.endWait(now)
 	}
+}
+
+// endWait ends the wait after the setback that is the record's Hindrance.
+func (m *memory) endWait(now time.Time) {
+	op := m.Record.Operation
+	if op == nil || op.Setback == nil {
+		m.retryAt(now)
+		return
+	}
+	s := *op.Setback
+	s.RetryAt = now
+	m.amendOperation(func(o *contract.ActiveOperation) { o.Setback = &s })
 }
 
 func (m *memory) resolveAsked() bool {

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"slices"
 
 	"holdfast.dev/holdfast/internal/contract"
 )
@@ -76,6 +77,9 @@ func (m *memory) inheritBackup(backup contract.Record) {
 		amended := *current
 		amended.Fallback = &contract.Fallback{Deployed: backup.Deployed}
 		r.Current = &amended
+	}
+	for _, ended := range slices.Backward(backup.EndedOperations) {
+		m.rememberOperation(ended)
 	}
 	if r.Deployed == nil {
 		r.Deployed, r.Restore, r.Interrupted = backup.Deployed, cmp.Or(backup.Restore, r.Restore), backup.Interrupted

@@ -23,13 +23,19 @@ func (l *lifecycle) run(ctx workflow.Context, next step) {
 	before, asked := l.Record, l.Desired
 	now := workflow.Now(ctx)
 	last := l.setback()
+	if next.operation.OfStackOperation() {
+		last = l.Record.Operation.Setback
+	}
 	retryingLock := last != nil && last.Outcome == contract.Blocked && !needsNewPlan(last.Reason) && len(l.LocksToBreak) == 0
 	resumed := l.startRun(next, now)
 	request := l.runRequest(next)
 
 	begin := contract.BeginRequest{Ticket: request.Ticket}
-	if next.operation.Locks() || next.operation == contract.ReadState {
+	if next.operation.Locks() || next.operation == contract.ReadState || next.operation == contract.PlanOperation {
 		begin.Claim = next.target.Identity
+	}
+	if next.operation.OfStackOperation() {
+		l.startOperationRun(next)
 	}
 	if next.operation == contract.Apply {
 		l.spendApproval()
@@ -79,6 +85,9 @@ func (m *memory) preempted(asked contract.Desired) (result contract.Result, ende
 	case m.Desired.Gone, m.forced(), m.Desired.Deletion != nil && asked.Deletion == nil:
 		const message = "The object's deletion came before the run could start."
 		return contract.Result{Outcome: contract.Interrupted, Message: message, ReachedNoResource: true}, true
+	case m.operationIsCurrent() && !m.operationAsked():
+		const message = "The StackOperation was deleted before the run could start."
+		return contract.Result{Outcome: contract.Interrupted, Message: message, ReachedNoResource: true}, true
 	case m.takeCancel():
 		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}, true
 	}
@@ -90,7 +99,8 @@ func (m *memory) preempted(asked contract.Desired) (result contract.Result, ende
 func (m *memory) movedOn(asked contract.Desired) bool {
 	d := m.Desired
 	return d.Generation != asked.Generation || d.Change != asked.Change || d.Policy != asked.Policy ||
-		d.Promotion.Token != asked.Promotion.Token || (d.Deletion == nil) != (asked.Deletion == nil)
+		d.Promotion.Token != asked.Promotion.Token || (d.Deletion == nil) != (asked.Deletion == nil) ||
+		m.operationIsCurrent() && !m.operationAsked()
 }
 
 // startRun makes the step's run current. A run that is resumed keeps its name, under which the worker finds in the
@@ -98,12 +108,14 @@ func (m *memory) movedOn(asked contract.Desired) bool {
 func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	change := m.Desired.Change
 	current := m.newRun(next.operation, next.target.Change.Revision, next.cause, now)
-	if last := m.Record.Current; last != nil && last.Operation == next.operation && last.Change.Equivalent(change) {
+	// An operation's plan holds whatever the object asks for by now.
+	last := m.Record.Current
+	if last != nil && last.Operation == next.operation && (last.Change.Equivalent(change) || next.operation == contract.Operate) {
 		current, resumed = *last, true
 	} else {
 		m.giveUpRun(contract.Cancelled, "Another run took its place.", now)
 	}
-	if plan := m.Record.Plan; plan != nil && (next.operation == contract.Apply || next.operation == contract.Operate) {
+	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		current.PlanID, current.Approver = plan.ID, plan.Approver
 	}
 	current.Operation, current.Outcome, current.Change = next.operation, "", change
@@ -137,9 +149,8 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 		request.Refresh, request.ApprovalCount = m.correctingDrift(), m.Record.Approvals
 		request.ApplyInterrupted = m.Record.ApplyInterrupted
 	}
-	makesPlan := next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil
-	if makesPlan && request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" {
-		request.ExpectedManaged = m.Record.Managed
+	if next.operation == contract.Plan || next.operation == contract.Apply && m.Record.Plan == nil {
+		request.ExpectedManaged = m.expectedManaged(request)
 	}
 	if next.operation == contract.Plan {
 		request.OldManaged = m.oldManaged()
@@ -154,7 +165,18 @@ func (m *memory) runRequest(next step) contract.RunRequest {
 	if next.operation == contract.Resolve {
 		request.Resolutions = d.Requests.Resolutions
 	}
+	if next.operation.OfStackOperation() {
+		m.describeOperation(&request)
+	}
 	return request
+}
+
+// expectedManaged is the request's ExpectedManaged. It is empty if the state's resources are not known, or a loss is.
+func (m *memory) expectedManaged(request contract.RunRequest) string {
+	if request.ResourcesExpected && m.knowsManaged() && m.Record.ApprovalCause == "" {
+		return m.Record.Managed
+	}
+	return ""
 }
 
 // expectState tells a request what the record knows of the state of its target.
@@ -169,7 +191,7 @@ func expectState(request *contract.RunRequest, r contract.Record) {
 // cannot create anything twice, so it has a setting of its own.
 func (m *memory) heldByInterruptedCreates(operation contract.Operation) bool {
 	policy := m.Desired.Policy
-	return policy.HoldOnInterruptedCreate && operation == contract.Apply || policy.HoldDestroy && operation == contract.Destroy
+	return policy.HoldOnInterruptedCreate && m.Record.Deploys(operation) || policy.HoldDestroy && operation == contract.Destroy
 }
 
 // execute runs the activity to its end. A cancel asks the engine to stop, and waits for it. There is no result only if
@@ -222,6 +244,8 @@ func (m *memory) inFlightStatus(request contract.RunRequest, cancelled bool) con
 	case request.Operation == contract.Destroy:
 	case m.Desired.Deletion != nil:
 		status.Next = "The deletion goes on when this run has ended."
+	case m.Desired.Operations.Next != nil && !m.operationIsCurrent() && m.Record.EndOf(m.Desired.Operations.Next.Key()) == nil:
+		status.Next = "The StackOperation " + m.Desired.Operations.Next.Name + " is taken up when this run has ended."
 	case !m.Record.Current.Change.Equivalent(m.Desired.Change):
 		status.Next = "What has changed since is taken up when this run has ended."
 	}

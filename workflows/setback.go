@@ -100,6 +100,14 @@ func (m *memory) afterSetback() step {
 		spent.status.Detail = s.Detail
 		return spent
 	}
+	blocked := waiting(phaseAfter(s), s.Reason, s.Message, m.nextAfter(s))
+	blocked.status.Detail = s.Detail
+	blocked.until = m.retryTime(s)
+	return blocked
+}
+
+// nextAfter says what will end the wait after a setback.
+func (m *memory) nextAfter(s *contract.Setback) string {
 	next := "Tries again at " + formatTime(m.retryTime(s)) + "."
 	switch {
 	case s.Outcome == contract.Cancelled:
@@ -122,10 +130,7 @@ func (m *memory) afterSetback() step {
 	case s.Failures > 1 && s.Outcome == contract.Failed:
 		next = fmt.Sprintf("It has failed %d times. %s", s.Failures, next)
 	}
-	blocked := waiting(phaseAfter(s), s.Reason, s.Message, next)
-	blocked.status.Detail = s.Detail
-	blocked.until = m.retryTime(s)
-	return blocked
+	return next
 }
 
 // phaseAfter is the phase of the wait after a setback. A failure before the run itself began stalls at once, since a

@@ -45,7 +45,7 @@ func (m *memory) recordEffectOnState(result contract.Result, operation contract.
 	if m.Record.Deployed == nil || !operation.Locks() || result.ReachedNoResource && result.State == nil {
 		return
 	}
-	mayHaveApplied := operation == contract.Apply && !result.ReachedNoResource
+	mayHaveApplied := m.Record.Deploys(operation) && !result.ReachedNoResource
 	if mayHaveApplied && (result.Outcome != contract.Succeeded || result.Changes.Create+result.Changes.Replace > 0) {
 		m.Record.LastCreation = now
 	}
@@ -56,6 +56,9 @@ func (m *memory) recordEffectOnState(result contract.Result, operation contract.
 	}
 	if !result.ReachedNoResource && (result.State == nil || result.State.Managed == "") {
 		m.Record.ManagedStale = m.Record.Managed != ""
+	}
+	if result.State == nil && operation == contract.Operate && !m.Record.Operation.Action.MayEmptyState() {
+		return
 	}
 	deployment := *m.Record.Deployed
 	deployment.Populated = result.State != nil && result.State.Populated

@@ -19,6 +19,8 @@ const (
 	adopt
 	// run makes one attempt at the step's operation.
 	run
+	// refuse ends the active StackOperation, for the step's cause.
+	refuse
 	// readOldState reads the state of the deployed stack, when the spec names another.
 	readOldState
 	// findAccount completes a stored identity that lacks its account.
@@ -54,7 +56,7 @@ type step struct {
 
 	operation contract.Operation
 	target    contract.Fetched
-	// cause says why the operation runs, or why an object is finalized with its stack left to another owner.
+	// cause says why the operation runs or is refused, or why an object is finalized with its stack left to another owner.
 	cause string
 
 	// orphan is what a finalize leaves behind, if anything.
@@ -96,6 +98,8 @@ func (m *memory) attemptStep(operation contract.Operation, target contract.Fetch
 		reason, doing = contract.ReasonResolving, "Settling the interrupted creates of"
 	case contract.ReadState:
 		reason, doing = contract.ReasonReadingState, "Reading the state of"
+	case contract.PlanOperation, contract.Operate:
+		return m.operationStep(operation, target)
 	case contract.Apply, contract.CheckDrift, contract.PlanHeld:
 	}
 	message := fmt.Sprintf("%s the stack%s: %s.", doing, atRevision(target.Change.Revision), cause)

@@ -21,6 +21,10 @@ package main
 // +kubebuilder:rbac:groups=holdfast.dev,resources=rolloutstrategies/status,verbs=patch
 // +kubebuilder:rbac:groups=holdfast.dev,resources=stageapprovals,verbs=get;list;watch;create;delete
 
+// StackOperations. The controller patches one to annotate it with its binding.
+// +kubebuilder:rbac:groups=holdfast.dev,resources=stackoperations,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=holdfast.dev,resources=stackoperations/status,verbs=update
+
 // What objects refer to. The CRDs tell the controller when a source kind arrives, and when its own
 // kinds are being removed.
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=get;list;watch

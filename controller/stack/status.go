@@ -50,7 +50,10 @@ func (a adapter) ShowRecord(record contract.Record) {
 			Generation: run.Generation, ReconcileRequest: run.Request.Own, Name: run.Name, Commit: run.Revision,
 		}
 	}
-	if i := slices.IndexFunc(record.History, func(run contract.Run) bool { return run.Operation != contract.Resolve }); i >= 0 {
+	isUpdate := func(run contract.Run) bool {
+		return run.Operation != contract.Resolve && run.Operation != contract.Operate
+	}
+	if i := slices.IndexFunc(record.History, isUpdate); i >= 0 {
 		status.LastUpdate = lastUpdate(record, record.History[i])
 	}
 }

@@ -43,7 +43,7 @@ func (a adapter) ShowRecord(record contract.Record) {
 		status.ReconciliationFailures = int64(record.Setback.Failures)
 	}
 	switch {
-	case record.Current != nil:
+	case record.Current != nil && record.Current.StackOperation == "":
 		status.LastAttemptedRevision = record.Current.Revision
 	case record.Fetched != nil:
 		status.LastAttemptedRevision = record.Fetched.Change.Revision
@@ -135,7 +135,7 @@ func (a adapter) showChecks(record contract.Record) {
 func (a adapter) showLock(record contract.Record) {
 	var pending string
 	meta.RemoveStatusCondition(a.Conditions(), lockCondition)
-	if s := record.Setback; s != nil && s.Reason == contract.ReasonLocked {
+	if s := record.Hindrance(); s != nil && s.Reason == contract.ReasonLocked {
 		pending = strings.Join(s.Locks, ",")
 		meta.SetStatusCondition(a.Conditions(), metav1.Condition{
 			Type: lockCondition, Status: metav1.ConditionTrue, Reason: conditions.TerraformLockHeld, Message: s.Message,

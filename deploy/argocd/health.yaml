@@ -46,3 +46,14 @@ data:
       end
     end
     return {status = "Healthy", message = obj.status and obj.status.message}
+  resource.customizations.health.holdfast.dev_StackOperation: |
+    for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
+      if condition.type == "Succeeded" then
+        if condition.status ~= "Unknown" then
+          return {status = condition.status == "True" and "Healthy" or "Degraded", message = condition.message}
+        end
+        local needsPerson = condition.reason == "AwaitingApproval" or condition.reason == "Suspended"
+        return {status = needsPerson and "Suspended" or "Progressing", message = condition.message}
+      end
+    end
+    return {status = "Progressing", message = "Holdfast has not seen this operation yet."}

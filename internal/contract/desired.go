@@ -33,6 +33,9 @@ type Desired struct {
 	// Peers are the other objects that may name the same stack.
 	Peers []Peer `json:"peers,omitempty"`
 
+	// Operations has the StackOperations that have not ended.
+	Operations OperationQueue `json:"operations,omitzero"`
+
 	// Promotion is set for an object that has opted in to rollouts.
 	Promotion Promotion `json:"release,omitzero"`
 

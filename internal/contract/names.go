@@ -33,6 +33,9 @@ const RolloutKind = "StackRollout"
 // StrategyKind is the kind of the strategies that rollouts follow.
 const StrategyKind = "RolloutStrategy"
 
+// OperationKind is the kind of a StackOperation.
+const OperationKind = "StackOperation"
+
 // WakeSignal tells a StackRollout that something has changed. It has no input.
 const WakeSignal = "look"
 

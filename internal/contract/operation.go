@@ -43,6 +43,9 @@ func (o Operation) Locks() bool { return o == Apply || o == Destroy || o == Reso
 // checks, and would push those runs out.
 func (o Operation) InHistory() bool { return o.Locks() || o == Preview }
 
+// OfStackOperation reports whether the operation plans a StackOperation or carries one out.
+func (o Operation) OfStackOperation() bool { return o == PlanOperation || o == Operate }
+
 // MakesPlan reports whether the operation makes a plan that can be approved.
 func (o Operation) MakesPlan() bool { return o == Plan || o == PlanOperation }
 

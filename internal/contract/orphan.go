@@ -12,7 +12,7 @@ import (
 // useFetched gives the orphan the snapshots that were last fetched. A later destroy needs those where the deployment's
 // own are lost, as after a migration, or are not enough.
 func (r Record) Orphan(policy Policy, useFetched bool, reason Reason, message string) *Orphan {
-	inFlight := r.Deployed != nil && (r.StateUnread || r.AttemptInFlight() && r.Current.Operation == Apply)
+	inFlight := r.Deployed != nil && (r.StateUnread || r.AttemptInFlight() && r.Deploys(r.Current.Operation))
 	switch {
 	case r.Deployed == nil:
 		return r.neverApplied(policy)

@@ -13,8 +13,8 @@ func (r Record) AttemptInFlight() bool { return r.Current != nil && r.Current.Ou
 // of a failure does not count.
 func (r Record) RunUnderWay() bool {
 	var last Setback
-	if r.Setback != nil {
-		last = *r.Setback
+	if s := r.Hindrance(); s != nil {
+		last = *s
 	}
 	resumes := last.Outcome == Interrupted || last.Reason == ReasonPredecessorRunning || last.Reason == ReasonLocked
 	return r.Current != nil && last.Outcome != Failed && (r.AttemptInFlight() || resumes)
@@ -53,9 +53,10 @@ func (r Record) FetchedDeployedStack() bool {
 	return r.Deployed != nil && r.Fetched != nil && r.Deployed.Identity.CouldBe(r.Fetched.Identity)
 }
 
-// Met reports whether the record shows nothing left to do about the desired generation and change.
+// Met reports whether the record shows nothing left to do about the desired generation, change and operations.
 func (d Desired) Met() bool {
-	return d.Record.IsIdle() && d.Record.Generation == d.Generation && d.Problem == nil && d.Record.UpToDate(d.Change)
+	r := d.Record
+	return r.IsIdle() && r.Generation == d.Generation && d.Problem == nil && r.UpToDate(d.Change) && d.Operations.Next == nil
 }
 
 // LastRun returns the newest run that has ended, or the zero Run.

@@ -65,6 +65,10 @@ type Record struct {
 	Drift     *Drift  `json:"drift,omitempty"`
 	Health    *Health `json:"health,omitempty"`
 
+	// Operation is the StackOperation that has been taken up. EndedOperations has the last that ended, newest first.
+	Operation       *ActiveOperation `json:"operation,omitempty"`
+	EndedOperations []EndedOperation `json:"endedOperations,omitempty"`
+
 	// Site is where the last fetch or attempt took place, or was to.
 	Site Site `json:"site,omitzero"`
 	// History has the last few runs that ended, newest first, and always the last success.
@@ -165,6 +169,12 @@ func (r Record) Snapshots() []string {
 	}
 	if r.Plan != nil {
 		names = append(names, r.Plan.Snapshots()...)
+	}
+	if r.Operation != nil {
+		names = append(names, r.Operation.Target.Snapshots()...)
+	}
+	if plan := r.OperationPlan(); plan != nil {
+		names = append(names, plan.Snapshots()...)
 	}
 	if r.Health != nil {
 		names = append(names, r.Health.Checks)

@@ -24,6 +24,9 @@ const (
 // StateOnly reports whether the action edits the state, and changes no resource.
 func (a Action) StateOnly() bool { return a != ActionReplace && a != ActionTargets }
 
+// MayEmptyState reports whether the action can remove the state's last resource.
+func (a Action) MayEmptyState() bool { return a != ActionImport && a != ActionMove }
+
 // StackOperation is one thing that a person has asked to have done once, with the name and UID of the object that asks.
 type StackOperation struct {
 	Name   string `json:"name"`

@@ -43,6 +43,7 @@ const (
 	ReasonPlanning   Reason = "Planning"
 	ReasonDestroying Reason = "Destroying"
 	ReasonResolving  Reason = "Resolving"
+	ReasonOperating  Reason = "Operating"
 	ReasonSuspended  Reason = "Suspended"
 
 	ReasonSpecInvalid       Reason = "SpecInvalid"
@@ -137,6 +138,9 @@ const (
 	ReasonUnlocked        Reason = "Unlocked"
 	ReasonPlanNotWritten  Reason = "PlanNotWritten"
 	ReasonSourceNotKept   Reason = "SourceNotRetained"
+
+	ReasonOperationSucceeded Reason = "OperationSucceeded"
+	ReasonOperationFailed    Reason = "OperationFailed"
 )
 
 // Event is something that happened, for the object's event stream.

@@ -43,6 +43,9 @@ type RunRequest struct {
 	KnownDrift *Drift `json:"knownDrift,omitempty"`
 	// StackOperation is what a PlanOperation plans, and an Operate does.
 	StackOperation *StackOperation `json:"stackOperation,omitempty"`
+	// NotAfter, if set, is the ticket of an earlier attempt whose result was lost. Unless the ledger shows that it reached no
+	// resource, no engine starts, and the run fails with ReasonInterrupted.
+	NotAfter string `json:"notAfter,omitempty"`
 
 	Target Fetched `json:"target"`
 	// CurrentInputs, if set, are the target's inputs with their values read again.

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -24,7 +25,7 @@ func (c Client) Approve(o *view.Object, id string) (*Request, error) {
 		return nil, view.Errorf(WrongPlan, o.Action(view.ShowPlan), "%q is not the id of the plan that waits now", id)
 	}
 	answer := func(current *view.Object) (Answer, error) {
-		switch plan := current.Record.Plan; {
+		switch plan := cmp.Or(current.Record.OperationPlan(), current.Record.Plan); {
 		case current.Record.Approvals > o.Record.Approvals, plan != nil && plan.ID == id && plan.Approved:
 			return Answer{Outcome: PlanApproved}, nil
 		case current.Record.Handled.Approve == id && current.PendingPlan() != id:
@@ -40,9 +41,9 @@ func (c Client) Approve(o *view.Object, id string) (*Request, error) {
 	return request, nil
 }
 
-// Cancel stops the run in flight.
+// Cancel stops the run in flight, or else a StackOperation that waits.
 func (c Client) Cancel(o *view.Object) (*Request, error) {
-	if o.Record.Current == nil {
+	if o.Record.Current == nil && o.Record.Operation == nil {
 		return nil, view.Errorf(NoRunInFlight, o.Action(view.Suspend), "%s has no run in flight", view.ShortName(o.Ref))
 	}
 	token := c.newToken()
@@ -50,6 +51,8 @@ func (c Client) Cancel(o *view.Object) (*Request, error) {
 		switch record := current.Record; {
 		case record.Handled.Cancel != token:
 			return Answer{}, nil
+		case cancelledOperation(o.Record, record):
+			return Answer{Outcome: RunCancelled}, nil
 		case record.Current != nil:
 			return Answer{Outcome: RunStopping}, nil
 		case len(record.History) > 0 && record.History[0].Outcome == contract.Cancelled:
@@ -58,6 +61,14 @@ func (c Client) Cancel(o *view.Object) (*Request, error) {
 		return Answer{}, view.Errorf(RunEnded, o.Action(view.ShowHistory), "the run ended before it could be cancelled")
 	}
 	return c.annotate(o, annotation{name: holdfastv1.CancelAnnotation, value: token, answer: answer}), nil
+}
+
+func cancelledOperation(before, now contract.Record) bool {
+	if before.Operation == nil {
+		return false
+	}
+	ended := now.EndOf(before.Operation.OperationKey)
+	return ended != nil && ended.Outcome == contract.Cancelled
 }
 
 // Retry asks for a run now: it ends the wait after a failure or a cancel, or runs a healthy stack again.

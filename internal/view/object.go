@@ -94,7 +94,7 @@ func (o *Object) Condition(conditionType string) *metav1.Condition {
 // PendingPlan is the id of the plan that waits for approval, or "".
 func (o *Object) PendingPlan() string {
 	// Under planOnly, a Terraform's status.plan has the id of a plan that nothing would apply.
-	planOnly := o.Record.Plan == nil && o.Record.LastPlan != nil
+	planOnly := o.Record.Plan == nil && o.Record.OperationPlan() == nil && o.Record.LastPlan != nil
 	if o.Status.Plan == nil || planOnly {
 		return ""
 	}
@@ -103,10 +103,10 @@ func (o *Object) PendingPlan() string {
 
 // Locks identifies the locks, or the earlier attempt, that blocked the object's last attempt.
 func (o *Object) Locks() []string {
-	if o.Record.Setback == nil {
-		return nil
+	if s := o.Record.Hindrance(); s != nil {
+		return s.Locks
 	}
-	return o.Record.Setback.Locks
+	return nil
 }
 
 // InterruptedResources lists the resources of Status.InterruptedCreates, in the same order. The names are exactly the

@@ -56,8 +56,8 @@ const (
 
 func (o *Object) planOutdated() Outdated {
 	switch r := o.Record; {
-	case r.LastPlan == nil || o.PendingPlan() != "" || o.Status.Plan.Held:
-	case r.Setback != nil && r.LastRun().Outcome == contract.Failed && r.LastRun().EndedAt.After(r.LastPlan.At):
+	case r.LastPlan == nil || o.PendingPlan() != "" || o.Status.Plan.Held || o.Status.Plan.StackOperation != "":
+	case r.Setback != nil && r.LastOwnRun().Outcome == contract.Failed && r.LastOwnRun().EndedAt.After(r.LastPlan.At):
 		return LaterRunFailed
 	case r.Current != nil && r.Current.Operation == contract.Preview:
 		return LaterRunGoesOn

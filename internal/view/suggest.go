@@ -36,6 +36,7 @@ func suggest(n, parent *Node, now time.Time) []Suggestion {
 		all = append(all, Suggestion{n.Object.Action(Resolve), "See the interrupted creates, and import or discard each"})
 	}
 	all = append(all, suggestForReason(n, now)...)
+	all = append(all, suggestForOperation(n)...)
 	if n.hold != nil {
 		all = append(all, n.hold.suggestions...)
 	}
@@ -43,6 +44,21 @@ func suggest(n, parent *Node, now time.Time) []Suggestion {
 		all = append(all, readPlan(n.Object))
 	}
 	return all
+}
+
+// suggestForOperation says what would end the wait of the object's StackOperation.
+func suggestForOperation(n *Node) (all []Suggestion) {
+	o, op := n.Object, n.Object.Record.Operation
+	if op == nil || o.Record.AttemptInFlight() || n.Phase == contract.PhaseRunning {
+		return nil
+	}
+	// During a deletion the status is the destroy's, and the operation's plan waits beside that.
+	if n.PendingPlan != "" && n.Deleting {
+		approve := Action{Verb: Approve, Object: o.Ref, PlanID: n.PendingPlan}
+		all = append(all, readPlan(o), Suggestion{approve, "Approve the plan of the StackOperation " + op.Name})
+	}
+	withdraw := Action{Verb: Delete, Object: contract.ObjectRef{Kind: contract.OperationKind, Namespace: o.Namespace, Name: op.Name}}
+	return append(all, Suggestion{withdraw, "Withdraw the StackOperation, if it is not wanted"})
 }
 
 func readPlan(o *Object) Suggestion {

@@ -90,6 +90,9 @@ func (e *Entry) enter(ctx context.Context, l *ledger.Ledger) (*contract.Result, 
 			return earlier.Result, nil
 		}
 	}
+	if lost := e.request.NotAfter; lost != "" && (l.Attempt(lost) == nil || !l.Attempt(lost).ReachedNoResource) {
+		return &contract.Result{Outcome: contract.Failed, Reason: contract.ReasonInterrupted, Message: "An attempt was interrupted."}, nil
+	}
 	if l.Attempt(ticket) != nil {
 		return nil, ledger.ErrSuperseded // A restored Temporal can hand a task out twice.
 	}

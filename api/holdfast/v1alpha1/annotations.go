@@ -37,6 +37,10 @@ const CurrentInputs = "current"
 // WriteRefusedAnnotation is set by the controller, and says why it cannot write the object's status.
 const WriteRefusedAnnotation = "holdfast.dev/write-refused"
 
+// BindingAnnotation is set by the controller on a StackOperation. It says which object the operation is for and whether it
+// has ended, for a backup that lacks the status.
+const BindingAnnotation = "holdfast.dev/binding"
+
 // UnlockRequest is the value of the unlock annotation.
 //
 // +kubebuilder:object:generate=false

@@ -22,7 +22,8 @@ type StackOperation struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	Spec   StackOperationSpec   `json:"spec"`
+	Spec StackOperationSpec `json:"spec"`
+	// +kubebuilder:default={conditions: {{type: "Succeeded", status: "Unknown", reason: "Pending", message: "Waiting for the controller.", lastTransitionTime: "1970-01-01T00:00:00Z"}}}
 	Status StackOperationStatus `json:"status,omitzero"`
 
 	Undecoded Undecoded `json:"-"`
@@ -124,7 +125,7 @@ const (
 	OperationQueued = "Queued"
 	// OperationWaitingForRun waits for the end of the object's own run.
 	OperationWaitingForRun = "WaitingForRun"
-	// OperationPending has yet to be taken up by the object's workflow.
+	// OperationPending has yet to be taken up by the controller, or by the object's workflow.
 	OperationPending  = "Pending"
 	OperationPlanning = "Planning"
 	// OperationAwaitingApproval waits for the approval of status.planID.
@@ -152,7 +153,7 @@ const (
 	OperationRestored = "Restored"
 )
 
-// Succeeded returns the operation's condition. It is nil until the controller has seen the operation.
+// Succeeded returns the operation's condition. It is nil for an operation that the API server has yet to store.
 func (o *StackOperation) Succeeded() *metav1.Condition {
 	return meta.FindStatusCondition(o.Status.Conditions, SucceededCondition)
 }

@@ -10,6 +10,7 @@ import (
 
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/controller/internal/obstacle"
+	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/orphan"
 	"holdfast.dev/holdfast/controller/internal/ownership"
 	"holdfast.dev/holdfast/controller/internal/report"
@@ -21,12 +22,13 @@ import (
 
 // Handler grants or refuses a Begin.
 type Handler struct {
-	Reports   *report.Handler
-	Obstacles *obstacle.Finder
-	Ownership *ownership.Registry
-	Orphans   *orphan.Writer
-	States    *statesecret.Keeper
-	Tickets   *ticket.Issuer
+	Reports    *report.Handler
+	Obstacles  *obstacle.Finder
+	Ownership  *ownership.Registry
+	Orphans    *orphan.Writer
+	States     *statesecret.Keeper
+	Tickets    *ticket.Issuer
+	Operations *operation.Queue
 }
 
 // Begin is the activity. The write of the status commits it. Every write before that only adds (an orphan record, a
@@ -57,6 +59,12 @@ func (h *Handler) checkAndCommit(ctx context.Context, o *object.Object, request 
 	if run := request.Record.Current; o.Deleting() && run != nil && run.Operation == contract.Destroy {
 		if problem, err := h.Ownership.ManagedByAnother(ctx, o); err != nil || problem != nil {
 			return contract.Reply{Obstacle: problem}, err
+		}
+	}
+	if record := request.Record; request.Ticket != "" && record.Operation != nil && record.Current.StackOperation != "" {
+		// The watch on operations has the workflow told of one that is refused here.
+		if admitted, err := h.Operations.Admit(ctx, o, *record.Operation); err != nil || !admitted {
+			return contract.Reply{}, err
 		}
 	}
 	if request.Ticket != "" {

@@ -93,6 +93,7 @@ func New(t *testing.T) *Fixture {
 		WithRESTMapper(mapper).WithObjectTracker(f.tracker).
 		WithStatusSubresource(k.New(), &holdfastv1.OrphanRecord{}, &holdfastv1.RolloutStrategy{}, &holdfastv1.StackRollout{}).
 		WithStatusSubresource(&holdfastv1.StackQuery{}).
+		WithStatusSubresource(&holdfastv1.StackOperation{}).
 		WithObjects(&apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: k.CRD}})
 	for _, name := range []string{Namespace, "other"} {
 		b.WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Finalizers: []string{"test/keep"}}})
@@ -109,6 +110,10 @@ type eventLog []contract.Event
 func (l *eventLog) Emit(_ *object.Object, e contract.Event)                     { *l = append(*l, e) }
 func (l *eventLog) EmitForRollout(_ *holdfastv1.StackRollout, e contract.Event) { *l = append(*l, e) }
 func (l *eventLog) EmitForStrategy(_ *holdfastv1.RolloutStrategy, e contract.Event) {
+	*l = append(*l, e)
+}
+
+func (l *eventLog) EmitForOperation(_ *holdfastv1.StackOperation, e contract.Event) {
 	*l = append(*l, e)
 }
 

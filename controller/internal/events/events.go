@@ -28,6 +28,7 @@ type Emitter interface {
 	Emit(o *object.Object, e contract.Event)
 	EmitForRollout(stackRollout *holdfastv1.StackRollout, e contract.Event)
 	EmitForStrategy(strategy *holdfastv1.RolloutStrategy, e contract.Event)
+	EmitForOperation(operation *holdfastv1.StackOperation, e contract.Event)
 }
 
 // Recorder emits each kind's events under the name of the operator that Holdfast replaces for that kind.
@@ -38,7 +39,7 @@ type Recorder struct {
 	outbox chan func()
 }
 
-// NewRecorder returns a Recorder for the kinds, and for rollouts and their strategies. fluxAddr may be empty.
+// NewRecorder returns a Recorder for the kinds, and for Holdfast's own. fluxAddr may be empty.
 func NewRecorder(mgr manager.Manager, served []kind.Kind, fluxAddr string) (*Recorder, error) {
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -51,7 +52,7 @@ func NewRecorder(mgr manager.Manager, served []kind.Kind, fluxAddr string) (*Rec
 	r := &Recorder{
 		kubernetes: map[string]eventrecord.EventRecorder{}, flux: map[string]fluxevents.Recorder{}, outbox: make(chan func(), fluxBacklog),
 	}
-	components := map[string]string{rollout.Kind: "holdfast", contract.StrategyKind: "holdfast"}
+	components := map[string]string{rollout.Kind: "holdfast", contract.StrategyKind: "holdfast", contract.OperationKind: "holdfast"}
 	for _, k := range served {
 		components[k.Name] = k.EventSource
 	}
@@ -88,6 +89,11 @@ func (r *Recorder) EmitForRollout(stackRollout *holdfastv1.StackRollout, e contr
 // EmitForStrategy emits an event of a RolloutStrategy.
 func (r *Recorder) EmitForStrategy(strategy *holdfastv1.RolloutStrategy, e contract.Event) {
 	r.emit(contract.StrategyKind, strategy, nil, e)
+}
+
+// EmitForOperation emits an event of a StackOperation.
+func (r *Recorder) EmitForOperation(operation *holdfastv1.StackOperation, e contract.Event) {
+	r.emit(contract.OperationKind, operation, nil, e)
 }
 
 func (r *Recorder) emit(kindName string, resource runtime.Object, metadata map[string]string, e contract.Event) {

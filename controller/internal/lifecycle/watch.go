@@ -23,6 +23,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/controller/internal/observe"
+	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/orphan"
 	"holdfast.dev/holdfast/controller/internal/ownership"
 	"holdfast.dev/holdfast/controller/internal/queue"
@@ -96,6 +97,7 @@ func (w *Watches) Setup(mgr manager.Manager, reconciler *Reconciler, concurrency
 		w.watch(kube.Metadata("Secret"), w.ownSecretHandler()),
 		w.watchMapped(kube.CRDMetadata(), w.crdChanged),
 		w.watchMapped(&holdfastv1.OrphanRecord{}, w.orphanChanged),
+		w.watchMapped(&holdfastv1.StackOperation{}, w.operationChanged),
 		w.watchRollouts(),
 		w.watchStrategies(),
 	}
@@ -165,4 +167,13 @@ func (w *Watches) orphanChanged(_ context.Context, resource client.Object) []con
 	record := orphan.Decode(*resource.(*holdfastv1.OrphanRecord)) //nolint:forcetypeassert // It is the type watched.
 	w.Collect.Soon(record.Owner)                                  // Once the orphan record has gone, its snapshots can.
 	return record.Deployment.Prerequisites
+}
+
+// operationChanged names the object of a StackOperation, if its kind is served.
+func (w *Watches) operationChanged(_ context.Context, resource client.Object) []contract.ObjectRef {
+	name := operation.StackOf(resource)
+	if _, served := w.Objects.Kind(name.Kind); !served {
+		return nil
+	}
+	return []contract.ObjectRef{name}
 }

@@ -12,6 +12,7 @@ import (
 
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/object"
+	"holdfast.dev/holdfast/internal/contract"
 )
 
 // objectHandler reconciles an object of the kind that has changed, and the objects that the change concerns.
@@ -73,10 +74,18 @@ func affectsDesired(before, after *object.Object) bool {
 		before.Generation() != after.Generation() ||
 		before.Record.IsIdle() && !after.Record.IsIdle() ||
 		before.Record.Identity().Account != after.Record.Identity().Account ||
+		affectsOperations(before.Record, after.Record) ||
 		after.UsesRollouts() && affectsPromotion(before, after) ||
 		after.Joins() && !maps.Equal(before.Resource.GetLabels(), after.Resource.GetLabels()) ||
 		!maps.Equal(before.Resource.GetAnnotations(), after.Resource.GetAnnotations()) ||
 		len(before.Resource.GetFinalizers()) > len(after.Resource.GetFinalizers())
+}
+
+// affectsOperations reports whether a StackOperation has been taken up or has ended, either of which may change whose turn
+// it is.
+func affectsOperations(before, after contract.Record) bool {
+	active := func(r contract.Record) string { return ptr.Deref(r.Operation, contract.ActiveOperation{}).UID }
+	return active(before) != active(after) || !slices.Equal(before.EndedOperations, after.EndedOperations)
 }
 
 // affectsPromotion is affectsDesired for what rollouts write, and for what a held change's trigger paths are judged by.

@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 
@@ -63,6 +64,10 @@ func restored(old contract.Record) contract.Record {
 	r := contract.Record{
 		History: old.History, OtherRuns: old.OtherRuns, SucceededRevision: old.SucceededRevision,
 		Interrupted: old.Interrupted, ApplyInterrupted: old.ApplyInterrupted, Handled: old.Handled,
+		EndedOperations: old.EndedOperations,
+	}
+	if op := old.Operation; op != nil { // It may have acted since the backup was made.
+		r.EndedOperations = slices.Concat([]contract.EndedOperation{{OperationKey: op.OperationKey}}, r.EndedOperations)
 	}
 	if d := old.Deployed; d != nil {
 		r.Deployed = &contract.Deployment{

@@ -13,6 +13,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/events"
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/controller/internal/obstacle"
+	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/ownership"
 	"holdfast.dev/holdfast/controller/internal/placement"
 	"holdfast.dev/holdfast/controller/internal/prerequisite"
@@ -40,6 +41,7 @@ type Observer struct {
 	Ownership     *ownership.Registry
 	Prerequisites *prerequisite.Checker
 	Promotions    *promotion.Keeper
+	Operations    *operation.Queue
 	Publisher     *publish.Publisher
 	Obstacles     *obstacle.Finder
 	Retention     *retention.Checker
@@ -59,6 +61,9 @@ func (b *Observer) Observe(ctx context.Context, o *object.Object) (contract.Desi
 		return desired, err
 	}
 	desired.Peers = peers[:min(len(peers), maxRelated)]
+	if desired.Operations, err = b.Operations.Of(ctx, o); err != nil {
+		return desired, err
+	}
 
 	if o.Deleting() {
 		// A destroy must never be decided on a part of these facts, so a failure here fails the whole observation.

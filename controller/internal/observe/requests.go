@@ -98,5 +98,5 @@ func locksToOverride(o *object.Object) []string {
 	if json.Unmarshal([]byte(o.Annotation(holdfastv1.UnlockAnnotation)), &unlock) == nil && unlock.Locks != nil {
 		return unlock.Locks
 	}
-	return ptr.Deref(o.Record.Setback, contract.Setback{}).Locks
+	return ptr.Deref(o.Record.Hindrance(), contract.Setback{}).Locks
 }

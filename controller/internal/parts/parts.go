@@ -20,6 +20,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/controller/internal/observe"
 	"holdfast.dev/holdfast/controller/internal/obstacle"
+	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/orphan"
 	"holdfast.dev/holdfast/controller/internal/orphandestroy"
 	"holdfast.dev/holdfast/controller/internal/ownership"
@@ -134,6 +135,7 @@ type Parts struct {
 	Publisher     *publish.Publisher
 	Prerequisites *prerequisite.Checker
 	Promotions    *promotion.Keeper
+	Operations    *operation.Queue
 	Observer      *observe.Observer
 
 	Report        *report.Handler
@@ -222,9 +224,10 @@ func (p *Parts) wireObservation() {
 		Cache: p.Cache, Objects: p.Objects, Snapshots: p.Snapshots, Resolver: p.Resolver, Retention: p.Retention, Placement: p.Placement,
 		Status: p.Status, Events: p.Events,
 	}
+	p.Operations = &operation.Queue{Clients: p.Clients, Objects: p.Objects}
 	p.Observer = &observe.Observer{
 		Resolver: p.Resolver, Placement: p.Placement, Ownership: p.Ownership, Prerequisites: p.Prerequisites, Promotions: p.Promotions,
-		Publisher: p.Publisher, Obstacles: p.Obstacles, Retention: p.Retention, Refusals: p.Refusals, Events: p.Events,
+		Publisher: p.Publisher, Obstacles: p.Obstacles, Retention: p.Retention, Refusals: p.Refusals, Operations: p.Operations, Events: p.Events,
 	}
 }
 
@@ -237,6 +240,7 @@ func (p *Parts) wireActivities() {
 	}
 	p.Begin = &begin.Handler{
 		Reports: p.Report, Obstacles: p.Obstacles, Ownership: p.Ownership, Orphans: p.Orphans, States: p.States, Tickets: p.Tickets,
+		Operations: p.Operations,
 	}
 	p.Finalize = &finalize.Handler{
 		Reports: p.Report, Objects: p.Objects, Status: p.Status, Ledgers: p.Ledgers, Ownership: p.Ownership, Orphans: p.Orphans,
@@ -255,5 +259,5 @@ func (p *Parts) wireActivities() {
 
 // Indexes lists the indexes of the cache that the parts need.
 func (p *Parts) Indexes() []kube.Index {
-	return slices.Concat(object.Indexes(p.Served), p.Ownership.Indexes(), []kube.Index{gc.Index(), ticket.Index()})
+	return slices.Concat(object.Indexes(p.Served), p.Ownership.Indexes(), []kube.Index{gc.Index(), ticket.Index(), operation.Index()})
 }

@@ -25,6 +25,14 @@ func planToRead(o *object.Object, record contract.Record) (contract.Planned, *ho
 		shown.ID, shown.Summary, shown.Warnings = plan.ID, new(holdfastv1.PlanSummary(plan.Changes)), plan.Warnings
 		return plan, &shown
 	}
+	// An operation goes before all else. Its plan is there to read until it ends, also if nobody has to approve it.
+	if plan := record.OperationPlan(); plan != nil {
+		shown := holdfastv1.Plan{StackOperation: record.Operation.Name, Revision: plan.Reviewed.Change.Revision}
+		if plan.NeedsApproval && !plan.Begun {
+			shown.Pending = plan.ID
+		}
+		return describe(plan.Planned, shown)
+	}
 	// The last plan of an object that applies without planning may be many runs old.
 	keepsLastPlanCurrent := o.Spec.Inputs.ShowPlans || o.Spec.Policy.Approval != ""
 	switch pending, held, last := record.Plan, record.HeldPlan, record.LastPlan; {

@@ -70,7 +70,7 @@ func addIfPending(pending *contract.PendingInputs, desired contract.Desired, ent
 	record := desired.Record
 	switch signal.GetSignalName() {
 	case contract.CancelSignal:
-		if record.Current != nil && sentAt.After(record.Current.StartedAt) {
+		if record.Current != nil && sentAt.After(record.Current.StartedAt) || record.Operation != nil && sentAt.After(record.Operation.Since) {
 			pending.CancelAsked = true
 			pending.RetryAsked = false
 		}
@@ -79,8 +79,10 @@ func addIfPending(pending *contract.PendingInputs, desired contract.Desired, ent
 	case contract.ApproveSignal:
 		var id string
 		readable := converter.GetDefaultDataConverter().FromPayloads(signal.GetInput(), &id) == nil
-		if plan := record.Plan; plan != nil && !plan.Approved && readable && strings.TrimSpace(id) == plan.ID {
-			pending.ApprovedPlanID = plan.ID
+		for _, plan := range []*contract.PendingPlan{record.Plan, record.OperationPlan()} {
+			if plan != nil && !plan.Approved && readable && strings.TrimSpace(id) == plan.ID {
+				pending.ApprovedPlanID = plan.ID
+			}
 		}
 	case contract.ForceFinalizeSignal:
 		// A deletion's time is known only to the second.

@@ -62,7 +62,7 @@ var rules = []struct {
 		return r.Current == nil || (r.Current.Ticket != "") == r.AttemptInFlight()
 	}},
 	{"fallback-in-apply", func(r record) bool {
-		return r.Current == nil || r.Current.Fallback == nil || inFlight(r, contract.Apply)
+		return r.Current == nil || r.Current.Fallback == nil || deploying(r)
 	}},
 	{"run-clears-reconciled", func(r record) bool {
 		return r.Reconciled == nil || !inFlight(r, contract.Apply) && !inFlight(r, contract.Preview) && !inFlight(r, contract.Destroy)
@@ -78,7 +78,7 @@ var rules = []struct {
 
 	// Deployed and Destroyed.
 	{"apply-is-deployed", func(r record) bool {
-		return !inFlight(r, contract.Apply) || r.Deployed != nil && r.Deployed.Attempted && !r.Deployed.Unclaimed
+		return !deploying(r) || r.Deployed != nil && r.Deployed.Attempted && !r.Deployed.Unclaimed
 	}},
 	{"destroy-has-deployment", func(r record) bool {
 		return r.Deployed != nil || !inFlight(r, contract.Destroy) && !r.Destroyed
@@ -127,6 +127,26 @@ var rules = []struct {
 		return !inFlight(r, contract.Apply) || r.Plan == nil || r.Deployed == nil || r.Deployed.Fetched == r.Plan.Reviewed
 	}},
 
+	// StackOperations.
+	{"operation-has-its-runs", func(r record) bool {
+		c := r.Current
+		if c == nil || !c.Operation.OfStackOperation() {
+			return c == nil || c.StackOperation == ""
+		}
+		return r.Operation != nil && r.Operation.Name == c.StackOperation
+	}},
+	{"operation-acts-once", func(r record) bool {
+		return r.Operation == nil || r.EndOf(r.Operation.OperationKey) == nil
+	}},
+	{"operate-is-approved", func(r record) bool {
+		plan := r.OperationPlan()
+		return !inFlight(r, contract.Operate) || r.Plan == nil && plan != nil && (plan.Begun || !plan.NeedsApproval && !plan.Approved)
+	}},
+	{"doubt-has-run", func(r record) bool {
+		op := r.Operation
+		return op == nil || op.Doubt == "" || op.Plan != nil && r.Current != nil && r.Current.Name == op.Run
+	}},
+
 	// What has been found out about held changes.
 	{"held-files-name-source", func(r record) bool {
 		return r.HeldFiles == nil || r.HeldFiles.Source != ""
@@ -167,6 +187,9 @@ func waits(r record) bool {
 func inFlight(r record, operation contract.Operation) bool {
 	return r.AttemptInFlight() && r.Current.Operation == operation
 }
+
+// deploying reports whether an attempt that may create or update resources is in flight.
+func deploying(r record) bool { return r.AttemptInFlight() && r.Deploys(r.Current.Operation) }
 
 // resumable reports whether a run goes on after an attempt with this outcome.
 func resumable(outcome contract.Outcome) bool {

@@ -49,6 +49,17 @@ func locked() record {
 	return r
 }
 
+// operating is the record of a stack on which an approved StackOperation is being carried out.
+func operating() record {
+	r := ready()
+	r.Status, r.Readiness = contract.Status{Phase: contract.PhaseRunning, Reason: contract.ReasonOperating}, contract.Working
+	r.Current = &contract.Run{Name: "run", Operation: contract.Operate, StackOperation: "op", Ticket: "ticket"}
+	r.Operation = &contract.ActiveOperation{
+		OperationKey: contract.OperationKey{Name: "op"}, Action: contract.ActionForget, Run: "run", Plan: applying().Plan,
+	}
+	return r
+}
+
 func ruleNames() (names []string) {
 	for _, rule := range rules {
 		names = append(names, rule.name)
@@ -61,7 +72,13 @@ func TestEachRuleCanBeBrokenAlone(t *testing.T) {
 		legal func() record
 		spoil func(*record)
 	}{
-		"stamped":                  {ready, func(r *record) { r.UID = "" }},
+		"stamped":                {ready, func(r *record) { r.UID = "" }},
+		"operation-has-its-runs": {operating, func(r *record) { r.Current.StackOperation = "another" }},
+		"operation-acts-once": {operating, func(r *record) {
+			r.EndedOperations = []contract.EndedOperation{{OperationKey: r.Operation.OperationKey}}
+		}},
+		"operate-is-approved":      {operating, func(r *record) { r.Operation.Plan.Begun = false }},
+		"doubt-has-run":            {operating, func(r *record) { r.Operation.Doubt, r.Operation.Run = "ticket", "another" }},
 		"wait-explained":           {locked, func(r *record) { r.Status.Next = "" }},
 		"wait-not-working":         {locked, func(r *record) { r.Readiness = contract.Working }},
 		"idle-matches-status":      {locked, func(r *record) { r.Readiness = contract.Idle }},

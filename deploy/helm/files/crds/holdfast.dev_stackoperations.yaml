@@ -176,6 +176,13 @@ spec:
             - message: the spec of a StackOperation cannot be changed; create another
               rule: self == oldSelf
           status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                message: Waiting for the controller.
+                reason: Pending
+                status: Unknown
+                type: Succeeded
             description: StackOperationStatus says how far a StackOperation has got.
             properties:
               conditions:

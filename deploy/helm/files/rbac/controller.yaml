@@ -63,6 +63,7 @@ rules:
   - holdfast.dev
   resources:
   - rolloutstrategies
+  - stackoperations
   verbs:
   - get
   - list
@@ -84,18 +85,19 @@ rules:
 - apiGroups:
   - holdfast.dev
   resources:
+  - stackoperations/status
+  - stackqueries/status
+  verbs:
+  - update
+- apiGroups:
+  - holdfast.dev
+  resources:
   - stackqueries
   verbs:
   - delete
   - get
   - list
   - watch
-- apiGroups:
-  - holdfast.dev
-  resources:
-  - stackqueries/status
-  verbs:
-  - update
 - apiGroups:
   - holdfast.dev
   resources:

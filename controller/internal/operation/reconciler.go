@@ -1,0 +1,132 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/controller/internal/events"
+	"holdfast.dev/holdfast/controller/internal/workflow"
+	"holdfast.dev/holdfast/internal/contract"
+)
+
+// conflictRetry is the time for the cache to catch up with a write that it missed.
+const conflictRetry = 100 * time.Millisecond
+
+// Reconciler writes the annotation and the status of all the operations that name one object. Its requests name objects
+// without their UIDs.
+type Reconciler struct {
+	Queue    *Queue
+	Workflow func(contract.ObjectRef) workflow.State
+	Events   events.Emitter
+}
+
+// Setup adds the reconciler to the manager. Trouble with a workflow needs no watch of its own, as it is also written to the
+// status of an object that has an operation to do.
+func (r *Reconciler) Setup(mgr manager.Manager) error {
+	b := builder.TypedControllerManagedBy[contract.ObjectRef](mgr).Named("stackoperation").
+		WithOptions(ctrlcontroller.TypedOptions[contract.ObjectRef]{
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[contract.ObjectRef](50*time.Millisecond, 10*time.Second),
+		}).
+		Watches(&holdfastv1.StackOperation{}, handler.TypedEnqueueRequestsFromMapFunc(
+			func(_ context.Context, changed client.Object) []contract.ObjectRef {
+				return []contract.ObjectRef{StackOf(changed)}
+			}))
+	for _, k := range r.Queue.Objects.Kinds() {
+		b.Watches(k.New(), handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []contract.ObjectRef {
+			name := contract.ObjectRef{Kind: k.Name, Namespace: changed.GetNamespace(), Name: changed.GetName()}
+			resources, err := r.Queue.list(ctx, name)
+			if err == nil && !slices.ContainsFunc(resources, func(o holdfastv1.StackOperation) bool { return !o.Ended() }) {
+				return nil
+			}
+			return []contract.ObjectRef{name}
+		}))
+	}
+	return b.Complete(r)
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, name contract.ObjectRef) (result reconcile.Result, _ error) {
+	resources, listErr := r.Queue.list(ctx, name)
+	cached, getErr := r.Queue.get(ctx, r.Queue.Cache, name)
+	if err := errors.Join(listErr, getErr); err != nil {
+		return result, err
+	}
+	l, err := r.Queue.lineUp(ctx, name, resources, cached)
+	if err != nil {
+		return result, err
+	}
+	var errs []error
+	for _, s := range l.operations {
+		if err := r.write(ctx, s, l); apierrors.IsConflict(err) {
+			result.RequeueAfter = conflictRetry
+		} else {
+			errs = append(errs, client.IgnoreNotFound(err))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+// write stores an operation's standing. The annotation comes first, so that whoever sees the status can rely on both.
+func (r *Reconciler) write(ctx context.Context, s standing, l line) error {
+	if err := r.Queue.annotate(ctx, s); err != nil || s.resource.Ended() {
+		return err
+	}
+	before, status := s.resource.DeepCopy(), &s.resource.Status
+	condition := metav1.Condition{Type: holdfastv1.SucceededCondition, Status: metav1.ConditionUnknown, ObservedGeneration: before.Generation}
+	status.StackUID = s.stackUID
+	if s.end != nil {
+		condition.Status, condition.Reason, condition.Message = s.end.status(), s.end.reason, strings.TrimSpace(s.end.Message)
+		if s.end.PlanID != "" || s.end.Run != "" {
+			showReport(status, s.end.OperationReport)
+		}
+	} else {
+		condition.Reason, condition.Message = describeWait(s, l.open()[0], l.object, r.Workflow(l.object.Ref))
+		if s.takenUpBy(l.object.Record) {
+			showReport(status, l.object.Record.Operation.Report())
+		}
+	}
+	condition.Message = contract.Clip(condition.Message, contract.MaxMessage)
+	// A new reason is a new wait, so the condition is removed to restart its transition time.
+	last := before.Succeeded() // The CRD's default has no generation.
+	isNews := last == nil || last.Reason != condition.Reason || last.ObservedGeneration != condition.ObservedGeneration
+	if isNews {
+		meta.RemoveStatusCondition(&status.Conditions, condition.Type)
+	}
+	meta.SetStatusCondition(&status.Conditions, condition)
+	if equality.Semantic.DeepEqual(before.Status, *status) {
+		return nil
+	}
+	if err := r.Queue.Cluster.Status().Update(ctx, s.resource); err != nil {
+		return fmt.Errorf("writing the status of the StackOperation %s: %w", s.asked.Name, err)
+	}
+	if isNews && condition.Reason != holdfastv1.OperationPending {
+		r.Events.EmitForOperation(s.resource, contract.Event{
+			Warning: condition.Status == metav1.ConditionFalse, Reason: contract.Reason(condition.Reason), Message: condition.Message,
+		})
+	}
+	return nil
+}
+
+func showReport(status *holdfastv1.StackOperationStatus, report contract.OperationReport) {
+	status.PlanID, status.PlanRun, status.Run, status.StateBackup = report.PlanID, report.PlanRun, report.Run, report.StateBackup
+}
