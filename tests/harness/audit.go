@@ -74,7 +74,7 @@ func (a *testAudit) run() error {
 	if !a.HasMarks() {
 		return errors.Join(unsettled, a.Broken())
 	}
-	errs := []error{unsettled}
+	errs := []error{unsettled, a.SearchArchive(a.env.ArchiveDir())}
 	for name, from := range a.logsFrom {
 		log, err := os.ReadFile(a.env.LogPath(name))
 		a.Search("the "+name+"'s log", string(log[min(from, int64(len(log))):]))

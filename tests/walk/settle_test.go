@@ -20,6 +20,7 @@ func (tm *team) settle() {
 	require.Equal(tm.t, slices.Compact(slices.Clone(names)), names, "doubled: a thing was made twice")
 	tm.finishRecords()
 	require.NoError(tm.t, tm.Audit())
+	tm.AwaitAllOnRecord()
 }
 
 // atRest answers what the object waits for, if anything.

@@ -77,6 +77,20 @@ func (a *Auditor) Excuse(things ...localcloud.Thing) {
 	}
 }
 
+// PastRuns names the runs that the objects of a namespace have had, except those that are still under way.
+func (a *Auditor) PastRuns(namespace string) (names []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, p := range a.parties {
+		for name := range p.runs {
+			if p.namespace == namespace && name != p.current {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 // Stop ends the watches.
 func (a *Auditor) Stop() {
 	a.stop()

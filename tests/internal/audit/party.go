@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -38,6 +39,9 @@ type party struct {
 	// runningSince is when its run in flight began, whose creates need be in no state yet.
 	runningSince time.Time
 
+	// current is its run that has yet to end, and runs holds all that it has ever had.
+	current string
+	runs    map[string]bool
 	// readyOn holds the stacks that it has been Ready on.
 	readyOn map[holdfastv1.Identity]bool
 	// offeredDelete says that it has shown a plan that deletes or replaces.
@@ -77,7 +81,7 @@ func partyOf(object *unstructured.Unstructured) *party {
 	_ = json.Unmarshal(text, &m)    // Tests store objects that cannot be read whole, and the rest of those will do.
 	spec, status, uid := m.Spec, m.Status, string(object.GetUID())
 	ref := contract.ObjectRef{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
-	p := &party{label: ref.String(), uid: uid, workflowID: ref.WorkflowID()}
+	p := &party{label: ref.String(), uid: uid, workflowID: ref.WorkflowID(), runs: map[string]bool{}}
 
 	if p.isRecord = object.GroupVersionKind() == recordKind; p.isRecord {
 		p.kind, p.namespace, p.owner = spec.Object.Kind, spec.Object.Namespace, spec.Object.UID
@@ -109,8 +113,15 @@ func partyOf(object *unstructured.Unstructured) *party {
 		p.program = programName{p.kind, cmp.Or(spec.SourceRef.Namespace, p.namespace), spec.SourceRef.Name}
 	}
 	if status.Lifecycle != nil {
-		if record, _ := stored.Record(status.Lifecycle.Raw); record.Current != nil && !spec.Suspend {
+		record, _ := stored.Record(status.Lifecycle.Raw)
+		if record.Current != nil && !spec.Suspend {
 			p.runningSince = record.Current.StartedAt
+		}
+		for _, run := range slices.Concat(record.History, record.OtherRuns) {
+			p.runs[run.Name] = true
+		}
+		if run := record.Current; run != nil && run.Operation != contract.ReadState {
+			p.current, p.runs[run.Name] = run.Name, true
 		}
 	}
 	return p
@@ -122,6 +133,7 @@ func (p *party) inherit(earlier *party) {
 		return
 	}
 	p.offeredDelete = p.offeredDelete || earlier.offeredDelete
+	maps.Copy(p.runs, earlier.runs)
 	if p.lastState.things == nil {
 		p.lastState = earlier.lastState
 	}
