@@ -23,20 +23,21 @@ type block struct {
 	holdfastv1.RunLogPart
 }
 
-func (b block) end() int64 { return b.FirstLine + b.Lines }
+func (b block) end() int64 { return end(b.RunLogPart) }
 
 // buffer takes a log of any length, and keeps its start and its end in bounded memory.
 type buffer struct {
 	blocks []block
+	bytes  int
 	// open is the block that text will become.
 	open block
 	text bytes.Buffer
 }
 
-// begin starts the lines of another attempt.
+// begin starts the lines of another attempt, with an empty block that stands for it if it has none.
 func (b *buffer) begin(attempt int64) {
 	b.seal()
-	b.open = block{attempt: attempt}
+	b.push(block{attempt: attempt})
 }
 
 // add takes one or more lines, without the last newline.
@@ -66,7 +67,11 @@ func (b *buffer) seal() {
 }
 
 func (b *buffer) push(sealed block) {
-	b.blocks = cut(append(b.blocks, sealed), bufferBytes)
+	b.blocks = append(b.blocks, sealed)
+	if b.bytes += cost(b.blocks, len(b.blocks)-1); b.bytes > bufferBytes {
+		b.blocks = cut(b.blocks, bufferBytes)
+		b.bytes = size(b.blocks)
+	}
 	b.open = block{attempt: sealed.attempt, RunLogPart: holdfastv1.RunLogPart{FirstLine: sealed.end()}}
 }
 
@@ -170,9 +175,11 @@ func coalesce(blocks []block) (joined []block) {
 }
 
 func parts(blocks []block) []holdfastv1.RunLogPart {
-	parts := make([]holdfastv1.RunLogPart, len(blocks))
-	for i, b := range blocks {
-		parts[i] = b.RunLogPart
+	var parts []holdfastv1.RunLogPart
+	for _, b := range blocks {
+		if b.Lines > 0 || b.Missing != "" {
+			parts = append(parts, b.RunLogPart)
+		}
 	}
 	return parts
 }

@@ -3,6 +3,7 @@ package runlog
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -16,7 +17,11 @@ type Log struct {
 	Run
 	// attempts are oldest first. Their parts may overlap.
 	attempts []holdfastv1.RunLogAttempt
+	// limit is the line of the last attempt at which reading stops.
+	limit int64
 }
+
+const noLimit = math.MaxInt64
 
 // Join sorts chunks, which may overlap and be in any order, into the logs of their runs. The oldest run is first.
 func Join(chunks ...holdfastv1.RunLog) []*Log {
@@ -26,7 +31,7 @@ func Join(chunks ...holdfastv1.RunLog) []*Log {
 		run := RunOf(&chunks[i])
 		for _, attempt := range chunks[i].Spec.Attempts {
 			if byRun[run] == nil {
-				byRun[run] = &Log{Run: run}
+				byRun[run] = &Log{Run: run, limit: noLimit}
 				logs = append(logs, byRun[run])
 			}
 			byRun[run].attempts = append(byRun[run].attempts, attempt)
@@ -58,6 +63,27 @@ func joinAttempts(entries []holdfastv1.RunLogAttempt) (joined []holdfastv1.RunLo
 			joined = append(joined, entry)
 		}
 	}
+	return joined
+}
+
+// Under returns a page of the same run's archived log, with this log's lines wherever the archive lacks them. Reading
+// each page in turn, and then this log, with one Cursor gives all that either has.
+func (l *Log) Under(page *Log) *Log {
+	last := page.attempts[len(page.attempts)-1]
+	joined := &Log{Run: l.Run, attempts: slices.Clone(page.attempts), limit: noLimit}
+	if last.Outcome == "" && !slices.ContainsFunc(last.Parts, isUncounted) {
+		joined.limit = 0
+		for _, part := range last.Parts {
+			joined.limit = max(joined.limit, end(part))
+		}
+	}
+	for _, attempt := range l.attempts {
+		// An entry that only counts lines would hide the archive's.
+		if attempt.StartedAt <= last.StartedAt && attempt.Through == 0 {
+			joined.attempts = append(joined.attempts, attempt)
+		}
+	}
+	joined.attempts = joinAttempts(joined.attempts)
 	return joined
 }
 
@@ -130,6 +156,8 @@ type attemptKey struct {
 type position struct {
 	line  int64
 	ended bool
+	// lostRest says that the last entry stood for lost lines of an unknown number.
+	lostRest bool
 }
 
 // Read streams the entries that the cursor has not yet read, until visit fails.
@@ -137,7 +165,7 @@ func (l *Log) Read(cursor *Cursor, visit func(Entry) error) error {
 	if cursor.read == nil {
 		cursor.read = map[attemptKey]*position{}
 	}
-	for _, attempt := range l.attempts {
+	for i, attempt := range l.attempts {
 		emit := func(entry Entry) error {
 			entry.Run, entry.Attempt = l.Run, time.UnixMilli(attempt.StartedAt)
 			return visit(entry)
@@ -154,28 +182,36 @@ func (l *Log) Read(cursor *Cursor, visit func(Entry) error) error {
 				return err
 			}
 		}
-		if err := at.readAttempt(attempt, emit); err != nil {
+		limit := int64(noLimit)
+		if i == len(l.attempts)-1 {
+			limit = l.limit
+		}
+		if err := at.readAttempt(attempt, limit, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (at *position) readAttempt(attempt holdfastv1.RunLogAttempt, emit func(Entry) error) error {
+func (at *position) readAttempt(attempt holdfastv1.RunLogAttempt, limit int64, emit func(Entry) error) error {
 	for _, s := range layOut(attempt.Parts, at.line) {
+		if at.line >= limit {
+			break
+		}
+		s.end = min(s.end, limit)
 		if err := at.readStretch(s, emit); err != nil {
 			return err
 		}
 	}
-	if attempt.Outcome == "" {
+	if attempt.Outcome == "" || limit != noLimit {
 		return nil
 	}
 	at.ended = true
-	end := Entry{Type: Ended, Outcome: contract.Outcome(attempt.Outcome)}
+	ended := Entry{Type: Ended, Outcome: contract.Outcome(attempt.Outcome)}
 	if record := decodeRecord(attempt.Record); record != nil {
-		end.Text = record.Message
+		ended.Text = record.Message
 	}
-	return emit(end)
+	return emit(ended)
 }
 
 func (at *position) readStretch(s stretch, emit func(Entry) error) error {
@@ -193,6 +229,10 @@ func (at *position) readStretch(s stretch, emit func(Entry) error) error {
 		}
 	}
 	missing := Entry{Type: Lost, Lines: s.end - at.line}
+	if missing.Lines == 0 && at.lostRest {
+		return nil
+	}
+	at.lostRest = missing.Lines == 0
 	if s.part.Missing == holdfastv1.LinesCut {
 		missing.Type = Cut
 	}
@@ -206,38 +246,53 @@ type stretch struct {
 	end  int64
 }
 
-// layOut covers an attempt's lines from a line on, each once. A line is missing only if no part has it, and lost unless a
-// part says that it was cut.
+// layOut covers an attempt's lines from a line on, each once. Of the parts that have a line, the first is read.
 func layOut(parts []holdfastv1.RunLogPart, line int64) (stretches []stretch) {
-	end := func(p holdfastv1.RunLogPart) int64 { return p.FirstLine + p.Lines }
 	for {
-		has := func(p holdfastv1.RunLogPart) bool { return p.FirstLine <= line && line < end(p) }
-		if i := slices.IndexFunc(parts, func(p holdfastv1.RunLogPart) bool { return has(p) && p.Missing == "" }); i >= 0 {
+		i := slices.IndexFunc(parts, func(p holdfastv1.RunLogPart) bool { return p.Missing == "" && covers(p, line) })
+		if i >= 0 {
 			line = end(parts[i])
 			stretches = append(stretches, stretch{parts[i], line})
 			continue
 		}
-		// The gap lasts until the next data, or else the last line that is known of.
-		gap := stretch{part: holdfastv1.RunLogPart{Missing: holdfastv1.LinesLost}, end: line}
-		uncounted := false
-		for _, p := range parts {
-			gap.end = max(gap.end, end(p))
-			uncounted = uncounted || p.Missing == holdfastv1.LinesLost && p.Lines == 0 && p.FirstLine >= line
+		gap := gapAt(parts, line)
+		if gap.end > line {
+			stretches, line = append(stretches, gap), gap.end
+			continue
 		}
-		for _, p := range parts {
-			if p.Missing == "" && p.FirstLine > line {
-				gap.end = min(gap.end, p.FirstLine)
-			}
-			if p.Missing == holdfastv1.LinesCut && has(p) {
-				gap.part.Missing = holdfastv1.LinesCut
-			}
+		if slices.ContainsFunc(parts, func(p holdfastv1.RunLogPart) bool { return isUncounted(p) && p.FirstLine == line }) {
+			stretches = append(stretches, gap)
 		}
-		if gap.end == line {
-			if uncounted {
-				stretches = append(stretches, gap)
-			}
-			return stretches
-		}
-		stretches, line = append(stretches, gap), gap.end
+		return stretches
 	}
+}
+
+// gapAt describes the missing lines that begin at a line. They last until the next data, or else the last line that is
+// known of. They are cut only if a part says so, and none says that they are lost.
+func gapAt(parts []holdfastv1.RunLogPart, line int64) stretch {
+	gap := stretch{part: holdfastv1.RunLogPart{Missing: holdfastv1.LinesLost}, end: line}
+	cut, lost := false, false
+	for _, p := range parts {
+		gap.end = max(gap.end, end(p))
+		cut = cut || p.Missing == holdfastv1.LinesCut && covers(p, line)
+		lost = lost || p.Missing == holdfastv1.LinesLost && covers(p, line) || isUncounted(p) && p.FirstLine <= line
+	}
+	for _, p := range parts {
+		if p.Missing == "" && p.FirstLine > line {
+			gap.end = min(gap.end, p.FirstLine)
+		}
+	}
+	if cut && !lost {
+		gap.part.Missing = holdfastv1.LinesCut
+	}
+	return gap
+}
+
+func end(p holdfastv1.RunLogPart) int64 { return p.FirstLine + p.Lines }
+
+func covers(p holdfastv1.RunLogPart, line int64) bool { return p.FirstLine <= line && line < end(p) }
+
+// isUncounted reports whether a part says that an unknown number of lines is lost.
+func isUncounted(p holdfastv1.RunLogPart) bool {
+	return p.Missing == holdfastv1.LinesLost && p.Lines == 0
 }

@@ -163,7 +163,8 @@ func (u *uploader) flush() int64 {
 		blocks = fit(all)
 	}
 	u.sequence++
-	chunk := u.run.chunk(fmt.Sprintf("%x-%d", u.attempt, u.sequence), []holdfastv1.RunLogAttempt{{StartedAt: u.attempt, Parts: parts(blocks)}})
+	attempt := holdfastv1.RunLogAttempt{StartedAt: u.attempt, Parts: parts(blocks)}
+	chunk := u.run.chunk(fmt.Sprintf("%x-%d", u.attempt, u.sequence), []holdfastv1.RunLogAttempt{attempt})
 	written := int64(size(blocks))
 	switch err := u.create(chunk); {
 	case refused(err):
