@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-//go:embed helm/files/crds/*.yaml helm/files/rbac/*.yaml
+//go:embed helm/files/crds/*.yaml helm/files/rbac/*.yaml helm/files/people.yaml
 var files embed.FS
 
 // CRDs returns the custom resource definitions, as YAML files.
@@ -18,6 +18,9 @@ func CRDs() [][]byte { return read("helm/files/crds/*.yaml") }
 // Roles returns the roles of the controller and the worker, as YAML files of
 // several documents each.
 func Roles() [][]byte { return read("helm/files/rbac/*.yaml") }
+
+// PeopleRoles returns the roles for people, in the same form.
+func PeopleRoles() [][]byte { return read("helm/files/people.yaml") }
 
 // read cannot fail: the compiler has checked the pattern and embedded the files.
 func read(pattern string) [][]byte {

@@ -34,6 +34,9 @@ watchNamespaces: []
 # Let sourceRef, dependsOn and cliConfigSecretRef name other namespaces.
 allowCrossNamespaceRefs: false
 
+# Add to Kubernetes' own roles: view may then read objects and their logs, and edit and admin may write objects.
+aggregateRoles: true
+
 # Give every run a pod of its own, whatever its object says.
 requirePodIsolation: false
 
@@ -100,6 +103,8 @@ controller:
   replicas: 2
   # The size of all snapshots past which no more sources are retained. Keep it well under etcd's quota, 2 GiB by default.
   snapshotBudgetMiB: 512
+  # The size in etcd of all runs' logs past which the oldest are deleted. It comes on top of the snapshots'.
+  logBudgetMiB: 256
   # How long the copy of a state from before a StackOperation is kept.
   stateBackupDays: 30
   resources:

@@ -46,7 +46,7 @@ func (e *Environment) install(ctx context.Context) error {
 		return fmt.Errorf("configure a Kubernetes client: %w", err)
 	}
 	accounts := []string{ControllerAccount, WorkerAccount}
-	manifests := slices.Concat(deploy.CRDs(), [][]byte{[]byte(namespaceManifest)}, deploy.Roles())
+	manifests := slices.Concat(deploy.CRDs(), [][]byte{[]byte(namespaceManifest)}, deploy.Roles(), deploy.PeopleRoles())
 	for _, account := range accounts {
 		manifests = append(manifests, fmt.Appendf(nil, accountManifest, account))
 	}
