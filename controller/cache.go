@@ -46,8 +46,11 @@ func only(namespaces ...string) map[string]cache.Config {
 	return set
 }
 
-// ownLabels mark the Secrets whose metadata the controller reads from its cache.
-var ownLabels = []string{snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel, archive.OutboxLabel, statecopy.BackupLabel}
+// ownLabels mark the Secrets and RunLogs whose metadata the controller reads from its cache.
+var ownLabels = []string{
+	snapshot.OwnerLabel, snapshot.SourceOfLabel, leftstack.Label, statecopy.UnsavedLabel, archive.OutboxLabel, statecopy.BackupLabel,
+	holdfastv1.LogOfLabel, holdfastv1.LogAnswersLabel,
+}
 
 // trim drops the managed fields, labels and annotations of what is watched only for its changes.
 // kubectl keeps a whole Secret in an annotation.

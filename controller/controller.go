@@ -23,6 +23,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/kind"
 	"holdfast.dev/holdfast/controller/internal/kube"
 	"holdfast.dev/holdfast/controller/internal/lifecycle"
+	"holdfast.dev/holdfast/controller/internal/logbudget"
 	"holdfast.dev/holdfast/controller/internal/metrics"
 	"holdfast.dev/holdfast/controller/internal/operation"
 	"holdfast.dev/holdfast/controller/internal/orphandestroy"
@@ -37,6 +38,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/workflow"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/diagnosis"
+	"holdfast.dev/holdfast/internal/runlog"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/temporalconn"
 )
@@ -52,6 +54,9 @@ const (
 	DefaultArchiveRetention  = archiver.DefaultRetention
 	DefaultOutboxBudgetBytes = archiver.DefaultBudgetBytes
 )
+
+// DefaultLogBudgetBytes is the default of Options.LogBudgetBytes.
+const DefaultLogBudgetBytes = logbudget.DefaultBytes
 
 // BypassProxy keeps events for Flux from the environment's proxy. Call it before the process makes any request.
 func BypassProxy(options Options) error { return events.BypassProxy(options.EventsAddr) }
@@ -89,7 +94,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 			}
 		}
 	}
-	return errors.Join(mgr.Add(recorder), addReconcilers(mgr, p), addLoops(ctx, mgr, p), addMetrics(p), answerDoctor(ctx, p))
+	return errors.Join(mgr.Add(recorder), addReconcilers(mgr, p), addLoops(ctx, mgr, p), keepLogs(mgr, p), addMetrics(p), answerDoctor(ctx, p))
 }
 
 // answerDoctor does not wait for the manager, whose caches never fill if a right is missing.
@@ -161,6 +166,11 @@ func addLoops(ctx context.Context, mgr manager.Manager, p *parts.Parts) error {
 		err = errors.Join(err, mgr.Add(loop))
 	}
 	return err
+}
+
+func keepLogs(mgr manager.Manager, p *parts.Parts) error {
+	keeper := logbudget.New(&runlog.Store{Client: p.Cluster, Log: p.Log}, mgr.GetCache(), p.Served, p.Options.LogBudgetBytes)
+	return errors.Join(mgr.Add(keeper), ctrlmetrics.Registry.Register(keeper))
 }
 
 func newSweeper(p *parts.Parts) *sweep.Sweeper {

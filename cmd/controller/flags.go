@@ -47,6 +47,8 @@ func parseFlags() options {
 	f.Int64Var(&o.MaxSnapshotBytes, "max-snapshot-bytes", snapshot.DefaultMaxBytes, "The largest snapshot, compressed.")
 	f.Int64Var(&o.SnapshotBudgetBytes, "snapshot-budget-bytes", snapshot.DefaultBudgetBytes,
 		"The size of all snapshots past which no more sources are retained.")
+	f.Int64Var(&o.LogBudgetBytes, "log-budget-bytes", controller.DefaultLogBudgetBytes,
+		"The size in etcd of all runs' logs past which the oldest are deleted.")
 	f.DurationVar(&o.StateBackupRetention, "state-backup-retention", 30*24*time.Hour,
 		"How long the copy of a state from before a StackOperation is kept.")
 	o.archive.Bind(f)

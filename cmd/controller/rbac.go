@@ -43,6 +43,9 @@ package main
 // +kubebuilder:rbac:groups=holdfast.dev,resources=stackqueries/status,verbs=update
 // +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=create;delete
 
+// Runs' logs, which the controller merges and keeps within their budget.
+// +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=get;list;watch;create;delete
+
 // The lock of a state that is kept in a Secret.
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get
 

@@ -32,7 +32,7 @@ func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	for _, file := range []string{"fleet.go", "rollouts.go", "runs.go"} {
 		served = append(served, matches(t, "controller/internal/metrics/"+file, `"(holdfast_\w+)"`)...)
 	}
-	for _, file := range []string{"internal/archive/metrics.go", "controller/internal/archiver/metrics.go"} {
+	for _, file := range []string{"internal/archive/metrics.go", "controller/internal/archiver/metrics.go", "controller/internal/logbudget/metrics.go"} {
 		served = append(served, matches(t, file, `"(holdfast_\w+)"`)...)
 	}
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {

@@ -13,6 +13,7 @@ controller:
   pool: {more: "Unless it is listed, `default` is open to all. See [worker pools](install.md#worker-pools)."}
   require-pod-isolation: {more: "It gives every run [a pod](security.md#pods)."}
   snapshot-budget-bytes: {more: "See [the budget](retained-source.md#the-budget)."}
+  log-budget-bytes: {more: "See [the budget](logs.md#the-budget)."}
   snapshot-grace: {more: "A [superseded source](retained-source.md#where-it-is-kept) does not wait that long."}
   template-bucket: {default: "`$TEMPLATE_BUCKET`"}
 worker:

@@ -61,6 +61,8 @@ type Options struct {
 	MaxSnapshotBytes int64
 	// SnapshotBudgetBytes is the size of all snapshots past which workers retain no more sources.
 	SnapshotBudgetBytes int64
+	// LogBudgetBytes is the room in etcd for the logs of all runs.
+	LogBudgetBytes int64
 	// StateBackupRetention is how long the state from before a StackOperation is kept.
 	StateBackupRetention time.Duration
 

@@ -84,3 +84,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The archive's outbox is full, so plans and then the oldest records are being dropped.
+      - alert: HoldfastLogBudget
+        expr: sum(increase(holdfast_log_chunks_deleted_total{cause="failure_over_budget"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The budget of runs' logs is so full that the logs of failures are being deleted.

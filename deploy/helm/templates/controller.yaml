@@ -4,6 +4,7 @@
 {{- end -}}
 {{- if .Values.allowCrossNamespaceRefs }}{{ $args = append $args "--allow-cross-namespace-refs" }}{{ end -}}
 {{- with .Values.controller.snapshotBudgetMiB }}{{ $args = append $args (printf "--snapshot-budget-bytes=%d" (mul . 1048576)) }}{{ end -}}
+{{- with .Values.controller.logBudgetMiB }}{{ $args = append $args (printf "--log-budget-bytes=%d" (mul . 1048576)) }}{{ end -}}
 {{- with .Values.controller.stateBackupDays }}{{ $args = append $args (printf "--state-backup-retention=%dh" (mul . 24)) }}{{ end -}}
 {{- with .Values.flux.namespace }}{{ $args = append $args (printf "--events-addr=http://notification-controller.%s.svc/" .) }}{{ end -}}
 {{- $name := printf "%s-controller" (include "holdfast.name" .) -}}

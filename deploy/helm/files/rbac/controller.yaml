@@ -79,9 +79,13 @@ rules:
   - holdfast.dev
   resources:
   - runlogs
+  - stageapprovals
   verbs:
   - create
   - delete
+  - get
+  - list
+  - watch
 - apiGroups:
   - holdfast.dev
   resources:
@@ -116,16 +120,6 @@ rules:
   verbs:
   - patch
   - update
-- apiGroups:
-  - holdfast.dev
-  resources:
-  - stageapprovals
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - watch
 - apiGroups:
   - infra.contrib.fluxcd.io
   resources:
