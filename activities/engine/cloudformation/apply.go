@@ -218,6 +218,7 @@ func (e *cfnEngine) mayRecreate(ctx context.Context) error {
 func (e *cfnEngine) awaitExecution(ctx context.Context) error {
 	// For a moment the stack may still show its earlier status, so the change set's own status is polled too.
 	var execution cfntypes.ExecutionStatus
+	stackID := aws.ToString(e.stack.StackId)
 	err := e.poll(ctx, func() (bool, error) {
 		set, err := e.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &e.planned.listing.changeSet})
 		if err != nil && !refusedWith(err, "ChangeSetNotFound", "does not exist") {
@@ -232,6 +233,7 @@ func (e *cfnEngine) awaitExecution(ctx context.Context) error {
 		return !pending || classOf(e.stack) == absent, err
 	})
 	if err == nil {
+		e.showProgress(ctx, stackID) // The execution may have ended between two polls.
 		e.reportCleanup(ctx)
 	}
 	switch {

@@ -41,10 +41,16 @@ type cfnEngine struct {
 	ownsStackInReview bool
 
 	events []contract.Event
+	// lastShown is the id of the last of AWS's events that was passed on.
+	lastShown string
 }
 
 // New reads the job's options.
 func New(job *engine.Job) (engine.Engine, error) {
+	if operation := job.StackOperation; operation != nil {
+		return nil, engine.Refused(
+			"CloudFormation cannot do the action %s: AWS keeps the stack's state, and changes it only by a change set.", operation.Action)
+	}
 	e := &cfnEngine{job: job}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err

@@ -68,17 +68,23 @@ func nameOf(event cfntypes.StackEvent) string {
 	return label(aws.ToString(event.LogicalResourceId), aws.ToString(event.ResourceType))
 }
 
-// showProgress passes on the new events, and returns the id of the last.
-func (e *cfnEngine) showProgress(ctx context.Context, stackID, seen string) string {
-	events, _ := e.eventsSince(ctx, stackID, seen, beginsOperation) // Progress is not worth a failure.
+// showProgress passes on the new events of the stack's latest operation.
+func (e *cfnEngine) showProgress(ctx context.Context, stackID string) {
+	events, _ := e.eventsSince(ctx, stackID, e.lastShown, beginsOperation) // Progress is not worth a failure.
 	for _, event := range events {
-		seen = aws.ToString(event.EventId)
+		e.lastShown = aws.ToString(event.EventId)
 		e.job.Log(fmt.Sprintf("%s %s %s", nameOf(event), event.ResourceStatus, aws.ToString(event.ResourceStatusReason)))
-		if action, working := strings.CutSuffix(string(event.ResourceStatus), "_IN_PROGRESS"); !ofStack(event) {
-			e.job.Observer.Step(engine.Step{Resource: nameOf(event), Action: strings.ToLower(action), Done: !working})
+		if !ofStack(event) {
+			e.job.Observer.Step(stepOf(event))
 		}
 	}
-	return seen
+}
+
+// stepOf takes a status such as CREATE_FAILED apart.
+func stepOf(event cfntypes.StackEvent) engine.Step {
+	action, working := strings.CutSuffix(string(event.ResourceStatus), "_IN_PROGRESS")
+	action, hasFailed := strings.CutSuffix(strings.TrimSuffix(action, "_COMPLETE"), "_FAILED")
+	return engine.Step{Resource: nameOf(event), Action: strings.ToLower(action), Done: !working, Failed: hasFailed}
 }
 
 // causes names the resources at which the latest operation failed, including those of nested stacks.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/tests/localcloud"
 )
@@ -111,4 +112,34 @@ func TestApprovedRecreationAsksAgainForWhatItCouldNotShow(t *testing.T) {
 	_, err := r.tryApply()
 	require.ErrorContains(t, err, "its creation can be planned")
 	assert.Empty(t, r.cloud.Things())
+}
+
+func TestAnOperationsEventsAreToldOnceAndToTheEnd(t *testing.T) {
+	r := newRig(t, things("a=1"))
+	r.apply()
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a (Local::Cloud::Thing)", Action: "create", Done: true})
+
+	r.cloud.Fail(localcloud.Create, "b", "over the quota")
+	r.template = things("a=1", "b=1")
+	_, err := r.tryApply()
+	require.Error(t, err)
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "b (Local::Cloud::Thing)", Action: "create", Done: true, Failed: true})
+	log := strings.Join(r.seen.log, "\n")
+	assert.Regexp(t, `(?s)UPDATE_IN_PROGRESS.*b \(Local::Cloud::Thing\) CREATE_FAILED .*over the quota.*UPDATE_ROLLBACK_COMPLETE\s*$`, log)
+	assert.Equal(t, 1, strings.Count(log, "CREATE_FAILED"))
+	assert.NotContains(t, log, "CREATE_COMPLETE", "that was the earlier operation")
+
+	eng, end := r.open()
+	defer end()
+	_, err = eng.Destroy(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a (Local::Cloud::Thing)", Action: "delete", Done: true})
+}
+
+func TestAStackOperationIsRefusedByName(t *testing.T) {
+	_, err := New(&engine.Job{StackOperation: &contract.StackOperation{Action: contract.ActionForget}})
+	var problem *contract.Problem
+	require.ErrorAs(t, err, &problem)
+	assert.Equal(t, contract.ReasonOperationRefused, problem.Reason)
+	assert.Contains(t, problem.Message, "CloudFormation cannot do the action forget")
 }

@@ -38,6 +38,8 @@ type rig struct {
 
 	jobs   int
 	masker *mask.Masker
+	// seen is the latest job's observer.
+	seen *observer
 }
 
 func newRig(t *testing.T, template string) *rig {
@@ -75,6 +77,7 @@ func (r *rig) open() (engine.Engine, func()) {
 	require.NoError(r.t, err)
 	r.jobs++
 	r.masker = mask.New()
+	r.seen = &observer{masker: r.masker}
 	for _, secret := range r.secrets {
 		r.masker.Add(secret)
 	}
@@ -85,7 +88,7 @@ func (r *rig) open() (engine.Engine, func()) {
 			Config: []snapshot.Binding{{Values: r.parameters}, {Values: r.secrets, Secret: true}},
 		},
 		Root: dir, Dir: dir, Run: fmt.Sprint("run-", r.jobs), Refresh: r.refresh, Approved: r.approved, Memo: r.memo,
-		PlanToApply: true, Observer: quiet{r.masker}, StopTimeout: time.Minute,
+		PlanToApply: true, Observer: r.seen, StopTimeout: time.Minute,
 	})
 	require.NoError(r.t, err)
 	_, err = eng.Inspect(r.t.Context())
@@ -155,14 +158,21 @@ func (r *rig) drift() ([]string, error) {
 	return eng.Drift(r.t.Context())
 }
 
-type quiet struct{ masker *mask.Masker }
+type observer struct {
+	masker *mask.Masker
+	steps  []engine.Step
+	log    []string
+}
 
-func (q quiet) Masker() *mask.Masker             { return q.masker }
-func (quiet) Step(engine.Step)                   {}
-func (quiet) Stage(string)                       {}
-func (quiet) Spawned(int)                        {}
-func (quiet) LockInDoubt()                       {}
-func (quiet) Version(string, string)             {}
-func (quiet) Journal([]contract.JournalEntry)    {}
-func (quiet) Advance(contract.InterruptedCreate) {}
-func (quiet) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }
+func (o *observer) Masker() *mask.Masker             { return o.masker }
+func (o *observer) Step(step engine.Step)            { o.steps = append(o.steps, step) }
+func (*observer) Stage(string)                       {}
+func (*observer) Spawned(int)                        {}
+func (*observer) LockInDoubt()                       {}
+func (*observer) Version(string, string)             {}
+func (*observer) Journal([]contract.JournalEntry)    {}
+func (*observer) Advance(contract.InterruptedCreate) {}
+
+func (o *observer) Log() io.WriteCloser {
+	return &engine.Lines{Emit: func(line string) { o.log = append(o.log, line) }}
+}

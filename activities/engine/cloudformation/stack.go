@@ -104,16 +104,19 @@ func (e *cfnEngine) poll(ctx context.Context, check func() (done bool, err error
 
 // await waits for the stack's operation, if it has one, to end, and reports its progress.
 func (e *cfnEngine) await(ctx context.Context) error {
-	id, seen := aws.ToString(e.stack.StackId), ""
+	id, waited := aws.ToString(e.stack.StackId), false
 	return e.poll(ctx, func() (bool, error) {
-		if err := e.describeStack(ctx, id); err != nil || classOf(e.stack) != busy {
+		if err := e.describeStack(ctx, id); err != nil {
 			return true, err
 		}
-		if seen == "" {
+		isBusy := classOf(e.stack) == busy
+		if isBusy && !waited {
 			e.job.Observer.Stage("Waiting for AWS: " + string(e.stack.StackStatus))
 		}
-		seen = e.showProgress(ctx, id, seen)
-		return false, nil
+		if waited = waited || isBusy; waited {
+			e.showProgress(ctx, id)
+		}
+		return !isBusy, nil
 	})
 }
 
@@ -129,8 +132,11 @@ func (e *cfnEngine) awaitRequested(ctx context.Context, token string) error {
 		ended := len(events) > 0 && aws.ToString(events[0].ClientRequestToken) == token && string(events[0].ResourceStatus) == string(earlier)
 		return ended, failed(cfnopts.CallFailed, "Cannot read the stack's events", err)
 	})
-	if err != nil || classOf(e.stack) != busy {
-		return err
+	if err == nil && classOf(e.stack) == busy {
+		err = e.await(ctx)
 	}
-	return e.await(ctx)
+	if err == nil {
+		e.showProgress(ctx, id) // The operation may have ended before it was seen at work.
+	}
+	return err
 }
