@@ -96,7 +96,8 @@ func (pod runnerPod) template(metadata terraformv1.RunnerPodMetadata) corev1.Pod
 func checkVariable(name string) error {
 	switch {
 	case strings.HasPrefix(name, "TF_CLI_ARGS"):
-		return errors.New("would set flags of the commands, the destroy included. Use the spec's own fields")
+		return errors.New("would set flags of the commands, the destroy included. Use the spec's own fields, " +
+			"or a StackOperation for -replace, -refresh-only or one update of some targets")
 	case name == "TF_WORKSPACE":
 		return errors.New("would choose another state. Use spec.workspace")
 	case name == "TF_DATA_DIR":
