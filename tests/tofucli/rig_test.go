@@ -1,5 +1,5 @@
 // Package tofucli drives the OpenTofu engine with each real CLI, where the two differ or their backends do: in the
-// provider cache, in locks, and in which of them runs.
+// provider cache, in locks, in operations, and in which of them runs.
 package tofucli
 
 import (
@@ -12,7 +12,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -90,9 +92,9 @@ type run struct {
 	seen *observer
 }
 
-func (s *stack) start() run {
+func (s *stack) start(edits ...func(*engine.Job)) run {
 	s.t.Helper()
-	dir, seen := s.t.TempDir(), &observer{}
+	dir, seen := s.t.TempDir(), &observer{masker: mask.New(), versions: map[string]string{}}
 	for name, content := range s.files {
 		require.NoError(s.t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(s.t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -103,6 +105,9 @@ func (s *stack) start() run {
 		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: s.t.TempDir(), Cache: s.cache, Env: maps.Clone(s.env),
 		Observer: seen, MayBreak: breakNone,
 	}
+	for _, edit := range edits {
+		edit(job)
+	}
 	made, err := tofu.New(job)
 	require.NoError(s.t, err)
 	return run{Engine: made, job: job, seen: seen}
@@ -112,14 +117,30 @@ type observer struct {
 	// pid is that of the latest command that may lock.
 	pid         atomic.Int64
 	lockInDoubt atomic.Bool
+
+	masker   *mask.Masker
+	versions map[string]string
+	steps    []engine.Step
+	journal  []contract.JournalEntry
+
+	mu sync.Mutex
+	// log is masked as it is written, as a run's is.
+	log strings.Builder
 }
 
-func (o *observer) Spawned(pid int)                  { o.pid.Store(int64(pid)) }
-func (o *observer) LockInDoubt()                     { o.lockInDoubt.Store(true) }
-func (*observer) Version(string, string)             {}
-func (*observer) Step(engine.Step)                   {}
-func (*observer) Stage(string)                       {}
-func (*observer) Masker() *mask.Masker               { return mask.New() }
-func (*observer) Journal([]contract.JournalEntry)    {}
-func (*observer) Advance(contract.InterruptedCreate) {}
-func (*observer) Log() io.WriteCloser                { return &engine.Lines{Emit: func(string) {}} }
+func (o *observer) Spawned(pid int)                         { o.pid.Store(int64(pid)) }
+func (o *observer) LockInDoubt()                            { o.lockInDoubt.Store(true) }
+func (o *observer) Version(name, version string)            { o.versions[name] = version }
+func (o *observer) Step(step engine.Step)                   { o.steps = append(o.steps, step) }
+func (*observer) Stage(string)                              {}
+func (o *observer) Masker() *mask.Masker                    { return o.masker }
+func (o *observer) Journal(entries []contract.JournalEntry) { o.journal = slices.Clone(entries) }
+func (*observer) Advance(contract.InterruptedCreate)        {}
+
+func (o *observer) Log() io.WriteCloser {
+	return &engine.Lines{Emit: func(line string) {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.log.WriteString(o.masker.Clean(line) + "\n")
+	}}
+}

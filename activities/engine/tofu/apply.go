@@ -3,6 +3,7 @@ package tofu
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,13 +13,17 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
-// apply carries out a saved plan, and then reads the state that it has left.
+// apply carries out a plan, and then reads the state that it has left.
 func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Outcome) error {
 	var err error
 	// An empty destroy plan still drops from the state what was deleted by hand.
 	if !saved.empty() || outcome.Verb == "destroy" {
-		defer e.cli.withholdErrors()()
-		err = e.applyFile(ctx, saved)
+		flush, withholdErr := e.cli.withholdErrors()
+		if withholdErr != nil {
+			return withholdErr
+		}
+		defer flush()
+		err = e.carryOut(ctx, saved)
 		e.job.Observer.Stage("Reading the state")
 		reading, cancel := engine.WithStopGrace(ctx)
 		defer cancel()
@@ -42,6 +47,7 @@ func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Out
 		e.concealApplied(saved, after)
 		e.journal.end(err == nil)
 		e.journal.check(after)
+		err = cmp.Or(err, saved.edit.confirm(after))
 	}
 	e.summarizeState(outcome)
 	outcome.MayHaveNoState = e.state.blank()
@@ -49,8 +55,21 @@ func (e *tofuEngine) apply(ctx context.Context, saved *plan, outcome *engine.Out
 	return err
 }
 
+func (e *tofuEngine) carryOut(ctx context.Context, p *plan) error {
+	stage, run := "Applying the plan", e.applyFile
+	if p.edit != nil {
+		stage, run = "Editing the state", e.applyEdit
+	}
+	e.job.Observer.Stage(stage)
+	e.reportEdits(p, engine.Step{})
+	err := run(ctx, p)
+	if !errors.Is(err, engine.ErrCrashed) {
+		e.reportEdits(p, engine.Step{Done: true, Failed: err != nil})
+	}
+	return err
+}
+
 func (e *tofuEngine) applyFile(ctx context.Context, saved *plan) error {
-	e.job.Observer.Stage("Applying the plan")
 	e.journal.expect(saved.creates(), e.state)
 	args := append([]string{"apply", "-json", "-input=false", e.lockTimeout()}, e.tool.applyFlags()...)
 	if e.options.Parallelism > 0 {
@@ -66,7 +85,9 @@ func (e *tofuEngine) applyFile(ctx context.Context, saved *plan) error {
 
 // reportStep passes an apply's work on a resource to the observer, and the progress of a create to the journal.
 func (e *tofuEngine) reportStep(m message, stopping bool) {
-	step := engine.Step{Resource: m.Hook.Resource.Address, Action: m.Hook.Action, Done: m.Type != "apply_start"}
+	step := engine.Step{
+		Resource: m.Hook.Resource.Address, Action: m.Hook.Action, Done: m.Type != "apply_start", Failed: m.Type == "apply_errored",
+	}
 	if !slices.Contains([]string{"apply_start", "apply_complete", "apply_errored"}, m.Type) {
 		return
 	}

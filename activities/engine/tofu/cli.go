@@ -5,9 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
+	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/failure"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/providercache"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -30,6 +32,8 @@ type cli struct {
 	backend string
 	// withheld, if set, receives the errors that would otherwise go to the log.
 	withheld io.Writer
+	// hide, if set, is applied to a command's log and to its error.
+	hide func(string) string
 	// answer is what a command reads if it asks a question.
 	answer string
 }
@@ -73,22 +77,6 @@ func (c *cli) showPlan(ctx context.Context, file string) (*tfjson.Plan, error) {
 	return &p, p.Validate()
 }
 
-// message is one line of what a command prints under -json.
-type message struct {
-	Text       string            `json:"@message"`
-	Type       string            `json:"type"`
-	Diagnostic tfjson.Diagnostic `json:"diagnostic"`
-	Hook       struct {
-		Resource struct {
-			Address string `json:"addr"`
-		} `json:"resource"`
-		Action string `json:"action"`
-		ID     string `json:"id_value"`
-		// Output is a line that a provisioner has printed.
-		Output string `json:"output"`
-	} `json:"hook"`
-}
-
 // run runs a command that may take the lock. It logs the command's messages, and passes them to onMessage if that is
 // set. An init uses the namespace's providers, unless the object has a plugin cache of its own.
 func (c *cli) run(ctx context.Context, onMessage func(message), args ...string) error {
@@ -106,34 +94,8 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 	defer stdoutLog.Close()
 	defer stderrLog.Close()
 
-	// general has the errors that belong to no part of the module. The others may quote another stack's lock.
-	var diagnostics, general []string
-	var last message
-	stdout := &engine.Lines{Emit: func(line string) {
-		var m message
-		if json.Unmarshal([]byte(line), &m) != nil {
-			m.Text = line
-		}
-		log, text := io.Writer(stdoutLog), m.Text
-		switch {
-		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityError:
-			log = cmp.Or(c.withheld, log)
-			diagnostics = append(diagnostics, describe(m.Diagnostic))
-			if m.Diagnostic.Address == "" && m.Diagnostic.Range == nil {
-				general = append(general, describe(m.Diagnostic))
-			}
-		case m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning:
-			log, text = cmp.Or(c.withheld, log), "Warning: "+describe(m.Diagnostic)
-		case m.Type == "provision_progress" && last.Type == m.Type && last.Hook.Resource == m.Hook.Resource:
-			// The address is left out: between the lines of a wrapped secret, it would keep the masker from finding that.
-			text = "    " + m.Hook.Output
-		}
-		_, _ = fmt.Fprintln(log, text)
-		last = m
-		if onMessage != nil {
-			onMessage(m)
-		}
-	}}
+	out := &output{log: stdoutLog, withheld: c.withheld, hide: c.hide, onMessage: onMessage, provisioners: failure.Provisioners{}}
+	stdout := &engine.Lines{Emit: out.add}
 	var stderr engine.Tail
 	cmd := exec.Command(c.path, args...) // Job.Command stops it.
 	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env, env)
@@ -141,22 +103,40 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 		cmd.Stdin = strings.NewReader(c.answer)
 	}
 	cmd.Stdout, cmd.Stderr = stdout, io.MultiWriter(stderrLog, &stderr)
-	if args[0] == "import" {
+	if c.hide != nil {
+		cmd.Stderr = &stderr // The CLI wraps its errors, so they are logged once they are whole.
+	}
+	if command := c.takingAddresses(args); command != nil {
 		// An address or an id may contain a secret, so the arguments go in a variable and not on the command line.
-		cmd.Args = cmd.Args[:2]
-		cmd.Env = append(cmd.Env, "TF_CLI_ARGS_import="+shellWords(args[1:]))
+		cmd.Args = cmd.Args[:1+len(command)]
+		cmd.Env = append(cmd.Env, "TF_CLI_ARGS_"+strings.Join(command, "_")+"="+shellWords(args[len(command):]))
 	}
 	err := c.job.Command(ctx, cmd, true)
 	_ = stdout.Close()
 	printed, ofBackend := fromFirstError(stderr.String()), stderr.String()
-	if diagnostics != nil {
-		printed, ofBackend = strings.Join(diagnostics, "\n"), strings.Join(general, "\n")
+	if out.errors.Len() > 0 {
+		printed, ofBackend = out.errors.String(), out.general.String()
+	}
+	if c.hide != nil {
+		printed = c.hide(printed)
+		_, _ = io.WriteString(cmp.Or[io.Writer](c.withheld, stderrLog), c.hide(stderr.String()))
 	}
 	locked := parseLock(c.backend, args[0], ofBackend)
 	if locked == nil && mayLeaveLock(ofBackend) && !slices.Contains(args, "-lock=false") {
 		c.job.Observer.LockInDoubt()
 	}
 	return classify(err, printed, locked)
+}
+
+// takingAddresses returns the words that name the command, if its arguments have addresses that are not the spec's.
+func (c *cli) takingAddresses(args []string) []string {
+	switch {
+	case args[0] == "import", args[0] == "plan" && c.job.StackOperation != nil:
+		return args[:1]
+	case args[0] == "state" && (args[1] == "rm" || args[1] == "mv"):
+		return args[:2]
+	}
+	return nil
 }
 
 // shellWords quotes words for a TF_CLI_ARGS variable, which the CLI splits as a shell would.
@@ -170,11 +150,16 @@ func shellWords(words []string) string {
 
 // withholdErrors keeps errors out of the log until flush is called. An error may repeat a sensitive value that the
 // apply has just made, which cannot be masked until the state has been read.
-func (c *cli) withholdErrors() (flush func()) {
-	var kept strings.Builder
-	c.withheld = &kept
+func (c *cli) withholdErrors() (flush func(), err error) {
+	kept, err := os.CreateTemp(c.job.Scratch, "errors")
+	if err != nil {
+		return nil, err
+	}
+	c.withheld = kept
 	return func() {
 		c.withheld = nil
-		c.job.Log(kept.String())
-	}
+		log := c.job.Observer.Log()
+		_, _ = io.Copy(log, io.NewSectionReader(kept, 0, math.MaxInt64)) // The log is not worth a failure.
+		_, _, _ = log.Close(), kept.Close(), os.Remove(kept.Name())
+	}, nil
 }

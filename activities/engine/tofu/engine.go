@@ -1,6 +1,7 @@
 // Package tofu is the engine that runs a module with OpenTofu or Terraform.
 //
-// Every apply or destroy saves a plan, and then applies that very file.
+// Every apply or destroy saves a plan, and then applies that very file. Only an import, a forget and a move are commands
+// of their own.
 package tofu
 
 import (
@@ -52,6 +53,8 @@ type tofuEngine struct {
 	reviewed              *savedPlan
 	requirements, sources string
 
+	// planFlags limit the plans of a StackOperation to that.
+	planFlags []string
 	// chosen is the plan that the next apply carries out, and likeReviewed says that it does what the reviewed plan does.
 	chosen       *plan
 	likeReviewed bool
@@ -69,6 +72,9 @@ func New(job *engine.Job) (engine.Engine, error) {
 	if job.Stub != nil {
 		return nil, contract.Problemf(contract.ReasonSourceUnavailable,
 			"The destroy needs the module, but its source cannot be had and none was retained. Put the source back.")
+	}
+	if err := e.fitOptionsToOperation(); err != nil {
+		return nil, err
 	}
 	err := e.generate()
 	if err != nil {
@@ -126,6 +132,7 @@ func (e *tofuEngine) open(ctx context.Context, createWorkspace bool) error {
 		e.selected, err = e.selectBlankWorkspace(ctx)
 	}
 	if e.selected {
+		e.reportProviders()
 		err = e.saveUnsaved(ctx)
 	}
 	if err == nil && e.selected {
@@ -136,7 +143,7 @@ func (e *tofuEngine) open(ctx context.Context, createWorkspace bool) error {
 		return e.unreadable(err)
 	case e.job.StateExpected && e.state.blank():
 		return engine.StateMissing(e.describeStack())
-	case e.job.ResourcesExpected && !e.state.populated():
+	case e.job.ResourcesExpected && !e.state.populated() && !e.mayRepeat(): // An earlier attempt may have forgotten them all.
 		return engine.StateEmptied(e.describeStack())
 	}
 	e.journal = openJournal(e.job, e.state)
@@ -166,7 +173,7 @@ func (e *tofuEngine) ReadState(ctx context.Context) (outcome engine.Outcome, err
 func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
 	outcome.Verb = "plan"
-	if err == nil && e.job.SavePlan {
+	if err == nil && e.job.SavePlan && e.chosen.edit == nil {
 		err = e.save(e.chosen, &outcome)
 	}
 	if err != nil || e.state.blank() {
@@ -178,7 +185,7 @@ func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 
 // prepare chooses a plan that the webhooks accept, unless one is already chosen, and describes it.
 func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
-	if err := e.open(ctx, true); err != nil {
+	if err := e.open(ctx, !e.needsState()); err != nil {
 		return engine.Outcome{}, err
 	}
 	var outcome engine.Outcome
@@ -190,8 +197,12 @@ func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 		}
 	}
 	if e.chosen == nil {
-		made, err := e.choosePlan(ctx)
-		if err == nil && e.options.Mode != tofuopts.DriftOnly && !e.job.ReadOnly {
+		choose := e.choosePlan
+		if e.job.StackOperation != nil {
+			choose = e.planOperation
+		}
+		made, err := choose(ctx)
+		if err == nil && e.options.Mode != tofuopts.DriftOnly && !e.job.ReadOnly && !made.done {
 			err = e.consultWebhooks(ctx, made)
 		}
 		if err != nil {
@@ -206,7 +217,10 @@ func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 // Apply implements engine.Engine.
 func (e *tofuEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
-	outcome.Verb = "apply"
+	outcome.Verb, outcome.StateBackup, outcome.Rejoined = "apply", nil, false
+	if e.editsOnlyState() {
+		outcome.Verb = string(e.action())
+	}
 	if err != nil {
 		return outcome, err
 	}

@@ -26,10 +26,8 @@ func openJournal(job *engine.Job, current state) *journal {
 // expect notes the creates of a plan before its apply starts.
 func (j *journal) expect(creates []contract.InterruptedCreate, before state) {
 	existing := before.instances()
-	for i, earlier := range j.entries {
-		if slices.ContainsFunc(creates, func(create contract.InterruptedCreate) bool { return create.Resource == earlier.Resource }) {
-			j.entries[i].Vacant = false // A resource that now appears at its address is a duplicate, not an import.
-		}
+	for _, create := range creates {
+		j.markOccupied(create.Resource)
 	}
 	for _, create := range creates {
 		entry := contract.JournalEntry{InterruptedCreate: create, Unchecked: true}
@@ -39,6 +37,23 @@ func (j *journal) expect(creates []contract.InterruptedCreate, before state) {
 		j.entries = append(j.entries, entry)
 	}
 	j.observer.Journal(j.entries)
+}
+
+// occupy notes, before a move, the addresses that it will fill.
+func (j *journal) occupy(addresses []string) {
+	for _, address := range addresses {
+		j.markOccupied(address)
+	}
+	j.observer.Journal(j.entries)
+}
+
+// markOccupied says that a resource which now appears at the address is another one, and not the interrupted create imported.
+func (j *journal) markOccupied(address string) {
+	for i := range j.entries {
+		if j.entries[i].Resource == address {
+			j.entries[i].Vacant = false
+		}
+	}
 }
 
 // advance records the progress of a create of the apply that is running.

@@ -3,6 +3,7 @@ package tofu
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,28 +47,33 @@ func (s state) managed() *snapshot.Managed {
 			}
 		}
 	}
-	return snapshot.NewManaged(cloud, others)
+	managed := snapshot.NewManaged(cloud, others)
+	managed.Addresses = slices.Sorted(maps.Keys(s.instances()))
+	return managed
 }
 
-// missing names the state's resources that the plan's refresh did not find, or in whose place it found other resources.
-func (p *plan) missing(before state) (addresses []string) {
-	found := map[string]instance{}
+// priorResources lists the resources and the data sources as the plan has read them.
+func (p *plan) priorResources() (resources []*tfjson.StateResource) {
 	var walk func(*tfjson.StateModule)
 	walk = func(module *tfjson.StateModule) {
-		for _, r := range module.Resources {
-			refreshed := instance{resourceType: r.Type}
-			values, _ := json.Marshal(r.AttributeValues) // They were decoded from JSON.
-			_ = json.Unmarshal(values, &refreshed.Attributes)
-			if r.DeposedKey == "" {
-				found[r.Address] = refreshed
-			}
-		}
+		resources = append(resources, module.Resources...)
 		for _, child := range module.ChildModules {
 			walk(child)
 		}
 	}
 	if prior := p.whole.PriorState; prior != nil && prior.Values != nil && prior.Values.RootModule != nil {
 		walk(prior.Values.RootModule)
+	}
+	return resources
+}
+
+// missing names the state's resources that the plan's refresh did not find, or in whose place it found other resources.
+func (p *plan) missing(before state) (addresses []string) {
+	found := map[string]instance{}
+	for _, r := range p.priorResources() {
+		if r.DeposedKey == "" {
+			found[r.Address] = instanceOf(r.Type, r.AttributeValues)
+		}
 	}
 	movedTo := map[string]string{}
 	for _, r := range p.whole.ResourceChanges {

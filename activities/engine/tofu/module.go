@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclparse"
 	"github.com/zclconf/go-cty/cty"
 
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/backendonly"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -52,6 +53,9 @@ func (e *tofuEngine) moduleFiles() ([]moduleFile, error) {
 		content, err := view.read(filepath.Join(e.job.Dir, name))
 		if err != nil {
 			return nil, problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot read the module: %v.", err)
+		}
+		if e.needsOnlyBackend() && name != overrideFile {
+			content = backendonly.Cut(name, content)
 		}
 		if stem == "override" || strings.HasSuffix(stem, "_override") {
 			overrides = append(overrides, moduleFile{name, content})

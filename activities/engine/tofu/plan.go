@@ -15,7 +15,7 @@ import (
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
-// plan is a plan that the CLI has saved.
+// plan is a plan that the CLI has saved, or else an edit, which has only its document.
 type plan struct {
 	// file lies in the run's scratch folder, as it contains secrets.
 	file     string
@@ -27,6 +27,11 @@ type plan struct {
 	resources []*tfjson.ResourceChange
 	outputs   map[string]*tfjson.Change
 	document  *plandoc.Document
+
+	edit *edit
+	// done says that an earlier attempt has carried the operation out.
+	done          bool
+	approvalCause string
 }
 
 // plan saves a plan and reads it back.
@@ -49,8 +54,9 @@ func (e *tofuEngine) savePlan(ctx context.Context, destroy, lock bool) (*plan, e
 	for _, target := range e.options.Targets {
 		args = append(args, "-target="+target)
 	}
+	args = append(args, e.planFlags...)
 	onMessage := func(m message) {
-		if m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning {
+		if m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning && (e.action() == "" || !warnsOfTargets(m.Diagnostic.Summary)) {
 			p.warnings = append(p.warnings, m.Diagnostic)
 		}
 	}
@@ -70,7 +76,11 @@ func (e *tofuEngine) readPlan(ctx context.Context, p *plan) error {
 // fillPlan picks out a plan's changes, makes its document, and tells the masker of its secrets.
 func (e *tofuEngine) fillPlan(p *plan, whole *tfjson.Plan) {
 	p.whole, p.outputs = whole, map[string]*tfjson.Change{}
-	for _, r := range whole.ResourceChanges {
+	changes := whole.ResourceChanges
+	if e.action() == contract.ActionRefresh {
+		changes = document.Refreshed(whole)
+	}
+	for _, r := range changes {
 		moved := r.PreviousAddress != "" && r.PreviousAddress != r.Address
 		if r.Mode == tfjson.ManagedResourceMode && (!r.Change.Actions.NoOp() || moved || r.Change.Importing != nil) {
 			p.resources = append(p.resources, r)
@@ -115,6 +125,7 @@ func (e *tofuEngine) describePlan(p *plan, outcome *engine.Outcome) (err error) 
 	outcome.Changes, outcome.Document = p.counts(), p.document
 	outcome.LikeReviewed = e.likeReviewed
 	e.describeConfig(outcome)
+	e.describeOperation(p, outcome)
 	if e.options.PlanJSON && !p.empty() {
 		outcome.JSON, err = e.maskedJSON(p)
 	}

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,8 @@ type savedPlan struct {
 	Sources  string              `json:"sources"`
 	// Modes has the permissions of the files that planning wrote, which an archive does not keep.
 	Modes map[string]fs.FileMode `json:"modes,omitempty"`
+	// Operation is the UID of the StackOperation that was planned, if any.
+	Operation string `json:"operation,omitempty"`
 
 	LockFile     []byte `json:"lockFile,omitempty"`
 	Platform     string `json:"platform"`
@@ -63,14 +66,15 @@ func (e *tofuEngine) frozenNow() frozen {
 			variables["$"+name] = []byte(value)
 		}
 	}
-	state, _ := json.Marshal(e.state) // It was decoded from JSON.
+	// An operation's flags stand in for the spec's targets.
+	limits := append(slices.Clone(e.options.Targets), e.planFlags...)
 	return frozen{
-		Tool: e.tool.String(), Serial: e.state.Serial, State: digestFiles(map[string][]byte{"state": state}), Variables: digestFiles(variables),
+		Tool: e.tool.String(), Serial: e.state.Serial, State: e.state.digest(), Variables: digestFiles(variables),
 		Backend: digestFiles(map[string][]byte{
 			"block": e.files[overrideFile], "settings": e.backendConfig(env), "encryption": []byte(env["TF_ENCRYPTION"]),
 		}),
 		Setting: digestFiles(map[string][]byte{
-			"lock": e.lockFile(), "flags": fmt.Appendf(nil, "%q %q %q %t", e.job.Dir, e.options.Workspace, e.options.Targets, e.options.Destroy),
+			"lock": e.lockFile(), "flags": fmt.Appendf(nil, "%q %q %q %t", e.job.Dir, e.options.Workspace, limits, e.options.Destroy),
 		}),
 	}
 }
@@ -107,7 +111,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 	paths := e.written.Paths()
 	details := savedPlan{
 		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.written.Modes(paths),
-		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements,
+		LockFile: e.lockFile(), Platform: platform, Requirements: e.requirements, Operation: e.operationUID(),
 	}
 	if e.verifiedLockFile != nil {
 		details.LockFile = e.verifiedLockFile
@@ -159,6 +163,9 @@ func (e *tofuEngine) unpackReviewed(ctx context.Context) error {
 	var details savedPlan
 	if err := json.Unmarshal(given.Details, &details); err != nil {
 		return err
+	}
+	if details.Operation != e.operationUID() {
+		return nil // An operation's plan and the stack's own have nothing in common.
 	}
 	e.reviewed = &details
 	if given.Archive == nil {

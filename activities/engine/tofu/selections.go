@@ -47,6 +47,14 @@ func selectedProviders(lockFile []byte) map[string]string {
 	return versions
 }
 
+// reportProviders notes the versions that init has selected.
+func (e *tofuEngine) reportProviders() {
+	versions := selectedProviders(e.lockFile())
+	for _, source := range slices.Sorted(maps.Keys(versions)) {
+		e.job.Observer.Version(source, versions[source])
+	}
+}
+
 // requirementsDigest covers the files that say which providers and modules are wanted: the configuration of the module
 // and of its local modules, the spec's own, and the source's lock file. It must be taken before init.
 func (e *tofuEngine) requirementsDigest() string {

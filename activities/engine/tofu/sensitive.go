@@ -3,6 +3,7 @@ package tofu
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
@@ -64,35 +65,22 @@ func (e *tofuEngine) concealPlan(p *plan) {
 		e.concealMarked(mode, name, c.BeforeSensitive, c.Before)
 		e.concealMarked(mode, name, c.AfterSensitive, c.After)
 	}
-	for _, r := range p.whole.ResourceChanges {
+	for _, r := range slices.Concat(p.whole.ResourceChanges, p.whole.ResourceDrift) {
 		change(r.Mode, "", r.Change)
 	}
 	for name, c := range p.whole.OutputChanges {
 		change("", name, c)
 	}
-	if prior := p.whole.PriorState; prior != nil && prior.Values != nil {
-		e.concealModule(prior.Values.RootModule)
+	// This covers the data sources, which a plan has read and does not list as changes.
+	for _, r := range p.priorResources() {
+		marks, _ := engine.DecodeJSON(r.SensitiveValues) // There may be none.
+		e.concealMarked(r.Mode, "", marks, r.AttributeValues)
 	}
 	for _, r := range p.resources {
 		e.concealReplaced(r.Change.Before, r.Change.After)
 	}
 	for _, c := range p.outputs {
 		e.concealReplaced(c.Before, c.After)
-	}
-}
-
-// concealModule masks the sensitive values of the prior state. That covers the data sources, which a plan has read and
-// does not list as changes.
-func (e *tofuEngine) concealModule(module *tfjson.StateModule) {
-	if module == nil {
-		return
-	}
-	for _, r := range module.Resources {
-		marks, _ := engine.DecodeJSON(r.SensitiveValues) // There may be none.
-		e.concealMarked(r.Mode, "", marks, r.AttributeValues)
-	}
-	for _, child := range module.ChildModules {
-		e.concealModule(child)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/address"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -21,6 +23,9 @@ import (
 
 // state is the part of a state file that the engine reads.
 type state struct {
+	// text is the whole state, if it was pulled.
+	text []byte
+
 	Lineage string `json:"lineage"`
 	Serial  int64  `json:"serial"`
 	// EncryptedData is set in an encrypted file, which has no readable outputs or resources.
@@ -41,8 +46,9 @@ type state struct {
 }
 
 type instance struct {
-	// resourceType is set by state.instances.
+	// resourceType and isData are set by state.all.
 	resourceType string
+	isData       bool
 
 	Index      json.RawMessage            `json:"index_key"`
 	Deposed    string                     `json:"deposed"`
@@ -66,12 +72,21 @@ func (i instance) digest() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(cmp.Or(i.id(), string(encoded)))))
 }
 
+// instanceOf returns an instance that has the values which a plan shows.
+func instanceOf(resourceType string, values any) instance {
+	i := instance{resourceType: resourceType}
+	encoded, _ := json.Marshal(values) // They were decoded from JSON.
+	_ = json.Unmarshal(encoded, &i.Attributes)
+	return i
+}
+
 // pull reads the state from the backend, and masks its sensitive values.
 func (e *tofuEngine) pull(ctx context.Context) (s state, err error) {
 	text, err := e.pullLocking(ctx)
 	if err == nil && len(bytes.TrimSpace(text)) > 0 {
 		err = json.Unmarshal(text, &s)
 	}
+	s.text = text
 	e.concealState(s)
 	return s, failed(tofuopts.InitFailed, "Cannot read the state", err)
 }
@@ -81,25 +96,53 @@ func (s state) blank() bool { return len(s.Resources) == 0 && len(s.Outputs) == 
 
 func (s state) populated() bool { return len(s.instances()) > 0 }
 
-// instances returns the managed resources by address.
-func (s state) instances() map[string]instance {
-	all := map[string]instance{}
+// digest identifies the state. Its text would not do, as the CLI prints the results of checks in any order.
+func (s state) digest() string {
+	encoded, _ := json.Marshal(s) // It was decoded from JSON.
+	return digestFiles(map[string][]byte{"state": encoded})
+}
+
+// all yields each instance with its address, those of data sources and the deposed ones too.
+func (s state) all(yield func(string, instance) bool) {
 	for _, resource := range s.Resources {
 		for _, i := range resource.Instances {
-			address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
+			i.resourceType, i.isData = resource.Type, resource.Mode != "managed"
+			at := resource.Type + "." + resource.Name
+			if i.isData {
+				at = "data." + at
+			}
 			var key string
 			if json.Unmarshal(i.Index, &key) == nil {
-				address += "[" + string(hclwrite.TokensForValue(cty.StringVal(key)).Bytes()) + "]"
+				at += "[" + string(hclwrite.TokensForValue(cty.StringVal(key)).Bytes()) + "]"
 			} else if i.Index != nil {
-				address += "[" + string(i.Index) + "]"
+				at += "[" + string(i.Index) + "]"
 			}
-			if resource.Mode == "managed" && i.Deposed == "" {
-				i.resourceType = resource.Type
-				all[address] = i
+			if !yield(strings.TrimPrefix(resource.Module+"."+at, "."), i) {
+				return
 			}
 		}
 	}
-	return all
+}
+
+// instances returns the managed resources by address.
+func (s state) instances() map[string]instance {
+	current := map[string]instance{}
+	for at, i := range s.all {
+		if !i.isData && i.Deposed == "" {
+			current[at] = i
+		}
+	}
+	return current
+}
+
+// addresses lists each address at which the state has anything.
+func (s state) addresses() (addresses []address.Address) {
+	for at := range s.all {
+		if parsed, err := address.Parse(at); err == nil {
+			addresses = append(addresses, parsed)
+		}
+	}
+	return slices.CompactFunc(addresses, address.Address.Equal)
 }
 
 // describeState fills in the outcome's outputs and, if the options ask for it, its inventory.

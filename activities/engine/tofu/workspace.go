@@ -29,6 +29,7 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	if e.tool, err = e.cli.detectTool(ctx); err != nil {
 		return err
 	}
+	e.job.Observer.Version(string(e.tool.name), e.tool.version)
 	// OpenTofu needs the labels only to list workspaces, which does not justify connecting to another cluster from here.
 	if e.backend.kind == "kubernetes" && e.stateFile == "" && (e.backend.inCluster(env) || e.tool.name == tofuopts.Terraform) {
 		if err := e.labelState(ctx); err != nil {
@@ -39,7 +40,11 @@ func (e *tofuEngine) initialize(ctx context.Context) (err error) {
 	if err != nil {
 		return problem(contract.ReasonWorkspaceFailed, tofuopts.InitFailed, "Cannot lay out the reviewed plan's files: %v.", err)
 	}
-	return e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored))
+	err = e.connect(ctx, fmt.Sprint("-upgrade=", e.options.Upgrade && !restored))
+	if e.needsOnlyBackend() && isPlainFailure(err) {
+		return e.connectBackendOnly(ctx)
+	}
+	return err
 }
 
 // connect runs init for the module's backend, or for the file that stands in for it.
