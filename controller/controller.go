@@ -13,7 +13,6 @@ import (
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -157,7 +156,7 @@ func addLoops(ctx context.Context, mgr manager.Manager, p *parts.Parts) error {
 		manager.RunnableFunc(p.Workflows.EndOtherReleases),
 		manager.RunnableFunc(func(ctx context.Context) error { return p.Budget.Keep(ctx, secrets) }),
 		manager.RunnableFunc(func(ctx context.Context) error { return p.Archiver.Drain(ctx, secrets) }),
-		&archiver.Expirer{Store: p.Options.Archive, Retention: p.Options.ArchiveRetention, Clock: clock.RealClock{}, Log: p.Log},
+		&archiver.Expirer{Store: p.Options.Archive, Retention: p.Options.ArchiveRetention, Log: p.Log},
 		manager.RunnableFunc(func(ctx context.Context) error {
 			temporalconn.Serve(ctx, p.Log, func() worker.Worker { return newActivityWorker(p) })
 			return nil

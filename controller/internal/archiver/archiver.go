@@ -15,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,7 +35,6 @@ type Archiver struct {
 	Store       *archive.Store
 	Grace       time.Duration
 	BudgetBytes int64
-	Clock       clock.Clock
 	Log         logr.Logger
 
 	backlog backlog
@@ -58,10 +56,10 @@ func (a *Archiver) Drain(ctx context.Context, secrets cache.Informer) error {
 	for ctx.Err() == nil {
 		var due <-chan time.Time
 		if at := a.step(ctx); !at.IsZero() {
-			if !at.After(a.Clock.Now()) {
+			if !at.After(time.Now()) {
 				continue
 			}
-			due = a.Clock.After(at.Sub(a.Clock.Now()))
+			due = time.After(time.Until(at))
 		}
 		select {
 		case <-ctx.Done():
@@ -109,10 +107,10 @@ func (a *Archiver) step(ctx context.Context) time.Time {
 	fresh, failed = split(a.backlog.oldestFirst())
 	var due []time.Time
 	if len(fresh) > 0 {
-		due = append(due, a.fresh.next(a.Clock.Now()))
+		due = append(due, a.fresh.next(time.Now()))
 	}
 	if len(failed) > 0 {
-		due = append(due, a.retries.next(a.Clock.Now()))
+		due = append(due, a.retries.next(time.Now()))
 	}
 	if len(due) == 0 {
 		return time.Time{}
@@ -122,7 +120,7 @@ func (a *Archiver) step(ctx context.Context) time.Time {
 
 // try delivers a batch of the entries, if that is due, and reports whether any has left the outbox.
 func (a *Archiver) try(ctx context.Context, entries []entry, delay *backoff) bool {
-	if len(entries) == 0 || delay.until.After(a.Clock.Now()) {
+	if len(entries) == 0 || delay.until.After(time.Now()) {
 		return false
 	}
 	batch := entries[:min(len(entries), batchSize)]
@@ -145,7 +143,7 @@ func (a *Archiver) try(ctx context.Context, entries []entry, delay *backoff) boo
 		*delay = backoff{}
 		return true
 	}
-	delay.fail(a.Clock.Now())
+	delay.fail(time.Now())
 	if ctx.Err() == nil {
 		a.Log.Error(errs[0], "Cannot deliver the archive's outbox", "entry", batch[0].GetName(), "retryAt", delay.until)
 	}
@@ -195,12 +193,12 @@ func (a *Archiver) keepBudget(ctx context.Context) error {
 // collect deletes the entries that no archive will take, and returns when the next one is due.
 func (a *Archiver) collect(ctx context.Context) (next time.Time) {
 	for _, e := range a.backlog.oldestFirst() {
-		if due := e.GetCreationTimestamp().Add(a.Grace); due.After(a.Clock.Now()) {
+		if due := e.GetCreationTimestamp().Add(a.Grace); due.After(time.Now()) {
 			return due
 		}
 		if err := a.drop(ctx, e); err != nil {
 			a.Log.Error(err, "Cannot delete what is left in the archive's outbox")
-			return a.Clock.Now().Add(maxDelay)
+			return time.Now().Add(maxDelay)
 		}
 	}
 	return time.Time{}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/utils/clock"
 
 	"holdfast.dev/holdfast/internal/archive"
 )
@@ -23,7 +22,6 @@ type Expirer struct {
 	Store *archive.Store
 	// Retention is zero to keep runs for ever.
 	Retention time.Duration
-	Clock     clock.Clock
 	Log       logr.Logger
 }
 
@@ -33,20 +31,20 @@ func (e *Expirer) Start(ctx context.Context) error {
 		return nil
 	}
 	for {
-		before := e.Clock.Now().Add(-e.Retention)
+		before := time.Now().Add(-e.Retention)
 		next := before.Truncate(day).Add(day + e.Retention)
 		runs, err := e.Store.Expire(ctx, before)
 		if runs > 0 {
 			e.Log.Info("Deleted old runs from the archive", "runs", runs)
 		}
 		if err != nil && ctx.Err() == nil {
-			next = e.Clock.Now().Add(expiryRetry)
+			next = time.Now().Add(expiryRetry)
 			e.Log.Error(err, "Cannot delete old runs from the archive", "retryAt", next)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-e.Clock.After(next.Sub(e.Clock.Now())):
+		case <-time.After(time.Until(next)):
 		}
 	}
 }

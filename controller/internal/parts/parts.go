@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/utils/clock"
 
 	"holdfast.dev/holdfast/controller/internal/archiver"
 	"holdfast.dev/holdfast/controller/internal/begin"
@@ -205,7 +204,7 @@ func (p *Parts) wireCollection() {
 	p.CollectSoon = gc.NewScheduler(p.Collector, p.Orphans)
 	p.Archiver = &archiver.Archiver{
 		Cluster: p.Cluster, Namespace: p.Namespace, Store: o.Archive, Grace: o.SnapshotGrace, BudgetBytes: o.OutboxBudgetBytes,
-		Clock: clock.RealClock{}, Log: p.Log,
+		Log: p.Log,
 	}
 }
 
