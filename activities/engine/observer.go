@@ -39,4 +39,6 @@ type Step struct {
 	Done     bool
 	// Failed, with Done, says that the work failed.
 	Failed bool
+	// Planning says that the step is part of a plan, and does nothing.
+	Planning bool
 }

@@ -89,6 +89,13 @@ func (s *Server) routeUpdates() {
 	}
 	s.handleStack("POST", "/update/{id}", startUpdate)
 	s.handleStack("POST", "/update/{id}/cancel", s.cancelUpdate)
+	s.handleStack("POST", "/import", importState)
+	s.handleStack("GET", "/update/{id}", func(c *call, st *stack) (any, error) {
+		if st.updates[c.PathValue("id")] == nil {
+			return nil, errNotFound
+		}
+		return apitype.UpdateResults{Status: st.updates[c.PathValue("id")].status}, nil
+	})
 
 	s.handleLeased("POST", "events/batch", func(*call, *stack, *update) (any, error) { return nil, nil })
 	s.handleLeased("POST", "renew_lease", func(_ *call, _ *stack, u *update) (any, error) {
@@ -125,6 +132,21 @@ func (s *Server) handleLeased(method, below string, serve func(*call, *stack, *u
 		}
 		return serve(c, st, u)
 	})
+}
+
+// importState replaces the state, in an update that ends at once.
+func importState(c *call, st *stack) (any, error) {
+	var imported apitype.UntypedDeployment
+	if err := c.decode(&imported); err != nil {
+		return nil, err
+	}
+	u := st.add(apitype.StackImportUpdate, c.user.Name, false)
+	if err := st.start(u, time.Now()); err != nil {
+		return nil, err
+	}
+	st.state = imported
+	st.end(u, apitype.UpdateStatusSucceeded)
+	return apitype.ImportStackResponse{UpdateID: u.id}, nil
 }
 
 func startUpdate(c *call, st *stack) (any, error) {

@@ -63,7 +63,11 @@ func newCLI(ctx context.Context, job *engine.Job, backendURL string) (*cli, erro
 	// A spec cannot set these, but a Secret read again for a destroy, or an init container, could.
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "PULUMI_OPTION_") })
 	c := &cli{job: job, path: path, env: env}
-	return c, c.checkVersion(ctx)
+	if err := c.checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	job.Observer.Version(pulumiopts.Engine, c.version.String())
+	return c, nil
 }
 
 // checkVersion asks each build of the CLI once, and remembers its answer in the cache.
@@ -122,7 +126,7 @@ func (c *cli) Run(
 	}
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout...), io.MultiWriter(append(slices.Clone(stderr), &errOut)...)
 
-	readOnly := command == "stack export" ||
+	readOnly := command == "stack export" || args[0] == verbImport && slices.Contains(args, "--preview-only") ||
 		slices.Contains([]string{"version", "config", "preview", "install", "org", "whoami"}, args[0])
 	if err := c.job.Command(ctx, cmd, !readOnly); err != nil {
 		c.wasKilled = c.wasKilled || errors.Is(err, engine.ErrCrashed)

@@ -54,19 +54,24 @@ type pulumiEngine struct {
 	repairs bool
 	// planFile, once set, names the only plan that an update may carry out.
 	planFile string
-	// withheld is output that Close logs, once the state's secrets can be masked.
-	withheld string
-	// hasUnreadSecrets says that withheld may repeat a secret of the state, and that the state has not been read since.
-	hasUnreadSecrets bool
+	// edit, once set, is the plan of a StackOperation that changes only the state.
+	edit *stateEdit
+	// reported has the providers whose versions the observer knows.
+	reported map[provider]bool
+	// withheld is logged by Close.
+	withheld withheld
 }
 
 // New reads the job's project and works out where its state is.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &pulumiEngine{job: job}
+	e := &pulumiEngine{job: job, reported: map[provider]bool{}}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}
 	e.options.Refresh = e.options.Refresh || job.Refresh
+	if op := job.StackOperation; op != nil {
+		e.options = forStackOperation(e.options, op.Action)
+	}
 	if err := e.loadProject(); err != nil {
 		return nil, err
 	}
@@ -104,7 +109,13 @@ func (e *pulumiEngine) Probe(ctx context.Context) error {
 
 // Apply implements engine.Engine.
 func (e *pulumiEngine) Apply(ctx context.Context) (engine.Outcome, error) {
+	if e.edit != nil {
+		return e.applyStateEdit(ctx)
+	}
 	outcome, operation := engine.Outcome{Verb: pulumiopts.Up}, e.up
+	if e.job.StackOperation != nil && e.planFile == "" { // It would update every resource.
+		return outcome, errors.New("the StackOperation has not been planned")
+	}
 	switch e.options.Verb {
 	case pulumiopts.Refresh:
 		outcome.Verb, operation = pulumiopts.Refresh, e.refresh

@@ -17,6 +17,7 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/failure"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 )
 
 // stream reads the events of one command. The Automation API closes the channel
@@ -30,16 +31,20 @@ type stream struct {
 	observer engine.Observer
 	// plannedLog receives each planned step, and programLog what the program prints. They are set before any event comes.
 	plannedLog, programLog io.Writer
+	// onBegin is called as each step begins. It too is set before any event comes.
+	onBegin func(apitype.StepEventMetadata)
 	// preview has what a preview says, and taken the steps that a real operation has taken.
 	preview *preview
 	taken   steps
-	// began says that at least one step has begun.
-	began bool
+	// providers are those of all the steps, a refresh's too.
+	providers providerUse
+	// began says that at least one step has begun, and planning that the latest is part of a preview.
+	began, planning bool
 	// sawSecret says that the state has or had a secret. changedSecret says that a step may have replaced or removed one.
 	sawSecret, changedSecret bool
-	// refreshing has the URNs that a refresh is reading, and drifted names the resources that it found changed.
-	refreshing map[string]bool
-	drifted    []string
+	// refreshing counts, by URN, the resources that a refresh is reading. found has those that it found changed.
+	refreshing map[string]int
+	found      []plandoc.Change
 	// missing names the resources that a refresh did not find, or in whose place it found others.
 	missing []string
 	// kept has the resources that an update leaves in the state, by URN.
@@ -61,8 +66,8 @@ type stream struct {
 func newStream(observer engine.Observer) *stream {
 	s := &stream{
 		events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}),
-		observer: observer, plannedLog: io.Discard, programLog: io.Discard,
-		refreshing: map[string]bool{}, kept: map[string]stateResource{}, preview: newPreview(),
+		observer: observer, plannedLog: io.Discard, programLog: io.Discard, onBegin: func(apitype.StepEventMetadata) {},
+		refreshing: map[string]int{}, kept: map[string]stateResource{}, preview: newPreview(), providers: newProviderUse(),
 	}
 	go func() {
 		defer close(s.done)
@@ -117,7 +122,7 @@ func (s *stream) read(event apitype.EngineEvent) {
 	case event.ResourcePreEvent != nil:
 		s.begin(event.ResourcePreEvent.Metadata, event.ResourcePreEvent.Planning)
 	case event.ResOpFailedEvent != nil:
-		s.step(event.ResOpFailedEvent.Metadata, true)
+		s.report(event.ResOpFailedEvent.Metadata, engine.Step{Done: true, Failed: true, Planning: s.planning})
 		s.hasFailed = true
 	case event.ResOutputsEvent != nil:
 		s.end(event.ResOutputsEvent.Metadata, event.ResOutputsEvent.Planning)
@@ -152,9 +157,14 @@ func keeps(step apitype.StepEventMetadata) bool {
 	return inCloud(step.Type) && slices.Contains(kept, step.Op) && subject != nil && !subject.External
 }
 
-func (s *stream) step(step apitype.StepEventMetadata, done bool) {
-	if inCloud(step.Type) {
-		s.observer.Step(engine.Step{Resource: shortName(step.URN), Action: string(step.Op), Done: done})
+// report completes a step with the event's resource and action, and tells the observer.
+func (s *stream) report(event apitype.StepEventMetadata, step engine.Step) {
+	step.Resource, step.Action = shortName(event.URN), string(event.Op)
+	if s.refreshing[event.URN] > 0 && event.Op == apitype.OpDelete { // A refresh deletes nothing.
+		step.Action = string(plandoc.Forget)
+	}
+	if inCloud(event.Type) {
+		s.observer.Step(step)
 	}
 }
 
@@ -165,14 +175,16 @@ func (s *stream) noteSecrets(step apitype.StepEventMetadata, planning bool) {
 }
 
 func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
-	s.began = true
-	s.step(step, false)
+	s.began, s.planning = true, planning
+	s.report(step, engine.Step{Planning: planning})
+	s.providers.note(step)
+	s.onBegin(step)
 	s.noteSecrets(step, planning)
 	s.populated = s.populated || keeps(step)
 	s.noteKept(step, false)
 	switch {
 	case step.Op == apitype.OpRefresh:
-		s.refreshing[step.URN] = true
+		s.refreshing[step.URN]++
 		s.pending = true // A refresh does not warn of pending operations, so there may be some.
 	case planning:
 		s.preview.begin(step)
@@ -186,19 +198,19 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 
 // end handles a finished step. A refresh reports its finding here, as an update or a delete.
 func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
-	s.step(step, true)
+	s.report(step, engine.Step{Done: true, Planning: planning})
 	s.noteSecrets(step, planning)
 	if step.Type == string(resource.RootStackType) && step.New != nil {
 		s.outputs = map[string]any{}
 		maps.Copy(s.outputs, step.New.Outputs)
 	}
 	switch {
-	case s.refreshing[step.URN]:
-		delete(s.refreshing, step.URN)
+	case s.refreshing[step.URN] > 0:
+		s.refreshing[step.URN]--
 		s.noteMissing(step)
 		s.preview.refreshed(step)
 		if inCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
-			s.drifted = append(s.drifted, shortName(step.URN))
+			s.found = append(s.found, foundByRefresh(step))
 		}
 	case planning:
 		s.preview.end(step)

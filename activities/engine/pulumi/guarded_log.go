@@ -11,13 +11,6 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 )
 
-const (
-	// maxWithheld is how many bytes of withheld output are kept, from the end of each stream.
-	maxWithheld = 4 << 20
-	// leftOut replaces withheld output that cannot be masked.
-	leftOut = "(what the program and its providers said is left out, as it may repeat a secret of the state that could not be read)\n"
-)
-
 var (
 	errorLine = regexp.MustCompile(`(^|\s)error: `)
 	// stepLine matches the CLI's line for a step. The resource's latest message may follow on the same line.
@@ -38,15 +31,14 @@ type guardedLog struct {
 
 	log      io.WriteCloser
 	lastStep string
-	withheld []string
-	size     int
+	withheld *spool
 	// inMessages says that the CLI's display of steps is over, so all further lines are withheld.
 	inMessages, hasError bool
 }
 
 // newGuardedLog starts a log for one stream. showsSteps says that the stream begins with the CLI's display of steps.
 func (e *pulumiEngine) newGuardedLog(showsSteps bool) *guardedLog {
-	g := &guardedLog{log: e.job.Observer.Log(), inMessages: !showsSteps}
+	g := &guardedLog{log: e.job.Observer.Log(), withheld: &spool{folder: e.job.Scratch}, inMessages: !showsSteps}
 	g.Emit = g.route
 	return g
 }
@@ -72,14 +64,8 @@ func (g *guardedLog) route(line string) {
 }
 
 func (g *guardedLog) withhold(line string) {
-	if strings.TrimSpace(line) == "" {
-		return
-	}
-	g.withheld = append(g.withheld, line+"\n")
-	g.size += len(line) + 1
-	for g.size > maxWithheld {
-		g.size -= len(g.withheld[0])
-		g.withheld = g.withheld[1:]
+	if strings.TrimSpace(line) != "" {
+		g.withheld.add(line)
 	}
 }
 
@@ -94,25 +80,13 @@ func (e *pulumiEngine) endLogs(ctx context.Context, s *stream, err error, logs .
 	for _, g := range logs {
 		_ = g.Close()
 		_ = g.log.Close()
-		switch text := strings.Join(g.withheld, ""); {
-		case text == "":
+		switch {
+		case g.withheld.isEmpty():
 		case !s.began && (isLocked || errors.Is(err, errNoStack)):
-			e.job.Log(text) // Nothing ran, so there is no new secret, and the error should precede the retry's output.
+			g.withheld.logTo(e.job.Observer) // Nothing ran, so there is no new secret, and the error should precede the retry's output.
 		default:
-			e.withheld += text
-			e.hasUnreadSecrets = e.hasUnreadSecrets || mayHaveSecret || g.hasError
+			e.withheld.spools = append(e.withheld.spools, g.withheld)
+			e.withheld.hasUnreadSecrets = e.withheld.hasUnreadSecrets || mayHaveSecret || g.hasError
 		}
 	}
-}
-
-// logWithheld logs what was withheld, once the state's secrets are known.
-func (e *pulumiEngine) logWithheld(ctx context.Context) {
-	if e.hasUnreadSecrets {
-		reading, cancel := engine.WithStopGrace(ctx)
-		defer cancel()
-		if _, err := e.export(reading); err != nil && !errors.Is(err, errNoStack) {
-			e.withheld = leftOut
-		}
-	}
-	e.job.Log(e.withheld)
 }

@@ -22,8 +22,11 @@ func stateOnly(resourceType string) bool {
 
 // managedBy identifies a state's resources, so that it can be compared with other states.
 func managedBy(resources []stateResource) *snapshot.Managed {
-	var cloud, others []string
+	var cloud, others, addresses []string
 	for _, r := range resources {
+		if inCloud(r.Type) && !r.External {
+			addresses = append(addresses, string(r.URN))
+		}
 		switch {
 		case !inCloud(r.Type) || r.External || r.ID == "": // A component has no id.
 		case stateOnly(r.Type):
@@ -32,7 +35,9 @@ func managedBy(resources []stateResource) *snapshot.Managed {
 			cloud = append(cloud, r.identifier())
 		}
 	}
-	return snapshot.NewManaged(cloud, others)
+	managed := snapshot.NewManaged(cloud, others)
+	managed.Addresses = slices.Compact(slices.Sorted(slices.Values(addresses)))
+	return managed
 }
 
 func (r stateResource) identifier() string {
@@ -52,10 +57,10 @@ func resourceOf(seen *apitype.StepEventStateMetadata) stateResource {
 }
 
 // noteKept tracks the resources that an update leaves in the state. Until a step has ended, only its old resource has
-// outputs.
+// outputs. A component needs none.
 func (s *stream) noteKept(step apitype.StepEventMetadata, ended bool) {
 	seen := step.Old
-	if ended && step.Op != apitype.OpSame {
+	if (ended || !hasEnd(step)) && step.Op != apitype.OpSame {
 		seen = cmp.Or(step.New, step.Old)
 	}
 	madeReplacement := ended && (step.Op == apitype.OpCreateReplacement || step.Op == apitype.OpImportReplacement)

@@ -40,8 +40,8 @@ func (e *pulumiEngine) operate(ctx context.Context, outcome *engine.Outcome, op 
 	if err == nil && (outcome.Verb == pulumiopts.Up || outcome.Verb == pulumiopts.Preview) {
 		err = s.programError()
 	}
-	if s.changedSecret && !knowsOldSecrets && e.withheld != "" {
-		e.withheld = leftOut
+	if s.changedSecret && !knowsOldSecrets {
+		e.withheld.leaveOut()
 	}
 	outcome.Changes, outcome.Permalink = s.counts(), permalink
 	// The events can stand in for the state only after a plain update. An update with a refresh does not warn of pending
@@ -74,6 +74,7 @@ func (e *pulumiEngine) follow(ctx context.Context, op operation, stdout func(log
 		s = newStream(e.job.Observer)
 		err := s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
 		e.endLogs(ctx, s, err, log, stderrLog)
+		e.reportProviders(s.providers.inUse())
 		return err
 	})
 	return s, err
@@ -84,7 +85,11 @@ func (e *pulumiEngine) drift(ctx context.Context) ([]string, error) {
 	e.job.Observer.Stage("Looking for drift")
 	s, err := e.previewRefresh(ctx, e.options.Targets, nil)
 	e.sawResources = e.sawResources || s.populated
-	return s.drifted, err
+	var drifted []string
+	for _, c := range s.found {
+		drifted = append(drifted, c.Label())
+	}
+	return drifted, err
 }
 
 // previewRefresh finds out what a refresh would change, and writes nothing.

@@ -22,10 +22,13 @@ func (e *pulumiEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	}
 	if e.job.SavePlan {
 		defer e.removeIfOnlyPlanned(ctx)
-	} else if e.job.PlanToApply { // The apply follows in this job.
+	} else if e.appliesNext() {
 		if err := e.requireNoUpdate(ctx); err != nil {
 			return engine.Outcome{Verb: pulumiopts.Preview}, err
 		}
+	}
+	if e.job.StackOperation != nil {
+		return e.planStackOperation(ctx)
 	}
 	return e.plan(ctx)
 }
@@ -128,7 +131,7 @@ func (e *pulumiEngine) describePlan(ctx context.Context, outcome *engine.Outcome
 			return setupFailed("Cannot read the state", err)
 		}
 	}
-	providers, err := e.providerVersions(p.providersInUse())
+	providers, err := e.providerVersions(p.providers.inUse())
 	if err != nil {
 		return err
 	}
@@ -139,6 +142,9 @@ func (e *pulumiEngine) describePlan(ctx context.Context, outcome *engine.Outcome
 		if len(e.options.Targets) == 0 { // With targets, the outputs of the other resources are missing.
 			document.Outputs = p.outputChanges()
 		}
+	}
+	if e.job.StackOperation != nil {
+		document.Notes = append(document.Notes, p.steps.targetedProviderNotes(e.options.Targets)...)
 	}
 	outcome.Document = plandoc.New(document)
 	outcome.Changes = outcome.Document.Counts()

@@ -1,7 +1,6 @@
 package pulumi
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -20,30 +19,23 @@ type preview struct {
 	steps steps
 	// importing has the index of each import's step, by URN.
 	importing map[string]int
-	// providers has the provider resources by URN, and inUse the URNs of those that any resource has.
-	providers map[string]provider
-	inUse     map[string]bool
+	providers providerUse
 	// outputs has the stack's outputs, before and after, in the place of inputs.
 	outputs  step
 	warnings []plandoc.Warning
+	// warned is the size of the text of Pulumi's warnings.
+	warned int
 	// mayQuoteSecret says that the state may have a secret, which a warning could repeat.
 	mayQuoteSecret bool
 }
 
 func newPreview() *preview {
-	return &preview{importing: map[string]int{}, providers: map[string]provider{}, inUse: map[string]bool{}}
+	return &preview{importing: map[string]int{}, providers: newProviderUse()}
 }
 
 // begin notes a step as it begins, when its inputs are the program's.
 func (p *preview) begin(event apitype.StepEventMetadata) {
-	if name, is := strings.CutPrefix(event.Type, providerTypePrefix); is {
-		if _, known := p.providers[event.URN]; event.New != nil || !known && event.Old != nil {
-			p.providers[event.URN] = providerOf(name, cmp.Or(event.New, event.Old).Inputs)
-		}
-	}
-	if end := strings.LastIndex(event.Provider, resource.URNNameDelimiter); end >= 0 { // An id follows the URN.
-		p.inUse[event.Provider[:end]] = true
-	}
+	p.providers.note(event)
 	if imports(event.Op) {
 		p.importing[event.URN] = len(p.steps)
 	}
@@ -94,9 +86,13 @@ func (p *preview) refreshed(event apitype.StepEventMetadata) {
 // pluginOnPath matches a warning that is about the worker's image, and not about the plan.
 var pluginOnPath = regexp.MustCompile(`^using pulumi-\S+ from \$PATH at `)
 
+// maxWarned bounds the text of the warnings that are kept. The log has them all.
+const maxWarned = 1 << 20
+
 // warn notes a warning. Pulumi's have no titles, and any part of their text may quote a value.
 func (p *preview) warn(d *apitype.DiagnosticEvent) {
-	if text := plainText(d.Message); text != "" && !d.Ephemeral && !pluginOnPath.MatchString(text) {
+	if text := plainText(d.Message); text != "" && !d.Ephemeral && !pluginOnPath.MatchString(text) && p.warned < maxWarned {
+		p.warned += len(text)
 		p.warnings = append(p.warnings, plandoc.Warning{Summary: "Pulumi warns", Detail: text, Address: addressOf(d.URN)})
 	}
 }
@@ -123,15 +119,6 @@ func addressOf(urn string) string {
 func (p *preview) compareWith(earlier *preview) {
 	p.steps.compareWith(earlier.steps)
 	p.outputs.earlierInputs = earlier.outputs.newInputs
-}
-
-func (p *preview) providersInUse() (used []provider) {
-	for urn, found := range p.providers {
-		if p.inUse[urn] {
-			used = append(used, found)
-		}
-	}
-	return used
 }
 
 // outputChanges cannot tell whether a secret changes, as events blank both its values.

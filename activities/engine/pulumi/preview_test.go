@@ -106,7 +106,7 @@ func TestVersionsOfSeveralProvidersOfOnePackage(t *testing.T) {
 	versions, err := e.providerVersions(streamOf(t, true,
 		register("a", "cloud", `{"version": "2.0.0"}`), register("b", "cloud", `{"version": "1.0.0"}`), register("unused", "cloud", `{"version": "0.1.0"}`),
 		register("c", "dns", `{"version": "3.0.0", "__internal": {"name": "terraform-provider", "version": "1.1.0", "parameterization": "e30="}}`),
-		register("d", "pulumi", `{}`), use("a"), use("b"), use("c"), use("d")).preview.providersInUse())
+		register("d", "pulumi", `{}`), use("a"), use("b"), use("c"), use("d")).preview.providers.inUse())
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"cloud": "1.0.0, 2.0.0", "dns": "3.0.0 through terraform-provider 1.1.0"}, versions)
 }

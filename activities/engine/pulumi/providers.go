@@ -1,9 +1,11 @@
 package pulumi
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,20 +44,60 @@ func providerOf(name string, inputs map[string]any) provider {
 	return p
 }
 
-// providerVersions returns the version of each provider, or a list if a program uses several.
-func (e *pulumiEngine) providerVersions(used []provider) (map[string]string, error) {
-	found, known := map[string][]string{}, map[provider]bool{}
+// providerUse learns from a command's steps which providers its resources have.
+type providerUse struct {
+	// declared has the provider resources by URN, and used the URNs of those that any resource has.
+	declared map[string]provider
+	used     map[string]bool
+}
+
+func newProviderUse() providerUse {
+	return providerUse{declared: map[string]provider{}, used: map[string]bool{}}
+}
+
+func (u providerUse) note(event apitype.StepEventMetadata) {
+	if name, is := strings.CutPrefix(event.Type, providerTypePrefix); is {
+		if _, known := u.declared[event.URN]; event.New != nil || !known && event.Old != nil {
+			u.declared[event.URN] = providerOf(name, cmp.Or(event.New, event.Old).Inputs)
+		}
+	}
+	if end := strings.LastIndex(event.Provider, resource.URNNameDelimiter); end >= 0 { // An id follows the URN.
+		u.used[event.Provider[:end]] = true
+	}
+}
+
+// inUse lists the providers that any resource has, apart from the CLI's own.
+func (u providerUse) inUse() (used []provider) {
+	for _, urn := range slices.Sorted(maps.Keys(u.declared)) {
+		if p := u.declared[urn]; u.used[urn] && p.name != builtInProvider && !slices.Contains(used, p) {
+			used = append(used, p)
+		}
+	}
+	return used
+}
+
+// reportProviders tells the observer the providers' versions. A plugin on the PATH is not digested, which would cost
+// every run the reading of a large file.
+func (e *pulumiEngine) reportProviders(used []provider) {
 	for _, p := range used {
-		if p.name == builtInProvider || known[p] {
+		if e.reported[p] {
 			continue
 		}
-		known[p] = true
-		version, err := e.pluginVersion(p.plugin, p.pluginVersion)
+		e.reported[p] = true
+		// Only a plan's id depends on a version, so the run goes on without one.
+		if version, err := e.providerVersion(p, func(string) (string, error) { return p.pluginVersion, nil }); err == nil {
+			e.job.Observer.Version(p.name, version)
+		}
+	}
+}
+
+// providerVersions returns the version of each provider, or a list if a program uses several.
+func (e *pulumiEngine) providerVersions(used []provider) (map[string]string, error) {
+	found := map[string][]string{}
+	for _, p := range used {
+		version, err := e.providerVersion(p, fileDigest)
 		if err != nil {
 			return nil, fmt.Errorf("cannot tell the version of the provider %s: %w", p.name, err)
-		}
-		if p.plugin != p.name {
-			version = fmt.Sprintf("%s through %s %s", p.version, p.plugin, version)
 		}
 		found[p.name] = append(found[p.name], version)
 	}
@@ -67,9 +109,18 @@ func (e *pulumiEngine) providerVersions(used []provider) (map[string]string, err
 	return versions, nil
 }
 
+// providerVersion describes a provider's version. identify names the build of a plugin that is on the PATH.
+func (e *pulumiEngine) providerVersion(p provider, identify func(program string) (string, error)) (string, error) {
+	version, err := e.pluginVersion(p.plugin, p.pluginVersion, identify)
+	if p.plugin != p.name {
+		version = fmt.Sprintf("%s through %s %s", p.version, p.plugin, version)
+	}
+	return version, err
+}
+
 // pluginVersion says which plugin the CLI has run, as its events only say which was asked for. It looks in the same order:
 // in the project, on the PATH whatever the version, and then among the downloaded plugins.
-func (e *pulumiEngine) pluginVersion(name, wanted string) (string, error) {
+func (e *pulumiEngine) pluginVersion(name, wanted string, identify func(program string) (string, error)) (string, error) {
 	if plugins := e.project.Plugins; plugins != nil && slices.ContainsFunc(plugins.Providers, func(p workspace.PluginOptions) bool {
 		return p.Name == name
 	}) {
@@ -77,8 +128,8 @@ func (e *pulumiEngine) pluginVersion(name, wanted string) (string, error) {
 	}
 	program := installed.LookPath(e.cli.env["PATH"], "pulumi-resource-"+name)
 	if program != "" && !cmdutil.IsTruthy(e.cli.env["PULUMI_IGNORE_AMBIENT_PLUGINS"]) {
-		digest, err := fileDigest(program)
-		return fmt.Sprintf("sha256:%.6x (on the PATH)", digest), err
+		build, err := identify(program)
+		return strings.TrimSpace(build + " (on the PATH)"), err
 	}
 	if wanted != "" {
 		return wanted, nil
@@ -91,15 +142,15 @@ func (e *pulumiEngine) pluginVersion(name, wanted string) (string, error) {
 	return newest.Version.String(), nil
 }
 
-func fileDigest(path string) ([]byte, error) {
+func fileDigest(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer file.Close()
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
-	return hash.Sum(nil), err
+	return fmt.Sprintf("sha256:%.6x", hash.Sum(nil)), err
 }
 
 // providerNotes says which providers get other settings, such as another region. It quotes no value.

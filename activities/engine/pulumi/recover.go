@@ -1,19 +1,18 @@
 package pulumi
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/auto/optimport"
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )
@@ -95,7 +94,7 @@ func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolutio
 		}); other != nil {
 			return engine.AlreadyManaged(shortName(string(other.URN)))
 		}
-		if err := e.importAs(ctx, s, s.Pending[i].Resource, resolution.ImportID); err != nil {
+		if err := e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
 			return err
 		}
 	}
@@ -103,34 +102,21 @@ func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolutio
 }
 
 // importAs imports a cloud resource under the parent and provider that the program gave it.
-func (e *pulumiEngine) importAs(ctx context.Context, s state, pending stateResource, id string) error {
-	spec := &optimport.ImportResource{Type: pending.Type, Name: pending.URN.Name(), ID: id}
-	names := map[string]string{}
-	if pending.Parent.IsValid() && pending.Parent.Type() != resource.RootStackType {
-		spec.Parent, names["parent"] = "parent", string(pending.Parent)
-	}
-	provider := resource.URN(pending.Provider[:max(0, strings.LastIndex(pending.Provider, "::"))])
-	if provider.IsValid() && !strings.HasPrefix(provider.Name(), "default") {
-		spec.Provider, names["provider"] = "provider", string(provider)
-	}
-	for role, urn := range names {
-		if s.find(func(r stateResource) bool { return string(r.URN) == urn }) == nil {
-			return fmt.Errorf("an import needs its %s %s, which the state no longer has; delete %q by hand and discard the create",
-				role, shortName(urn), id)
-		}
-	}
-
-	var printed engine.Tail
-	err := e.withStack(ctx, e.options.Stack, func() error {
-		_, err := e.stack.ImportResources(ctx, optimport.Resources([]*optimport.ImportResource{spec}), optimport.NameTable(names),
-			optimport.Protect(false), optimport.GenerateCode(false), optimport.ProgressStreams(&printed))
+func (e *pulumiEngine) importAs(ctx context.Context, pending stateResource, id string) error {
+	_, s, err := e.exportEncrypted(ctx)
+	if err != nil {
 		return err
-	})
-	if err != nil && !classified(err) {
-		// The command has no event stream, so its cause is only in what it printed.
-		_, diagnostics, _ := strings.Cut(printed.String(), "error: ")
-		firstLine, _, _ := strings.Cut(diagnostics, "\n")
-		return fmt.Errorf("cannot import %q: %s", id, cmp.Or(firstLine, err.Error()))
+	}
+	r := stackop.Resource{URN: pending.URN, Custom: true, Parent: pending.Parent, Provider: pending.Provider}
+	file, err := s.ImportFile(r, id, stackop.Program{})
+	if missing, is := errors.AsType[*stackop.MissingError](err); is {
+		return fmt.Errorf("an import needs %s, which the state no longer has; delete %q by hand and discard the create",
+			shortName(string(missing.URN)), id)
+	} else if err != nil {
+		return err
+	}
+	if _, err = e.watch(ctx, e.importing(file, importFlags(false)...), io.Discard); err != nil && !classified(err) {
+		return fmt.Errorf("cannot import %q: %w", id, err)
 	}
 	return err
 }

@@ -53,7 +53,7 @@ func (e *pulumiEngine) export(ctx context.Context) (s state, err error) {
 		err = json.Unmarshal(exported.Deployment, &s)
 	}
 	s.conceal(e.job.Observer.Masker())
-	e.hasUnreadSecrets = false
+	e.withheld.hasUnreadSecrets = false
 	return s, err
 }
 
@@ -178,17 +178,27 @@ func (e *pulumiEngine) peek(ctx context.Context) (state, error) {
 		return state{}, err
 	}
 	e.job.Observer.Stage("Reading the state")
+	if _, err := e.peekAnew(ctx); err != nil {
+		return state{}, err
+	}
+	return *e.peeked, nil
+}
+
+// peekAnew has the CLI export the state for peek, and returns what it has printed.
+func (e *pulumiEngine) peekAnew(ctx context.Context) ([]byte, error) {
+	printed, err := e.cli.run(ctx, nil, "stack", "export", "--stack", e.options.Stack.Name)
+	if err != nil {
+		return nil, err
+	}
 	var exported struct {
 		Deployment state `json:"deployment"`
 	}
-	printed, err := e.cli.run(ctx, nil, "stack", "export", "--stack", e.options.Stack.Name)
-	if err == nil {
-		err = json.Unmarshal([]byte(printed), &exported)
+	text := []byte(printed)
+	if err := json.Unmarshal(text, &exported); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		e.peeked = &exported.Deployment
-	}
-	return exported.Deployment, cause(err)
+	e.peeked = &exported.Deployment
+	return text, nil
 }
 
 // ReadState implements engine.Engine.

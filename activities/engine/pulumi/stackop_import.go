@@ -1,0 +1,143 @@
+package pulumi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+	"holdfast.dev/holdfast/internal/plandoc"
+)
+
+// unimportablePattern matches the CLI's errors for an id that no further try would import.
+var unimportablePattern = regexp.MustCompile(`resource '.*' does not exist|provider does not support importing resources`)
+
+func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted stackop.Import) (stateEdit, error) {
+	if r, is := s.Imported(wanted); is && e.appliesNext() {
+		edit := alreadyDone(verbImport)
+		edit.write = func(ctx context.Context, _ *engine.Outcome) error { return e.dropInterruptedCreate(ctx, s, r) }
+		return edit, nil
+	}
+	if err := e.prepare(ctx, false); err != nil {
+		return stateEdit{}, err
+	}
+	r, program, warnings, err := e.placeImport(ctx, s, wanted)
+	if err == nil {
+		err = s.CheckImport(r, wanted.ID)
+	}
+	if err != nil {
+		return stateEdit{}, err
+	}
+	file, err := s.ImportFile(r, wanted.ID, program)
+	if err != nil {
+		return stateEdit{}, engine.Refused("%v Import that first, or update it as a target.", err)
+	}
+
+	e.job.Observer.Stage("Planning")
+	previewed, err := e.watchDiff(ctx, e.importing(file, "--preview-only", "--protect=false"))
+	if err != nil && !classified(err) && unimportablePattern.MatchString(err.Error()) {
+		return stateEdit{}, engine.Refused("Cannot import %v", err)
+	} else if err != nil {
+		return stateEdit{}, e.explainMissingFiles(err)
+	}
+	changes := previewed.preview.steps.changes()
+	for i, c := range changes {
+		if c.Address != r.Address() {
+			continue
+		}
+		if err := s.CheckImport(r, c.ID); err != nil { // The provider may know the resource by another id.
+			return stateEdit{}, err
+		}
+		changes[i] = concealedAsIn(r, c)
+	}
+
+	edit := stateEdit{
+		verb: verbImport, document: plandoc.Document{Changes: changes, Warnings: warnings},
+		config: []any{previewed.preview.steps.digest(), r.Protect, r.Parent, file.NameTable, e.checkedIn},
+		write: func(ctx context.Context, outcome *engine.Outcome) error {
+			if err := e.withSteps(ctx, outcome, changes, e.importing(file, importFlags(r.Protect)...)); err != nil {
+				return e.explainMissingFiles(err)
+			}
+			return e.dropInterruptedCreate(ctx, s, r)
+		},
+	}
+	edit.document.Providers, err = e.providerVersions(previewed.providers.inUse())
+	return edit, err
+}
+
+// placeImport finds the URN, the parent and the provider that the program gives the import's resource. If the program fails
+// before it declares that, they come from its interrupted create, or else are inferred.
+func (e *pulumiEngine) placeImport(
+	ctx context.Context, s stackop.State, wanted stackop.Import,
+) (r stackop.Resource, program stackop.Program, warnings []plandoc.Warning, err error) {
+	failure := e.whyNoProgram()
+	if failure == nil {
+		program, failure = e.survey(ctx)
+		if failure != nil && !classified(failure) {
+			program, failure = e.surveyUnchecked(ctx)
+		}
+		if failure != nil && classified(failure) {
+			return r, program, nil, failure
+		}
+	}
+	switch creates := s.InterruptedCreates(); {
+	case failure == nil || wanted.IsAmong(program.Resources):
+		r, err = wanted.Declared(program.Resources)
+	case wanted.IsAmong(creates):
+		r, err = wanted.Declared(creates)
+	default:
+		if r, err = s.Infer(wanted, e.rootURN()); err != nil {
+			err = engine.Refused("%v The program cannot be run: %v", err, failure)
+		}
+		warnings = []plandoc.Warning{{
+			Summary: "The program cannot be run, so it has not confirmed this address", Address: r.Address(),
+			Detail: "The resource is protected until an update finds it in the program.",
+		}}
+	}
+	return r, program, warnings, err
+}
+
+// whyNoProgram returns an error if the program is known not to run.
+func (e *pulumiEngine) whyNoProgram() error {
+	if e.isStub {
+		return errors.New("its source could not be had")
+	}
+	return cmp.Or(e.dependencies, &dependencies{}).err
+}
+
+// concealedAsIn conceals the values that the program marks as secret, which a provider's read does not know of. It leaves out
+// all values if the program's inputs are not known.
+func concealedAsIn(declared stackop.Resource, c plandoc.Change) plandoc.Change {
+	inputs, _ := engine.DecodeJSON(declared.Inputs) // They may be absent.
+	byName, known := inputs.(map[string]any)
+	if !known {
+		c.Before = plandoc.Value{}
+	}
+	for name, value := range c.Before.Fields {
+		if hasSecret(byName[name]) {
+			c.Before.Fields[name] = value.Concealed()
+		}
+	}
+	c.After = c.Before
+	return c
+}
+
+// dropInterruptedCreate settles the interrupted create of a resource that has been imported, if it has one.
+func (e *pulumiEngine) dropInterruptedCreate(ctx context.Context, s stackop.State, imported stackop.Resource) error {
+	if !slices.ContainsFunc(s.InterruptedCreates(), func(r stackop.Resource) bool { return r.URN == imported.URN }) {
+		return nil
+	}
+	if err := e.prepare(ctx, false); err != nil {
+		return err
+	}
+	current, err := e.export(ctx)
+	if err != nil {
+		return err
+	}
+	return e.refreshRoot(ctx, current, optrefresh.PendingCreate{URN: string(imported.URN), ID: "settled"})
+}

@@ -1,0 +1,94 @@
+package pulumi
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+
+	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+)
+
+// rootURN is the URN of the stack's own resource.
+func (e *pulumiEngine) rootURN() resource.URN {
+	return resource.DefaultRootStackURN(tokens.QName(path.Base(e.options.Stack.Name)), e.project.Name)
+}
+
+// surveyUnchecked is a survey in which no provider checks a resource, so that an invalid one hides no other. Its resources
+// lack their inputs.
+func (e *pulumiEngine) surveyUnchecked(ctx context.Context) (stackop.Program, error) {
+	return e.survey(ctx, string(e.rootURN()))
+}
+
+// survey runs a preview to find out what the program declares. With an error, it returns what it had found until then.
+func (e *pulumiEngine) survey(ctx context.Context, targets ...string) (program stackop.Program, err error) {
+	e.job.Observer.Stage("Looking for the resources in the program")
+	var creates string
+	if e.job.StackOperation.Action.StateOnly() {
+		creates = filepath.Join(e.job.Scratch, "creates.json")
+	}
+	s, err := e.follow(ctx, func(ctx context.Context, to sinks) error {
+		_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
+			Message: e.message(), Parallel: e.options.Parallel, Target: targets, ImportFile: creates,
+			SuppressOutputs: true, SuppressProgress: true,
+			DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
+		}})
+		return err
+	}, func(log *guardedLog, s *stream) io.Writer {
+		program.Resources = nil
+		s.observer, s.programLog, log.inMessages = withoutSteps{s.observer}, log, true
+		s.onBegin = func(event apitype.StepEventMetadata) {
+			if r, is := declaredBy(event); is {
+				program.Resources = append(program.Resources, r)
+			}
+		}
+		return io.Discard
+	})
+	if err == nil {
+		err = s.programError()
+	}
+	if err != nil || creates == "" {
+		return program, err
+	}
+	text, err := os.ReadFile(creates)
+	if err == nil {
+		err = json.Unmarshal(text, &program.Creates)
+	}
+	return program, err
+}
+
+// declaredBy returns the resource for which the program has asked, if the step is the one that each such resource has.
+func declaredBy(event apitype.StepEventMetadata) (r stackop.Resource, is bool) {
+	switch event.Op {
+	case apitype.OpRefresh, apitype.OpCreateReplacement, apitype.OpImportReplacement, apitype.OpReadReplacement:
+		return r, false
+	default:
+	}
+	if event.New == nil {
+		return r, false
+	}
+	r = stackop.Resource{
+		URN: resource.URN(event.URN), Parent: resource.URN(event.New.Parent), Provider: event.New.Provider,
+		Custom: event.New.Custom, External: event.New.External, Protect: event.New.Protect,
+	}
+	if len(event.New.Inputs) > 0 {
+		r.Inputs = encodeProperties(event.New.Inputs)
+	}
+	if event.Old != nil && !imports(event.Op) {
+		r.ID = event.Old.ID
+	}
+	return r, true
+}
+
+// withoutSteps is the observer of a command whose steps are not the run's.
+type withoutSteps struct{ engine.Observer }
+
+func (withoutSteps) Step(engine.Step) {}
