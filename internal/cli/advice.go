@@ -21,6 +21,7 @@ var advice = map[view.Code]string{
 	view.PlanNotStored:      "`%s` may say why",
 	view.PlanTextGone:       "`%s` shows what the object is doing",
 	view.PlanReplaced:       "run this again",
+	view.LogsForbidden:      "ask an administrator to bind it, or choose another namespace with -n",
 	request.NoRunInFlight:   "`%s` keeps new ones from starting",
 	request.Suspended:       "first use `%s`",
 	request.Deleting:        "if you mean that, use `%s`",

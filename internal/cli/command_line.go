@@ -16,7 +16,6 @@ var subcommands = map[view.Verb]string{
 	view.ShowWhy:       "why",
 	view.ShowPlan:      "plan",
 	view.ShowHistory:   "history",
-	view.ShowLogs:      "logs",
 	view.Watch:         "watch",
 	view.Retry:         "retry",
 	view.Suspend:       "suspend",
@@ -31,6 +30,8 @@ func (a *app) command(action view.Action) string {
 	switch ref := action.Object; action.Verb {
 	case view.Approve:
 		return a.objectCommand(ref, "approve", action.PlanID)
+	case view.ShowFailure:
+		return a.objectCommand(ref, "logs", "--failed")
 	case view.ListOrphans:
 		return a.commandLine(a.program, "orphans", "-n", ref.Namespace)
 	case view.ListRollouts:

@@ -1,155 +1,121 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"go.temporal.io/api/serviceerror"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/mask"
-	"holdfast.dev/holdfast/internal/temporalconn"
+	"holdfast.dev/holdfast/internal/runlog"
+	"holdfast.dev/holdfast/internal/view"
 )
 
-const logPollInterval = 500 * time.Millisecond
+type logsFlags struct {
+	pastFlags
+
+	follow, failed bool
+}
 
 func newLogs(a *app) *cobra.Command {
-	var follow bool
+	var f logsFlags
 	cmd := &cobra.Command{
 		Use:   "logs NAME",
-		Short: "Print the engine's output from the run in flight, or else the last",
-		Long: `Print the masked tail of the engine's output from the run in flight, or else the
-last. It is read from Temporal, through the standard TEMPORAL_* settings, and so
-outlasts the object.`,
+		Short: "Print the engine's output from the latest run, the latest failure or any other run",
+		Long: `Print the engine's masked output from the latest run, the latest failure or any
+other run. Kubernetes has the latest logs, also for a day after their object is
+deleted, and the archive has the rest. Remarks go to standard error.`,
 		Args:              argsAsInUse,
 		ValidArgsFunction: a.completeObjects,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			err := a.runLogs(cmd.Context(), args[0], follow)
-			if cmd.Context().Err() != nil {
+		RunE: a.onCluster(func(ctx context.Context, args []string) error {
+			err := a.runLogs(ctx, args, f)
+			if ctx.Err() != nil {
 				return exitUnfinished
 			}
 			return err
-		},
+		}),
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the object has nothing more to run")
+	f.bind(a, cmd, "print the log of this run")
+	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on until the object has nothing more to run")
+	cmd.Flags().BoolVar(&f.failed, "failed", false, "print the log of the latest run that failed")
+	cmd.MarkFlagsMutuallyExclusive("run", "failed")
 	return cmd
 }
 
-func (a *app) runLogs(ctx context.Context, arg string, follow bool) error {
-	temporal, err := temporalconn.New(logr.Discard())
+func (a *app) runLogs(ctx context.Context, args []string, f logsFlags) error {
+	subject, err := a.subject(args, f.pastFlags)
 	if err != nil {
 		return err
 	}
-	defer temporal.Close()
-	workflow, err := a.findWorkflow(ctx, temporal, arg)
-	if err != nil {
-		return err
+	p := &logPrinter{app: a, lines: bufio.NewWriter(a.out.w), live: f.follow}
+	q := view.LogQuery{Subject: subject, Run: f.run, Failed: f.failed, Follow: f.follow}
+	err = a.reader.ReadLog(ctx, q, view.LogVisitor{Entry: p.entry, Remark: p.remark})
+	if notFound, ok := errors.AsType[*view.NotFoundError](err); ok {
+		err = a.explainNotFound(args[0], notFound)
 	}
+	return cmp.Or(p.lines.Flush(), err)
+}
 
-	tail := logTail{out: a.out, err: a.err}
-	err = pollLogs(ctx, func(ctx context.Context) (done bool, err error) {
-		description, err := workflow.describe(ctx)
-		if err != nil {
-			return false, unreadableTemporal(err)
+// logPrinter prints a log's lines to standard output, and all else to standard error.
+type logPrinter struct {
+	*app
+	lines *bufio.Writer
+	// live says that each line is wanted at once.
+	live bool
+}
+
+func (p *logPrinter) entry(e view.LogEntry) error {
+	switch e.Type {
+	case runlog.Line:
+		_, err := p.lines.WriteString(e.Text + "\n")
+		if err == nil && p.live {
+			err = p.lines.Flush()
 		}
-		attempts, err := workflow.attemptsSince(ctx, description, tail.attempt)
-		if err != nil {
-			return false, unreadableTemporal(err)
-		}
-		for _, attempt := range attempts {
-			tail.print(attempt)
-		}
-		return !follow || !busy(description), nil
-	})
-	if err != nil {
 		return err
-	}
-	if tail.attempt == (attemptID{}) {
-		a.err.linef("Temporal has no run of %s.", arg)
+	case runlog.Began:
+		p.remark(strings.TrimSpace(fmt.Sprintf("%s %s", e.Run.Operation, e.Run.Name)) + describeAttempt(e.Attempt))
+	case runlog.Cut:
+		p.remark(fmt.Sprintf("%s cut here, as Kubernetes keeps %d KiB of a run's log; %s", countLines(e.Lines), runlog.MaxBytes>>10, p.rest(e)))
+	case runlog.Lost:
+		p.remark(countLines(e.Lines) + " lost here")
+	case runlog.Ended:
+		p.remark(strings.TrimSpace(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", e.Run.Operation, e.Outcome, e.Text), ": ")))
 	}
 	return nil
 }
 
-// pollLogs calls read until that is done or fails. An interrupt is how people stop following, and so is no error.
-func pollLogs(ctx context.Context, read wait.ConditionWithContextFunc) error {
-	err := wait.PollUntilContextCancel(ctx, logPollInterval, true, read)
-	if errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
+// remark marks each of its lines, so that none can pass for the engine's.
+func (p *logPrinter) remark(text string) {
+	_ = p.lines.Flush() // The next write gives the error again.
+	p.err.linef("--- %s", strings.ReplaceAll(text, "\n", "\n--- "))
 }
 
-// findWorkflow asks only Temporal, so that it also finds the workflow of a deleted object.
-func (a *app) findWorkflow(ctx context.Context, temporal temporalconn.Client, arg string) (*workflowReader, error) {
-	candidates, name, err := parseName(arg)
-	if err != nil {
-		return nil, err
+// rest says where lines that are cut can be read.
+func (p *logPrinter) rest(e view.LogEntry) string {
+	if e.Elsewhere != "" {
+		return e.Elsewhere
 	}
-	namespace, err := a.namespace()
-	if err != nil {
-		return nil, err
-	}
-	var found *workflowReader
-	for _, kind := range candidates {
-		ref := contract.ObjectRef{Kind: kind.Name, Namespace: namespace, Name: name}
-		workflow := &workflowReader{client: temporal, id: ref.WorkflowID()}
-		_, err := workflow.describe(ctx)
-		switch {
-		case isMissing(err):
-		case err != nil:
-			return nil, unreadableTemporal(err)
-		case found != nil:
-			return nil, fmt.Errorf("%q is ambiguous; say KIND/NAME", arg)
-		default:
-			found = workflow
-		}
-	}
-	if found == nil {
-		return nil, fmt.Errorf("found no workflow of %s in namespace %s; check the name, -n and TEMPORAL_NAMESPACE", arg, namespace)
-	}
-	return found, nil
+	return fmt.Sprintf("if there is an archive, `%s` reads them", p.objectCommand(e.Run.Object, "logs", "--run", e.Run.Name))
 }
 
-func isMissing(err error) bool {
-	_, missing := errors.AsType[*serviceerror.NotFound](err)
-	return missing
+// describeAttempt is empty for an attempt whose worker was lost before it recorded a start.
+func describeAttempt(start time.Time) string {
+	if start.UnixMilli() <= 0 {
+		return ""
+	}
+	return ", attempt of " + start.UTC().Format(time.RFC3339)
 }
 
-func unreadableTemporal(err error) error {
-	return fmt.Errorf("cannot read from Temporal: %w; check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, "+
-		"or use `why` and `history`, which need only Kubernetes", err)
-}
-
-// logTail joins overlapping tails into one stream, with each line once.
-type logTail struct {
-	out, err printer
-
-	attempt attemptID
-	printed int
-	ended   bool
-}
-
-func (t *logTail) print(a attempt) {
-	if a.id != t.attempt {
-		*t = logTail{out: t.out, err: t.err, attempt: a.id}
-		t.err.linef("--- %s", mask.Plain(a.activity))
+func countLines(n int64) string {
+	switch n {
+	case 0:
+		return "lines are"
+	case 1:
+		return "1 line is"
 	}
-	total := max(a.lines, len(a.log))
-	first := total - len(a.log)
-	if first > t.printed {
-		t.err.linef("--- %d lines are not kept", first-t.printed)
-	}
-	for _, line := range a.log[min(len(a.log), max(0, t.printed-first)):] {
-		t.out.linef("%s", mask.Plain(line))
-	}
-	t.printed = max(t.printed, total)
-	if a.ending != "" && !t.ended {
-		t.ended = true
-		t.err.linef("--- %s", mask.Plain(a.activity+" "+a.ending))
-	}
+	return fmt.Sprintf("%d lines are", n)
 }

@@ -55,8 +55,8 @@ func TestWhyFollowsBlockersToTheRoot(t *testing.T) {
 
 Root cause: stack/net
 
-With access to Temporal, read the engine's output:
-  holdfast logs stack/net -n team --context c
+Read the engine's output:
+  holdfast logs stack/net --failed -n team --context c
 
 Once the cause is fixed, skip the wait:
   holdfast retry stack/net -n team --context c
@@ -243,24 +243,6 @@ func TestWatchPrintsATracebackOnceAndAsItIs(t *testing.T) {
 `, c.expect(0, "watch", "app"))
 }
 
-func TestLogTailPrintsEachLineOnce(t *testing.T) {
-	var out bytes.Buffer
-	tail := logTail{out: printer{w: &out}, err: printer{w: &out}}
-	first, second := attemptID{"run", "1"}, attemptID{"run", "2"}
-	for _, a := range []attempt{
-		{id: first, activity: "Plan"},
-		{id: first, activity: "Plan", log: []string{"1", "2"}, lines: 2},
-		{id: first, activity: "Plan", log: []string{"2", "\x1b[1m3"}, lines: 3},
-		{id: first, activity: "Plan", log: []string{"6", "7"}, lines: 7, ending: "succeeded"},
-		{id: first, activity: "Plan", log: []string{"6", "7"}, lines: 7, ending: "succeeded"},
-		{id: second, activity: "Apply", log: []string{"a"}, lines: 1},
-		{id: second, activity: "Apply", ending: "was lost"},
-	} {
-		tail.print(a)
-	}
-	assert.Equal(t, "--- Plan\n1\n2\n3\n--- 2 lines are not kept\n6\n7\n--- Plan succeeded\n--- Apply\na\n--- Apply was lost\n", out.String())
-}
-
 func TestABlockerThatMayNotBeReadComesWithAdvice(t *testing.T) {
 	status := viewtest.WaitingFor(contract.ReasonPrerequisite, "net")
 	status.Blockers[0].Kind = kinds.Terraform.Name
@@ -268,15 +250,6 @@ func TestABlockerThatMayNotBeReadComesWithAdvice(t *testing.T) {
 	c.Refuse("terraforms", apierrors.NewForbidden(kinds.Terraform.Resource.GroupResource(), "net", errors.New("no")))
 	assert.Regexp(t, `terraform/net: Unknown\n +Why: .*forbidden: no; choose another namespace with -n, or ask an administrator for that right\n`, c.expect(3, "why", "app"))
 	assert.Regexp(t, `^Error: .*forbidden: no; choose another [^;]*\ntypo was not found in namespace team; see .holdfast list -n team.\n$`, c.expect(1, "why", "typo"))
-}
-
-func TestAnInterruptEndsFollowingLogsWithoutAnError(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	assert.NoError(t, pollLogs(ctx, func(context.Context) (bool, error) {
-		interrupt()
-		return false, nil
-	}))
-	assert.Error(t, pollLogs(t.Context(), func(context.Context) (bool, error) { return false, context.DeadlineExceeded }))
 }
 
 func TestAKubectlCommandNamesAnyKind(t *testing.T) {

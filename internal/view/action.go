@@ -24,7 +24,7 @@ const (
 	ShowWhy      Verb = "ShowWhy"
 	ShowPlan     Verb = "ShowPlan"
 	ShowHistory  Verb = "ShowHistory"
-	ShowLogs     Verb = "ShowLogs"
+	ShowFailure  Verb = "ShowFailure"
 	Watch        Verb = "Watch"
 	ListOrphans  Verb = "ListOrphans"
 	ListRollouts Verb = "ListRollouts"

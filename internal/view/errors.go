@@ -47,6 +47,8 @@ const (
 	NoSuchTarget  Code = "NoSuchTarget"
 	NothingToUndo Code = "NothingToUndo"
 	NoSuchRun     Code = "NoSuchRun"
+	NoLog         Code = "NoLog"
+	LogsForbidden Code = "LogsForbidden"
 	NoSuchOutput  Code = "NoSuchOutput"
 )
 

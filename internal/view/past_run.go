@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
@@ -134,18 +133,12 @@ func (r *Reader) recordInCluster(ctx context.Context, p pastRun, unanswered *que
 
 // keptLog returns what Kubernetes has of the run's log, or nil.
 func (r *Reader) keptLog(ctx context.Context, p pastRun) (*runlog.Log, error) {
-	items, err := r.list(ctx, runlog.Resource, Scope{Namespace: p.Namespace, Selector: runlog.ObjectSelector(p.Name)})
+	chunks, _, err := r.listChunks(ctx, p.Subject)
 	if err != nil {
 		return nil, err
 	}
-	chunks := make([]holdfastv1.RunLog, len(items))
-	for i, item := range items {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &chunks[i]); err != nil {
-			return nil, fmt.Errorf("cannot read the RunLog %s: %w", item.GetName(), err)
-		}
-	}
 	for _, log := range runlog.Join(chunks...) {
-		if log.Name == p.ref.Run && p.includes(log.Object) {
+		if log.Name == p.ref.Run {
 			return log, nil
 		}
 	}

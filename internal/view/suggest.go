@@ -90,8 +90,11 @@ func suggestForReason(n *Node, now time.Time) []Suggestion {
 		if len(o.Locks()) > 0 {
 			return []Suggestion{{o.Action(Unlock), "Only if the holder is known to be dead, override it"}}
 		}
-	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonWorkspaceFailed:
-		return []Suggestion{{o.Action(ShowLogs), "With access to Temporal, read the engine's output"}, retry}
+	case contract.ReasonRunFailed, contract.ReasonPreviewFailed, contract.ReasonWorkspaceFailed, contract.ReasonOutOfMemory:
+		if s := o.Record.Setback; s != nil && s.Operation == "" {
+			return []Suggestion{retry} // A fetch failed, which is no run and has no log.
+		}
+		return []Suggestion{{o.Action(ShowFailure), "Read the engine's output"}, retry}
 	case contract.ReasonStateMissing, contract.ReasonStateUnreadable, contract.ReasonEngineTooOld:
 		return []Suggestion{retry}
 	case contract.ReasonSpecInvalid, contract.ReasonSourceUnavailable, contract.ReasonPrerequisiteCycle, contract.ReasonOwnedByAnother,

@@ -65,7 +65,7 @@ func TestSuggestions(t *testing.T) {
 		},
 		"the root cause comes first": {
 			[]runtime.Object{viewtest.Stack("a", viewtest.WaitingFor(contract.ReasonPrerequisite, "b"), viewtest.Interrupted("x")), viewtest.Stack("b", viewtest.Failing)},
-			[]view.Action{on("b", view.ShowLogs), on("b", view.Retry), on("a", view.Resolve)},
+			[]view.Action{on("b", view.ShowFailure), on("b", view.Retry), on("a", view.Resolve)},
 		},
 		"a missing prerequisite": {[]runtime.Object{viewtest.Stack("a", viewtest.WaitingFor(contract.ReasonPrerequisite, "b"))}, []view.Action{on("a", view.Edit)}},
 		"a dependent that stays": {

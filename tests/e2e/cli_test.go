@@ -166,7 +166,7 @@ func TestCLIForceFinalizesAndSettlesOrphans(t *testing.T) {
 	w.AwaitReason("net", "WaitingForDependents")
 	assert.Contains(t, holdfast(3, "why", "net"), "kubectl delete stacks.pulumi.com/app")
 	assert.Contains(t, holdfast(0, "force-finalize", "net", "--yes"), "finalized")
-	assert.Contains(t, w.Run("holdfast", "logs", "net"), "Apply succeeded", "logs outlast the object")
+	assert.Contains(t, w.Run("holdfast", "logs", "net"), "apply succeeded", "logs outlast the object")
 	net := w.Orphans()[0].Name
 	assert.Regexp(t, net+` +Stack \S+/net +ForceFinalized`, w.Run("holdfast", "orphans"))
 
@@ -207,7 +207,7 @@ func TestCLIApprovesAndFollowsARun(t *testing.T) {
 	assert.Contains(t, watched, "Ready (UpToDate)")
 	followed, code := endOfLogs()
 	assert.Zero(t, code)
-	assert.Contains(t, followed, "Apply succeeded")
+	assert.Contains(t, followed, "apply succeeded")
 	assert.Equal(t, 1, strings.Count(followed, "Updating (dev)"), "following prints each line once")
 	kept, err := w.Command("holdfast", "logs", "app").Output()
 	require.NoError(t, err)

@@ -20,8 +20,8 @@ var examples = map[string]func(*scenario){
 		s.Apply(s.example("hello/program.yaml"))
 		s.Apply(s.example("hello/stack.yaml"))
 		s.comeThrough("hello")
-		assert.Contains(s.t, s.Run("holdfast", "logs", "hello"), "created", "the log of a run from before the upgrade")
 		s.destroy("hello")
+		assert.Contains(s.t, s.Run("holdfast", "logs", "hello"), "deleted", "the log of the first run since the upgrade")
 	},
 
 	"examples git and flux": func(s *scenario) {
