@@ -48,8 +48,8 @@ type Store struct {
 	Open func(context.Context) (*blob.Bucket, error)
 	// Location says where the bucket is, and contains no credentials.
 	Location string
-	// Unbuffered is for the driver of GCS, which would otherwise take 16 MiB for each upload.
-	Unbuffered bool
+	// Writing has the options that the driver needs. With IfNotExist, an object that exists counts as written.
+	Writing blob.WriterOptions
 	// Logger is told when writes begin to fail, and when they succeed again.
 	Logger logr.Logger
 	// Timeout and Now replace DefaultTimeout and the clock.
@@ -144,16 +144,18 @@ func (s *Store) bucket(ctx context.Context) (*blob.Bucket, error) {
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte) error {
-	options := &blob.WriterOptions{ContentType: "application/octet-stream"}
+	options := s.Writing
+	options.ContentType = "application/octet-stream"
 	if strings.HasSuffix(key, ".gz") {
 		options.ContentType = "application/gzip"
 	}
-	if s.Unbuffered {
-		options.BufferSize = -1
-	}
 	data = bytes.Clone(data) // A request that hangs outlives this call.
 	_, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) (any, error) {
-		return nil, bucket.WriteAll(ctx, key, data, options)
+		err := bucket.WriteAll(ctx, key, data, &options)
+		if options.IfNotExist && gcerrors.Code(err) == gcerrors.FailedPrecondition {
+			return nil, nil
+		}
+		return nil, err
 	})
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		s.noteWrite(err)

@@ -135,6 +135,14 @@ func TestAFolderThatIsNotMountedIsDownUntilItIs(t *testing.T) {
 	assert.Zero(t, store.Health())
 }
 
+func TestAnUploadMayBeRepeatedWhereNothingMayBeReplaced(t *testing.T) {
+	store := New(memblob.OpenBucket(nil))
+	store.Writing.IfNotExist = true
+	for range 2 {
+		require.NoError(t, store.PutLog(t.Context(), someKey, someSegment))
+	}
+}
+
 func TestADriverThatIgnoresItsContextHoldsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		never := make(chan struct{})

@@ -60,6 +60,7 @@ func testListing(t *testing.T, r *rig) {
 		"a namespace":                 {archive.Query{Scope: team, Limit: 2}, []archive.Key{twin, newest, longNamed, similar, lastMonth}},
 		"since":                       {archive.Query{Scope: team, Since: noon.Add(-time.Minute)}, []archive.Key{twin, newest, longNamed}},
 		"since, within a period":      {archive.Query{Scope: team, Since: noon.Add(-time.Second)}, []archive.Key{twin, newest}},
+		"until":                       {archive.Query{Scope: team, Until: noon.Add(-time.Minute), Limit: 1}, []archive.Key{similar, lastMonth}},
 		"a later namespace":           {archive.Query{Scope: archive.Scope{Namespace: "team", NamespaceUID: "u3"}}, nil},
 		"every namespace of a name": {
 			archive.Query{Scope: archive.Scope{Administrator: true, Namespace: "team", Kind: "Stack", Name: "web"}},

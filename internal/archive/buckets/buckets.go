@@ -26,7 +26,8 @@ func Open(a address.Address, log logr.Logger) *archive.Store {
 		store = inCloud(a, openAzure)
 	case address.GCS:
 		store = inCloud(a, openGCS)
-		store.Unbuffered = true
+		// The default buffer has 16 MiB. Replacing an object takes the right to delete, which a repeated upload must not need.
+		store.Writing = blob.WriterOptions{BufferSize: -1, IfNotExist: true}
 	default:
 		return nil
 	}

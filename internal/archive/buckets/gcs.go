@@ -28,9 +28,10 @@ func openGCS(ctx context.Context, a address.Address) (*blob.Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := &gcsblob.Options{}
+	// The client signs the requests. Without this option, the SDK would look for more credentials, at the metadata service too.
+	options := &gcsblob.Options{ClientOptions: []option.ClientOption{option.WithoutAuthentication()}}
 	if a.Endpoint != "" {
-		options.ClientOptions = []option.ClientOption{option.WithEndpoint(strings.TrimSuffix(a.Endpoint, "/") + "/storage/v1/")}
+		options.ClientOptions = append(options.ClientOptions, option.WithEndpoint(strings.TrimSuffix(a.Endpoint, "/")+"/storage/v1/"))
 	}
 	return gcsblob.OpenBucket(ctx, client, a.Bucket, options)
 }
