@@ -12,11 +12,15 @@ controller:
   namespace: {default: "`$POD_NAMESPACE`, or `holdfast-system`"}
   pool: {more: "Unless it is listed, `default` is open to all. See [worker pools](install.md#worker-pools)."}
   require-pod-isolation: {more: "It gives every run [a pod](security.md#pods)."}
+  archive: {more: "See [the archive](archive.md)."}
+  archive-credentials-dir: {more: "See [its credentials](archive.md#credentials)."}
   snapshot-budget-bytes: {more: "See [the budget](retained-source.md#the-budget)."}
   log-budget-bytes: {more: "See [the budget](logs.md#the-budget)."}
   snapshot-grace: {more: "A [superseded source](retained-source.md#where-it-is-kept) does not wait that long."}
   template-bucket: {default: "`$TEMPLATE_BUCKET`"}
 worker:
+  archive: {more: "See [the archive](archive.md)."}
+  archive-credentials-dir: {more: "See [its credentials](archive.md#credentials)."}
   allow-file-root: {more: "See [the sandbox](security.md#the-sandbox)."}
   aws-identity-namespaces: {more: "See [credentials](cloudformation.md#credentials)."}
   cloud-metadata-namespaces: {more: "See [the metadata services](install.md#the-clouds-metadata-services)."}
