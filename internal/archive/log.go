@@ -94,6 +94,9 @@ func (s *Store) Log(ctx context.Context, key Key, cursor string, maxBytes int64)
 	} else if err != nil {
 		return LogPage{}, err
 	}
+	if id, err = s.asWorkersKnew(ctx, id); err != nil {
+		return LogPage{}, err
+	}
 	attempts, err := s.attempts(ctx, id, run)
 	if err != nil {
 		return LogPage{}, err

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -35,6 +37,9 @@ func (s *Store) Get(ctx context.Context, key Key) (runrecord.Run, error) {
 	if err != nil {
 		return runrecord.Run{}, err
 	}
+	if id, err = s.asWorkersKnew(ctx, id); err != nil {
+		return runrecord.Run{}, err
+	}
 	attempts, err := s.attempts(ctx, id, &run)
 	for _, a := range attempts {
 		run.Attempts = append(run.Attempts, a.Attempt)
@@ -46,6 +51,9 @@ func (s *Store) Get(ctx context.Context, key Key) (runrecord.Run, error) {
 func (s *Store) Plan(ctx context.Context, key Key) (*plandoc.Document, error) {
 	id, err := key.id()
 	if err != nil {
+		return nil, err
+	}
+	if id, err = s.asWorkersKnew(ctx, id); err != nil {
 		return nil, err
 	}
 	what := "the plan of " + key.Run
@@ -66,6 +74,29 @@ func (s *Store) Plan(ctx context.Context, key Key) (*plandoc.Document, error) {
 		return nil, damaged(what, err)
 	}
 	return plan, nil
+}
+
+// asWorkersKnew returns the id under which workers stored their parts. That has a namespace's UID which the record lacks,
+// if the namespace was deleted during the run. Only an administrator can have a key without one.
+func (s *Store) asWorkersKnew(ctx context.Context, id runID) (runID, error) {
+	if id.namespaceUID != "" {
+		return id, nil
+	}
+	before, after, _ := strings.Cut(id.text, "__")
+	for _, root := range []string{runsRoot, logsRoot} {
+		day := strings.TrimSuffix(id.under(root), id.text)
+		for page, err := range s.pages(ctx, day+before+"_", "/") {
+			if err != nil {
+				return id, err
+			}
+			for _, folder := range page {
+				if other, ok := parseID(path.Base(folder.Key)); ok && other.namespaceUID != "" && strings.HasSuffix(other.text, "_"+after) {
+					return other, nil
+				}
+			}
+		}
+	}
+	return id, nil
 }
 
 func (s *Store) record(ctx context.Context, id runID) (run runrecord.Run, err error) {

@@ -28,7 +28,7 @@ func TestContract(t *testing.T) {
 	useOnly(t, moto.URL)
 	for name, test := range map[string]func(*testing.T, *rig){
 		"listing": testListing, "logs": testLogs, "lost-workers": testLostWorkers, "plans": testPlans,
-		"unreadable": testUnreadable, "retention": testRetention,
+		"unreadable": testUnreadable, "retention": testRetention, "outlived-namespace": testOutlivedNamespace,
 	} {
 		t.Run("folder/"+name, func(t *testing.T) { test(t, newRig(t, archive.InFolder(t.TempDir()))) })
 		t.Run("s3/"+name, func(t *testing.T) { test(t, newRig(t, inS3(t, address.Flags{URL: moto.Bucket(name)}))) })
@@ -143,6 +143,26 @@ func testLostWorkers(t *testing.T, r *rig) {
 	}
 	assert.Equal(t, contract.Interrupted, run.Attempts[1].Outcome)
 	assert.Equal(t, []string{"[lost 0]ab[lost 0]A"}, r.log(k, 1<<20))
+}
+
+func testOutlivedNamespace(t *testing.T, r *rig) {
+	begun := key("Stack/team/web", "u1", noon)
+	r.segment(begun, noon, 0, "ab")
+	r.attempt(begun, noon, runrecord.Log{Lines: 2})
+	r.deliver(r.outbox.PutPlan(t.Context(), begun, somePlan))
+	r.segment(key("Stack/team/other", "u0", noon), noon, 0, "xy")
+	ended := r.record(key("Stack/team/web", "", noon), contract.Run{EndedAt: noon})
+
+	assert.Equal(t, []string{"ab"}, r.log(ended, 1<<20))
+	run, err := r.Get(t.Context(), ended)
+	require.NoError(t, err)
+	assert.Len(t, run.Attempts, 1)
+	_, err = r.Plan(t.Context(), ended)
+	assert.NoError(t, err)
+
+	// A tenant can write any run's name into a status.
+	forged := r.record(key("Stack/team/web", "u2", noon), contract.Run{EndedAt: noon})
+	assert.Equal(t, []string{""}, r.log(forged, 1<<20))
 }
 
 func testPlans(t *testing.T, r *rig) {
