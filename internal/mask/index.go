@@ -24,6 +24,8 @@ type index struct {
 	// sizes lists the lengths of the strings that have a given start.
 	sizes   map[[minLength]byte][]size
 	entries map[fingerprint]entry
+	// longest is the length of the longest string.
+	longest int
 }
 
 type size struct {
@@ -55,6 +57,7 @@ func (x *index) add(secret string, level secrecy) {
 	if x.entries == nil {
 		x.sizes, x.entries = map[[minLength]byte][]size{}, map[fingerprint]entry{}
 	}
+	x.longest = max(x.longest, len(secret))
 	key, s := fingerprint{length: len(bare)}, size{length: len(bare), power: 1}
 	for i := range len(bare) {
 		key.hash, s.power = key.hash*base+uint64(bare[i]), s.power*base

@@ -121,11 +121,18 @@ func (m *Masker) hide(text string, least secrecy) string {
 	if text == Placeholder {
 		return text
 	}
-	m.mu.RLock()
-	found := m.known.findEncoded(text, least, maxDecoding)
-	m.mu.RUnlock()
-	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	return urlPassword.ReplaceAllString(replace(text, m.find(text, least)), "${1}"+Placeholder+"@")
+}
 
+func (m *Masker) find(text string, least secrecy) []span {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.known.findEncoded(text, least, maxDecoding)
+}
+
+// replace puts one Placeholder in the place of each run of spans that touch.
+func replace(text string, found []span) string {
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
 	done := 0
 	for i, s := range found {
@@ -135,5 +142,5 @@ func (m *Masker) hide(text string, least secrecy) string {
 		}
 		done = max(done, s.to)
 	}
-	return urlPassword.ReplaceAllString(out.String()+text[done:], "${1}"+Placeholder+"@")
+	return out.String() + text[done:]
 }
