@@ -5,6 +5,7 @@
 //	internal/launch   starts a runner, in a sandbox on the worker or in a pod of its own
 //	internal/fence    enters the attempt in the ledger (not for a job that changes nothing)
 //	runner            does the job with an engine, while internal/heartbeat reports its progress
+//	internal/recorder keeps the log and the record of an attempt at a run
 //	internal/storage  saves the result's documents, and internal/fence records the result
 //
 // An activity returns every outcome that it knows as a value. An error means that it does not know the outcome.
@@ -23,6 +24,7 @@ import (
 	"holdfast.dev/holdfast/activities/internal/fence"
 	"holdfast.dev/holdfast/activities/internal/launch"
 	"holdfast.dev/holdfast/activities/internal/queues"
+	"holdfast.dev/holdfast/activities/internal/recorder"
 	"holdfast.dev/holdfast/activities/internal/storage"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/runnerapi"
@@ -37,6 +39,7 @@ type activities struct {
 	storage  *storage.Storage
 	launcher *launch.Launcher
 	fence    *fence.Fence
+	recorder *recorder.Recorder
 	guard    *disruption.Guard
 	log      logr.Logger
 	// settings and archiveUse are what an inspection tells of the flags, and of the archive.

@@ -11,7 +11,7 @@ import (
 
 // inspect describes this worker. A runner finds the tools and tries the artifacts, so that they are seen as a run sees them.
 func (a *activities) inspect(ctx context.Context, request contract.InspectionRequest) (contract.Inspection, error) {
-	defer heartbeat.Start(ctx, a.log).Stop()
+	defer heartbeat.Start(ctx).Stop()
 	ctx, stop := a.withLimit(ctx, contract.InspectionLimit)
 	defer stop(nil)
 

@@ -29,7 +29,7 @@ func (a *activities) fetch(ctx context.Context, request contract.FetchRequest) (
 	if found := ended.Fetched; !request.Retains() {
 		ended.Fetched, ended.Retained = &contract.Fetched{Identity: found.Identity, TriggerPathsDigest: found.TriggerPathsDigest}, nil
 	}
-	defer heartbeat.Start(ctx, a.log).Stop() // Saving waits out an outage.
+	defer heartbeat.Start(ctx).Stop() // Saving waits out an outage.
 	result, err := a.storage.SaveFetch(ctx, request, ended)
 	if err != nil {
 		return notStarted(err), nil
@@ -50,15 +50,20 @@ func (a *activities) planHeld(ctx context.Context, request contract.RunRequest) 
 		}
 		return errors.Join(a.storage.LoadPlan(ctx, job), a.storage.LoadStates(ctx, job, ""))
 	}
-	ended := a.runReadOnly(ctx, request.Object, request.Timeout, &runnerapi.Job{Run: &request}, load)
-	if ended.Outcome != contract.Succeeded {
-		return ended.Result, nil
-	}
-	if ended.Planned == nil {
+	job := runnerapi.Job{Run: &request}
+	observer := a.observe(ctx, &job)
+	defer observer.heartbeats.Stop()
+	ended := a.runObserved(ctx, request.Object, request.Timeout, &job, load, observer)
+	switch {
+	case ended.Outcome != contract.Succeeded:
+	case ended.Planned == nil:
+		observer.end(ctx, runnerapi.Result{Result: contract.Result{Outcome: contract.Interrupted, Message: errIncomplete.Error()}})
 		return contract.Result{}, errIncomplete
+	default:
+		ended.Result = a.storage.SavePlanDocument(ctx, request, ended)
 	}
-	defer heartbeat.Start(ctx, a.log).Stop() // Saving waits out an outage.
-	return a.storage.SavePlanDocument(ctx, request, ended), nil
+	observer.end(ctx, ended)
+	return ended.Result, nil
 }
 
 // checkHealth runs the health checks. A check that does not pass is a failure.
@@ -76,7 +81,7 @@ func (a *activities) readState(ctx context.Context, request contract.RunRequest)
 		return a.storage.LoadStates(ctx, job, request.StateCopy)
 	}
 	ended := a.runReadOnly(ctx, request.Object, request.Timeout, &runnerapi.Job{Run: &request}, load)
-	defer heartbeat.Start(ctx, a.log).Stop() // Saving waits out an outage.
+	defer heartbeat.Start(ctx).Stop() // Saving waits out an outage.
 	if err := a.storage.SaveManaged(ctx, request, ended); err != nil {
 		return notStarted(err), nil
 	}
@@ -90,8 +95,17 @@ type loader func(context.Context, *runnerapi.Job) error
 func (a *activities) runReadOnly(
 	ctx context.Context, object contract.ObjectRef, limit time.Duration, job *runnerapi.Job, load loader,
 ) runnerapi.Result {
-	heartbeats := heartbeat.Start(ctx, a.log.WithValues("object", object.String()))
-	defer heartbeats.Stop()
+	observer := a.observe(ctx, job)
+	defer observer.heartbeats.Stop()
+	ended := a.runObserved(ctx, object, limit, job, load, observer)
+	observer.end(ctx, ended)
+	return ended
+}
+
+// runObserved is runReadOnly for a caller that ends the attempt itself.
+func (a *activities) runObserved(
+	ctx context.Context, object contract.ObjectRef, limit time.Duration, job *runnerapi.Job, load loader, observer observer,
+) runnerapi.Result {
 	ctx, stop := a.withLimit(ctx, limit)
 	defer stop(nil)
 
@@ -99,27 +113,22 @@ func (a *activities) runReadOnly(
 		return runnerapi.Result{Result: notStarted(err)}
 	}
 	runOnce := func() runnerapi.Result {
-		runner, err := a.launcher.Start(ctx, object, job, heartbeats)
+		runner, err := a.launcher.Start(ctx, object, job, observer)
 		if err != nil {
 			return runnerapi.Result{Result: withSite(notStarted(err), job.Site)}
 		}
 		defer runner.Close()
-		return execute(ctx, runner, *job, heartbeats.Observe)
+		observer.attempt.Start(runner.Place())
+		return execute(ctx, runner, *job, observer.message)
 	}
 	ended := runOnce()
 	if ended.WantedBackend != "" {
 		job.Sandbox = &runnerapi.Sandbox{Backend: ended.WantedBackend}
 		ended = runOnce()
 	}
-	if ended.Redirect != "" {
-		return ended
-	}
-
-	progress := heartbeats.Progress()
-	ended.Log, ended.Lines = progress.Log, progress.Lines
 	if ended.Outcome == contract.Interrupted && errors.Is(context.Cause(ctx), launch.ErrTimedOut) {
 		ended.Outcome, ended.Reason = contract.Failed, contract.ReasonWorkspaceFailed
-		ended.Message = fmt.Sprintf("Gave up after %s, at: %s.", limit, progress.Stage)
+		ended.Message = fmt.Sprintf("Gave up after %s, at: %s.", limit, observer.heartbeats.Progress().Stage)
 	}
 	return ended
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 
 	"holdfast.dev/holdfast/activities/internal/fence"
-	"holdfast.dev/holdfast/activities/internal/heartbeat"
 	"holdfast.dev/holdfast/activities/internal/launch"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/runnerapi"
@@ -24,39 +24,47 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 		return a.readState(activityCtx, request)
 	}
 	log := a.log.WithValues("object", request.Object.String(), "run", request.Run, "operation", request.Operation)
-	heartbeats := heartbeat.Start(activityCtx, log)
-	defer heartbeats.Stop()
+	job := runnerapi.Job{Run: &request}
+	observer := a.observe(activityCtx, &job)
+	defer observer.heartbeats.Stop()
 	ctx, stop := a.withLimit(activityCtx, request.Timeout)
 	defer stop(nil)
-	job := runnerapi.Job{Run: &request}
-	giveUp := func(err error) contract.Result {
+	failure := func(err error) contract.Result {
 		return withSite(explainStop(notStarted(err), context.Cause(ctx), request.Timeout), job.Site)
+	}
+	giveUp := func(result contract.Result) (contract.Result, error) {
+		observer.end(activityCtx, runnerapi.Result{Result: result})
+		return result, nil
 	}
 
 	if err := a.storage.LoadRun(ctx, &job); err != nil {
-		return giveUp(err), nil
+		return giveUp(failure(err))
 	}
 	if err := a.storage.LoadPlan(ctx, &job); err != nil {
-		return giveUp(err), nil
+		return giveUp(failure(err))
 	}
 
 	if answer := a.fence.KnownWait(ctx, request); answer != nil {
-		return *answer, nil
+		return giveUp(*answer)
 	}
 
 	// The runner starts first and idles, so that the ledger can say where it is.
-	runner, err := a.launcher.Start(ctx, request.Object, &job, heartbeats)
+	runner, err := a.launcher.Start(ctx, request.Object, &job, observer)
 	if err != nil {
-		return giveUp(err), nil
+		return giveUp(failure(err))
 	}
 	defer runner.Close()
 	defer a.guard.Hold()()
 	entry := a.fence.NewEntry(request, runner.Place(), runner.Light())
-	answer, err := entry.Open(ctx, heartbeats.Stage)
+	answer, err := entry.Open(ctx, observer.Stage)
 	if err != nil {
-		return giveUp(err), nil
+		return giveUp(failure(err))
+	}
+	if answer != nil && answer.Outcome == contract.Blocked {
+		return giveUp(*answer)
 	}
 	if answer != nil {
+		observer.attempt.Discard() // The result is an earlier attempt's.
 		return *answer, nil
 	}
 
@@ -64,26 +72,26 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 	entry.AddTo(&job)
 	job.Expected = a.storage.LoadManaged(ctx, request.Object, request.ExpectedManaged)
 	if err := a.storage.LoadStates(ctx, &job, entry.StateCopy()); err != nil {
-		return a.finish(activityCtx, request, entry, runnerapi.Result{Result: giveUp(err)})
+		return a.finish(activityCtx, request, entry, observer, runnerapi.Result{Result: failure(err)})
 	}
 	go a.fence.StopWhenClosed(ctx, request.Object, stop)
 
 	log.Info("Run started")
+	observer.attempt.Start(runner.Place())
 	ended := execute(ctx, runner, job, func(message runnerapi.Message) {
-		heartbeats.Observe(message)
+		observer.message(message)
 		entry.Observe(ctx, message)
 	})
 	ended.Result = explainStop(ended.Result, context.Cause(ctx), request.Timeout)
-	progress := heartbeats.Progress()
-	ended.Log, ended.Lines = progress.Log, progress.Lines
 	info := activity.GetInfo(activityCtx)
 	ended.QueueWait = info.StartedTime.Sub(info.ScheduledTime)
-	log.Info("Run ended", "outcome", ended.Outcome, "message", ended.Message, "seconds", heartbeats.Timings())
+	log.Info("Run ended", "outcome", ended.Outcome, "message", ended.Message, "seconds", observer.attempt.Timings())
 
 	if !runner.Ended() {
+		observer.end(activityCtx, ended)
 		return ended.Result, nil // The entry stays open, until the next attempt finds proof that the runner has gone.
 	}
-	return a.finish(activityCtx, request, entry, ended)
+	return a.finish(activityCtx, request, entry, observer, ended)
 }
 
 // explainStop says why the worker stopped a run, which the runner cannot know.
@@ -102,14 +110,17 @@ func explainStop(result contract.Result, cause error, timeout time.Duration) con
 // finish saves what the attempt made and ends its entry. The saving goes on even if Temporal has given up on the
 // activity, since the next attempt is waiting to read the result from the ledger.
 func (a *activities) finish(
-	ctx context.Context, request contract.RunRequest, entry *fence.Entry, ended runnerapi.Result,
+	ctx context.Context, request contract.RunRequest, entry *fence.Entry, observer observer, ended runnerapi.Result,
 ) (contract.Result, error) {
 	saved := make(chan contract.Result, 1)
 	go func() {
-		ctx := context.WithoutCancel(ctx)
-		result := a.storage.SaveRun(ctx, request, entry.StateCopy(), ended)
-		entry.End(ctx, result)
-		saved <- result
+		lasting := context.WithoutCancel(ctx)
+		ended.Result = a.storage.SaveRun(lasting, request, entry.StateCopy(), ended) // A refused write fails the attempt.
+		var recording sync.WaitGroup
+		recording.Go(func() { observer.end(ctx, ended) })
+		entry.End(lasting, ended.Result)
+		recording.Wait()
+		saved <- ended.Result
 	}()
 
 	select {

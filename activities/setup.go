@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -23,6 +24,7 @@ import (
 	"holdfast.dev/holdfast/activities/internal/launch/location"
 	"holdfast.dev/holdfast/activities/internal/launch/onworker"
 	"holdfast.dev/holdfast/activities/internal/queues"
+	"holdfast.dev/holdfast/activities/internal/recorder"
 	"holdfast.dev/holdfast/activities/internal/storage"
 	"holdfast.dev/holdfast/activities/internal/workdir"
 	"holdfast.dev/holdfast/internal/archive"
@@ -31,6 +33,7 @@ import (
 	"holdfast.dev/holdfast/internal/layout"
 	"holdfast.dev/holdfast/internal/ledger"
 	"holdfast.dev/holdfast/internal/pulumibackend"
+	"holdfast.dev/holdfast/internal/runlog"
 	"holdfast.dev/holdfast/internal/runnerapi"
 	"holdfast.dev/holdfast/internal/sandbox"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -52,6 +55,8 @@ type Options struct {
 	// Archive takes the segments of logs, and Outbox the other parts of runs' records. Both are nil if there is no archive.
 	Archive *archive.Store
 	Outbox  *archive.Outbox
+	// LogRuns has the worker print the logs of its runs.
+	LogRuns bool
 
 	Runner      runnerapi.Settings
 	Policy      launch.Policy
@@ -115,6 +120,11 @@ func New(drained context.Context, cluster client.Client, config *rest.Config, o 
 		return nil, err
 	}
 
+	records, err := newRecorder(cluster, config, o, cmp.Or(self.Pod, self.Host), workDir.Logs(), log)
+	if err != nil {
+		return nil, err
+	}
+
 	return &Worker{options: options, workDir: workDir, pods: pods, activities: &activities{
 		storage: &storage.Storage{
 			Snapshots: &snapshot.Store{Client: cluster, Namespace: o.Namespace, MaxBytes: o.MaxSnapshotBytes},
@@ -130,6 +140,7 @@ func New(drained context.Context, cluster client.Client, config *rest.Config, o 
 			Abandon: pods.Abandon,
 			Log:     log,
 		},
+		recorder:   records,
 		guard:      &disruption.Guard{Cluster: cluster, Pod: client.ObjectKey{Namespace: o.Namespace, Name: self.Pod}, Log: log},
 		log:        log,
 		drained:    drained,
@@ -144,18 +155,42 @@ func New(drained context.Context, cluster client.Client, config *rest.Config, o 
 	}}, nil
 }
 
+func newRecorder(cluster client.Client, config *rest.Config, o Options, worker, dir string, log logr.Logger) (*recorder.Recorder, error) {
+	runLogs, err := runlog.NewStore(config, log)
+	if err != nil {
+		return nil, err
+	}
+	options := recorder.Options{
+		Worker: worker, OperatorNamespace: o.Namespace, Dir: dir,
+		Cluster: cluster, RunLogs: runLogs, Archive: o.Archive, Outbox: o.Outbox, Log: log,
+	}
+	if o.LogRuns {
+		options.Output = os.Stdout
+	}
+	return recorder.New(options)
+}
+
 // Queues returns the options of a Temporal worker for each task queue that is to be served, by the queue's name.
 func (w *Worker) Queues() map[string]worker.Options { return w.options }
 
 // Register adds the activities to the Temporal worker of one of the Queues.
 func (w *Worker) Register(r worker.ActivityRegistry) { w.activities.register(r) }
 
-// Maintain trims the caches, removes the folders and pods that crashed workers have left, and keeps autoscalers from the
-// worker while it has a run, until ctx ends.
+// Maintain trims the caches, removes the folders and pods that crashed workers have left, uploads logs to the archive, and
+// keeps autoscalers from the worker while it has a run, until ctx ends.
 func (w *Worker) Maintain(ctx context.Context) {
 	go w.activities.guard.Maintain(ctx)
+	go w.activities.recorder.Maintain(ctx)
 	go w.pods.RemoveLeftovers(ctx)
 	w.workDir.Maintain(ctx)
+}
+
+// Flush gives the logs and records of the last runs a short time to be stored. Maintain must still be running.
+func (w *Worker) Flush(ctx context.Context) {
+	const limit = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	w.activities.recorder.Flush(ctx)
 }
 
 // CheckLayout fails, and says why, if a worker with these options could not give its runs the fixed paths.

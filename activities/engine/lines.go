@@ -6,13 +6,14 @@ import (
 )
 
 // maxLine bounds the memory for output that has no line ends.
-const maxLine = 1 << 20
+const maxLine = 8 << 20
 
 // Lines is a writer that calls Emit with each whole line, so that no secret is split between two writes.
 type Lines struct {
 	Emit    func(string)
 	pending []byte
-	// skipping is set within a line that is too long to buffer, and so cannot be masked.
+	// skipping is set within a line that is too long to buffer. An engine decides of whole lines what may be logged,
+	// so it could not be given the line in parts.
 	skipping bool
 }
 
@@ -33,7 +34,7 @@ func (w *Lines) Write(p []byte) (int, error) {
 func (w *Lines) Close() error {
 	line := strings.TrimSuffix(string(w.pending), "\n")
 	if w.skipping {
-		line = "(a line of over 1 MiB is left out)"
+		line = "(a line of over 8 MiB is left out)"
 	}
 	w.Emit(line)
 	w.pending, w.skipping = w.pending[:0], false

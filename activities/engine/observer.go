@@ -7,8 +7,8 @@ import (
 	"holdfast.dev/holdfast/internal/mask"
 )
 
-// Observer receives an engine's progress. It is safe for concurrent use, and drops progress and output rather than
-// block. The runner masks all that it receives.
+// Observer receives an engine's progress. It is safe for concurrent use. Only a write to a log may block, and not for
+// long, even if the worker is frozen. The runner masks all that it receives.
 type Observer interface {
 	// Stage says what the engine is busy with.
 	Stage(description string)
@@ -39,6 +39,7 @@ type Step struct {
 	Done     bool
 	// Failed, with Done, says that the work failed.
 	Failed bool
-	// Planning says that the step is part of a plan, and does nothing.
+	// Planning says that the step itself does nothing: it is part of a plan, or announces other steps. A run's record
+	// leaves it out.
 	Planning bool
 }

@@ -19,6 +19,7 @@ func (t *task) checkDrift(ctx context.Context, eng engine.Engine) error {
 		return err
 	}
 	slices.Sort(drifted)
+	t.result.Drifted = drifted
 	t.result.Drift = &contract.Drift{Count: len(drifted), Resources: drifted[:min(len(drifted), maxDriftNamed)]}
 	if partial {
 		t.result.Drift.Unchecked = unchecked.Message

@@ -146,7 +146,7 @@ func (t *task) conclude(ctx context.Context, err error) {
 
 	r.Message = strings.ReplaceAll(r.Message, t.workspace.Root()+"/", "")
 	if missing := t.workspace.Missing(); missing != "" && r.Outcome == contract.Failed {
-		r.Message = t.reporter.WithNote(r.Message, missing)
+		r.Message += "\n" + missing
 	}
 	if t.stateIsStale && !r.ReachedNoResource && t.Run.Operation.Locks() {
 		r.State, r.Managed = nil, nil // The operation may have changed the state since it was read.

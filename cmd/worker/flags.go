@@ -86,6 +86,7 @@ func parseFlags(args []string) options {
 	f.StringSliceVar(&o.Pods.Namespaces, "watch-namespaces", nil,
 		"The namespaces in which to look for runs' leftover pods. The default is all.")
 	o.archive.Bind(f)
+	f.BoolVar(&o.LogRuns, "log-runs", false, "Print each line of each run's masked log on stdout, as JSON that names its object and its run.")
 	o.log.BindFlags(f)
 	_ = f.Parse(args) // It exits on error.
 

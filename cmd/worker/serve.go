@@ -98,6 +98,7 @@ func serve(o options) (err error) {
 		})
 	}
 	draining.Wait()
+	activityWorker.Flush(alive)
 	exit()
 	served.Wait()
 	return nil

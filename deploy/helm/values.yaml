@@ -148,6 +148,8 @@ worker:
   stopSeconds: 90
   # How often a run tells Temporal its progress, and learns of a cancel: from 1 to 10. Temporal Cloud bills each heartbeat.
   heartbeatSeconds: 2
+  # Print the masked logs of runs on the worker's stdout, for the cluster's log system. Whoever reads that reads every tenant's.
+  logRuns: false
   # Confine engines with Landlock. Without it, a program has the worker's own credentials.
   sandbox: true
   nodeSelector: {}

@@ -57,10 +57,6 @@ type Result struct {
 	Permalink string        `json:"permalink,omitempty"`
 	QueueWait time.Duration `json:"queueWait,omitempty"`
 	Events    []Event       `json:"events,omitempty"`
-	// Log is the tail of the engine's output.
-	Log []string `json:"log,omitempty"`
-	// Lines counts all the lines of that output.
-	Lines int `json:"lines,omitempty"`
 }
 
 // StateSummary is what a read of the state found.
@@ -82,7 +78,4 @@ type Progress struct {
 	Done int `json:"done,omitempty"`
 	// Active lists some of the steps under way.
 	Active []string `json:"active,omitempty"`
-	// Log is the tail of the engine's output, and Lines counts all its lines so far.
-	Log   []string `json:"log,omitempty"`
-	Lines int      `json:"lines,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/process"
+	"holdfast.dev/holdfast/internal/stored"
 )
 
 // maxEnded is how many ended attempts a ledger remembers.
@@ -70,6 +71,24 @@ type Attempt struct {
 	Orderly bool `json:"orderly,omitempty"`
 	// Populated says that the attempt found a resource in the state afterwards.
 	Populated bool `json:"populated,omitempty"`
+}
+
+// UnmarshalJSON drops the end of the log, which release 0.1.0 stored in a result. It is as strict as stored.Decode.
+func (a *Attempt) UnmarshalJSON(text []byte) error {
+	type fields Attempt
+	var read struct {
+		fields
+		Result *struct {
+			contract.Result
+			Log   []string `json:"log"`
+			Lines int      `json:"lines"`
+		} `json:"result"`
+	}
+	err := stored.Decode(text, &read)
+	if *a = Attempt(read.fields); read.Result != nil {
+		a.Result = &read.Result.Result
+	}
+	return err
 }
 
 // MayHaveEmptied reports whether the attempt may have removed the state's last resource unnoticed. It has not if it reached

@@ -95,7 +95,7 @@ func TestTheLedgerOfAKilledRunIsKeptForADay(t *testing.T) {
 }
 
 func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
-	for _, content := range []string{`{"format":2}`, `{"format":1,"attempts":[{"ticket":"a","fence":true}]}`} {
+	for _, content := range []string{`{"format":2}`, `{"format":1,"attempts":[{"ticket":"a","fence":true}]}`, `{"attempts":[{"result":{"new":1}}]}`} {
 		s, ctx := newStore(), t.Context()
 		secret := &corev1.Secret{Data: map[string][]byte{dataField: []byte(content)}}
 		secret.Namespace, secret.Name = s.Namespace, Name(owner)
@@ -106,4 +106,13 @@ func TestLedgerOfALaterReleaseIsNotRewritten(t *testing.T) {
 		require.NoError(t, s.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret))
 		assert.Equal(t, content, string(secret.Data[dataField]))
 	}
+}
+
+func TestAResultThatHasTheEndOfALogOpens(t *testing.T) {
+	s := newStore()
+	content := `{"format":1,"attempts":[{"ticket":"a","result":{"outcome":"failed","log":["one"],"lines":1}}]}`
+	secret := &corev1.Secret{Data: map[string][]byte{dataField: []byte(content)}}
+	secret.Namespace, secret.Name = s.Namespace, Name(owner)
+	require.NoError(t, s.Client.Create(t.Context(), secret))
+	assert.Equal(t, []Attempt{{Ticket: "a", Result: &contract.Result{Outcome: contract.Failed}}}, s.mustGet(t).Attempts)
 }

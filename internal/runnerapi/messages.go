@@ -1,6 +1,8 @@
 package runnerapi
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -20,8 +22,10 @@ type Update struct {
 
 // Message is one line of a runner's output. The runner masks its text, except in the fields that programs read.
 type Message struct {
-	Progress *contract.Progress `json:"progress,omitempty"`
-	Log      string             `json:"log,omitempty"`
+	Stage *Stage `json:"stage,omitempty"`
+	Step  *Step  `json:"step,omitempty"`
+	// Log is one line of the log, of at most MaxLogLine bytes, without its end.
+	Log string `json:"log,omitempty"`
 	// Version is that of the engine's tool or of a provider.
 	Version *runrecord.Version `json:"version,omitempty"`
 	// ReachedResource says that the engine has begun work on its first resource.
@@ -37,6 +41,27 @@ type Message struct {
 	Result *Result `json:"result,omitempty"`
 }
 
+// MaxLogLine is the length at which a line of a log is split.
+const MaxLogLine = 32 << 10
+
+// Stage says what the runner is busy with from now on. It has its own time, as a Step has, because a message can wait
+// for as long as the worker is out of reach.
+type Stage struct {
+	Description string    `json:"description"`
+	At          time.Time `json:"at"`
+}
+
+// Step says that work on a resource has begun or ended.
+type Step struct {
+	Resource string    `json:"resource"`
+	Action   string    `json:"action"`
+	At       time.Time `json:"at"`
+	Done     bool      `json:"done,omitempty"`
+	Failed   bool      `json:"failed,omitempty"`
+	// DryRun says that the step only shows progress, and has done nothing.
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
 // Result is how a job ended, with the documents for the worker to store.
 type Result struct {
 	contract.Result
@@ -46,6 +71,9 @@ type Result struct {
 	WantedBackend string `json:"wantedBackend,omitempty"`
 	// Findings are those of an inspection.
 	Findings contract.RunnerFindings `json:"findings,omitzero"`
+
+	// Drifted names all that a drift check has found, of which Drift names only some.
+	Drifted []string `json:"drifted,omitempty"`
 
 	Retained     *snapshot.Retained `json:"retainedDocument,omitempty"`
 	OutputValues snapshot.Outputs   `json:"outputsDocument,omitzero"`

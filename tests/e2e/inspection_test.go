@@ -35,5 +35,6 @@ func TestTemporalShowsWhatIsStuckAndWhy(t *testing.T) {
 	assert.Contains(t, w.Run("temporal", "workflow", "describe", "--workflow-id", w.WorkflowID("slow")), "create localcloud:index:Thing bucket")
 	gate.Release()
 	assert.Nil(t, w.AwaitReady("slow").Progress)
-	assert.Contains(t, w.HistoryText("slow"), "bucket created", "the result has the tail of the log")
+	assert.Contains(t, w.RunLog(w.Get("slow").Status.History[0].Name).Text, "bucket created")
+	assert.NotContains(t, w.HistoryText("slow"), "bucket created")
 }

@@ -36,6 +36,21 @@ func opensWhole[T any](t *testing.T, stored []byte, into T) {
 	assert.JSONEq(t, string(stored), string(harness.JSON(into).Raw))
 }
 
+// withoutLogs checks that a ledger opens, and leaves out the end of a log that release 0.1.0 stored in each result.
+func withoutLogs(t *testing.T, entries []byte) []byte {
+	t.Helper()
+	require.NoError(t, stored.Decode(entries, &ledger.Ledger{}))
+	var fields map[string]any
+	require.NoError(t, json.Unmarshal(entries, &fields))
+	attempts, _ := fields["attempts"].([]any)
+	for _, attempt := range attempts {
+		result, _ := attempt.(map[string]any)["result"].(map[string]any)
+		delete(result, "log")
+		delete(result, "lines")
+	}
+	return harness.JSON(fields).Raw
+}
+
 func openSnapshot(t *testing.T, name string, stored []byte) {
 	t.Helper()
 	role, _, _ := strings.Cut(name, "-")
@@ -105,7 +120,7 @@ func TestWhatReleasesStoredOpensWhole(t *testing.T) {
 				openSnapshot(t, name, document)
 			}
 			if stored.Ledger != nil {
-				opensWhole(t, stored.Ledger, &ledger.Ledger{})
+				opensWhole(t, withoutLogs(t, stored.Ledger), &ledger.Ledger{})
 			}
 			for _, orphan := range stored.Orphans {
 				opensWhole(t, orphan.Spec.Deployment.Raw, &contract.OrphanDeployment{})

@@ -157,7 +157,7 @@ func (e *cfnEngine) carryOut(ctx context.Context) error {
 	}
 
 	e.note(false, "Created the change set %s: %s.", p.listing.changeSet, p.document().Counts())
-	e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "execute", Done: true})
+	e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "execute", Done: true, Planning: true})
 	// A stop must not cancel this request at once, or it would be unknown whether the execution began.
 	starting, cancel := engine.WithStopGrace(ctx)
 	defer cancel()

@@ -53,7 +53,7 @@ const toRecreate = "-to-recreate"
 // deleteStack deletes the stack that was last described, by its id. purpose ends the request's token.
 func (e *cfnEngine) deleteStack(ctx context.Context, purpose string) error {
 	if classOf(e.stack) != inReview {
-		e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "delete", Done: true})
+		e.job.Observer.Step(engine.Step{Resource: e.options.StackName, Action: "delete", Done: true, Planning: true})
 	}
 	request := &cfn.DeleteStackInput{StackName: e.stack.StackId, ClientRequestToken: new(*newToken() + purpose)}
 	if _, err := e.api.DeleteStack(ctx, request); !accepted(err) {

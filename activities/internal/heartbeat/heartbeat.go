@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	"go.temporal.io/sdk/activity"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -26,27 +26,31 @@ const (
 	MaxInterval = contract.HeartbeatTimeout / 2
 )
 
-const logTailLines = 100
+const (
+	// maxActive is how many of the steps in flight a heartbeat names.
+	maxActive = 8
+	// maxTracked and maxText bound what a runner can make the worker keep.
+	maxTracked, maxText = 1000, 512
+)
 
 // Sender sends one activity's heartbeats. It has a goroutine of its own, because a heartbeat blocks while Temporal is away.
 type Sender struct {
-	log  logr.Logger
 	stop context.CancelFunc
 
-	mu       sync.Mutex
-	progress contract.Progress
+	mu    sync.Mutex
+	stage string
+	done  int
+	// active describes the steps in flight, by their resources.
+	active map[string]string
 	// unreachable hides the runner's stage while that is out of date.
 	unreachable string
-	// seconds is the time spent in each stage, up to clockedAt.
-	seconds   map[string]float64
-	clockedAt time.Time
 }
 
 // Start sends heartbeats until Stop. They go on after the activity is cancelled, since stopping a run can take minutes.
-func Start(activityCtx context.Context, log logr.Logger) *Sender {
+func Start(activityCtx context.Context) *Sender {
 	uncancelled := context.WithoutCancel(activityCtx)
 	ctx, stop := context.WithCancel(uncancelled)
-	s := &Sender{log: log, stop: stop, seconds: map[string]float64{}, clockedAt: time.Now()}
+	s := &Sender{stop: stop, active: map[string]string{}}
 	go func() {
 		_ = wait.PollUntilContextCancel(ctx, MinInterval, false, func(context.Context) (done bool, _ error) {
 			activity.RecordHeartbeat(uncancelled, s.Progress())
@@ -63,20 +67,17 @@ func (s *Sender) Stop() { s.stop() }
 func (s *Sender) Observe(message runnerapi.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if update := message.Progress; update != nil {
-		s.clockStage()
-		s.progress.Stage, s.progress.Done, s.progress.Active = update.Stage, update.Done, update.Active
+	switch step := message.Step; {
+	case message.Stage != nil:
+		s.stage, s.done = contract.Clip(message.Stage.Description, maxText), 0
+		clear(s.active)
+	case step == nil:
+	case step.Done:
+		s.done++
+		delete(s.active, contract.Clip(step.Resource, maxText))
+	case len(s.active) < maxTracked:
+		s.active[contract.Clip(step.Resource, maxText)] = contract.Clip(step.Action+" "+step.Resource, maxText)
 	}
-	if message.Log != "" {
-		s.log.V(1).Info(message.Log)
-		s.progress.Log = append(s.progress.Log[max(0, len(s.progress.Log)-logTailLines+1):], message.Log)
-		s.progress.Lines++
-	}
-}
-
-// Stage says what the worker itself is busy with.
-func (s *Sender) Stage(description string) {
-	s.Observe(runnerapi.Message{Progress: &contract.Progress{Stage: description}})
 }
 
 // Unreachable says why the runner is not heard, in the place of its stage. No description ends that.
@@ -86,27 +87,10 @@ func (s *Sender) Unreachable(description string) {
 	s.unreachable = description
 }
 
-// Log adds a line of the worker's own to the run's log.
-func (s *Sender) Log(line string) { s.Observe(runnerapi.Message{Log: line}) }
-
 // Progress returns what the next heartbeat would carry.
 func (s *Sender) Progress() contract.Progress {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	progress := s.progress
-	progress.Stage = cmp.Or(s.unreachable, progress.Stage)
-	return progress
-}
-
-// Timings returns the seconds spent in each stage so far.
-func (s *Sender) Timings() map[string]float64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.clockStage()
-	return maps.Clone(s.seconds)
-}
-
-func (s *Sender) clockStage() {
-	s.seconds[cmp.Or(s.progress.Stage, "Starting the runner")] += time.Since(s.clockedAt).Seconds()
-	s.clockedAt = time.Now()
+	active := slices.Sorted(maps.Values(s.active))
+	return contract.Progress{Stage: cmp.Or(s.unreachable, s.stage), Done: s.done, Active: active[:min(len(active), maxActive)]}
 }

@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	commonpb "go.temporal.io/api/common/v1"
@@ -86,7 +85,7 @@ func startActivity(t *testing.T, options worker.Options) (*frontend, context.Con
 	t.Cleanup(temporal.Close)
 	w := worker.New(temporal, "queue", options)
 	w.RegisterActivityWithOptions(func(ctx context.Context) error {
-		defer heartbeat.Start(ctx, logr.Discard()).Stop()
+		defer heartbeat.Start(ctx).Stop()
 		started <- ctx
 		<-t.Context().Done()
 		return nil

@@ -6,6 +6,7 @@
 //	sandbox/                    the same in a container, which mounts them at their fixed paths
 //	cache/NAMESPACE_UID/shared  the downloads of a namespace
 //	cache/NAMESPACE_UID/UID     the installed dependencies of one of its objects
+//	logs/                       the parts of runs' logs that the archive has yet to take
 package workdir
 
 import (
@@ -60,6 +61,9 @@ type owner struct {
 
 func (d *Dir) runs() string   { return filepath.Join(d.Path, "runs") }
 func (d *Dir) caches() string { return filepath.Join(d.Path, "cache") }
+
+// Logs is the folder for logs on their way to the archive.
+func (d *Dir) Logs() string { return filepath.Join(d.Path, "logs") }
 
 // Maintain removes what an earlier worker left, and from then on trims the caches, until ctx ends.
 func (d *Dir) Maintain(ctx context.Context) {

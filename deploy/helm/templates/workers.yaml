@@ -22,6 +22,7 @@
     "pod-cache-size" $.Values.podCache.size
     "pod-cache-storage-class" $.Values.podCache.storageClassName
     "pod-cache-read-write-many" (and (eq $.Values.podCache.accessMode "ReadWriteMany") "true")
+    "log-runs" (and $pool.logRuns "true")
     "default-backend" $pool.defaultBackend
     "terraform-cli" $pool.terraformCLI
     "allow-file-root" (join "," $pool.allowFileRoots)

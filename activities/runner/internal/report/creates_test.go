@@ -16,7 +16,7 @@ func TestEveryInterruptedCreateCanBeNamedAsItIsShown(t *testing.T) {
 		creates = append(creates, contract.InterruptedCreate{Resource: address})
 	}
 	sent := outgoing(mask.New("hunter2", "swordfish"), runnerapi.Message{Result: &runnerapi.Result{Result: contract.Result{State: &contract.StateSummary{Interrupted: creates}}}})
-	for i, shown := range sent[0].Result.State.Interrupted {
+	for i, shown := range sent.Result.State.Interrupted {
 		assert.NotContains(t, shown.Resource, "hunter2")
 		assert.Equal(t, creates[i].Resource, Unmask(contract.Resolution{Resource: shown.Resource}, creates).Resource)
 	}

@@ -15,7 +15,7 @@ import (
 
 const (
 	maxMessage = 4096
-	maxLogLine = 400
+	maxName    = 400
 	// maxInterrupted keeps the status within its limits. Further creates show once some of these are settled.
 	maxInterrupted = 100
 )
@@ -24,6 +24,7 @@ const (
 // Secret. All other text is masked, so a new field is masked too.
 var verbatim = map[reflect.Type][]string{
 	reflect.TypeFor[runnerapi.Message]():          {"Journal", "Advance"},
+	reflect.TypeFor[runnerapi.Step]():             {"Action"},
 	reflect.TypeFor[runnerapi.Result]():           {"WantedBackend", "Retained", "KeptSource", "SavedPlan"},
 	reflect.TypeFor[contract.Result]():            {"Detail", "Verb", "Tool", "Memo", "Locks", "Fetched", "Planned"},
 	reflect.TypeFor[contract.Tool]():              {"Name", "Product", "Version"},
@@ -36,14 +37,14 @@ var verbatim = map[reflect.Type][]string{
 }
 
 // outgoing masks a message and limits its size. Text is cut only after masking, since half a secret would not match.
-func outgoing(masker *mask.Masker, message runnerapi.Message) []runnerapi.Message {
+func outgoing(masker *mask.Masker, message runnerapi.Message) runnerapi.Message {
 	out := message
 	maskAll(masker, reflect.ValueOf(&out).Elem())
 	switch {
-	case out.Log != "":
-		return logLines(out.Log)
-	case out.Progress != nil:
-		clipAll(out.Progress.Active)
+	case out.Stage != nil:
+		out.Stage.Description = contract.Clip(out.Stage.Description, maxName)
+	case out.Step != nil:
+		out.Step.Resource = contract.Clip(out.Step.Resource, maxName)
 	case out.Result != nil:
 		if state := message.Result.State; state != nil {
 			out.Result.State.Interrupted = out.Result.State.Interrupted[:min(len(state.Interrupted), maxInterrupted)]
@@ -51,7 +52,7 @@ func outgoing(masker *mask.Masker, message runnerapi.Message) []runnerapi.Messag
 		}
 		clipResult(out.Result)
 	}
-	return []runnerapi.Message{out}
+	return out
 }
 
 // maskAll masks all the text within a value. It copies what the value refers to, which an engine may still be using.
@@ -97,28 +98,38 @@ func maskAll(masker *mask.Masker, v reflect.Value) {
 	}
 }
 
-func logLines(text string) (lines []runnerapi.Message) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\n"); line != "" {
-			lines = append(lines, runnerapi.Message{Log: contract.Clip(line, maxLogLine)})
-		}
-	}
-	return lines
-}
-
 func clipResult(r *runnerapi.Result) {
-	r.Message, r.Leftovers = contract.Clip(r.Message, maxMessage), contract.Clip(r.Leftovers, maxMessage)
+	r.Message, r.Leftovers = abridge(r.Message), contract.Clip(r.Leftovers, maxMessage)
 	for i, event := range r.Events {
 		r.Events[i].Message = contract.Clip(event.Message, maxMessage)
 	}
 	if r.Drift != nil {
 		clipAll(r.Drift.Resources)
-		r.Drift.Unchecked = contract.Clip(r.Drift.Unchecked, maxLogLine)
+		r.Drift.Unchecked = contract.Clip(r.Drift.Unchecked, maxName)
 	}
 }
 
 func clipAll(names []string) {
 	for i, name := range names {
-		names[i] = contract.Clip(name, maxLogLine)
+		names[i] = contract.Clip(name, maxName)
 	}
+}
+
+// abridge cuts the middle out of a long message. An engine says first what has failed, and a script says last why.
+func abridge(message string) string {
+	const (
+		mark = "\n…\n"
+		half = (maxMessage - len(mark)) / 2
+	)
+	if len(message) <= maxMessage {
+		return message
+	}
+	start, end := message[:half], message[len(message)-half:]
+	if i := strings.LastIndexByte(start, '\n'); i > half/2 {
+		start = start[:i]
+	}
+	if i := strings.IndexByte(end, '\n'); i < half/2 {
+		end = end[i+1:]
+	}
+	return strings.ToValidUTF8(start+mark+end, "")
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ func TestWhatProgramsReadIsNotGarbled(t *testing.T) {
 		OutputValues: snapshot.Outputs{word: {Value: []byte(`"prod"`)}},
 	}
 	for _, message := range []runnerapi.Message{{Result: &result}, {Advance: &contract.InterruptedCreate{Resource: word}}} {
-		assert.Equal(t, []runnerapi.Message{message}, outgoing(mask.New(word, string(contract.Failed), string(contract.ReasonRunFailed)), message))
+		assert.Equal(t, message, outgoing(mask.New(word, string(contract.Failed), string(contract.ReasonRunFailed)), message))
 	}
 }
 
@@ -54,13 +55,24 @@ func TestTextIsCutAfterItIsMasked(t *testing.T) {
 	const secret = "a-long-password-7f3a9"
 	across := func(limit int) string { return strings.Repeat(".", limit-15) + secret + strings.Repeat(".", 20) }
 	for _, message := range []runnerapi.Message{
-		{Log: across(maxLogLine)},
-		{Progress: &contract.Progress{Stage: "Importing " + secret, Active: []string{across(maxLogLine)}}},
-		{Result: &runnerapi.Result{Result: contract.Result{Message: across(maxMessage)}}},
+		{Stage: &runnerapi.Stage{Description: across(maxName)}},
+		{Step: &runnerapi.Step{Resource: across(maxName)}},
+		{Result: &runnerapi.Result{Result: contract.Result{Leftovers: across(maxMessage)}}},
 	} {
 		sent, err := json.Marshal(outgoing(mask.New(secret), message))
 		require.NoError(t, err)
 		assert.Contains(t, string(sent), "[secret]....…")
 		assert.NotContains(t, string(sent), "a-long")
 	}
+}
+
+func TestALongMessageKeepsItsStartAndItsEnd(t *testing.T) {
+	message := "local-exec provisioner error\n"
+	for i := range 600 {
+		message += fmt.Sprintf("line %d of the script\n", i)
+	}
+	result := &runnerapi.Result{Result: contract.Result{Message: message + "hunter2 was refused"}}
+	sent := outgoing(mask.New("hunter2"), runnerapi.Message{Result: result}).Result.Message
+	assert.LessOrEqual(t, len(sent), maxMessage)
+	assert.Regexp(t, `^local-exec provisioner error\n(line \d+ of the script\n)+…\n(line \d+ of the script\n)+\[secret\] was refused$`, sent)
 }
