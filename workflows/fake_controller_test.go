@@ -118,7 +118,12 @@ func (c *fakeController) store(report contract.Report) {
 		return
 	}
 	c.announce(report)
+	before, _ := c.h.queue(c.record)
 	c.record, c.wentBack = report.Record, false
+	if next, _ := c.h.queue(c.record); !reflect.DeepEqual(before, next) && !c.h.queueLags {
+		c.h.observe()
+		c.h.post(true)
+	}
 	c.statuses = append(c.statuses, c.record.Status)
 }
 

@@ -41,6 +41,8 @@ type reply struct {
 	unclaimed bool
 	// unstoppable ends as it would have, though cancelled.
 	unstoppable bool
+	// recorded is what the ledger has of an attempt at an operation whose result is lost.
+	recorded contract.Result
 }
 
 func (r reply) taking(d time.Duration) reply {
@@ -160,6 +162,9 @@ func (w *fakeWorker) plan(request contract.RunRequest) *contract.Planned {
 	if matters(request.Target.Change) != matters(w.applied) || request.Refresh && w.drifted > 0 {
 		planned.Changes = w.changes
 	}
+	if asked := request.StackOperation; asked != nil {
+		planned.ID, planned.Changes, planned.StateBackup = planned.ID+"-"+asked.UID, w.changes, "backup"
+	}
 	if request.Refresh {
 		planned.ApprovalCause = w.correctionCause
 	}
@@ -226,8 +231,10 @@ func (w *fakeWorker) run(c *call) {
 	}
 	w.engine, w.h.ticket = c, ""
 	switch {
+	case request.Operation == contract.Operate:
+		r = w.operate(request, r)
 	case r.Outcome != contract.Succeeded:
-	case request.Operation == contract.Plan:
+	case request.Operation.MakesPlan():
 		r.Planned = w.plan(request)
 	case request.Reviewed.ID != "" && request.Reviewed.ID != w.plan(request).ID:
 		r = blockedBy(contract.ReasonPlanChanged)
@@ -286,6 +293,8 @@ func (w *fakeWorker) checkAttempt(request contract.RunRequest) {
 		assert.True(h.t, deployed != nil && deployed.Identity.CouldBe(request.Target.Identity), "a destroy of a stack that was not deployed")
 	case contract.Preview, contract.Plan:
 		assert.False(h.t, h.deletionSeen, "a preview after the deletion was seen")
+	case contract.PlanOperation, contract.Operate:
+		w.checkOperation(request)
 	case contract.Resolve, contract.CheckDrift, contract.PlanHeld, contract.ReadState:
 	}
 }

@@ -35,6 +35,7 @@ type harness struct {
 	*fakeController
 	*fakeWorker
 	*fakeRollouts
+	*fakeOperations
 
 	t testingT
 	// object is the live object. Its Record is unused: the status is the controller's record.
@@ -52,6 +53,7 @@ type harness struct {
 // newHarness returns an object that its workflow has not yet been told of.
 func newHarness(t testingT) *harness {
 	h := &harness{t: t, server: newServer(t, self.WorkflowID()), object: newObject(self), fakeRollouts: newFakeRollouts()}
+	h.fakeOperations = newFakeOperations()
 	h.fakeController, h.fakeWorker = newFakeController(h), newFakeWorker(h)
 	h.onSignal = func(s signal) {
 		if d, ok := s.payload.(contract.Desired); ok && d.Object == h.object.Object {
@@ -189,9 +191,10 @@ func (h *harness) replace(pending contract.PendingInputs, changes ...func(*contr
 // desired is the object as the controller would send it.
 func (h *harness) desired() contract.Desired {
 	d := h.object
-	if d.Requests.Locks == nil && h.record.Setback != nil && d.Requests.Unlock != h.record.Handled.Unlock {
-		d.Requests.Locks = h.record.Setback.Locks
+	if s := h.record.Hindrance(); d.Requests.Locks == nil && s != nil && d.Requests.Unlock != h.record.Handled.Unlock {
+		d.Requests.Locks = s.Locks
 	}
+	d.Operations.Next, d.Operations.More = h.queue(h.record)
 	if d.Deletion != nil && h.record.Deployed != nil && !d.Deletion.FromSpec {
 		deletion := *d.Deletion
 		deletion.DeployedInputs = h.record.Deployed.Change.Inputs

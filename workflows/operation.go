@@ -78,13 +78,15 @@ func (m *memory) operationIsCurrent() bool {
 
 // operationRefusal says why the object, as it is now, rules the active operation out. It is empty if it does not.
 func (m *memory) operationRefusal(now time.Time) string {
-	switch d := m.Desired; {
+	switch d, op := m.Desired, m.Record.Operation; {
+	case op.Doubt != "" && op.Plan.NeedsApproval && !op.Plan.Approved:
+		return "Its plan has come to need an approval."
 	case d.Policy.Preview:
 		return "The object only previews, so nothing may change its stack."
 	case d.Deletion == nil:
 	case !d.Policy.DestroyOnDelete:
 		return "The object is being deleted, and leaves its stack as it is."
-	case !m.Record.Operation.Action.StateOnly():
+	case !op.Action.StateOnly():
 		return "The object is being deleted, so only its state can be edited."
 	case !d.Deletion.Deadline.IsZero() && !now.Before(d.Deletion.Deadline):
 		return "The object is being deleted, and its finalizeTimeout has passed."

@@ -27,7 +27,7 @@ func (m *memory) startOperationRun(next step) {
 
 	deployed := m.Record.Deployed
 	current.Fallback = &contract.Fallback{Deployed: deployed}
-	if deployed == nil || deployed.Fetched != next.target {
+	if !m.hasDeployedFiles() || !deployed.Change.Equivalent(next.target.Change) {
 		m.recordDeployment(next.target, true)
 	} else {
 		attempted := *deployed

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"os"
@@ -65,10 +66,27 @@ var moves = map[string]move{
 		exact := pick(t, "exact", true, true, false)
 		return func(h *harness) {
 			id := "plan-"
-			if exact && h.record.Plan != nil {
-				id = h.record.Plan.ID
+			if plan := cmp.Or(h.record.OperationPlan(), h.record.Plan); exact && plan != nil {
+				id = plan.ID
 			}
 			h.signal(contract.ApproveSignal, id)
+		}
+	},
+	"ask for an operation": func(t *rapid.T) func(*harness) {
+		name, action := pick(t, "name", "one", "two", "three"), pick(t, "action", actions...)
+		return func(h *harness) {
+			h.withdraw(name)
+			h.ask(name, action)
+		}
+	},
+	"ask for a replace": func(*rapid.T) func(*harness) {
+		return func(h *harness) { h.ask(h.newValue(), contract.ActionReplace) }
+	},
+	"withdraw an operation": func(*rapid.T) func(*harness) {
+		return func(h *harness) {
+			if next, _ := h.queue(h.record); next != nil {
+				h.withdraw(next.Name)
+			}
 		}
 	},
 	"drift": func(t *rapid.T) func(*harness) {
@@ -212,6 +230,8 @@ func scriptWorker(t *rapid.T, h *harness) {
 	script(planHeldActivity, succeeds, succeeds.taking(time.Minute), failsEarly, isLost, hasNoWorker)
 	script(applyActivity, runs...)
 	script(destroyActivity, runs...)
+	script(planOperationActivity, succeeds, succeeds, succeeds, failsEarly, isWrong, isLost, isLocked)
+	script(operateActivity, append(runs, isLost.afterRecording(succeeds.Result), blockedBy(contract.ReasonPlanChanged))...)
 	script(resolveActivity, succeeds.leaving(), fails, isLost)
 }
 
@@ -232,6 +252,12 @@ func (h *harness) endFaults() {
 	if h.wentBack {
 		h.observe() // The controller's sweep sends the object again when the status differs from the workflow's memo.
 		h.advance(time.Hour)
+	}
+	for range 2 * len(h.asked) {
+		if plan := h.record.OperationPlan(); plan != nil && !h.finalized {
+			h.signal(contract.ApproveSignal, plan.ID)
+			h.advance(time.Hour)
+		}
 	}
 	if h.record.Status.Reason == contract.ReasonCancelled {
 		h.signal(contract.RetrySignal, nil)
@@ -256,6 +282,7 @@ func TestAnyOrderConvergesOnceFaultsStop(t *testing.T) {
 				require.Equal(t, h.object.Change, h.record.Deployed.Change)
 			}
 			require.Nil(t, h.record.Current)
+			require.Nil(t, h.desired().Operations.Next, "an operation never ends")
 			h.requirePromotionAnswered()
 			h.requireIdle()
 

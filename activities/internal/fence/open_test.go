@@ -1,6 +1,7 @@
 package fence
 
 import (
+	"cmp"
 	"context"
 	"testing"
 	"testing/synctest"
@@ -55,4 +56,30 @@ func TestAnAttemptAsksItsPredecessorToStopAndWaitsOutItsGracePeriod(t *testing.T
 		assert.Nil(t, fence.KnownWait(ctx, request))
 		assert.Nil(t, open())
 	})
+}
+
+func TestNoEngineFollowsALostAttemptThatMayHaveReachedAResource(t *testing.T) {
+	lost := ledger.Attempt{Ticket: "lost", Run: "run", EndedAt: time.Now()}
+	harmless, finished := lost, lost
+	harmless.ReachedNoResource, finished.Result = true, &contract.Result{Outcome: contract.Succeeded}
+	for name, test := range map[string]struct {
+		attempts []ledger.Attempt
+		answer   contract.Outcome
+	}{
+		"it left no result":      {[]ledger.Attempt{lost}, contract.Failed},
+		"the ledger has lost it": {nil, contract.Failed},
+		"it finished":            {[]ledger.Attempt{finished}, contract.Succeeded},
+		"it reached no resource": {[]ledger.Attempt{harmless}, ""},
+	} {
+		ctx, request := t.Context(), contract.RunRequest{Object: contract.ObjectRef{UID: "uid"}, Run: "run", Ticket: "next", NotAfter: "lost"}
+		store := &ledger.Store{Client: fake.NewFakeClient(), Namespace: "system"}
+		require.NoError(t, store.Grant(ctx, request.Object, ledger.Permit{Ticket: "next"}))
+		require.NoError(t, store.Update(ctx, request.Object, func(l *ledger.Ledger) error {
+			l.Attempts = test.attempts
+			return nil
+		}))
+		answer, err := (&Fence{Ledgers: store}).NewEntry(request, ledger.Place{}, false).Open(ctx, func(string) {})
+		require.NoError(t, err)
+		assert.Equal(t, test.answer, cmp.Or(answer, &contract.Result{}).Outcome, name)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
@@ -122,8 +123,7 @@ func (q *Queue) get(ctx context.Context, from client.Reader, name contract.Objec
 	return o, object.IgnoreGone(err)
 }
 
-// newLine puts first the operation that has been taken up, and then the oldest. Times of creation are whole seconds, and
-// names decide within one.
+// newLine puts first the operation that has been taken up, and then the oldest.
 func newLine(resources []holdfastv1.StackOperation, o *object.Object) line {
 	l := line{object: o}
 	for i := range resources {
@@ -136,8 +136,9 @@ func newLine(resources []holdfastv1.StackOperation, o *object.Object) line {
 		return 1
 	}
 	slices.SortFunc(l.operations, func(a, b standing) int {
+		byVersion, _ := resourceversion.CompareResourceVersion(a.version, b.version) // Without versions, the names decide.
 		return cmp.Or(waits(a)-waits(b),
-			a.resource.CreationTimestamp.Compare(b.resource.CreationTimestamp.Time), cmp.Compare(a.asked.Name, b.asked.Name))
+			a.resource.CreationTimestamp.Compare(b.resource.CreationTimestamp.Time), byVersion, cmp.Compare(a.asked.Name, b.asked.Name))
 	})
 	return l
 }

@@ -30,6 +30,8 @@ type binding struct {
 
 	UID      types.UID `json:"uid"`
 	StackUID types.UID `json:"stackUID,omitempty"`
+	// Version is the first resource version that the controller saw, which orders the operations of one second.
+	Version string `json:"version,omitempty"`
 	// Ended is the reason with which the operation has ended.
 	Ended string `json:"ended,omitempty"`
 }
@@ -40,6 +42,8 @@ type standing struct {
 	asked    contract.StackOperation
 	// stackUID is that of the object to which it is bound. It is empty if it has never had one.
 	stackUID types.UID
+	// version is as in a binding.
+	version string
 	// end is nil while the operation may still act.
 	end *end
 	// doubted says that the end rests on what the object lacks, which a cache that lags may be wrong about.
@@ -70,7 +74,7 @@ func judge(resource *holdfastv1.StackOperation, o *object.Object) standing {
 	if json.Unmarshal([]byte(resource.Annotations[holdfastv1.BindingAnnotation]), &noted) != nil || noted.OperationKey != s.asked.Key() {
 		noted = binding{}
 	}
-	s.stackUID = cmp.Or(resource.Status.StackUID, noted.StackUID)
+	s.stackUID, s.version = cmp.Or(resource.Status.StackUID, noted.StackUID), cmp.Or(noted.Version, resource.ResourceVersion)
 	if s.end = s.earlierEnd(noted, o); s.end != nil {
 		return s
 	}
@@ -180,12 +184,14 @@ func (s standing) wrongObject(o *object.Object) *end {
 	return nil
 }
 
-// hasRun reports whether this very object has come to the end of a run or a plan, or been kept from one. A record from a
-// backup has the runs of an earlier object.
+// hasRun reports whether this very object has come to the end of an attempt at a run or a plan. A record from a backup
+// has the runs of an earlier object.
 func hasRun(o *object.Object) bool {
 	r := o.Record
 	own := func(run contract.Run) bool { return !run.EndedAt.Before(o.CreatedAt()) }
-	return r.Reconciled != nil || r.LastPlan != nil || r.Setback != nil || slices.ContainsFunc(r.History, own)
+	s := r.Setback
+	tried := s != nil && s.Operation != "" && s.Reason != contract.ReasonNoWorker && !s.Reason.AwaitsPod()
+	return r.Reconciled != nil || r.LastPlan != nil || tried || slices.ContainsFunc(r.History, own)
 }
 
 // barredFrom reports whether the operation has ended without being known to be meant for the object.
@@ -198,7 +204,7 @@ func (s standing) barredFrom(o *object.Object) bool {
 
 // binding is what the operation's annotation should say.
 func (s standing) binding() string {
-	noted := binding{OperationKey: s.asked.Key(), UID: s.resource.UID, StackUID: s.stackUID}
+	noted := binding{OperationKey: s.asked.Key(), UID: s.resource.UID, StackUID: s.stackUID, Version: s.version}
 	if s.end != nil {
 		noted.Ended = s.end.reason
 	}
