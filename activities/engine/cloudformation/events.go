@@ -84,7 +84,7 @@ func (e *cfnEngine) showProgress(ctx context.Context, stackID string) {
 func stepOf(event cfntypes.StackEvent) engine.Step {
 	action, working := strings.CutSuffix(string(event.ResourceStatus), "_IN_PROGRESS")
 	action, hasFailed := strings.CutSuffix(strings.TrimSuffix(action, "_COMPLETE"), "_FAILED")
-	return engine.Step{Resource: nameOf(event), Action: strings.ToLower(action), Done: !working, Failed: hasFailed}
+	return engine.Step{Resource: aws.ToString(event.LogicalResourceId), Action: strings.ToLower(action), Done: !working, Failed: hasFailed}
 }
 
 // causes names the resources at which the latest operation failed, including those of nested stacks.

@@ -117,13 +117,13 @@ func TestApprovedRecreationAsksAgainForWhatItCouldNotShow(t *testing.T) {
 func TestAnOperationsEventsAreToldOnceAndToTheEnd(t *testing.T) {
 	r := newRig(t, things("a=1"))
 	r.apply()
-	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a (Local::Cloud::Thing)", Action: "create", Done: true})
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a", Action: "create", Done: true})
 
 	r.cloud.Fail(localcloud.Create, "b", "over the quota")
 	r.template = things("a=1", "b=1")
 	_, err := r.tryApply()
 	require.Error(t, err)
-	assert.Contains(t, r.seen.steps, engine.Step{Resource: "b (Local::Cloud::Thing)", Action: "create", Done: true, Failed: true})
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "b", Action: "create", Done: true, Failed: true})
 	log := strings.Join(r.seen.log, "\n")
 	assert.Regexp(t, `(?s)UPDATE_IN_PROGRESS.*b \(Local::Cloud::Thing\) CREATE_FAILED .*over the quota.*UPDATE_ROLLBACK_COMPLETE\s*$`, log)
 	assert.Equal(t, 1, strings.Count(log, "CREATE_FAILED"))
@@ -133,7 +133,7 @@ func TestAnOperationsEventsAreToldOnceAndToTheEnd(t *testing.T) {
 	defer end()
 	_, err = eng.Destroy(t.Context())
 	require.NoError(t, err)
-	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a (Local::Cloud::Thing)", Action: "delete", Done: true})
+	assert.Contains(t, r.seen.steps, engine.Step{Resource: "a", Action: "delete", Done: true})
 }
 
 func TestAStackOperationIsRefusedByName(t *testing.T) {
