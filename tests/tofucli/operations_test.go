@@ -1,11 +1,15 @@
 package tofucli
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,10 +65,21 @@ output "disk" { value = local.disk }`
 		s.files["new.tf"] = `resource "terraform_data" "fresh" {}`
 		s.options.Targets = []string{"terraform_data.other"}
 
+		var consulted atomic.Int32
+		policy := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
+			if plan, _ := io.ReadAll(request.Body); bytes.Contains(plan, []byte("replace_by_request")) {
+				consulted.Add(1)
+			}
+			fmt.Fprint(out, "{}")
+		}))
+		defer policy.Close()
+		s.options.Webhooks = []tofuopts.Webhook{{URL: policy.URL, WithPlan: true, Test: "true"}}
+
 		s.refuses(ask(contract.ActionReplace, "terraform_data.alarn"), "nearest address is terraform_data.alarm.")
 		replace := s.planned(ask(contract.ActionReplace, site+".terraform_data.disk[0]"),
 			"replace "+site+".terraform_data.disk[0]", "update "+site+".terraform_data.mount", "update terraform_data.alarm", "update output.disk")
 		assert.NotEqual(t, applied.Outputs["disk"], replace.carryOut().Outputs["disk"])
+		assert.EqualValues(t, 2, consulted.Load(), "for the plan, and before its apply")
 		_, err = replace.prepare()
 		require.ErrorContains(t, err, "is now another resource", "a second attempt replaces nothing")
 
@@ -94,6 +109,7 @@ resource "random_integer" "port" {
   max = 9
 }`
 		s.refuses(importAs(`random_password.db["mian"]`, password), `nearest address is random_password.db["main"].`)
+		s.refuses(importAs("random_integer.port", "-version"), "would take its id for a flag")
 		wrong, err := s.tryToPlan(importAs("random_integer.port", password))
 		require.ErrorContains(t, err, "Cannot import random_integer.port: ")
 		assert.NotContains(t, err.Error()+wrong.last.seen.log.String(), "hunter2")

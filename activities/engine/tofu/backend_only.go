@@ -16,12 +16,6 @@ func (e *tofuEngine) needsOnlyBackend() bool {
 	return e.action() == contract.ActionForget || e.action() == contract.ActionMove
 }
 
-// isPlainFailure is true of a command that has failed by itself, with no lock in its way.
-func isPlainFailure(err error) bool {
-	problem, is := errors.AsType[*contract.Problem](err)
-	return is && problem.Reason == contract.ReasonRunFailed
-}
-
 // connectBackendOnly moves the job to a copy of the module that has only its backend and its encryption, and runs init there.
 func (e *tofuEngine) connectBackendOnly(ctx context.Context) error {
 	e.job.Log("The module cannot be initialized. The operation needs only its backend, and goes on with that.")

@@ -61,7 +61,7 @@ func classify(err error, printed string, locked *engine.LockedError) error {
 // unreadable turns a failure to parse or decrypt the stack's state into StateUnreadable. It must not be given a plan's
 // error, since a plan reads other stacks' states too.
 func (e *tofuEngine) unreadable(err error) error {
-	if p, is := errors.AsType[*contract.Problem](err); is && p.Reason == contract.ReasonRunFailed && unreadablePattern.MatchString(p.Message) {
+	if p, _ := errors.AsType[*contract.Problem](err); isPlainFailure(err) && unreadablePattern.MatchString(p.Message) {
 		return engine.StateUnreadable(e.describeStack(), p.Message)
 	}
 	return err
@@ -73,6 +73,12 @@ func failed(step, what string, err error) error {
 		return err
 	}
 	return engine.Failed(step, "%s", strings.TrimPrefix(what+": "+err.Error(), ": "))
+}
+
+// isPlainFailure is true of a step that has failed by itself, with no lock in its way.
+func isPlainFailure(err error) bool {
+	p, is := errors.AsType[*contract.Problem](err)
+	return is && p.Reason == contract.ReasonRunFailed
 }
 
 // problem returns a Problem whose detail is the step that failed.

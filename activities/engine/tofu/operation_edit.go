@@ -2,7 +2,6 @@ package tofu
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,12 +107,13 @@ func (e *tofuEngine) applyEdit(ctx context.Context, p *plan) error {
 	return nil
 }
 
-// confirm fails unless the state shows the edit. The CLI takes an id such as -version for a flag, and exits with 0.
+// confirm fails unless the state shows the edit. The plan was not the CLI's, and a version of that may read an address
+// otherwise.
 func (change *edit) confirm(after state) error {
 	if change == nil || change.done(after.addresses()) {
 		return nil
 	}
-	return failed(tofuopts.ApplyFailed, "", errors.New("the CLI reported success, but the state does not show the edit"))
+	return engine.Failed(tofuopts.ApplyFailed, "The CLI reported success, but the state does not show the edit.")
 }
 
 // reportEdits reports a step for each resource of a plan that changes only the state, since the CLI reports none.

@@ -2,7 +2,6 @@ package tofu
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +17,6 @@ import (
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/address"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/document"
-	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/mask"
 )
@@ -28,8 +26,10 @@ const importFile = "zzzz_holdfast_import.tf"
 
 var (
 	notConfigured = regexp.MustCompile(`(?i)import (block )?target does not exist|Invalid import 'to' expression`)
-	idSeparator   = regexp.MustCompile(`[/,:|@]`)
-	notInCloud    = regexp.MustCompile(`Cannot import non-existent remote object|Import returned no resources`)
+	// flagLike matches the ids that the CLI may take for a flag wherever they stand, as it does -version.
+	flagLike    = regexp.MustCompile(`^--?[a-z][a-z-]*(=.*)?$`)
+	idSeparator = regexp.MustCompile(`[/,:|@]`)
+	notInCloud  = regexp.MustCompile(`Cannot import non-existent remote object|Import returned no resources`)
 )
 
 // planImport plans the import of one resource.
@@ -47,6 +47,8 @@ func (e *tofuEngine) planImport(ctx context.Context, at address.Address) (*plan,
 		return nil, engine.Refused("Cannot import %s as a %s: its address says that it is a %s.", at, operation.ImportType, at.Type)
 	case operation.ImportID == "":
 		return nil, engine.Refused("Cannot import %s with no id.", at)
+	case flagLike.MatchString(operation.ImportID):
+		return nil, engine.Refused("Cannot import %s: the CLI would take its id for a flag. Use an import block in the module.", at)
 	case taken && e.mayRepeat() && e.state.instances()[at.String()].answersTo(operation.ImportID):
 		return editPlan(take, nil), nil
 	case taken:
@@ -92,16 +94,15 @@ func (e *tofuEngine) previewImport(ctx context.Context, at address.Address) (*pl
 }
 
 func (e *tofuEngine) explainImport(ctx context.Context, at address.Address, err error) error {
-	failure, is := errors.AsType[*contract.Problem](err)
 	switch {
-	case !is || failure.Reason != contract.ReasonRunFailed:
+	case !isPlainFailure(err):
 		return err
-	case notConfigured.MatchString(failure.Message):
+	case notConfigured.MatchString(err.Error()):
 		return e.unconfigured(ctx, at)
-	case notInCloud.MatchString(failure.Message):
+	case notInCloud.MatchString(err.Error()):
 		return engine.Refused("Cannot import %s: its provider finds nothing with that id. Check the id, and the region or the account.", at)
 	}
-	return engine.Failed(tofuopts.PlanFailed, "Cannot import %s: %s", at, failure.Message)
+	return engine.Failed(tofuopts.PlanFailed, "Cannot import %s: %v", at, err)
 }
 
 // unconfigured refuses an import to an address that the module lacks, as the next apply would delete the resource.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
@@ -60,7 +61,11 @@ func (e *tofuEngine) savePlan(ctx context.Context, destroy, lock bool) (*plan, e
 			p.warnings = append(p.warnings, m.Diagnostic)
 		}
 	}
-	return p, failed(tofuopts.PlanFailed, "", e.runLocking(ctx, onMessage, args...))
+	err := e.runLocking(ctx, onMessage, args...)
+	if err != nil && e.action() != "" && strings.HasPrefix(err.Error(), "Moved resource instances excluded by targeting") {
+		return p, engine.Failed(tofuopts.PlanFailed, "The module has moved blocks that the state has yet to follow. Refresh it first.")
+	}
+	return p, failed(tofuopts.PlanFailed, "", err)
 }
 
 // readPlan has the CLI print a plan's file, which costs about as much as planning does.
