@@ -31,14 +31,14 @@ type guardedLog struct {
 
 	log      io.WriteCloser
 	lastStep string
-	withheld *spool
+	withheld *engine.Withheld
 	// inMessages says that the CLI's display of steps is over, so all further lines are withheld.
 	inMessages, hasError bool
 }
 
 // newGuardedLog starts a log for one stream. showsSteps says that the stream begins with the CLI's display of steps.
 func (e *pulumiEngine) newGuardedLog(showsSteps bool) *guardedLog {
-	g := &guardedLog{log: e.job.Observer.Log(), withheld: &spool{folder: e.job.Scratch}, inMessages: !showsSteps}
+	g := &guardedLog{log: e.job.Observer.Log(), withheld: &engine.Withheld{Dir: e.job.Scratch}, inMessages: !showsSteps}
 	g.Emit = g.route
 	return g
 }
@@ -65,7 +65,7 @@ func (g *guardedLog) route(line string) {
 
 func (g *guardedLog) withhold(line string) {
 	if strings.TrimSpace(line) != "" {
-		g.withheld.add(line)
+		g.withheld.Add(line)
 	}
 }
 
@@ -81,11 +81,11 @@ func (e *pulumiEngine) endLogs(ctx context.Context, s *stream, err error, logs .
 		_ = g.Close()
 		_ = g.log.Close()
 		switch {
-		case g.withheld.isEmpty():
+		case g.withheld.Empty():
 		case !s.began && (isLocked || errors.Is(err, errNoStack)):
-			g.withheld.logTo(e.job.Observer) // Nothing ran, so there is no new secret, and the error should precede the retry's output.
+			e.release(g.withheld) // Nothing ran, so there is no new secret, and the error should precede the retry's output.
 		default:
-			e.withheld.spools = append(e.withheld.spools, g.withheld)
+			e.withheld.streams = append(e.withheld.streams, g.withheld)
 			e.withheld.hasUnreadSecrets = e.withheld.hasUnreadSecrets || mayHaveSecret || g.hasError
 		}
 	}

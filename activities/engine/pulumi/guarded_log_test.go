@@ -3,7 +3,6 @@ package pulumi
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -82,11 +81,4 @@ func TestALongLogIsWholeAndNeverInMemory(t *testing.T) {
 		assert.Equal(t, lines, seen.lines, name)
 		assert.Less(t, seen.mostHeap, uint64(25<<20), name)
 	}
-}
-
-func TestOutputThatCannotBeKeptIsSaidToBeLost(t *testing.T) {
-	seen, lost := &observer{}, spool{folder: filepath.Join(t.TempDir(), "missing")}
-	lost.add("a line")
-	lost.logTo(seen)
-	assert.Regexp(t, "is lost: .*no such file", seen.log[0])
 }
