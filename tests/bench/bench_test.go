@@ -32,7 +32,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func start(b *testing.B, workerArgs ...string) *harness.World {
 	return harness.Start(b, devenv.Options{
 		ControllerArgs: []string{"--sweep-interval=" + sweep.String()},
-		WorkerArgs:     append([]string{"--log-level=info"}, workerArgs...),
+		WorkerArgs:     append([]string{"--log-level=info", "--log-runs=false"}, workerArgs...),
 	}).World(b)
 }
 

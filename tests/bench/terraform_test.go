@@ -31,7 +31,7 @@ func BenchmarkTerraform(b *testing.B) {
 	cli := countCommands(b, *terraformCLI)
 	w := harness.Start(b, devenv.Options{
 		ControllerArgs: []string{"--sweep-interval=" + sweep.String()},
-		WorkerArgs:     []string{"--log-level=info", "--sandbox-read=" + filepath.Dir(cli.path)},
+		WorkerArgs:     []string{"--log-level=info", "--log-runs=false", "--sandbox-read=" + filepath.Dir(cli.path)},
 		WorkerEnv:      []string{"PATH=" + filepath.Dir(cli.path) + ":/usr/bin:/bin"},
 	}).World(b)
 	aws, providers := harness.StartMoto(b), mirror.Of(b, toolchain.ProviderAWS)

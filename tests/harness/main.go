@@ -141,7 +141,7 @@ func start(options devenv.Options) (*Env, error) {
 	}
 	options.Programs = append(options.Programs, toolchain.Node, toolchain.NPM, toolchain.NPX, toolchain.PulumiDynamicNode)
 	// Engines' output is logged too, so that tests of masking see it.
-	options.WorkerArgs = append([]string{"--log-level=debug"}, options.WorkerArgs...)
+	options.WorkerArgs = append([]string{"--log-level=debug", "--log-runs"}, options.WorkerArgs...)
 	if raced {
 		// Otherwise every runner would sleep for a second as it exits.
 		options.EngineEnv = append(options.EngineEnv, "GORACE=atexit_sleep_ms=0")

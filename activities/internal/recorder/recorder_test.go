@@ -222,7 +222,7 @@ func TestTheWorkersOutputHasEveryLineWithItsRun(t *testing.T) {
 		r.start(o)
 		r.started(jobOf(contract.Apply), slices.Repeat([]string{`say "again"`}, 500)...).End(resultOf(contract.Succeeded, ""))
 		r.Flush(t.Context())
-		const line = `"msg":"say \"again\"","kind":"Stack","namespace":"team","name":"app","run":"` + testRun + `","operation":"apply"}` + "\n"
+		const line = `"msg":"say \"again\"","object":"Stack team/app","namespace":"team","run":"` + testRun + `","operation":"apply"}` + "\n"
 		assert.Equal(t, 500, strings.Count(output.String(), line))
 		assert.EqualValues(t, 1, r.writes.Load(), "a short run with no archive is one write")
 	})

@@ -37,8 +37,7 @@ func (r *Recorder) openSinks(request contract.RunRequest, name string, startedAt
 	}
 	s := &sinks{recorder: r, kept: r.options.RunLogs.NewWriter(run, startedAt)}
 	if r.output != nil {
-		s.output = r.output.With(
-			"kind", object.Kind, "namespace", object.Namespace, "name", object.Name, "run", name, "operation", string(request.Operation))
+		s.output = r.output.With("object", object.String(), "namespace", object.Namespace, "run", name, "operation", string(request.Operation))
 	}
 	if r.options.Archive != nil {
 		key := sync.OnceValue(func() archive.Key { return r.keyOf(request, name) })
