@@ -165,7 +165,7 @@ linters:
         linters: [unparam, forcetypeassert, lll]
       - source: '^\s*// ?\+kubebuilder:' # A marker cannot be wrapped.
         linters: [lll]
-      - path: (_test\.go|(^|/)tests/|/controllertest/|controller/internal/(status/writer|orphan/status|queries/status|rollouts/status|strategies/status)\.go)
+      - path: (_test\.go|(^|/)tests/|/controllertest/|controller/internal/(status/writer|operation/status|orphan/status|queries/status|rollouts/status|strategies/status)\.go)
         linters: [forbidigo]
 
 formatters:

@@ -7,6 +7,8 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 )
 
+var lacksNothing = map[contract.Action]string{}
+
 // cloudFormationLacks has every action, since AWS keeps such a stack's state, and changes it only through a template.
 var cloudFormationLacks = map[contract.Action]string{
 	contract.ActionReplace: "Give the resource another logical id in the template.",

@@ -157,3 +157,14 @@ func TestARequestToADeletedObjectSaysSo(t *testing.T) {
 	require.NoError(t, c.Tracker().Delete(kinds.Stack.Resource, "team", "app"))
 	assert.Equal(t, Replaced, view.CodeOf(Client{Reader: c.Reader()}.Resume(t.Context(), o)))
 }
+
+func TestCancelEndsAnOperationThatWaits(t *testing.T) {
+	key := contract.OperationKey{Name: "op"}
+	waiting := contract.Record{Operation: &contract.ActiveOperation{OperationKey: key}}
+	_, err := Client{Reader: &view.Reader{Now: time.Now}}.Cancel(&view.Object{Record: waiting})
+	require.NoError(t, err)
+	for outcome, cancelled := range map[contract.Outcome]bool{contract.Cancelled: true, contract.Succeeded: false} {
+		ended := contract.Record{EndedOperations: []contract.EndedOperation{{OperationKey: key, Outcome: outcome}}}
+		assert.Equal(t, cancelled, cancelledOperation(waiting, ended))
+	}
+}
