@@ -207,7 +207,8 @@ func pulumiUpdatesOfAFailingStack(t *testing.T, c *pulumiChores) {
 	// From here on a whole update would fail, and the spec has options of its own for every update.
 	maps.Copy(resources, object{
 		"other": pulumiDeclaration("other", "2", nil), "invalid": pulumiDeclaration("", "", nil),
-		odd: pulumiDeclaration("odd", "1", nil), "new": pulumiDeclaration("new", "1", nil), "needy": pulumiDeclaration("needy", "${new.id}", nil),
+		"held": pulumiDeclaration("held", "1", nil), odd: object{"type": "pulumi:index:Stash", "properties": object{"input": "${held}"}},
+		"new": pulumiDeclaration("new", "1", nil), "needy": pulumiDeclaration("needy", "${new.id}", nil),
 	})
 	c.declare(resources)
 	options := c.options.(pulumiopts.Options)
@@ -221,10 +222,11 @@ func pulumiUpdatesOfAFailingStack(t *testing.T, c *pulumiChores) {
 	assert.Empty(t, made.StateBackup)
 	assert.JSONEq(t, `"hello"`, string(done.Outputs["greeting"].Value))
 
+	// One target refers to another as a whole, which the plan cannot yet give an id.
 	writes = len(c.cloud.Writes())
-	made, _ = c.do(asking(contract.ActionTargets, odd, pulumiURN("other")))
-	assert.Equal(t, map[string]plandoc.Action{odd: plandoc.Create, "other": plandoc.Update}, made.actions())
-	assert.ElementsMatch(t, []string{"create odd", "update other"}, c.writesSince(writes))
+	made, _ = c.do(asking(contract.ActionTargets, odd, "held", pulumiURN("other")))
+	assert.Equal(t, map[string]plandoc.Action{odd: plandoc.Create, "held": plandoc.Create, "other": plandoc.Update}, made.actions())
+	assert.ElementsMatch(t, []string{"create held", "update other"}, c.writesSince(writes))
 
 	c.cloud.Fail(localcloud.Create, "new", "over quota")
 	_, _, err = c.attempt(asking(contract.ActionTargets, "new"))

@@ -3,6 +3,7 @@ package pulumi
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto"
@@ -127,6 +128,11 @@ type preset[T any] struct{ options T }
 func (p preset[T]) ApplyOption(into *T) { *into = p.options }
 
 func (e *pulumiEngine) up(ctx context.Context, to sinks) error {
+	if e.planFile != "" {
+		if err := markUnknownReferences(e.planFile); err != nil {
+			return fmt.Errorf("cannot read the saved plan: %w", err)
+		}
+	}
 	o := e.options
 	_, err := e.stack.Up(ctx, preset[optup.Options]{optup.Options{
 		Message: e.message(), Parallel: o.Parallel, Refresh: o.Refresh, RunProgram: e.refreshRunsProgram(),
