@@ -56,7 +56,7 @@ func nearestAddresses(address string, known []string) []string {
 			return cmp.Or(cmp.Compare(a.edits, b.edits), cmp.Compare(len(a.address), len(b.address)), cmp.Compare(a.address, b.address))
 		})
 		// Beside a near address, far ones would only distract.
-		limit = min(limit, 2*best[0].edits+1)
+		limit = min(limit, 2*best[0].edits)
 		if len(best) >= maxNearest {
 			best = best[:maxNearest]
 			limit = min(limit, best[maxNearest-1].edits)

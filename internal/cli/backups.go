@@ -32,7 +32,8 @@ func newBackups(a *app) *cobra.Command {
 		Use:   "backups",
 		Short: "List the copies of states from before operations; with -n, only those of that namespace's objects",
 	}, a.listBackups))
-	cmd.PersistentFlags().StringVar(&operatorNamespace, "operator-namespace", "", "Holdfast's own namespace (default: wherever it is installed)")
+	cmd.PersistentFlags().StringVar(&operatorNamespace, "operator-namespace", "",
+		"Holdfast's own namespace (default: wherever it is installed)")
 	cmd.AddCommand(onStore(&cobra.Command{Use: "state BACKUP", Short: "Print a backup's state to a file or a pipe"}, a.printBackup))
 	return cmd
 }

@@ -81,6 +81,9 @@ func (l *operationLog) update(ctx context.Context, state view.OperationState) {
 	if shown.Reason == holdfastv1.OperationAwaitingApproval && (newPlan || shown.Reason != last.Reason) {
 		l.remark("  Approve it with `%s`.", l.command(view.Action{Verb: view.Approve, Object: l.object, PlanID: shown.PlanID}))
 	}
+	if shown.Reason == string(contract.ReasonSuspended) && shown.Reason != last.Reason {
+		l.remark("  Resume the object with `%s`.", l.command(view.Action{Verb: view.Resume, Object: l.object}))
+	}
 	if progress := describeProgress(state.Progress()); progress != "" && progress != l.progress {
 		l.progress = progress
 		l.remark("  %s", progress)

@@ -86,18 +86,16 @@ func TestEachCommandCreatesItsOperationForThatVeryObject(t *testing.T) {
 }
 
 func TestAnOperationThatIsWrongOrNotConfirmedIsNotCreated(t *testing.T) {
-	suspended := viewtest.Stack("idle", viewtest.Ready, func(s *pulumiv1.Stack, _ *contract.Record) { s.Spec.Suspend = true })
 	cloudFormation := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "cloudformation.contrib.fluxcd.io/v1alpha1", "kind": "CloudFormationStack",
 		"metadata": map[string]any{"namespace": viewtest.Namespace, "name": "aws"},
 	}}
-	c := newCluster(t, viewtest.Stack("app", viewtest.Ready), suspended, cloudFormation)
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready), cloudFormation)
 	for want, args := range map[string][]string{
 		"missing ADDRESS;":                     {"replace", "app"},
 		"an address is empty":                  {"move", "app", "a", " "},
 		"the id to import is empty":            {"import", "app", "a", ""},
 		`"target" not set`:                     {"update", "app"},
-		"holdfast resume stack/idle":           {"refresh", "idle"},
 		`CloudFormationStack cannot do "move"`: {"move", "aws", "a", "b"},
 		"any data in them lost: a.":            {"replace", "app", "a"},
 		"give --yes":                           {"forget", "app", "a"},
@@ -150,6 +148,15 @@ func TestAnOperationThatIsLeftSaysHowToWithdrawIt(t *testing.T) {
 		return true, nil, apierrors.NewForbidden(view.OperationResource.GroupResource(), "op", errors.New("cannot get resource"))
 	})
 	assert.Regexp(t, `(?s)op stands.*stackoperations.*cannot get.*ask an administrator`, c.expect(1, "refresh", "app"))
+}
+
+func TestAnOperationWaitsForASuspendedObject(t *testing.T) {
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready, func(s *pulumiv1.Stack, _ *contract.Record) { s.Spec.Suspend = true }))
+	c.operationGoes(
+		standing(holdfastv1.StackOperationStatus{}, metav1.ConditionUnknown, string(contract.ReasonSuspended), "It is suspended."),
+		standing(holdfastv1.StackOperationStatus{}, metav1.ConditionTrue, holdfastv1.OperationDone, "It is done."),
+	)
+	assert.Contains(t, c.expect(0, "move", "app", "a", "b"), "holdfast resume stack/app -n team")
 }
 
 func TestAddressesComplete(t *testing.T) {

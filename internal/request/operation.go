@@ -20,7 +20,7 @@ import (
 const maxNamePrefix = 48
 
 // PrepareOperation checks what a spec asks of an object, and returns the StackOperation for CreateOperation. That is bound
-// to this very object, and is deleted with it.
+// to this very object, and is deleted with it. A suspended object is not refused: that is how a move goes before a rename's run.
 func (c Client) PrepareOperation(o *view.Object, spec holdfastv1.StackOperationSpec) (*holdfastv1.StackOperation, error) {
 	spec.StackRef = o.StackRef()
 	operation := &holdfastv1.StackOperation{
@@ -44,7 +44,7 @@ func (c Client) PrepareOperation(o *view.Object, spec holdfastv1.StackOperationS
 	case spec.Import != nil && isBlank(asked.ImportID):
 		return nil, view.Errorf(BadOperation, view.Action{}, "the id to import is empty")
 	}
-	return operation, refuseSuspended(o)
+	return operation, nil
 }
 
 // CreateOperation creates a StackOperation, and sets its name and UID. view.Reader.FollowOperation tells what comes of it.

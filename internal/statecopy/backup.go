@@ -82,8 +82,7 @@ func Backups(secrets []metav1.PartialObjectMetadata) []Backup {
 		if known.CopiedAt.After(backup.CopiedAt) { // Only the first Secret is renewed.
 			backup = known
 		}
-		backup.Secrets = append(known.Secrets, secret.Name)
-		slices.Sort(backup.Secrets)
+		backup.Secrets = slices.Sorted(slices.Values(append(known.Secrets, secret.Name)))
 		byName[backup.Name] = backup
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Backup) int {
