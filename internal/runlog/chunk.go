@@ -30,6 +30,8 @@ const (
 	// storedOverhead is what etcd stores for a chunk beside its spec and its Summary: its key, name, labels and managed
 	// fields.
 	storedOverhead = 1 << 10
+	// maxStoredBytes is more than the API server takes in one request.
+	maxStoredBytes = 4 << 20
 	// maxNamePrefix leaves room for what tells a run's chunks apart.
 	maxNamePrefix = 200
 )
@@ -61,7 +63,7 @@ type Summary struct {
 func SummaryOf(chunk metav1.Object) (Summary, bool) {
 	var s Summary
 	err := json.Unmarshal([]byte(chunk.GetAnnotations()[summaryAnnotation]), &s)
-	return s, err == nil && s.Object.Namespace == chunk.GetNamespace()
+	return s, err == nil && s.Object.Namespace == chunk.GetNamespace() && s.StoredBytes >= 0 && s.StoredBytes <= maxStoredBytes
 }
 
 // StartedAt orders an object's runs. It is taken from the run's name, which has the time of Temporal's one clock. For a

@@ -24,8 +24,8 @@ func (r *rig) writeAndDie(startedAt time.Time, lines ...string) {
 		pass(3 * time.Second)
 	}
 	r.failWith(func(string) error { return errors.New("killed") })
-	w.Discard()
-	pass(time.Second)
+	w.Close(succeeded)
+	pass(time.Hour)
 	r.failWith(nil)
 }
 

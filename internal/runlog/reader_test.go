@@ -1,6 +1,7 @@
 package runlog_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,25 @@ func TestPartsAreReadOnceAndGapsAreMarked(t *testing.T) {
 	} {
 		l := logOf(entry(1, "", parts...))
 		assert.Equal(t, "<began> "+want, strings.Join(read(t, l, l), " "))
+	}
+}
+
+func TestDataThatUnpacksWithoutEndIsDamaged(t *testing.T) {
+	huge := strings.Repeat("a", 16<<20)
+	attempt := entry(1, contract.Failed, words(0, "a "+huge))
+	attempt.Record = runlog.NewPart(0, []byte(`{"message":"`+huge+`"}`)).Data
+	l := logOf(attempt)
+	assert.True(t, slices.Equal([]string{"<began>", "a", "<lost 1>", "<failed>"}, read(t, l)))
+	records, _ := l.Records()
+	assert.Zero(t, len(records)) //nolint:testifylint // Empty would print them.
+}
+
+func TestASummaryWithAnImpossibleSizeIsNone(t *testing.T) {
+	for size, valid := range map[string]bool{"3000": true, "-1": false, "9000000000000000000": false} {
+		_, ok := runlog.SummaryOf(&metav1.ObjectMeta{Namespace: "team", Annotations: map[string]string{
+			"holdfast.dev/summary": `{"object":{"namespace":"team"},"storedBytes":` + size + `}`,
+		}})
+		assert.Equal(t, valid, ok, size)
 	}
 }
 

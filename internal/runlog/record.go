@@ -4,25 +4,32 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"io"
 	"slices"
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/runrecord"
 )
 
-// maxRecordBytes bounds an attempt's record, compressed. That is room for about two thousand resources.
-const maxRecordBytes = 48 << 10
+const (
+	// maxRecordBytes bounds an attempt's record, compressed. That is room for about two thousand resources.
+	maxRecordBytes = 48 << 10
+	// maxRecordText bounds it before that, and so bounds what a reader unpacks.
+	maxRecordText = 32 * maxRecordBytes
+)
 
 // encodeRecord leaves out resources until the record fits, and last of all those whose work did not succeed.
 func encodeRecord(record runrecord.Attempt) (data []byte, omittedResources int) {
 	all := len(record.Resources)
 	for {
-		data = compress(encode(record))
+		text := encode(record)
+		data = compress(text)
+		fill := max(float64(len(data))/maxRecordBytes, float64(len(text))/maxRecordText)
 		switch {
-		case len(data) <= maxRecordBytes:
+		case fill <= 1:
 			return data, all - len(record.Resources)
 		case len(record.Resources) > 0:
-			record.Resources = keepResources(record.Resources, len(record.Resources)*maxRecordBytes/len(data)*9/10)
+			record.Resources = keepResources(record.Resources, int(0.9*float64(len(record.Resources))/fill))
 		case len(record.Steps) > 0:
 			record.Steps = record.Steps[(len(record.Steps)+1)/2:]
 		default:
@@ -54,7 +61,7 @@ func keepResources(resources []runrecord.Resource, n int) []runrecord.Resource {
 func decodeRecord(data []byte) *runrecord.Attempt {
 	var record runrecord.Attempt
 	text, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil || json.NewDecoder(text).Decode(&record) != nil || record.Format > runrecord.Format {
+	if err != nil || json.NewDecoder(io.LimitReader(text, maxRecordText)).Decode(&record) != nil || record.Format > runrecord.Format {
 		return nil
 	}
 	return &record

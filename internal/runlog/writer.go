@@ -42,23 +42,15 @@ type Writer struct {
 	buffer buffer
 	closed bool
 
-	// ended gets the attempt's record, or is closed without one. tried is closed once the last chunk has had one try.
+	// ended gets the attempt's record. tried is closed once the last chunk has had one try.
 	ended chan runrecord.Attempt
 	tried chan struct{}
 }
 
-// NewWriter returns the Writer of an attempt that can be followed. It must be ended with Close or Discard.
-func (s *Store) NewWriter(run Run, startedAt time.Time) *Writer { return s.start(run, startedAt, true) }
-
-// NewDeferredWriter returns a Writer that writes nothing before Close. It is for an attempt that may turn out not to be
-// worth a log, such as a drift check.
-func (s *Store) NewDeferredWriter(run Run, startedAt time.Time) *Writer {
-	return s.start(run, startedAt, false)
-}
-
-func (s *Store) start(run Run, startedAt time.Time, live bool) *Writer {
+// NewWriter returns the Writer of an attempt. It must be ended with Close.
+func (s *Store) NewWriter(run Run, startedAt time.Time) *Writer {
 	w := &Writer{ended: make(chan runrecord.Attempt, 1), tried: make(chan struct{})}
-	u := &uploader{Store: s, writer: w, run: run, attempt: startedAt.UnixMilli(), live: live}
+	u := &uploader{Store: s, writer: w, run: run, attempt: startedAt.UnixMilli()}
 	go u.upload()
 	return w
 }
@@ -85,13 +77,6 @@ func (w *Writer) Close(record runrecord.Attempt) {
 	}
 }
 
-// Discard ends the Writer, and deletes whatever it has written. After Close it does nothing.
-func (w *Writer) Discard() {
-	if w.end() {
-		close(w.ended)
-	}
-}
-
 func (w *Writer) end() (first bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -115,7 +100,8 @@ type uploader struct {
 	writer  *Writer
 	run     Run
 	attempt int64
-	live    bool
+	// refused says that no live chunk is tried any more.
+	refused bool
 
 	// sent counts the lines in the chunks that are named by current, and currentBytes is their size.
 	sent         int64
@@ -131,15 +117,15 @@ func (u *uploader) upload() {
 	began := time.Now()
 	for pause := minPause; ; {
 		var due <-chan time.Time
-		if u.live {
+		if !u.refused {
 			due = time.After(pause)
 		}
 		select {
 		case <-due:
 			written := u.flush()
 			pause = max(minPause, min(time.Since(began)/pausesPerAge, maxPause), time.Duration(written)*time.Second/bytesPerSecond)
-		case record, keep := <-u.writer.ended:
-			if !keep || u.finish(record) {
+		case record := <-u.writer.ended:
+			if u.finish(record) {
 				u.replaced = append(u.replaced, u.current...)
 				u.deleteReplaced()
 			}
@@ -168,7 +154,7 @@ func (u *uploader) flush() int64 {
 	written := int64(size(blocks))
 	switch err := u.create(chunk); {
 	case refused(err):
-		u.live = false
+		u.refused = true
 	case err != nil:
 		u.replaced = append(u.replaced, chunk.Name) // It may have been stored. The next chunk has its lines again.
 	case replaces:

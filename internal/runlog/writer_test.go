@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -46,7 +47,7 @@ func TestAShortRunIsOneWrite(t *testing.T) {
 		record := runrecord.Attempt{Format: runrecord.Format, Outcome: contract.Failed, Steps: []runrecord.Step{{Description: "Installing"}}}
 		w.Close(record)
 		w.Line("too late")
-		w.Discard()
+		w.Close(succeeded)
 		pass(time.Hour)
 
 		assert.Equal(t, 1, r.requests)
@@ -232,23 +233,6 @@ func TestChunksThatCannotBeDeletedStopTheLiveWrites(t *testing.T) {
 	})
 }
 
-func TestADiscardedLogLeavesNothing(t *testing.T) {
-	withWriter(t, func(t *testing.T, r *rig, w *runlog.Writer) {
-		deferred := r.NewDeferredWriter(run, began.Add(time.Hour))
-		deferred.Line("no drift")
-		pass(time.Minute)
-		deferred.Discard()
-		pass(time.Minute)
-		assert.Zero(t, r.requests)
-
-		w.Line("line")
-		pass(time.Minute)
-		w.Discard()
-		pass(time.Minute)
-		assert.Empty(t, r.chunks())
-	})
-}
-
 func TestALargeRecordKeepsItsFailures(t *testing.T) {
 	withWriter(t, func(t *testing.T, r *rig, w *runlog.Writer) {
 		record := succeeded
@@ -264,6 +248,17 @@ func TestALargeRecordKeepsItsFailures(t *testing.T) {
 		assert.Len(t, kept, 5000-omitted)
 		assert.Equal(t, record.Resources[0], kept[0])
 		assert.Equal(t, record.Resources[4999], kept[len(kept)-1])
+	})
+}
+
+func TestARecordThatCompressesVeryWellCanStillBeRead(t *testing.T) {
+	withWriter(t, func(t *testing.T, r *rig, w *runlog.Writer) {
+		record := succeeded
+		record.Resources = slices.Repeat([]runrecord.Resource{{Address: strings.Repeat("a", 500)}}, 10_000)
+		w.Close(record)
+		records, omitted := r.log().Records()
+		require.Len(t, records, 1)
+		assert.Len(t, records[0].Resources, 10_000-omitted)
 	})
 }
 

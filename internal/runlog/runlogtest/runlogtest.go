@@ -43,7 +43,7 @@ func Run(object contract.ObjectRef, operation contract.Operation, startedAt time
 
 // Write writes a whole attempt.
 func Write(store *runlog.Store, run runlog.Run, startedAt time.Time, outcome contract.Outcome, lines ...string) {
-	w := store.NewDeferredWriter(run, startedAt)
+	w := store.NewWriter(run, startedAt)
 	for _, line := range lines {
 		w.Line(line)
 	}
