@@ -20,6 +20,8 @@ const (
 	// maxEndedChunks is how many chunks a run's ended attempts may have, so that a run which waits for a lock is not
 	// written again at every attempt.
 	maxEndedChunks = 8
+	// maxMerged bounds the chunks that one merge holds in memory. The next takes the rest.
+	maxMerged = 32
 )
 
 // chunk is what is known of a RunLog.
@@ -147,8 +149,8 @@ func (d *decision) keepOfObject(logs []*log, exists bool, now time.Time) (kept [
 	return kept
 }
 
-// keepWithin deletes logs until the rest fit: the oldest that did not fail, and then the oldest failures of the
-// namespaces that have more than their share. A live run's log stays, since its worker would only write it again.
+// keepWithin deletes logs until the rest fit: the oldest that did not fail, and then, in the namespaces that have more than
+// their share, the oldest failures. Live runs' logs go last, since their workers will write them again.
 func (d *decision) keepWithin(logs []*log, limit int64) []*log {
 	excess := -limit
 	for _, l := range logs {
@@ -160,7 +162,7 @@ func (d *decision) keepWithin(logs []*log, limit int64) []*log {
 	slices.SortFunc(logs, func(x, y *log) int { return cmp.Or(x.written.Compare(y.written), x.started.Compare(y.started)) })
 	evict := func(why cause, may func(*log) bool) {
 		logs = slices.DeleteFunc(logs, func(l *log) bool {
-			if excess <= 0 || l.live || !may(l) {
+			if excess <= 0 || !may(l) {
 				return false
 			}
 			d.delete(l, why)
@@ -168,20 +170,20 @@ func (d *decision) keepWithin(logs []*log, limit int64) []*log {
 			return true
 		})
 	}
-	evict(overBudget, func(l *log) bool { return !l.failed() })
+	evict(overBudget, func(l *log) bool { return !l.live && !l.failed() })
 
 	used := map[string]int64{}
 	for _, l := range logs {
-		if !l.live {
-			used[l.namespace()] += l.bytes
-		}
+		used[l.namespace()] += l.bytes
 	}
 	share := fairShare(used, excess)
-	evict(failureOverBudget, func(l *log) bool {
+	overShare := func(l *log) bool {
 		over := used[l.namespace()] > share
 		used[l.namespace()] -= l.bytes
 		return over
-	})
+	}
+	evict(failureOverBudget, func(l *log) bool { return !l.live && overShare(l) })
+	evict(overBudget, func(l *log) bool { return l.live && overShare(l) })
 	return logs
 }
 
@@ -213,7 +215,7 @@ func (d *decision) tidy(l *log) {
 		untidy = untidy || bytes > runlog.MaxBytes || c.Outcome == "" || i > 0 && c.FirstAttempt <= over[i-1].LastAttempt
 	}
 	if untidy && len(over) > 1 {
-		d.merges = append(d.merges, over)
+		d.merges = append(d.merges, over[:min(len(over), maxMerged)])
 	}
 }
 

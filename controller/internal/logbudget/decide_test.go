@@ -129,9 +129,25 @@ func TestTheOrderOfEviction(t *testing.T) {
 				order = append(order, d.name)
 			}
 		}
-		assert.Len(t, order, min(6, int(7-limit/100)), "no more is deleted than need be")
+		assert.Len(t, order, int(7-limit/100), "no more is deleted than need be")
 	}
-	assert.Equal(t, []string{"old", "new", "noisy1", "noisy2", "quiet", "noisy3"}, order)
+	assert.Equal(t, []string{"old", "new", "noisy1", "noisy2", "quiet", "noisy3", "live"}, order)
+}
+
+func TestRunsInFlightPushOutNoOtherNamespacesFailureOrRun(t *testing.T) {
+	chunks := []*chunk{ran("failure", "quiet/x", 99, apply, failed), ran("running", "calm/x", 9, apply, "")}
+	for i := range 4 {
+		chunks = append(chunks, ran(fmt.Sprint("noisy", i), fmt.Sprint("noisy/", i), 5-i, apply, ""))
+	}
+	assert.Equal(t, "noisy0 over_budget, noisy1 over_budget", describe(decide(chunks, all, 400, now)))
+}
+
+func TestOneMergeReadsFewChunks(t *testing.T) {
+	var chunks []*chunk
+	for i := range int64(1000) {
+		chunks = append(chunks, of(fmt.Sprint(i), i, i, contract.Interrupted))
+	}
+	assert.Less(t, len(decide(chunks, all, 1<<20, now).merges[0]), 50)
 }
 
 // fleet has three logs for each of 10,000 stacks. The 2,000 stacks of the namespace "noisy" have all just failed with
