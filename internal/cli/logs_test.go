@@ -204,6 +204,45 @@ func TestLogsFollowsThroughAttemptsRunsAndABrokenWatch(t *testing.T) {
 		"`holdfast logs stack/app --run "+run.Name+" -n team` reads them e --- apply failed > f g --- apply succeeded", c.logs(0, "-f"))
 }
 
+func TestLogsWaitsForALastChunkThatComesAfterTheStatus(t *testing.T) {
+	run := loggedAt(5, "uid")
+	c := newCluster(t, viewtest.Stack("app", viewtest.Running, withRuns(run.record(""))), run.chunk(0, 0, "a", ""))
+	stacks := watch.NewRaceFreeFake()
+	stacks.Modify(viewtest.Unstructured(t, viewtest.Stack("app", viewtest.Ready)))
+	c.PrependWatchReactor("stacks", clienttesting.DefaultWatchReactor(stacks, nil))
+	c.PrependWatchReactor("runlogs", clienttesting.DefaultWatchReactor(watch.NewRaceFreeFake(), nil))
+	lists := 0
+	c.PrependReactor("list", "runlogs", func(clienttesting.Action) (bool, runtime.Object, error) {
+		if lists++; lists == 3 {
+			require.NoError(t, c.Tracker().Add(viewtest.Unstructured(t, run.chunk(0, 0, "a b", contract.Succeeded))))
+		}
+		return false, nil, nil
+	})
+	assert.Equal(t, "> a b --- apply succeeded", c.logs(0, "-f"))
+}
+
+func TestLogsFollowsAnAttemptPastTheMergeOfAnEarlierOne(t *testing.T) {
+	run := loggedAt(5, "uid")
+	c := newCluster(t, run.chunk(0, 0, "a", contract.Interrupted), run.chunk(1, 0, "b", ""))
+	watches := 0
+	c.PrependWatchReactor("runlogs", func(clienttesting.Action) (bool, watch.Interface, error) {
+		chunks, chunk := watch.NewRaceFreeFake(), run.chunk(0, 0, "a", contract.Interrupted)
+		if watches++; watches > 1 {
+			chunk = run.chunk(1, 0, "b c", contract.Succeeded)
+			require.NoError(t, c.Tracker().Add(viewtest.Unstructured(t, chunk)))
+		}
+		chunks.Add(viewtest.Unstructured(t, chunk))
+		return true, chunks, nil
+	})
+	assert.Contains(t, c.logs(0, "-f"), "> a --- apply interrupted > b c --- apply succeeded")
+}
+
+func TestLogsStopsFollowingALostWorkerWithNoObjectToAsk(t *testing.T) {
+	chunk := loggedAt(20, "uid").chunk(0, 0, "a", "")
+	chunk.CreationTimestamp = metav1.NewTime(viewtest.Now.Add(time.Second - runlog.SilentFor))
+	assert.Contains(t, newCluster(t, chunk).logs(0, "-f"), "> a --- The run "+chunk.Spec.Run+" has printed nothing for 10 minutes")
+}
+
 func TestLogsStopsFollowingWhereAPersonIsNeeded(t *testing.T) {
 	run := loggedAt(5, "uid")
 	c := newCluster(t, viewtest.Stack("app", viewtest.WaitingFor(contract.ReasonAwaitingApproval), withRuns(run.record(contract.Succeeded))))

@@ -17,6 +17,9 @@ import (
 	"holdfast.dev/holdfast/internal/runlog"
 )
 
+// lastChunkWait is how long a run's last chunk is waited for. No run that succeeds waits for it, so the status may be first.
+const lastChunkWait = 10 * time.Second
+
 // logFollower reads an object's chunks as they come.
 type logFollower struct {
 	*logReader
@@ -28,13 +31,18 @@ type logFollower struct {
 	// newest is the log that was read last, and written when its newest chunk was created.
 	newest  *runlog.Log
 	written time.Time
+	// outcomes has what was last read of each run's end, by the run's name.
+	outcomes map[string]contract.Outcome
+	// seenRunning names the last of the followed runs that the object had in flight. It may be read once finished has got its
+	// value.
+	seenRunning string
 }
 
 // follow goes on from a list of chunks, which was made at version.
 func (l *logReader) follow(ctx context.Context, first *Run, chunks []holdfastv1.RunLog, version string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	f := &logFollower{logReader: l, first: first}
+	f := &logFollower{logReader: l, first: first, outcomes: map[string]contract.Outcome{}}
 	if first != nil && first.Object.UID != "" {
 		f.object = first.Object
 	} else if l.live != nil {
@@ -42,13 +50,17 @@ func (l *logReader) follow(ctx context.Context, first *Run, chunks []holdfastv1.
 	}
 	if l.live != nil && f.object == l.live.refWithUID() {
 		f.finished = make(chan error, 1)
+		f.noteRunning(l.live)
 		silent := Reader{Client: l.Client, Now: l.Now} // The watch of the chunks tells of outages.
 		go func() { f.finished <- silent.FollowObject(ctx, l.live, f.nothingMore) }()
 	}
 
 	for done := false; ; {
-		if err := f.readChunks(chunks...); err != nil || done || f.endedByItself() {
+		if err := f.readChunks(chunks...); err != nil {
 			return err
+		}
+		if done || f.endedByItself() {
+			return f.readEnd(ctx)
 		}
 		var err error
 		if done, err = f.watch(ctx, version); err != nil {
@@ -61,9 +73,41 @@ func (l *logReader) follow(ctx context.Context, first *Run, chunks []holdfastv1.
 	}
 }
 
+// readEnd waits a while for the end of the run that was last seen running, and says so if a log has none.
+func (f *logFollower) readEnd(ctx context.Context) error {
+	if f.finished == nil && f.newest != nil && f.newest.Outcome() == "" {
+		f.remark("The run %s has printed nothing for %.0f minutes, so its worker may have been lost.", f.newest.Name, runlog.SilentFor.Minutes())
+	}
+	if f.seenRunning == "" {
+		return nil
+	}
+	unfinished := []contract.Outcome{"", contract.Blocked, contract.Interrupted}
+	for until := time.Now().Add(lastChunkWait); slices.Contains(unfinished, f.outcomes[f.seenRunning]) && time.Now().Before(until); {
+		chunks, _, err := f.relist(ctx, true)
+		if err == nil {
+			err = f.readChunks(chunks...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if f.outcomes[f.seenRunning] == "" {
+		f.remark("The end of the log of %s is not in Kubernetes.", f.seenRunning)
+	}
+	return nil
+}
+
+func (f *logFollower) noteRunning(o *Object) {
+	run := o.Record.Current
+	if o.Record.AttemptInFlight() && run.Operation != contract.ReadState && (!f.query.picksRun() || run.Name == f.first.Name) {
+		f.seenRunning = run.Name
+	}
+}
+
 // nothingMore reports whether no run that is followed will print more unless a person acts, or until a stalled object
 // is tried again.
 func (f *logFollower) nothingMore(o *Object) (bool, error) {
+	f.noteRunning(o)
 	if f.query.picksRun() {
 		return o.Record.Current == nil || o.Record.Current.Name != f.first.Name, nil
 	}
@@ -94,7 +138,7 @@ func (f *logFollower) readChunks(chunks ...holdfastv1.RunLog) error {
 		if !f.follows(log) {
 			continue
 		}
-		f.newest = log
+		f.newest, f.outcomes[log.Name] = log, log.Outcome()
 		if err := f.emit(log, ""); err != nil {
 			return err
 		}
@@ -118,9 +162,15 @@ func (f *logFollower) watch(ctx context.Context, version string) (done bool, _ e
 	}
 	defer watcher.Stop()
 	for {
+		var silent <-chan time.Time
+		if f.finished == nil {
+			silent = time.After(runlog.SilentFor - f.Now().Sub(f.written))
+		}
 		select {
 		case <-ctx.Done():
 			return false, ErrGaveUp
+		case <-silent:
+			return true, nil
 		case err := <-f.finished:
 			return true, ignoreGone(err)
 		case event := <-watcher.ResultChan():
@@ -136,7 +186,7 @@ func (f *logFollower) watch(ctx context.Context, version string) (done bool, _ e
 				err = f.readChunks(chunk)
 			}
 			if err != nil || f.endedByItself() {
-				return true, err
+				return false, err // The chunk may be the merge of earlier attempts, so only a list can tell.
 			}
 		}
 	}
