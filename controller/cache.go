@@ -19,7 +19,7 @@ import (
 )
 
 // CacheOptions are those of the controller's manager. The cache has the watched namespaces,
-// or all if none are given, and the Secrets, queries and orphan records of the operator's own.
+// or all if none are given, and the Secrets, queries, logs and orphan records of the operator's own.
 func CacheOptions(own string, watched []string) cache.Options {
 	options := cache.Options{
 		DefaultTransform: trim,
@@ -27,8 +27,10 @@ func CacheOptions(own string, watched []string) cache.Options {
 	}
 	if len(watched) > 0 {
 		options.DefaultNamespaces = only(watched...)
-		options.ByObject[&holdfastv1.StackQuery{}] = cache.ByObject{Namespaces: only(append([]string{own}, watched...)...)}
-		options.ByObject[kube.Metadata("Secret")] = cache.ByObject{Namespaces: only(append([]string{own}, watched...)...)}
+		runLogs := kube.MetadataOf(holdfastv1.GroupVersion.WithKind("RunLog"))
+		for _, object := range []client.Object{&holdfastv1.StackQuery{}, kube.Metadata("Secret"), runLogs} {
+			options.ByObject[object] = cache.ByObject{Namespaces: only(append([]string{own}, watched...)...)}
+		}
 	}
 	return options
 }

@@ -22,5 +22,6 @@ package main
 // Whether the namespace that a cache belongs to still exists.
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 
-// Runs' logs, which a worker writes and never reads.
+// Runs' logs, which a worker writes and never reads. Those of orphan records' destroys are in the operator's namespace.
 // +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=create;delete
+// +kubebuilder:rbac:groups=holdfast.dev,resources=runlogs,verbs=create;delete,namespace=holdfast-system

@@ -137,6 +137,11 @@ func TestPoolInheritsSizeAndNoIdentity(t *testing.T) {
 	assert.Empty(t, accounts[pool.Template.Spec.ServiceAccountName].Annotations)
 }
 
+func TestWorkersWriteTheLogsOfOrphanRecordsUnderWatchNamespaces(t *testing.T) {
+	own := objects[rbacv1.Role](t, render(t, trial, "--set=watchNamespaces={a}"), "Role")["holdfast-worker"]
+	assert.Equal(t, []string{"create", "delete"}, verbs(rbacv1.ClusterRole{Rules: own.Rules})["runlogs"])
+}
+
 func TestWatchNamespacesGrantsOnlyStacksAndClusterScopedKindsEverywhere(t *testing.T) {
 	manifests := render(t, trial, "--set=watchNamespaces={a,b}")
 	roles := objects[rbacv1.ClusterRole](t, manifests, "ClusterRole")

@@ -76,3 +76,10 @@ rules:
   - create
   - get
   - update
+- apiGroups:
+  - holdfast.dev
+  resources:
+  - runlogs
+  verbs:
+  - create
+  - delete
