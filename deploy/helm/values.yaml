@@ -35,7 +35,8 @@ watchNamespaces: []
 allowCrossNamespaceRefs: false
 
 # Add to Kubernetes' own roles: view may then read objects and their logs, and edit and admin may write objects.
-aggregateRoles: true
+# Whoever may write an object can run programs on the workers.
+aggregateRoles: false
 
 # Give every run a pod of its own, whatever its object says.
 requirePodIsolation: false

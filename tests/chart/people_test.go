@@ -25,7 +25,7 @@ func verbs(role rbacv1.ClusterRole) map[string][]string {
 }
 
 func TestRolesForPeople(t *testing.T) {
-	roles := objects[rbacv1.ClusterRole](t, render(t, trial), "ClusterRole")
+	roles := objects[rbacv1.ClusterRole](t, render(t, trial, "--set=aggregateRoles=true"), "ClusterRole")
 	of := func(name string) map[string][]string { return verbs(roles["holdfast-"+name]) }
 	reading := []string{"get", "list", "watch"}
 
@@ -50,8 +50,8 @@ func TestRolesForPeople(t *testing.T) {
 	assert.Equal(t, "true", roles["holdfast-aggregate-to-view"].Labels[aggregateTo+"view"])
 	assert.Equal(t, "true", roles["holdfast-aggregate-to-edit"].Labels[aggregateTo+"edit"])
 
-	manifests := render(t, trial, "--set=aggregateRoles=false")
-	assert.NotContains(t, manifests, aggregateTo)
+	manifests := render(t, trial)
+	assert.NotContains(t, manifests, aggregateTo, "an upgrade gives nobody a new right")
 	assert.Subset(t, slices.Collect(maps.Keys(objects[rbacv1.ClusterRole](t, manifests, "ClusterRole"))),
 		[]string{"holdfast-viewer", "holdfast-log-reader", "holdfast-editor"})
 }
