@@ -35,7 +35,7 @@ func (o observer) Stage(description string) {
 }
 
 // Log adds a line of the worker's own to the run's log.
-func (o observer) Log(line string) { o.message(runnerapi.Message{Log: mask.Plain(line)}) }
+func (o observer) Log(line string) { o.message(runnerapi.Message{Log: mask.Plain(line) + "\n"}) }
 
 // Unreachable says why the runner is not heard.
 func (o observer) Unreachable(description string) { o.heartbeats.Unreachable(description) }

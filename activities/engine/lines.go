@@ -32,6 +32,9 @@ func (w *Lines) Write(p []byte) (int, error) {
 
 // Close ends the last line.
 func (w *Lines) Close() error {
+	if len(w.pending) == 0 && !w.skipping {
+		return nil
+	}
 	line := strings.TrimSuffix(string(w.pending), "\n")
 	if w.skipping {
 		line = "(a line of over 8 MiB is left out)"

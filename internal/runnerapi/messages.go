@@ -24,7 +24,7 @@ type Update struct {
 type Message struct {
 	Stage *Stage `json:"stage,omitempty"`
 	Step  *Step  `json:"step,omitempty"`
-	// Log is one line of the log, of at most MaxLogLine bytes, without its end.
+	// Log is one line of the log, of at most MaxLogLine bytes and its newline, so that a blank line is not empty.
 	Log string `json:"log,omitempty"`
 	// Version is that of the engine's tool or of a provider.
 	Version *runrecord.Version `json:"version,omitempty"`

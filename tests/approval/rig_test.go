@@ -160,7 +160,7 @@ func (s *stack) run(request contract.RunRequest, reviewed *ran) ran {
 
 	r := ran{calls: map[string]int{}}
 	env := append([]string{"TF_CLI_CONFIG_FILE=" + s.providers.File(s.t)}, s.runnerEnv...)
-	r.Result = runnertest.Run(s.t, env, job, func(message runnerapi.Message) { r.log += message.Log + "\n" })
+	r.Result = runnertest.Run(s.t, env, job, func(message runnerapi.Message) { r.log += message.Log })
 	commands := strings.Split(s.commands(), "version\n") // Each run begins by asking for the version.
 	for line := range strings.Lines(commands[len(commands)-1]) {
 		r.calls[strings.Fields(line)[0]]++

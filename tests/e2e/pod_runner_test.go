@@ -77,7 +77,7 @@ func (p podRunner) do(job runnerapi.Job) (result runnerapi.Result, log string) {
 	for lines := json.NewDecoder(stdout); ; {
 		var message runnerapi.Message
 		require.NoError(t, lines.Decode(&message))
-		log += message.Log + "\n"
+		log += message.Log
 		if message.Result != nil {
 			return *message.Result, log + message.Result.Message
 		}

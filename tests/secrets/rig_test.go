@@ -118,7 +118,7 @@ func (s *stack) run(operation contract.Operation, resolutions ...contract.Resolu
 			s.job.Journal = *message.Journal
 		case message.Advance != nil:
 		case message.Log != "":
-			h.log = append(h.log, message.Log)
+			h.log = append(h.log, strings.TrimSuffix(message.Log, "\n"))
 			fallthrough
 		default:
 			require.NoError(s.t, json.NewEncoder(&open).Encode(message))

@@ -63,8 +63,9 @@ func (g *guardedLog) route(line string) {
 	}
 }
 
+// withhold leaves out the blank lines before the first text, which alone are no reason to read the state.
 func (g *guardedLog) withhold(line string) {
-	if strings.TrimSpace(line) != "" {
+	if !g.withheld.Empty() || strings.TrimSpace(line) != "" {
 		g.withheld.Add(line)
 	}
 }

@@ -17,12 +17,12 @@ func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 	const (
 		step     = " +  command:local:Command seed creating (0s)"
 		stopping = "^C received; cancelling. If you would like to terminate immediately, press ^C again."
-		messages = "Diagnostics:\n    a:b hunter2\n"
+		messages = "Diagnostics:\n    a:b hunter2\n\n    at main"
 	)
 	seen := &observer{}
 	e := &pulumiEngine{job: &engine.Job{Observer: seen}}
 	log := e.newGuardedLog(true)
-	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages)
+	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages+"\n")
 	assert.Equal(t, []string{"Updating (dev):", step, stopping}, seen.log)
 	e.endLogs(t.Context(), &stream{preview: newPreview()}, nil, log)
 	assert.False(t, e.withheld.hasUnreadSecrets)

@@ -14,8 +14,12 @@ import (
 	"holdfast.dev/holdfast/internal/runnerapi"
 )
 
-// logWait is how long an attempt that has not succeeded waits for its log to be readable.
-const logWait = 2 * time.Second
+const (
+	// logWait is how long an attempt that has not succeeded waits for its log to be readable.
+	logWait = 2 * time.Second
+	// lockMargin is how much longer than twice the last try, which met a lock, a try must last to be taken to have the lock.
+	lockMargin = 10 * time.Second
+)
 
 // Attempt records one attempt. Call Observe for each message, Start once a runner is to do the job, and End or Discard.
 // It is safe for concurrent use.
@@ -27,8 +31,8 @@ type Attempt struct {
 	job      *runnerapi.Job
 	// run is empty if the job is no run.
 	run runKey
-	// last is that of the run's last attempt, if it had one.
-	last setback
+	// last is the run's last attempt, if that had a setback.
+	last try
 
 	mu     sync.Mutex
 	record builder
@@ -36,6 +40,8 @@ type Attempt struct {
 	withheld       engine.Withheld
 	sinks          *sinks
 	started, ended bool
+	// startedAt is when Start was called.
+	startedAt time.Time
 }
 
 // Begin begins an attempt at the job, which may be filled in until the attempt ends. A job that is no run leaves no trace.
@@ -43,7 +49,7 @@ func (r *Recorder) Begin(job *runnerapi.Job) *Attempt {
 	a := &Attempt{recorder: r, job: job, withheld: engine.Withheld{Dir: r.options.Dir}, record: newBuilder(r.options.Worker)}
 	if name := runName(job.Run); name != "" {
 		a.run = runKey{job.Run.Object.UID, name}
-		a.last = r.lastSetback(a.run)
+		a.last = r.lastTry(a.run)
 	}
 	return a
 }
@@ -64,11 +70,23 @@ func (a *Attempt) isRun() bool { return a.run != runKey{} }
 func (a *Attempt) Start(place ledger.Place) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.started = true
+	a.started, a.startedAt = true, time.Now()
 	if a.job.Site.Place == contract.InPod {
 		a.record.Pod = place.Pod
 	}
-	if a.isRun() && a.job.Run.Operation != contract.CheckDrift && !a.last.started {
+	switch {
+	case !a.isRun() || a.job.Run.Operation == contract.CheckDrift:
+	case a.last.started:
+		time.AfterFunc(2*a.last.lasted+lockMargin, a.publishUnlessEnded)
+	default:
+		a.publish()
+	}
+}
+
+func (a *Attempt) publishUnlessEnded() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.ended {
 		a.publish()
 	}
 }
@@ -94,8 +112,8 @@ func (a *Attempt) Observe(message runnerapi.Message) {
 
 // log needs a.mu.
 func (a *Attempt) log(text string) {
-	for line := range strings.SplitSeq(text, "\n") {
-		line = contract.Clip(line, runnerapi.MaxLogLine) // A runner splits its lines, but is not trusted to.
+	for line := range strings.Lines(text) {
+		line = contract.Clip(strings.TrimSuffix(line, "\n"), runnerapi.MaxLogLine) // A runner splits its lines, but is not trusted to.
 		if a.sinks != nil {
 			a.sinks.line(line)
 		} else {
@@ -152,11 +170,14 @@ func (a *Attempt) conclude(result contract.Result) (keep bool) {
 		return false
 	}
 	a.ended, a.record.EndedAt = true, time.Now()
-	if a.sinks == nil && !a.worthKeeping(result) {
+	keep = a.sinks != nil || a.worthKeeping(result)
+	if this := (try{setbackOf(result, a.started), time.Since(a.startedAt)}); keep || this.setback == a.last.setback {
+		a.recorder.noteTry(a.run, this)
+	}
+	if !keep {
 		a.withheld.Discard()
 		return false
 	}
-	a.recorder.noteSetback(a.run, setbackOf(result, a.started))
 	silent := a.sinks == nil && a.withheld.Empty() || a.sinks != nil && a.sinks.size.Lines == 0
 	if result.Outcome != contract.Succeeded && result.Message != "" && (silent || !a.started) {
 		a.log(mask.Plain(result.Message))
@@ -171,7 +192,7 @@ func (a *Attempt) worthKeeping(result contract.Result) bool {
 	case a.job.Run.Operation == contract.CheckDrift:
 		return a.job.Run.FoundNews(result)
 	}
-	return a.last == (setback{}) || setbackOf(result, a.started) != a.last
+	return a.last.setback == (setback{}) || setbackOf(result, a.started) != a.last.setback
 }
 
 // plan returns the plan that the attempt was to carry out, or else the one that it made, if any.

@@ -49,7 +49,7 @@ type Recorder struct {
 	options Options
 	spool   *spool
 	output  *slog.Logger
-	// setbacks has the last setback of each run that has had one here, by its runKey.
+	// setbacks has the last try of each run that has had a setback here, by its runKey.
 	setbacks *lru.Cache
 	// ending counts the attempts whose last writes are under way.
 	ending atomic.Int64
@@ -97,15 +97,22 @@ func setbackOf(result contract.Result, started bool) setback {
 	return setback{}
 }
 
-// lastSetback returns that of the run's last attempt on this worker, if it had one.
-func (r *Recorder) lastSetback(run runKey) setback {
+// try is an attempt that had a setback.
+type try struct {
+	setback
+	// lasted is how long its runner took, if it started.
+	lasted time.Duration
+}
+
+// lastTry returns the run's last attempt on this worker, if that had a setback.
+func (r *Recorder) lastTry(run runKey) try {
 	remembered, _ := r.setbacks.Get(run)
-	last, _ := remembered.(setback)
+	last, _ := remembered.(try)
 	return last
 }
 
-func (r *Recorder) noteSetback(run runKey, last setback) {
-	if last == (setback{}) {
+func (r *Recorder) noteTry(run runKey, last try) {
+	if last.setback == (setback{}) {
 		r.setbacks.Remove(run)
 	} else {
 		r.setbacks.Add(run, last)

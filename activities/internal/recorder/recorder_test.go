@@ -36,7 +36,7 @@ func TestAFailedApplyIsOnRecord(t *testing.T) {
 		job.Site.Place, job.ReviewedDocument = contract.InPod, planOf(plandoc.Change{Address: "reviewed", Action: plandoc.Create})
 		began := time.Now().UTC()
 		at := func(seconds time.Duration) time.Time { return began.Add(seconds * time.Second) }
-		a := r.started(job, "one", "two\nthree")
+		a := r.started(job, "one\n", "\n", "two\nthree")
 		pass(10 * time.Second) // The messages have waited for the worker, and one has the time of a clock that is wrong.
 		for _, message := range []runnerapi.Message{
 			{Version: &runrecord.Version{Name: "tofu", Version: "1.10.0"}}, {Version: &runrecord.Version{Name: "tofu", Version: "1.10.0"}},
@@ -69,12 +69,12 @@ func TestAFailedApplyIsOnRecord(t *testing.T) {
 				{Address: "db", Action: "update", Outcome: contract.Failed, StartedAt: at(3), EndedAt: at(10)},
 				{Address: "queue", Action: "delete", Outcome: contract.Interrupted, StartedAt: at(3)},
 			},
-			Log: runrecord.Log{Lines: 3, Bytes: 14},
+			Log: runrecord.Log{Lines: 4, Bytes: 15},
 		}}
 		records, _ := r.kept().Records()
 		assert.Equal(t, asJSON(t, want), asJSON(t, records))
 		assert.Equal(t, asJSON(t, want), asJSON(t, r.deliver(testKey).Attempts))
-		assert.Equal(t, []string{"one", "two", "three"}, r.archived(testKey))
+		assert.Equal(t, []string{"one", "", "two", "three"}, r.archived(testKey))
 		plan, err := r.reader.Plan(t.Context(), testKey)
 		require.NoError(t, err)
 		assert.Equal(t, "reviewed", plan.Changes[0].Address)
@@ -175,6 +175,22 @@ func TestAWaitForALockIsRecordedOnce(t *testing.T) {
 	})
 }
 
+func TestATryThatOutlastsThoseThatMetALockIsFollowed(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		for _, lasts := range []time.Duration{5 * time.Minute, 20 * time.Second, 25 * time.Second} {
+			a := r.started(jobOf(contract.Plan), "locking")
+			pass(lasts)
+			a.End(resultOf(contract.Blocked, "Locked."))
+		}
+		a := r.started(jobOf(contract.Plan), "planning")
+		pass(70 * time.Second)
+		assert.Empty(t, r.kept().Outcome())
+		a.End(resultOf(contract.Succeeded, ""))
+		r.deliver(testKey)
+		assert.Equal(t, []string{"locking", "planning"}, r.archived(testKey))
+	})
+}
+
 func TestARunThatHasWaitedForItsRunnerIsFollowedFromItsStart(t *testing.T) {
 	for _, outcome := range []contract.Outcome{contract.Blocked, contract.Interrupted} {
 		withRig(t, func(t *testing.T, r *rig) {
@@ -238,6 +254,24 @@ func TestNoStoreDelaysARun(t *testing.T) {
 			assert.Equal(t, began, time.Now())
 		})
 	}
+}
+
+func TestANamespaceThatCannotBeReadDoesNotHoldUpARun(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.readsFail.Store(true)
+		began := time.Now()
+		a := r.started(jobOf(contract.Apply), runlogtest.Noise(20_000)...)
+		pass(2 * segmentAge)
+		a.Observe(runnerapi.Message{Log: "end"})
+		a.End(resultOf(contract.Succeeded, ""))
+		assert.Less(t, time.Since(began), 3*segmentAge)
+
+		r.readsFail.Store(false)
+		pass(time.Hour)
+		r.deliver(testKey)
+		lines := r.archived(testKey)
+		assert.Equal(t, []string{"<lost>", "end"}, []string{lines[0], lines[len(lines)-1]})
+	})
 }
 
 func TestALongRunIsArchivedAsItGoes(t *testing.T) {

@@ -50,6 +50,8 @@ type rig struct {
 	// writes counts the creates in the cluster. refusal, if set, is their answer.
 	writes  atomic.Int64
 	refusal atomic.Pointer[error]
+	// readsFail has the cluster fail each get.
+	readsFail atomic.Bool
 	// hangs keeps the worker from reaching the bucket, which reader always can.
 	hangs  atomic.Bool
 	reader *archive.Store
@@ -65,6 +67,12 @@ func withRig(t *testing.T, test func(t *testing.T, r *rig)) {
 			}
 			return c.Create(ctx, o)
 		}}
+		funcs.Get = func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+			if r.readsFail.Load() {
+				return errors.New("down")
+			}
+			return c.Get(ctx, key, o)
+		}
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team", UID: "team-uid"}}
 		cluster := fake.NewClientBuilder().WithObjects(namespace).WithInterceptorFuncs(funcs).Build()
 		r.start(Options{

@@ -40,9 +40,7 @@ func (r *Recorder) openSinks(request contract.RunRequest, name string, startedAt
 		s.output = r.output.With("object", object.String(), "namespace", object.Namespace, "run", name, "operation", string(request.Operation))
 	}
 	if r.options.Archive != nil {
-		key := sync.OnceValue(func() archive.Key { return r.keyOf(request, name) })
-		go key() // Now, since a destroy may be the last thing that its namespace waits for.
-		s.segments = &segmenter{spool: r.spool, key: key, attempt: startedAt}
+		s.segments = newSegmenter(r.spool, startedAt, func() archive.Key { return r.keyOf(request, name) })
 	}
 	return s
 }
@@ -84,7 +82,7 @@ func (s *sinks) close(record runrecord.Attempt, plan *plandoc.Document, logged c
 		return
 	}
 	s.segments.flush()
-	key, outbox := s.segments.key(), s.recorder.options.Outbox
+	key, outbox := s.segments.key, s.recorder.options.Outbox
 	if plan != nil {
 		writes.Go(func() {
 			s.recorder.retry(key, "archive the plan", func(ctx context.Context) error { return outbox.PutPlan(ctx, key, plan) })

@@ -120,7 +120,7 @@ func (s *logStream) send(n int) {
 	}
 }
 
-// logLines returns the lines that are not blank, with the longest split.
+// logLines returns the lines without their trailing blanks, with the longest split.
 func logLines(text string) (lines []string) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \t\n")
@@ -128,9 +128,7 @@ func logLines(text string) (lines []string) {
 			cut := runeStart(line, runnerapi.MaxLogLine)
 			lines, line = append(lines, line[:cut]), line[cut:]
 		}
-		if line != "" {
-			lines = append(lines, line)
-		}
+		lines = append(lines, line)
 	}
 	return lines
 }

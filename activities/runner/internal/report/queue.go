@@ -136,7 +136,7 @@ func encode(messages ...runnerapi.Message) ([]byte, error) {
 func encodeLog(lines ...string) []byte {
 	messages := make([]runnerapi.Message, len(lines))
 	for i, line := range lines {
-		messages[i].Log = line
+		messages[i].Log = line + "\n"
 	}
 	encoded, _ := encode(messages...) // Any text encodes.
 	return encoded

@@ -40,7 +40,7 @@ func hear(t testing.TB, masker *mask.Masker, tell func(*Reporter), observe func(
 func logOf(t *testing.T, masker *mask.Masker, text string) (lines []string) {
 	hear(t, masker, func(r *Reporter) { r.LogText(text) }, func(m runnerapi.Message) {
 		if m.Log != "" {
-			lines = append(lines, m.Log)
+			lines = append(lines, strings.TrimSuffix(m.Log, "\n"))
 		}
 	})
 	return lines
@@ -54,6 +54,10 @@ func printLines(r *Reporter, count int) {
 	for i := range count {
 		_, _ = fmt.Fprintf(log, "%s%09d\n", filler, i)
 	}
+}
+
+func TestBlankLinesAreLogged(t *testing.T) {
+	assert.Equal(t, []string{"panic", "", "", "  at main"}, logOf(t, mask.New(), "panic\n\n \r\n  at main\n"))
 }
 
 func TestLongLinesAreLoggedWhole(t *testing.T) {
@@ -88,7 +92,7 @@ func TestAStreamThatNeverPausesIsHeardAsItGoes(t *testing.T) {
 				time.Sleep(logPause / 2)
 			}
 		}, func(m runnerapi.Message) {
-			if printedAt, err := time.ParseDuration(m.Log); err == nil {
+			if printedAt, err := time.ParseDuration(strings.TrimSpace(m.Log)); err == nil {
 				heard++
 				assert.Less(t, time.Since(began)-printedAt, 3*logDelay)
 			}
@@ -104,7 +108,7 @@ func TestASlowWorkerGetsAllOf50MBWhichIsNeverInMemory(t *testing.T) {
 			if m.Log == "" {
 				return
 			}
-			require.True(t, strings.HasSuffix(m.Log, fmt.Sprintf(" %09d", heard)), heard)
+			require.True(t, strings.HasSuffix(m.Log, fmt.Sprintf(" %09d\n", heard)), heard)
 			if heard++; heard%1000 == 1 {
 				time.Sleep(patience / 2)
 			}
