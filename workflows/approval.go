@@ -58,7 +58,7 @@ func (m *memory) extraApprovals() []extraApproval {
 		const why = "A resource was just imported. If that is what the plan replaces, its id may be another resource's."
 		imported = extraApproval{contract.ApproveDestructive, why}
 	}
-	return append(m.stateApprovals(), imported)
+	return slices.Concat(m.stateApprovals(), m.cautionApprovals(), []extraApproval{imported})
 }
 
 // stateApprovals lists the extraApprovals that put the state as a whole in doubt.

@@ -47,7 +47,7 @@ func (m *memory) concludeAttempt(result contract.Result, requests contract.Reque
 	if current.Operation == contract.Apply && result.Outcome == contract.Succeeded {
 		m.endRestore(m.Record.Plan != nil && m.Record.Plan.Approved)
 		m.Record.ApplyInterrupted, m.Record.Imported, m.Record.ApprovalCause = false, false, ""
-		m.Record.Memo = result.Memo
+		m.Record.Cautions, m.Record.Memo = contract.Cautions{}, result.Memo
 	}
 	// Only an apply that is to be resumed keeps its plan. After any other, what remains is planned and approved again.
 	resumable := result.Outcome == contract.Interrupted || result.Outcome == contract.Blocked && !needsNewPlan(result.Reason) ||

@@ -61,7 +61,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 
 	next := m.decideDestroy(now)
 	deadline := d.Deletion.Deadline
-	if recipient == nil && (deadline.IsZero() || now.Before(deadline)) {
+	if recipient == nil && !m.pastDeadline(now) {
 		next = m.withOperationInDeletion(next, now)
 	}
 	switch {
@@ -77,7 +77,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return next
 	case !m.triedDestroy(now) && (next.action != wait || !next.until.IsZero()):
 		return next // An attempt, or the short wait for one.
-	case next.action == wait && m.setback() == nil:
+	case next.action == wait && (m.setback() == nil || r.DestroyHold != nil):
 		return finalizeWithOrphan(contract.ReasonFinalizeTimeout, "Its finalizeTimeout passed. "+next.status.Message)
 	}
 	return finalizeWithOrphan(contract.ReasonFinalizeTimeout, "Its finalizeTimeout passed.")
@@ -125,6 +125,8 @@ func (m *memory) decideDestroy(now time.Time) step {
 		return awaitDependents(d.Deletion.Dependents)
 	case m.resolveAsked():
 		return m.resolving()
+	case r.DestroyHold != nil:
+		return destroyHeldBy(*r.DestroyHold)
 	case m.backingOff(now):
 		return m.afterSetback()
 	case !d.Deletion.FromSpec:

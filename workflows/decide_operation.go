@@ -51,7 +51,7 @@ func (m *memory) operationSuspended(own step) step {
 }
 
 // withOperationInDeletion is withOperation for an object that is about to be destroyed. An operation that waits for a
-// person does not hold the destroy up.
+// person holds the destroy up only if a resource may be at stake.
 func (m *memory) withOperationInDeletion(own step, now time.Time) step {
 	if m.resolveAsked() && !m.operationIsCurrent() || m.ownRunGoesOn(own, now) {
 		return own
@@ -60,7 +60,7 @@ func (m *memory) withOperationInDeletion(own step, now time.Time) step {
 	switch {
 	case !ok:
 		return own
-	case next.status.Reason != contract.ReasonAwaitingApproval:
+	case next.status.Reason != contract.ReasonAwaitingApproval, m.forgetMayBeAsked():
 		return next
 	case own.action == wait:
 		own.status.Next += " Also: " + next.status.Message

@@ -17,7 +17,7 @@ func (l *lifecycle) finalize(ctx workflow.Context, next step) {
 	request := contract.FinalizeRequest{Report: l.reportIfGranted(events...), Desired: l.Desired.Digest, Orphan: next.orphan}
 	reply := sendRecord(ctx, l, contract.FinalizeActivity, "Remove the finalizer", request)
 	if reply.Granted {
-		l.Desired.Gone = true
+		l.Desired.Gone, l.Record.Current, l.EndedRuns = true, nil, nil // The controller has recorded them.
 		return
 	}
 	l.handleRefusal(ctx, reply, contract.Identity{})

@@ -117,3 +117,34 @@ func TestRefusedAppliesAndTheDestroyAreOnRecord(t *testing.T) {
 	assert.Equal(t, contract.ReasonNeedsApproval, h.archived[1].Reason)
 	assert.Equal(t, "destroy succeeded", all[len(all)-1])
 }
+
+func TestARunThatIsOnRecordAsGivenUpDoesNotGoOn(t *testing.T) {
+	h := deployed(t)
+	h.always(applyActivity, isLocked)
+	h.observe(commit("r2"))
+	h.advance(time.Minute)
+	waiting := h.record.Current.Name
+
+	h.always(applyActivity, succeeds)
+	h.withAnswer(contract.FetchActivity, func() { commit("r2")(&h.object); h.object.Generation++ })
+	h.observe(commit("r3"))
+	h.advance(fetchTime + time.Second)
+	require.Equal(t, []string{"apply succeeded", "apply cancelled"}, endings(h.archived))
+	require.Equal(t, waiting, h.archived[1].Name)
+
+	h.observe()
+	h.advance(time.Hour)
+	assert.Equal(t, []string{"apply succeeded", "apply cancelled", "apply succeeded"}, endings(h.archived))
+}
+
+func TestARunWhoseObjectLosesItsFinalizerIsOnRecord(t *testing.T) {
+	h := deployed(t)
+	h.script(applyActivity, succeeds.taking(time.Hour))
+	h.observe(commit("r2"))
+	h.advance(time.Minute)
+	h.finalized = true
+	h.signal(contract.DesiredSignal, contract.Desired{Object: self, Gone: true})
+	h.advance(time.Minute)
+	assert.Equal(t, []string{"apply succeeded", "apply cancelled"}, endings(h.archived))
+	assert.False(t, h.running())
+}

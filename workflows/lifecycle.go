@@ -71,6 +71,8 @@ func stackLifecycle(ctx workflow.Context, carried memory) error {
 		}
 	}
 
+	l.reportLastRuns(ctx)
+
 	// A new object of the same name has the same workflow id, so this workflow goes on with it.
 	if l.Successor != nil {
 		// A successor whose status is older than this record's is no new object: a restore has brought an earlier one back.

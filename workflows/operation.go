@@ -22,6 +22,7 @@ const (
 
 // applyOperations brings the active operation in line with the controller's queue.
 func (m *memory) applyOperations(now time.Time) {
+	m.reviewDestroyHold()
 	queue := m.Desired.Operations
 	for _, key := range queue.Barred {
 		m.rememberOperation(contract.EndedOperation{OperationKey: key})
@@ -88,10 +89,15 @@ func (m *memory) operationRefusal(now time.Time) string {
 		return "The object is being deleted, and leaves its stack as it is."
 	case !op.Action.StateOnly():
 		return "The object is being deleted, so only its state can be edited."
-	case !d.Deletion.Deadline.IsZero() && !now.Before(d.Deletion.Deadline):
+	case m.pastDeadline(now):
 		return "The object is being deleted, and its finalizeTimeout has passed."
 	}
 	return ""
+}
+
+func (m *memory) pastDeadline(now time.Time) bool {
+	d := m.Desired.Deletion
+	return d != nil && !d.Deadline.IsZero() && !now.Before(d.Deadline)
 }
 
 func (m *memory) amendOperation(change func(*contract.ActiveOperation)) {
@@ -138,6 +144,12 @@ func (m *memory) endOperation(result contract.Result, now time.Time) {
 	}
 	if mayHaveActed {
 		m.recordOperationEffect(result, now)
+	}
+	m.recordCautions(succeeded)
+	// After the deadline, no operation that is queued gets its turn.
+	forgetFailed := op.Action == contract.ActionForget || m.pastDeadline(now) && m.forgetMayBeAsked()
+	if m.Desired.Deletion != nil && result.Outcome == contract.Failed && forgetFailed {
+		m.holdDestroy()
 	}
 
 	ended := contract.EndedOperation{OperationKey: op.OperationKey, UID: op.UID, Outcome: result.Outcome, OperationReport: op.Report()}

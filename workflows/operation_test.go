@@ -582,9 +582,9 @@ func TestOperationsDuringADeletion(t *testing.T) {
 		h.requireEnd("forget", contract.Succeeded, "")
 		h.requireFinalized()
 	})
-	t.Run("it can be approved between the attempts", func(t *testing.T) {
+	t.Run("a refresh can be approved between the attempts", func(t *testing.T) {
 		h := stuck(t, contract.ApproveAll)
-		h.ask("op", contract.ActionForget)
+		h.ask("op", contract.ActionRefresh)
 		destroys := len(h.runs(contract.Destroy))
 		h.advance(time.Hour)
 		assert.Greater(t, len(h.runs(contract.Destroy)), destroys)

@@ -259,7 +259,7 @@ func (h *harness) endFaults() {
 			h.advance(time.Hour)
 		}
 	}
-	if h.record.Status.Reason == contract.ReasonCancelled {
+	if h.record.Status.Reason == contract.ReasonCancelled || h.record.DestroyHold != nil && !h.finalized {
 		h.signal(contract.RetrySignal, nil)
 		h.advance(time.Hour)
 	}

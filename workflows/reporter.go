@@ -71,6 +71,22 @@ func (l *lifecycle) awaitReporter(ctx workflow.Context) bool {
 	return false
 }
 
+// reportLastRuns takes to the archive the runs of an object that went without a Finalize, as when a person removes its
+// finalizer.
+func (l *lifecycle) reportLastRuns(ctx workflow.Context) {
+	if run := l.Record.Current; run != nil && run.Operation != contract.ReadState {
+		l.reportRun(run.LeftUnfinished(l.Record.Site, workflow.Now(ctx)))
+	}
+	if len(l.EndedRuns) == 0 {
+		return
+	}
+	for idle := false; !idle; {
+		idle = l.awaitReporter(ctx)
+	}
+	sendRecord(ctx, l, contract.ReportActivity, "Record the last runs", l.nextReport())
+	l.drain()
+}
+
 // publish has the record reported as it stands.
 func (l *lifecycle) publish() {
 	report := l.nextReport()

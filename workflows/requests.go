@@ -23,6 +23,8 @@ func (m *memory) applyRequests(now time.Time) {
 	if m.RetryAsked {
 		m.RetryAsked = false
 		switch {
+		case m.Record.DestroyHold != nil:
+			m.Record.DestroyHold = nil
 		case m.Record.Hindrance() != nil:
 			m.endWait(now)
 		case m.unhealthy():

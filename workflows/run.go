@@ -20,8 +20,12 @@ const (
 // run makes one attempt at an operation: it asks the controller to record the attempt (Begin), runs the activity, and
 // updates the record with the result.
 func (l *lifecycle) run(ctx workflow.Context, next step) {
-	before, asked := l.Record, l.Desired
 	now := workflow.Now(ctx)
+	// The request for the attempt takes this end to the archive, so it stands even if the attempt is refused.
+	if !l.resumes(next) {
+		l.giveUpRun(contract.Cancelled, "Another run took its place.", now)
+	}
+	before, asked := l.Record, l.Desired
 	last := l.setback()
 	if next.operation.OfStackOperation() {
 		last = l.Record.Operation.Setback
@@ -103,17 +107,20 @@ func (m *memory) movedOn(asked contract.Desired) bool {
 		m.operationIsCurrent() && !m.operationAsked()
 }
 
+// resumes reports whether the step is another attempt at the current run. An operation's plan holds whatever the object
+// asks for by now.
+func (m *memory) resumes(next step) bool {
+	last := m.Record.Current
+	return last != nil && last.Operation == next.operation && (last.Change.Equivalent(m.Desired.Change) || next.operation == contract.Operate)
+}
+
 // startRun makes the step's run current. A run that is resumed keeps its name, under which the worker finds in the
 // ledger a result that Temporal never received.
 func (m *memory) startRun(next step, now time.Time) (resumed bool) {
 	change := m.Desired.Change
 	current := m.newRun(next.operation, next.target.Change.Revision, next.cause, now)
-	// An operation's plan holds whatever the object asks for by now.
-	last := m.Record.Current
-	if last != nil && last.Operation == next.operation && (last.Change.Equivalent(change) || next.operation == contract.Operate) {
-		current, resumed = *last, true
-	} else {
-		m.giveUpRun(contract.Cancelled, "Another run took its place.", now)
+	if resumed = m.resumes(next); resumed {
+		current = *m.Record.Current
 	}
 	if plan := m.Record.Plan; plan != nil && next.operation == contract.Apply {
 		current.PlanID, current.Approver = plan.ID, plan.Approver

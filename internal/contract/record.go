@@ -106,6 +106,10 @@ type Record struct {
 	ApprovalCause string `json:"approvalCause,omitempty"`
 	// Imported says that a person has named a resource to import since the last apply that succeeded.
 	Imported bool `json:"imported,omitempty"`
+	// Cautions are what the StackOperations since that apply have put in doubt.
+	Cautions Cautions `json:"cautions,omitzero"`
+	// DestroyHold is set when a StackOperation that may have been meant to save a resource has failed during the deletion.
+	DestroyHold *DestroyHold `json:"destroyHold,omitempty"`
 	// Renewal is what a destroy has found out about credentials that differ from the deployed ones.
 	Renewal *Renewal `json:"renewal,omitempty"`
 	// Handled has the annotations' values that have acted.

@@ -83,6 +83,11 @@ func (r Run) Ended(result Result, now time.Time) Run {
 	return r
 }
 
+// LeftUnfinished is the run as it stands once its object has gone.
+func (r Run) LeftUnfinished(site Site, now time.Time) Run {
+	return r.Ended(Result{Outcome: Cancelled, Message: "Its object was finalized before the run had ended.", Site: site}, now)
+}
+
 // Fallback is what a record goes back to if the attempt in flight ends without reaching a resource. It is taken anew
 // for each attempt, so it never undoes an earlier attempt that may have reached one.
 type Fallback struct {

@@ -75,6 +75,20 @@ type OperationReport struct {
 	StateBackup string `json:"stateBackup,omitempty"`
 }
 
+// Cautions say why the stack's own plan needs approval, whatever the spec says. One that does not apply is empty.
+type Cautions struct {
+	// Destroying concerns a plan that replaces or deletes, and Creating also one that only creates.
+	Destroying string `json:"destroying,omitempty"`
+	Creating   string `json:"creating,omitempty"`
+}
+
+// DestroyHold keeps a destroy from starting until a person asks for it.
+type DestroyHold struct {
+	Message string `json:"message"`
+	// Request is the one that the object had when the hold began. Any other ends the hold.
+	Request ReconcileRequest `json:"request,omitzero"`
+}
+
 // Report says how far the operation has got, with no message.
 func (o ActiveOperation) Report() OperationReport {
 	if o.Plan == nil {

@@ -52,8 +52,8 @@ func suggestForOperation(n *Node) (all []Suggestion) {
 	if op == nil || o.Record.AttemptInFlight() || n.Phase == contract.PhaseRunning {
 		return nil
 	}
-	// During a deletion the status is the destroy's, and the operation's plan waits beside that.
-	if n.PendingPlan != "" && n.Deleting {
+	// During a deletion the status may be the destroy's, and the operation's plan then waits beside that.
+	if n.PendingPlan != "" && n.Deleting && n.Reason != contract.ReasonAwaitingApproval {
 		approve := Action{Verb: Approve, Object: o.Ref, PlanID: n.PendingPlan}
 		all = append(all, readPlan(o), Suggestion{approve, "Approve the plan of the StackOperation " + op.Name})
 	}
@@ -86,6 +86,8 @@ func suggestForReason(n *Node, now time.Time) []Suggestion {
 		return []Suggestion{{o.Action(Resume), "Let it run again"}}
 	case contract.ReasonCancelled:
 		return []Suggestion{{o.Action(Retry), "Run it again"}}
+	case contract.ReasonOperationFailed:
+		return []Suggestion{{o.Action(Retry), "Once all that is to be kept has been forgotten, destroy the rest"}}
 	case contract.ReasonLocked, contract.ReasonPredecessorRunning:
 		if len(o.Locks()) > 0 {
 			return []Suggestion{{o.Action(Unlock), "Only if the holder is known to be dead, override it"}}

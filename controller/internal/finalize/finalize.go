@@ -101,8 +101,7 @@ func (h *Handler) recordUnfinishedRun(ctx context.Context, o *object.Object, rec
 	if record.Current == nil || record.Current.Operation == contract.ReadState {
 		return nil
 	}
-	result := contract.Result{Outcome: contract.Cancelled, Message: "Its object was finalized before the run had ended.", Site: record.Site}
-	return h.Reports.Recorder.Record(ctx, o.Ref, record.Current.Ended(result, time.Now()))
+	return h.Reports.Recorder.Record(ctx, o.Ref, record.Current.LeftUnfinished(record.Site, time.Now()))
 }
 
 // leavesResources reports whether the stack's state may still contain resources once the object has gone.
