@@ -145,8 +145,14 @@ func (s *Store) Deliver(ctx context.Context, entry *corev1.Secret) error {
 	if err != nil {
 		return err
 	}
-	if err := s.put(ctx, key, entry.Data[dataField]); err != nil || path.Base(key) != runFile {
-		return err
+	if path.Base(key) != runFile {
+		return s.put(ctx, key, entry.Data[dataField])
+	}
+	// The first end of a run stands. A workflow from a backup of Temporal may give up a run that has long since ended.
+	if _, err := s.get(ctx, key, maxDocumentBytes); err != nil {
+		if err := s.put(ctx, key, entry.Data[dataField]); err != nil {
+			return err
+		}
 	}
 	for _, key := range id.indexKeys() { // After the record, so that all that is listed can be read.
 		if err := s.put(ctx, key, nil); err != nil {

@@ -100,6 +100,18 @@ func TestAnEntryIsMadeOnceAndIsNoSnapshot(t *testing.T) {
 	assert.False(t, snapshot.NewTally().Add(&entries[0]), "it would take the snapshots' budget")
 }
 
+func TestALateReportDoesNotRewriteHowARunEnded(t *testing.T) {
+	store := New(memblob.OpenBucket(nil))
+	for _, outcome := range []contract.Outcome{contract.Succeeded, contract.Cancelled} {
+		outbox := newOutbox()
+		require.NoError(t, outbox.PutRun(t.Context(), someKey, runrecord.Run{Run: contract.Run{Outcome: outcome}}))
+		require.NoError(t, store.Deliver(t.Context(), &entriesOf(t, outbox)[0]))
+	}
+	run, err := store.Get(t.Context(), someKey)
+	require.NoError(t, err)
+	assert.Equal(t, contract.Succeeded, run.Outcome)
+}
+
 func TestWithNoArchiveEverythingIsTaken(t *testing.T) {
 	assert.NoError(t, (*Outbox)(nil).PutPlan(t.Context(), Key{}, nil))
 	assert.NoError(t, (*Store)(nil).PutLog(t.Context(), Key{}, Segment{}))
