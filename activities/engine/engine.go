@@ -31,9 +31,10 @@ import (
 // With Job.StackOperation, Plan plans that operation and Apply carries it out. Apply always follows a Plan on the same
 // Engine, whose id the runner has compared with the reviewed one.
 //   - Plan fails with UnknownAddress for an address that names nothing, and with Refused for what the engine cannot do.
+//   - Plan returns the state in Outcome.StateBackup, if there is one.
 //   - For an action that is StateOnly, the plan has no step that changes a resource, whatever the program would change. Plan
-//     returns the state in Outcome.StateBackup, if there is one, and a digest of it in Outcome.Config, so that the plan's id
-//     holds only for the state that was copied. Such an action must work beside interrupted creates, and leave them listed.
+//     returns a digest of the state in Outcome.Config, so that the plan's id holds only for the state that was copied.
+//     Such an action must work beside interrupted creates, and leave them listed.
 //     It may be given an incomplete source, as Destroy is, and refuses that only if it needs what is missing.
 //   - Apply reports a step before it first writes the state, and fills in State, Managed and Outputs as for any apply.
 //   - An attempt that follows a killed one must not act twice: its Plan fails, differs, or says Rejoined.

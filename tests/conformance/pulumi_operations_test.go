@@ -219,7 +219,7 @@ func pulumiUpdatesOfAFailingStack(t *testing.T, c *pulumiChores) {
 	made, done := c.reviewAndDo(asking(contract.ActionReplace, "base"))
 	assert.Equal(t, map[string]plandoc.Action{"base": plandoc.Replace, "user": plandoc.Update}, made.actions())
 	assert.Equal(t, []string{"create base", "update user", "delete base"}, c.writesSince(writes))
-	assert.Empty(t, made.StateBackup)
+	assert.Contains(t, string(made.StateBackup), pulumiURN("base"))
 	assert.JSONEq(t, `"hello"`, string(done.Outputs["greeting"].Value))
 
 	// One target refers to another as a whole, which the plan cannot yet give an id.

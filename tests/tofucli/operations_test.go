@@ -78,6 +78,7 @@ output "disk" { value = local.disk }`
 		s.refuses(ask(contract.ActionReplace, "terraform_data.alarn"), "nearest address is terraform_data.alarm.")
 		replace := s.planned(ask(contract.ActionReplace, site+".terraform_data.disk[0]"),
 			"replace "+site+".terraform_data.disk[0]", "update "+site+".terraform_data.mount", "update terraform_data.alarm", "update output.disk")
+		assert.Contains(t, string(replace.planned.StateBackup), `"alarm"`)
 		assert.NotEqual(t, applied.Outputs["disk"], replace.carryOut().Outputs["disk"])
 		assert.EqualValues(t, 2, consulted.Load(), "for the plan, and before its apply")
 		_, err = replace.prepare()

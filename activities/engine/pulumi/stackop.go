@@ -47,17 +47,20 @@ func (e *pulumiEngine) planStackOperation(ctx context.Context) (engine.Outcome, 
 	if err != nil {
 		return outcome, err
 	}
+	if s.IsEmpty() {
+		exported = nil
+	}
 	if !op.Action.StateOnly() {
-		return e.planTargeted(ctx, op, s)
+		outcome, err = e.planTargeted(ctx, op, s)
+		outcome.StateBackup = exported
+		return outcome, err
 	}
 
 	edit, err := e.planStateEdit(ctx, op, s)
 	if err != nil {
 		return outcome, err
 	}
-	if !s.IsEmpty() {
-		outcome.StateBackup = exported
-	}
+	outcome.StateBackup = exported
 	edit.document.Engine = pulumiopts.Engine
 	e.edit, outcome.Rejoined, outcome.Document = &edit, edit.isDone, plandoc.New(edit.document)
 	outcome.Changes = outcome.Document.Counts()

@@ -137,12 +137,12 @@ func (e *tofuEngine) describeOperation(p *plan, outcome *engine.Outcome) {
 			outcome.Credentials = append(outcome.Credentials, engine.ConfigName{Scope: tofuopts.Variable, Name: variable})
 		}
 	}
-	switch {
-	case e.state.blank(): // It may have another lineage each time that it is pulled.
-	case e.editsOnlyState():
-		outcome.StateBackup, outcome.Config = e.state.text, append(outcome.Config, e.state.digest()...)
-	case e.action() == contract.ActionReplace:
-		// A replacement may get the old resource's id, and a second replace would then have the plan of the first.
+	if e.action() == "" || e.state.blank() { // A blank state may have another lineage each time that it is pulled.
+		return
+	}
+	outcome.StateBackup = e.state.text
+	// A replacement may get the old resource's id, and a second replace would then have the plan of the first.
+	if e.editsOnlyState() || e.action() == contract.ActionReplace {
 		outcome.Config = append(outcome.Config, e.state.digest()...)
 	}
 }
