@@ -21,12 +21,12 @@ func (m *memory) applyRequests(now time.Time) {
 	}
 
 	if m.RetryAsked {
-		m.RetryAsked = false
+		held := m.Record.DestroyHold != nil
+		m.RetryAsked, m.Record.DestroyHold = false, nil
 		switch {
-		case m.Record.DestroyHold != nil:
-			m.Record.DestroyHold = nil
 		case m.Record.Hindrance() != nil:
 			m.endWait(now)
+		case held:
 		case m.unhealthy():
 			m.HealthCheckedAt = time.Time{}
 		default:

@@ -18,6 +18,9 @@ const (
 	maxBackupsPerObject = 20
 	// maxBackupBytesPerNamespace also bounds what a tenant can store by making new objects.
 	maxBackupBytesPerNamespace = 64 << 20
+	// maxAwaitedBytesPerNamespace is that bound for the backups of operations that have not ended. An operation whose backup
+	// has gone is refused.
+	maxAwaitedBytesPerNamespace = 2 * maxBackupBytesPerNamespace
 	// leastBackupBytes is what a small backup counts as, for its metadata in etcd and in the controller's cache.
 	leastBackupBytes = 32 << 10
 )
@@ -53,8 +56,9 @@ func surplusBackups(backups []statecopy.Backup, expiry time.Time, awaited func(s
 		object, namespace := backup.Object, backup.Object.Namespace
 		size := max(backup.Bytes, leastBackupBytes)
 		// The newest of a namespace always fits, so that a state of any size has a backup.
-		fits := newer[object] < maxBackupsPerObject && (bytes[namespace] == 0 || bytes[namespace]+size <= maxBackupBytesPerNamespace)
-		if fits && backup.CopiedAt.After(expiry) || newer[object] == 0 && awaited(backup) {
+		fits := func(limit int64) bool { return bytes[namespace] == 0 || bytes[namespace]+size <= limit }
+		kept := newer[object] < maxBackupsPerObject && fits(maxBackupBytesPerNamespace) && backup.CopiedAt.After(expiry)
+		if kept || newer[object] == 0 && fits(maxAwaitedBytesPerNamespace) && awaited(backup) {
 			bytes[namespace] += size
 		} else {
 			surplus = append(surplus, backup)

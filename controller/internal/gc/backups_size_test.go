@@ -19,4 +19,8 @@ func TestANamespacesBackupsAreBoundedInSize(t *testing.T) {
 	}
 	surplus := surplusBackups(newestFirst, time.Time{}, func(b statecopy.Backup) bool { return b.Name == "waits" })
 	assert.Equal(t, newestFirst[3:4], surplus)
+
+	newestFirst = []statecopy.Backup{backup("team", "a", 60), backup("team", "b", 60), backup("team", "c", 60)}
+	surplus = surplusBackups(newestFirst, time.Time{}, func(statecopy.Backup) bool { return true })
+	assert.Equal(t, newestFirst[2:], surplus, "operations that are never approved must not fill etcd")
 }

@@ -273,6 +273,17 @@ func TestAnOperationFromABackupDoesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEndThatWasWrittenByHandStillGivesAValidStatus(t *testing.T) {
+	c := newCluster(t)
+	op := c.ask("op")
+	key := keyOf(op)
+	op.Annotations = map[string]string{
+		holdfastv1.BindingAnnotation: `{"name": "` + key.Name + `", "digest": "` + key.Digest + `", "ended": "no condition's reason"}`,
+	}
+	require.NoError(t, c.Cluster.Update(t.Context(), op))
+	c.expect(op, metav1.ConditionFalse, holdfastv1.OperationRestored, "under another name")
+}
+
 func TestARecordFromABackupBarsTheOperationsThatItKnew(t *testing.T) {
 	c := newCluster(t)
 	done, begun := c.ask("done"), c.ask("begun")

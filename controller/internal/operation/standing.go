@@ -22,6 +22,12 @@ const veleroRestoreLabel = "velero.io/restore-name"
 
 const anotherName = "To do it now, create it under another name."
 
+// endReasons are those that a binding may have. Anyone can write one, and the API server refuses a status with a bad reason.
+var endReasons = []string{
+	holdfastv1.OperationDone, holdfastv1.OperationRefused, holdfastv1.OperationUnsupported, holdfastv1.OperationStackNotFound,
+	holdfastv1.OperationFailed, holdfastv1.OperationCancelled, holdfastv1.OperationInterrupted, holdfastv1.OperationRestored,
+}
+
 // binding is the value of holdfastv1.BindingAnnotation. A backup may lack the status, and `kubectl replace` drops the
 // annotation, so each stands in for the other.
 type binding struct {
@@ -112,9 +118,9 @@ func (s *standing) earlierEnd(noted binding, o *object.Object) *end {
 		}
 	}
 	switch restored := noted.UID != "" && noted.UID != s.resource.UID || s.resource.Labels[veleroRestoreLabel] != ""; {
-	case noted.Ended != "":
+	case slices.Contains(endReasons, noted.Ended):
 		return endFor(noted.Ended, "It had ended before its status was lost, and is not repeated. %s", anotherName)
-	case restored:
+	case restored, noted.Ended != "":
 		return endFor(holdfastv1.OperationRestored, "It comes from a backup, and may have acted since that was made. %s", anotherName)
 	}
 	return nil
