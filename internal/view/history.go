@@ -169,7 +169,8 @@ func (h *historyReader) askEach(ctx context.Context, namespaces []string) error 
 	answers := make([]archivedRuns, len(namespaces))
 	inParallel(len(namespaces), func(i int) {
 		answers[i] = h.ask(asking, query.Client{Cluster: h.Client, Namespace: namespaces[i]})
-		if err := answers[i].err; errors.Is(err, query.ErrArchiveDown) || errors.Is(err, query.ErrNoArchive) || errors.Is(err, query.ErrNoAnswer) {
+		err := answers[i].err
+		if errors.Is(err, query.ErrArchiveDown) || errors.Is(err, query.ErrNoArchive) || errors.Is(err, query.ErrNoAnswer) {
 			stop()
 		}
 	})

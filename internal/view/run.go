@@ -113,7 +113,8 @@ func (c census) fate(ref contract.ObjectRef) Fate {
 	switch o := c.objects[ref.WithoutUID()]; {
 	case o != nil && string(o.UID) != cmp.Or(ref.UID, string(o.UID)):
 		return Replaced
-	case o == nil && (c.complete[contract.ObjectRef{Kind: ref.Kind}] || c.complete[contract.ObjectRef{Kind: ref.Kind, Namespace: ref.Namespace}]):
+	case o != nil:
+	case c.complete[contract.ObjectRef{Kind: ref.Kind}], c.complete[contract.ObjectRef{Kind: ref.Kind, Namespace: ref.Namespace}]:
 		return Deleted
 	}
 	return ""
