@@ -233,7 +233,7 @@ func (p *Parts) wireObservation() {
 }
 
 func (p *Parts) wireActivities() {
-	recorder := &report.RunRecorder{Cluster: p.Cluster, Outbox: p.Outbox, Log: p.Log}
+	recorder := &report.RunRecorder{Cluster: p.Cluster, Objects: p.Objects, Outbox: p.Outbox, Log: p.Log}
 	p.Report = &report.Handler{
 		Objects: p.Objects, Status: p.Status, Publisher: p.Publisher, Tickets: p.Tickets, States: p.States, Ownership: p.Ownership,
 		Observed: p.Observed, Workflows: p.Workflows, Queue: p.Queue, Collect: p.CollectSoon, Events: p.Events, Runs: p.Runs,

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"holdfast.dev/holdfast/controller/internal/object"
 	"holdfast.dev/holdfast/controller/internal/refusal"
 	"holdfast.dev/holdfast/internal/archive"
 	"holdfast.dev/holdfast/internal/contract"
@@ -19,24 +20,29 @@ import (
 type RunRecorder struct {
 	// Cluster must not be a cache. Outbox is nil if there is no archive.
 	Cluster client.Reader
+	Objects *object.Store
 	Outbox  *archive.Outbox
 	Log     logr.Logger
 }
 
 // Record records an object's runs, for the tenants of its namespace to read.
-func (r *RunRecorder) Record(ctx context.Context, object contract.ObjectRef, runs ...contract.Run) error {
+func (r *RunRecorder) Record(ctx context.Context, ref contract.ObjectRef, runs ...contract.Run) error {
 	if r.Outbox == nil || len(runs) == 0 {
 		return nil
 	}
 	var namespace corev1.Namespace
-	if err := r.Cluster.Get(ctx, client.ObjectKey{Name: object.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
-		return r.unlessLasting(ctx, object, err)
+	if err := r.Cluster.Get(ctx, client.ObjectKey{Name: ref.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
+		return r.unlessLasting(ctx, ref, err)
 	}
 	for _, run := range runs {
-		key := archive.Key{Object: object, Run: run.Name}
-		// A report can come after its namespace has gone, and another of that name has been made.
-		if !namespace.CreationTimestamp.After(run.EndedAt) {
-			key.NamespaceUID = string(namespace.UID)
+		key := archive.Key{Object: ref, NamespaceUID: string(namespace.UID), Run: run.Name}
+		// A run can outlast its namespace, and be reported when another has the name. Or two clocks differ.
+		if namespace.CreationTimestamp.After(run.StartedAt) {
+			if _, err := r.Objects.Live(ctx, ref); errors.Is(err, object.ErrGone) {
+				key.NamespaceUID = ""
+			} else if err != nil {
+				return r.unlessLasting(ctx, ref, err)
+			}
 		}
 		if err := r.put(ctx, key, run); err != nil {
 			return err
@@ -46,10 +52,10 @@ func (r *RunRecorder) Record(ctx context.Context, object contract.ObjectRef, run
 }
 
 // RecordForAdministrators records the destroys of an orphan record, whose object's namespace may now be someone else's.
-func (r *RunRecorder) RecordForAdministrators(ctx context.Context, object contract.ObjectRef, runs ...contract.Run) error {
+func (r *RunRecorder) RecordForAdministrators(ctx context.Context, ref contract.ObjectRef, runs ...contract.Run) error {
 	var errs []error
 	for _, run := range runs {
-		errs = append(errs, r.put(ctx, archive.Key{Object: object, Run: run.Name}, run))
+		errs = append(errs, r.put(ctx, archive.Key{Object: ref, Run: run.Name}, run))
 	}
 	return errors.Join(errs...)
 }
@@ -63,9 +69,9 @@ func (r *RunRecorder) put(ctx context.Context, key archive.Key, run contract.Run
 }
 
 // unlessLasting returns an error that may pass, and only logs any other, since the archive must delay no run.
-func (r *RunRecorder) unlessLasting(ctx context.Context, object contract.ObjectRef, err error) error {
+func (r *RunRecorder) unlessLasting(ctx context.Context, ref contract.ObjectRef, err error) error {
 	if refusal.Is(err) || errors.Is(err, archive.ErrInvalid) || refusal.InActivity(ctx, err) != nil {
-		r.Log.Error(err, "A run's record will be missing from the archive", "object", object.String())
+		r.Log.Error(err, "A run's record will be missing from the archive", "object", ref.String())
 		return nil
 	}
 	return err

@@ -57,7 +57,7 @@ func runAt(start time.Time) contract.Run {
 }
 
 func TestAReportPutsItsRunsOnRecordOnce(t *testing.T) {
-	f := withArchive(t, time.Now().Add(-time.Hour))
+	f := withArchive(t, time.Now().Add(time.Hour)) // The API server's clock is ahead.
 	request := f.NextReport(f.Create("app"), contract.Record{})
 	request.EndedRuns = []contract.Run{runAt(time.Now())}
 	for range 2 {
@@ -69,7 +69,10 @@ func TestAReportPutsItsRunsOnRecordOnce(t *testing.T) {
 func TestALateReportShowsNothingToALaterNamespaceOfThatName(t *testing.T) {
 	f := withArchive(t, time.Now())
 	gone := contract.ObjectRef{Kind: "Terraform", Namespace: controllertest.Namespace, Name: "app", UID: "gone"}
-	request := contract.Report{Object: gone, EndedRuns: []contract.Run{runAt(time.Now().Add(-time.Minute))}}
+	outlasting := runAt(time.Now().Add(-2 * time.Minute))
+	outlasting.EndedAt = outlasting.EndedAt.Add(time.Hour)
+	runs := []contract.Run{runAt(time.Now().Add(-time.Minute)), outlasting}
+	request := contract.Report{Object: gone, EndedRuns: runs}
 	reply, err := f.Report.Report(t.Context(), request)
 	require.NoError(t, err)
 	assert.True(t, reply.Gone)
