@@ -55,7 +55,7 @@ func (s *Store) Use() contract.ArchiveUse {
 
 // Cause puts an error of the bucket into a few words that any tenant may see, such as "it does not answer".
 func Cause(err error) string {
-	switch code := gcerrors.Code(err); {
+	switch code := codeOf(err); {
 	case code == gcerrors.DeadlineExceeded:
 		return "it does not answer"
 	case code == gcerrors.PermissionDenied, errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EROFS):
@@ -71,7 +71,10 @@ type healthTracker struct {
 	last Health
 }
 
-func (s *Store) noteWrite(err error) {
+func (s *Store) noteWrite(ctx context.Context, err error) {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
 	s.health.mu.Lock()
 	defer s.health.mu.Unlock()
 	h := &s.health.last
@@ -91,6 +94,6 @@ func (s *Store) noteWrite(err error) {
 
 // Probe reports whether the bucket can be listed. It changes nothing.
 func (s *Store) Probe(ctx context.Context) error {
-	_, err := s.children(ctx, indexRoot)
+	_, err := s.children(ctx, indexRoot, "")
 	return err
 }

@@ -67,7 +67,8 @@ const (
 const (
 	namespacePattern = `[a-z0-9][a-z0-9-]{0,62}`
 	namePattern      = `[a-z0-9][a-z0-9.-]{0,79}`
-	idPattern        = `([0-9a-f]{11})_(` + namespacePattern + `)_([A-Za-z0-9-]{0,40})_([A-Za-z]{1,30})_(` + namePattern + `)_[0-9a-f]{8}`
+	tenantPattern    = `(` + namespacePattern + `)_([A-Za-z0-9-]{0,40})`
+	idPattern        = `([0-9a-f]{11})_` + tenantPattern + `_([A-Za-z]{1,30})_(` + namePattern + `)_[0-9a-f]{8}`
 )
 
 var (

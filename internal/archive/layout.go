@@ -14,6 +14,8 @@ const (
 	plansRoot = "plans/"
 	logsRoot  = "logs/"
 	indexRoot = "index/"
+	// droppedRoot has an empty object for each day and namespace of which a full outbox has dropped records.
+	droppedRoot = "dropped/"
 
 	runFile      = "run.json.gz"
 	lostPlanFile = "plan-lost"
@@ -26,9 +28,11 @@ const (
 var (
 	attemptFile = regexp.MustCompile(`^attempt-([0-9a-f]{11})\.json\.gz$`)
 	segmentFile = regexp.MustCompile(`^([0-9a-f]{11})-([0-9]{12})-([0-9]{1,9})\.log\.gz$`)
-	// ownKey matches all keys but those of the index. Its first group is the run's id.
-	ownKey = regexp.MustCompile(`^(?:runs|plans|logs)/\d{4}-\d\d-\d\d/(` + idPattern + `)` +
-		`(?:\.json\.gz|/run\.json\.gz|/plan-lost|/attempt-[0-9a-f]{11}\.json\.gz|/[0-9a-f]{11}-[0-9]{12}-[0-9]{1,9}\.log\.gz)$`)
+	planFile    = regexp.MustCompile(`^([0-9a-f]{11})\.json\.gz$`)
+	// runPartKey matches the keys of a run, but for those of the index. Its first group is the run's id.
+	runPartKey = regexp.MustCompile(`^(?:runs|plans|logs)/\d{4}-\d\d-\d\d/(` + idPattern + `)/` +
+		`(?:run\.json\.gz|plan-lost|(?:attempt-)?[0-9a-f]{11}\.json\.gz|[0-9a-f]{11}-[0-9]{12}-[0-9]{1,9}\.log\.gz)$`)
+	droppedKey = regexp.MustCompile(`^` + droppedRoot + `\d{4}-\d\d-\d\d/` + tenantPattern + `$`)
 )
 
 func (id runID) under(root string) string { return root + id.start.Format(dayLayout) + "/" + id.text }
@@ -37,7 +41,32 @@ func (id runID) runFolder() string   { return id.under(runsRoot) + "/" }
 func (id runID) logFolder() string   { return id.under(logsRoot) + "/" }
 func (id runID) runKey() string      { return id.runFolder() + runFile }
 func (id runID) lostPlanKey() string { return id.runFolder() + lostPlanFile }
-func (id runID) planKey() string     { return id.under(plansRoot) + ".json.gz" }
+func (id runID) planFolder() string  { return id.under(plansRoot) + "/" }
+
+func (id runID) planKey(attempt time.Time) string {
+	return id.planFolder() + hexTime(attempt) + ".json.gz"
+}
+
+func (id runID) droppedKey() string {
+	return droppedRoot + id.start.Format(dayLayout) + "/" + id.namespace + "_" + id.namespaceUID
+}
+
+// parseDroppedKey returns an id that has only a namespace and its UID.
+func parseDroppedKey(key string) (runID, bool) {
+	parts := droppedKey.FindStringSubmatch(key)
+	if parts == nil {
+		return runID{}, false
+	}
+	return runID{namespace: parts[1], namespaceUID: parts[2]}, true
+}
+
+// idOfKey reports whether the key is of this layout, outside the index, and whose it is.
+func idOfKey(key string) (runID, bool) {
+	if parts := runPartKey.FindStringSubmatch(key); parts != nil {
+		return parseID(parts[1])
+	}
+	return parseDroppedKey(key)
+}
 
 func (id runID) attemptKey(start time.Time) string {
 	return id.runFolder() + "attempt-" + hexTime(start) + ".json.gz"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +14,15 @@ import (
 	"holdfast.dev/holdfast/internal/runrecord"
 )
 
-// DefaultLimit is the size of a page of runs for which none is given.
-const DefaultLimit = 50
+const (
+	// DefaultLimit is the size of a page of runs for which none is given.
+	DefaultLimit = 50
+	// searchTime is how long one page searches the index. Few runs among many would take longer than a query may.
+	searchTime = 3 * time.Second
+)
+
+// validCursor matches a run's id, or a time alone. The next page has the ids that sort before it.
+var validCursor = regexp.MustCompile(`^(?:` + idPattern + `|[0-9a-f]{11})$`)
 
 // Scope is the runs that a reader may see, and wants to. The zero value is refused.
 type Scope struct {
@@ -50,7 +58,9 @@ type Page struct {
 	Runs []Listed
 	// Unreadable has an error for each run that was left out, because it is damaged or of a later release.
 	Unreadable []error
-	// Next is empty on the last page.
+	// Dropped has those of the page's days of which records were dropped.
+	Dropped []DroppedDay
+	// Next is empty on the last page. Any page may have fewer runs than the limit, or none.
 	Next string
 }
 
@@ -70,25 +80,34 @@ func (s Scope) index() (index, error) {
 	return objectIndex(s.Namespace, shortName(s.Name)), nil
 }
 
+func matches(wanted, actual string) bool { return wanted == "" || wanted == actual }
+
+func (s Scope) includesTenant(namespace, uid string) bool {
+	return (s.Administrator || s.NamespaceUID == uid) && matches(s.Namespace, namespace)
+}
+
 func (s Scope) includes(id runID) bool {
-	matches := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	return (s.Administrator || s.NamespaceUID == id.namespaceUID) &&
-		matches(s.Namespace, id.namespace) && matches(s.Kind, id.kind) && matches(shortName(s.Name), id.name)
+	return s.includesTenant(id.namespace, id.namespaceUID) && matches(s.Kind, id.kind) && matches(shortName(s.Name), id.name)
 }
 
 // List returns the runs that have ended, newest first by their starts.
-func (s *Store) List(ctx context.Context, q Query) (Page, error) {
-	limit := q.Limit
-	if limit <= 0 {
-		limit = DefaultLimit
+func (s *Store) List(ctx context.Context, q Query) (page Page, err error) {
+	if q.Limit <= 0 {
+		q.Limit = DefaultLimit
 	}
-	ids, err := s.newest(ctx, q, limit+1)
-	if err != nil {
+	if q.Cursor != "" && !validCursor.MatchString(q.Cursor) {
+		return Page{}, fmt.Errorf("%w: %.80q is not a cursor", ErrInvalid, q.Cursor)
+	}
+	var ids []runID
+	if ids, page.Next, err = s.newest(ctx, q); err != nil {
 		return Page{}, err
 	}
-	var page Page
-	if len(ids) > limit {
-		ids, page.Next = ids[:limit], ids[limit-1].text
+	since := q.Since
+	if page.Next != "" {
+		since = parseHexTime(page.Next[:timeDigits])
+	}
+	if page.Dropped, err = s.droppedDays(ctx, q.Scope, since, q.latest()); err != nil {
+		return Page{}, err
 	}
 
 	listed, errs := make([]Listed, len(ids)), make([]error, len(ids))
@@ -110,7 +129,7 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 		return Page{}, err
 	}
 	for i, err := range errs {
-		if err == nil {
+		if err == nil && matches(q.Name, listed[i].Key.Object.Name) { // One object may be named as another is shortened.
 			page.Runs = append(page.Runs, listed[i])
 		} else if errors.Is(err, ErrUnreadable) {
 			page.Unreadable = append(page.Unreadable, err)
@@ -119,57 +138,81 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 	return page, nil
 }
 
-// newest returns the ids of at most n runs. It lists only the periods that it needs.
-func (s *Store) newest(ctx context.Context, q Query, n int) (ids []runID, err error) {
+// latest is the last start that a run of the page can have, or zero for no limit.
+func (q Query) latest() (latest time.Time) {
+	if !q.Until.IsZero() {
+		latest = q.Until.Add(-time.Nanosecond)
+	}
+	if q.Cursor != "" {
+		if at := parseHexTime(q.Cursor[:timeDigits]); latest.IsZero() || at.Before(latest) {
+			return at
+		}
+	}
+	return latest
+}
+
+func (q Query) excludes(id runID) bool {
+	return q.Cursor != "" && id.text >= q.Cursor || id.start.Before(q.Since.Truncate(time.Millisecond)) ||
+		!q.Until.IsZero() && !id.start.Before(q.Until)
+}
+
+// periods returns the starts of the index's periods that can have runs for the query, newest first.
+func (s *Store) periods(ctx context.Context, x index, q Query) (starts []time.Time, err error) {
+	names, err := s.names(ctx, x.prefix, "")
+	latest := q.latest()
+	for _, name := range slices.Backward(names) {
+		start, err := time.Parse(x.period+"/", name)
+		if err == nil && x.folder(start) >= x.folder(q.Since) && (latest.IsZero() || !start.After(latest)) && hexTime(start) != q.Cursor {
+			starts = append(starts, start)
+		}
+	}
+	return starts, err
+}
+
+// newest returns the ids for one page, and the next one's cursor. It lists more periods at once, the more it needs.
+func (s *Store) newest(ctx context.Context, q Query) (ids []runID, next string, err error) {
 	x, err := q.index()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	after, continues := parseID(q.Cursor)
-	if !continues && q.Cursor != "" {
-		return nil, fmt.Errorf("%w: %.80q is not a cursor", ErrInvalid, q.Cursor)
-	}
-	periods, err := s.names(ctx, x.prefix)
+	deadline := s.now().Add(searchTime)
+	periods, err := s.periods(ctx, x, q)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	for _, period := range slices.Backward(periods) {
-		folder := x.prefix + period
-		if _, err := time.Parse(x.period+"/", period); err != nil || continues && folder > x.folder(after.start) {
-			continue
+	for n := 1; len(periods) > 0; n = min(2*n, parallelism) {
+		batch := periods[:min(n, len(periods))]
+		periods = periods[len(batch):]
+		found := make([][]runID, len(batch))
+		lists, ctx := errgroup.WithContext(ctx)
+		for i, start := range batch {
+			lists.Go(func() (err error) {
+				found[i], err = s.indexed(ctx, x.folder(start), "", q.Scope)
+				return err
+			})
 		}
-		if !q.Until.IsZero() && folder > x.folder(q.Until) {
-			continue
+		if err := lists.Wait(); err != nil {
+			return nil, "", err
 		}
-		if len(ids) >= n || folder < x.folder(q.Since) {
-			break
+		if ids = append(ids, slices.DeleteFunc(slices.Concat(found...), q.excludes)...); len(ids) > q.Limit {
+			return ids[:q.Limit], ids[q.Limit-1].text, nil
 		}
-		found, err := s.indexed(ctx, folder, "", q.Scope)
-		if err != nil {
-			return nil, err
+		if len(periods) > 0 && s.now().After(deadline) {
+			return ids, hexTime(batch[len(batch)-1]), nil
 		}
-		ids = append(ids, slices.DeleteFunc(found, func(id runID) bool {
-			return continues && id.text >= after.text || id.start.Before(q.Since.Truncate(time.Millisecond)) ||
-				!q.Until.IsZero() && !id.start.Before(q.Until)
-		})...)
 	}
-	return ids[:min(len(ids), n)], nil
+	return ids, "", nil
 }
 
 // indexed returns the ids in one folder of an index that have the prefix and are in the scope, newest first.
 func (s *Store) indexed(ctx context.Context, folder, prefix string, scope Scope) (ids []runID, err error) {
-	for page, err := range s.pages(ctx, folder+prefix, "") {
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range page {
-			if id, ok := parseID(strings.TrimPrefix(object.Key, folder)); ok && scope.includes(id) {
-				ids = append(ids, id)
-			}
+	names, err := s.names(ctx, folder, prefix)
+	for _, name := range slices.Backward(names) {
+		if id, ok := parseID(name); ok && scope.includes(id) {
+			ids = append(ids, id)
 		}
 	}
-	slices.SortFunc(ids, func(a, b runID) int { return strings.Compare(b.text, a.text) })
-	return ids, nil
+	return ids, err
 }
 
 func (s *Store) listed(ctx context.Context, id runID) (Listed, error) {
@@ -194,6 +237,9 @@ func (s *Store) Find(ctx context.Context, scope Scope, run string) (Key, error) 
 	ids = slices.DeleteFunc(ids, func(id runID) bool { return !strings.HasSuffix(id.text, runDigest(run)) })
 	switch len(ids) {
 	case 0:
+		if dropped, _ := s.droppedDays(ctx, scope, start, start); len(dropped) > 0 { // It only adds to the error.
+			return Key{}, fmt.Errorf("the run %s is %w, which lost records of that day in an outage", run, ErrNotFound)
+		}
 		return Key{}, fmt.Errorf("the run %s is %w", run, ErrNotFound)
 	case 1:
 		found, err := s.listed(ctx, ids[0])

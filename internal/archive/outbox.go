@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,6 +51,8 @@ const (
 	PlanPart    Part = "plan"
 	// LostPlanPart stands in for a plan that the outbox had no room for.
 	LostPlanPart Part = "lost-plan"
+	// DroppedPart stands in for all the records of one namespace and day that the outbox had no room for.
+	DroppedPart Part = "dropped"
 )
 
 // Outbox holds documents on their way to the bucket, as one Secret each in the operator's namespace. Each Put is one
@@ -82,9 +86,11 @@ func (o *Outbox) PutAttempt(ctx context.Context, key Key, attempt runrecord.Atte
 	})
 }
 
-// PutPlan adds a run's masked plan. One that a Secret has no room for is abridged, as a published plan is.
-func (o *Outbox) PutPlan(ctx context.Context, key Key, plan *plandoc.Document) error {
-	return o.put(ctx, key, PlanPart, runID.planKey, func() ([]byte, error) { return plan.Pack(maxDocumentBytes) })
+// PutPlan adds the masked plan of the attempt that began at the time. One that a Secret has no room for is abridged, as a
+// published plan is.
+func (o *Outbox) PutPlan(ctx context.Context, key Key, attempt time.Time, plan *plandoc.Document) error {
+	place := func(id runID) string { return id.planKey(attempt) }
+	return o.put(ctx, key, PlanPart, place, func() ([]byte, error) { return plan.Pack(maxDocumentBytes) })
 }
 
 func (o *Outbox) put(ctx context.Context, key Key, part Part, place func(runID) string, encode func() ([]byte, error)) error {
@@ -120,13 +126,22 @@ func (o *Outbox) create(ctx context.Context, part Part, key string, data []byte)
 	return nil
 }
 
-// MarkLost adds an entry which tells readers that the plan in another entry was dropped.
-func (o *Outbox) MarkLost(ctx context.Context, plan metav1.Object) error {
-	id, _, err := destination(plan)
-	if err != nil {
+// MarkLost adds an entry which tells readers that another was dropped.
+func (o *Outbox) MarkLost(ctx context.Context, entry metav1.Object) error {
+	id, _, err := destination(entry)
+	switch part := PartOf(entry); {
+	case err != nil || part == DroppedPart:
 		return err
+	case part == PlanPart:
+		return o.create(ctx, LostPlanPart, id.lostPlanKey(), nil)
 	}
-	return o.create(ctx, LostPlanPart, id.lostPlanKey(), nil)
+	return o.create(ctx, DroppedPart, id.droppedKey(), nil)
+}
+
+// NamespaceOf returns the namespace that an entry is about. It is empty if this release cannot tell.
+func NamespaceOf(entry metav1.Object) string {
+	id, _, _ := destination(entry)
+	return id.namespace
 }
 
 // PartOf is empty for a Secret that is no entry of the outbox.
@@ -148,8 +163,14 @@ func (s *Store) Deliver(ctx context.Context, entry *corev1.Secret) error {
 	if path.Base(key) != runFile {
 		return s.put(ctx, key, entry.Data[dataField])
 	}
-	// The first end of a run stands. A workflow from a backup of Temporal may give up a run that has long since ended.
-	if _, err := s.get(ctx, key, maxDocumentBytes); err != nil {
+	// The first record of a run stands, since a status that was forged or restored can make a workflow end a run again. Not
+	// every store has conditional writes, and only the leader delivers.
+	existing, err := s.names(ctx, id.runFolder(), runFile)
+	if err != nil {
+		s.noteWrite(ctx, err)
+		return err
+	}
+	if !slices.Contains(existing, runFile) {
 		if err := s.put(ctx, key, entry.Data[dataField]); err != nil {
 			return err
 		}
@@ -173,15 +194,6 @@ func destination(entry metav1.Object) (runID, string, error) {
 		return runID{}, "", fmt.Errorf("%w: the entry %s is addressed to %.300q", ErrInvalid, entry.GetName(), key)
 	}
 	return id, key, nil
-}
-
-// idOfKey reports whether the key is that of a record, a plan or a segment, and of which run.
-func idOfKey(key string) (runID, bool) {
-	parts := ownKey.FindStringSubmatch(key)
-	if parts == nil {
-		return runID{}, false
-	}
-	return parseID(parts[1])
 }
 
 func pack(document any) ([]byte, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +23,12 @@ var (
 	ErrPlanLost = errors.New("the plan was lost, as the archive was down and its outbox was full")
 )
 
-// maxPlaceholders bounds the attempts that Get makes up for lost workers, whose count a tenant can write to a status.
-const maxPlaceholders = 20
+const (
+	// maxPlaceholders bounds the attempts that Get makes up for lost workers, whose count a tenant can write to a status.
+	maxPlaceholders = 20
+	// clockSkew is how far a worker's clock may be ahead of Temporal's.
+	clockSkew = 5 * time.Minute
+)
 
 // Get returns a run that has ended, with its attempts. A lost worker's attempt has only what its log shows.
 func (s *Store) Get(ctx context.Context, key Key) (runrecord.Run, error) {
@@ -53,15 +56,23 @@ func (s *Store) Plan(ctx context.Context, key Key) (*plandoc.Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	run, err := s.record(ctx, id)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
 	if id, err = s.asWorkersKnew(ctx, id); err != nil {
 		return nil, err
 	}
+	files, err := s.names(ctx, id.planFolder(), "")
+	if err != nil {
+		return nil, err
+	}
 	what := "the plan of " + key.Run
-	packed, err := s.get(ctx, id.planKey(), maxDocumentBytes)
-	if errors.Is(err, ErrNotFound) {
-		if _, err = s.get(ctx, id.lostPlanKey(), maxDocumentBytes); err == nil {
-			return nil, ErrPlanLost
-		}
+	var packed []byte
+	if file := lastPlan(files, run.EndedAt); file != "" {
+		packed, err = s.get(ctx, id.planFolder()+file, maxDocumentBytes)
+	} else if _, err = s.get(ctx, id.lostPlanKey(), maxDocumentBytes); err == nil {
+		return nil, ErrPlanLost
 	}
 	if err != nil {
 		return nil, describe(what, err)
@@ -76,6 +87,21 @@ func (s *Store) Plan(ctx context.Context, key Key) (*plandoc.Document, error) {
 	return plan, nil
 }
 
+// lastPlan picks, from sorted files, the plan of the last attempt that began before its run ended, if it has. A later one
+// is of a run that a status has brought back.
+func lastPlan(files []string, ended time.Time) (last string) {
+	for _, file := range files {
+		parts := planFile.FindStringSubmatch(file)
+		if parts == nil {
+			continue
+		}
+		if late := parseHexTime(parts[1]).Sub(ended); ended.IsZero() || late <= 0 || last == "" && late <= clockSkew {
+			last = file
+		}
+	}
+	return last
+}
+
 // asWorkersKnew returns the id under which workers stored their parts. That has a namespace's UID which the record lacks,
 // if the namespace was deleted during the run. Only an administrator can have a key without one.
 func (s *Store) asWorkersKnew(ctx context.Context, id runID) (runID, error) {
@@ -85,14 +111,14 @@ func (s *Store) asWorkersKnew(ctx context.Context, id runID) (runID, error) {
 	before, after, _ := strings.Cut(id.text, "__")
 	for _, root := range []string{runsRoot, logsRoot} {
 		day := strings.TrimSuffix(id.under(root), id.text)
-		for page, err := range s.pages(ctx, day+before+"_", "/") {
-			if err != nil {
-				return id, err
-			}
-			for _, folder := range page {
-				if other, ok := parseID(path.Base(folder.Key)); ok && other.namespaceUID != "" && strings.HasSuffix(other.text, "_"+after) {
-					return other, nil
-				}
+		folders, err := s.names(ctx, day, before+"_")
+		if err != nil {
+			return id, err
+		}
+		for _, folder := range folders {
+			other, ok := parseID(strings.TrimSuffix(folder, "/"))
+			if ok && other.namespaceUID != "" && strings.HasSuffix(other.text, "_"+after) {
+				return other, nil
 			}
 		}
 	}
@@ -147,7 +173,7 @@ type loggedAttempt struct {
 
 // attempts reads a run's attempts, oldest first. run is nil if it has no record yet.
 func (s *Store) attempts(ctx context.Context, id runID, run *runrecord.Run) ([]loggedAttempt, error) {
-	files, err := s.names(ctx, id.runFolder())
+	files, err := s.names(ctx, id.runFolder(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +186,7 @@ func (s *Store) attempts(ctx context.Context, id runID, run *runrecord.Run) ([]l
 		recorded = append(recorded, attempt)
 	}
 
-	sizes, err := s.children(ctx, id.logFolder())
+	sizes, err := s.children(ctx, id.logFolder(), "")
 	if err != nil {
 		return nil, err
 	}

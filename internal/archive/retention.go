@@ -16,8 +16,8 @@ var unfinished = regexp.MustCompile(`\.[0-9a-f]+\.tmp$`)
 // Expire deletes the runs of each day (in UTC) that ended before the time, and returns how many. It lists only those
 // days, leaves every key that is not of the archive's own layout, and is safe to stop after any request.
 func (s *Store) Expire(ctx context.Context, before time.Time) (runs int, err error) {
-	for _, root := range []string{runsRoot, plansRoot, logsRoot} {
-		days, err := s.names(ctx, root)
+	for _, root := range []string{runsRoot, plansRoot, logsRoot, droppedRoot} {
+		days, err := s.names(ctx, root, "")
 		if err != nil {
 			return runs, err
 		}

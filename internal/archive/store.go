@@ -14,9 +14,8 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
+	"net"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,9 +24,9 @@ import (
 
 	"github.com/go-logr/logr"
 	"gocloud.dev/blob"
-	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 	"golang.org/x/sync/singleflight"
+	"google.golang.org/api/googleapi"
 )
 
 const (
@@ -56,8 +55,8 @@ type Store struct {
 	Timeout time.Duration
 	Now     func() time.Time
 
-	// folder is set if the bucket is a folder. Its driver leaves empty folders behind, which the store removes.
-	folder string
+	// volume is set if the bucket is a folder.
+	volume volume
 
 	opening singleflight.Group
 	opened  atomic.Pointer[blob.Bucket]
@@ -67,14 +66,6 @@ type Store struct {
 // New returns the store in a bucket that is open.
 func New(bucket *blob.Bucket) *Store {
 	return &Store{Open: func(context.Context) (*blob.Bucket, error) { return bucket, nil }}
-}
-
-// InFolder returns the store in a folder. One that does not exist is down, as its volume may not be mounted.
-func InFolder(folder string) *Store {
-	return &Store{folder: folder, Open: func(context.Context) (*blob.Bucket, error) {
-		// The system's temporary folder is on another volume, and on a worker it belongs to the run.
-		return fileblob.OpenBucket(folder, &fileblob.Options{NoTempDir: true, Metadata: fileblob.MetadataDontWrite, DirFileMode: 0o770})
-	}}
 }
 
 func (s *Store) now() time.Time {
@@ -110,10 +101,21 @@ func request[T any](ctx context.Context, s *Store, do func(context.Context, *blo
 	if err == nil {
 		return value, nil
 	}
-	if code := gcerrors.Code(err); code != gcerrors.NotFound && code != gcerrors.Canceled {
+	if code := codeOf(err); code != gcerrors.NotFound && code != gcerrors.Canceled {
 		s.opened.CompareAndSwap(bucket, nil) // Other requests may still use it, and no driver has anything to close.
 	}
 	return value, redacted{err}
+}
+
+// codeOf is an error's code. The drivers also say "not found" when GCS refuses, and when Azure's host has no address.
+func codeOf(err error) gcerrors.ErrorCode {
+	if refusal, ok := errors.AsType[*googleapi.Error](err); ok && refusal.Code == http.StatusForbidden {
+		return gcerrors.PermissionDenied
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return gcerrors.Unknown
+	}
+	return gcerrors.Code(err)
 }
 
 // signature matches the secret in an Azure SAS, which is part of each request's URL and so of a transport's errors.
@@ -157,9 +159,7 @@ func (s *Store) put(ctx context.Context, key string, data []byte) error {
 		}
 		return nil, err
 	})
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		s.noteWrite(err)
-	}
+	s.noteWrite(ctx, err)
 	return err
 }
 
@@ -174,7 +174,7 @@ func (s *Store) get(ctx context.Context, key string, limit int64) ([]byte, error
 		return io.ReadAll(io.LimitReader(reader, limit+1))
 	})
 	switch {
-	case gcerrors.Code(err) == gcerrors.NotFound:
+	case codeOf(err) == gcerrors.NotFound:
 		return nil, ErrNotFound
 	case err == nil && int64(len(data)) > limit:
 		return nil, fmt.Errorf("it is %w, with more than %d bytes", ErrUnreadable, limit)
@@ -184,13 +184,11 @@ func (s *Store) get(ctx context.Context, key string, limit int64) ([]byte, error
 
 func (s *Store) delete(ctx context.Context, key string) error {
 	_, err := request(ctx, s, func(ctx context.Context, bucket *blob.Bucket) (any, error) {
-		if err := bucket.Delete(ctx, key); err != nil && gcerrors.Code(err) != gcerrors.NotFound {
+		if err := bucket.Delete(ctx, key); err != nil && codeOf(err) != gcerrors.NotFound {
 			return nil, err
 		}
-		for dir := path.Dir(key); s.folder != "" && strings.Contains(dir, "/"); dir = path.Dir(dir) {
-			if err := os.Remove(filepath.Join(s.folder, dir)); err != nil && !errors.Is(err, os.ErrNotExist) {
-				break // It is not empty.
-			}
+		if s.volume != "" {
+			s.volume.prune(key)
 		}
 		return nil, nil
 	})
@@ -218,10 +216,16 @@ func (s *Store) pages(ctx context.Context, prefix, delimiter string) iter.Seq2[[
 	}
 }
 
-// children returns the size of each file and folder in a folder, by its name. A folder's name ends in a slash.
-func (s *Store) children(ctx context.Context, folder string) (map[string]int64, error) {
+// children returns the size of each file and folder in a folder whose name has the prefix, by that name. A folder's name
+// ends in a slash.
+func (s *Store) children(ctx context.Context, folder, prefix string) (map[string]int64, error) {
+	if s.volume != "" {
+		return request(ctx, s, func(context.Context, *blob.Bucket) (map[string]int64, error) {
+			return s.volume.children(folder, prefix)
+		})
+	}
 	sizes := map[string]int64{}
-	for page, err := range s.pages(ctx, folder, "/") {
+	for page, err := range s.pages(ctx, folder+prefix, "/") {
 		if err != nil {
 			return nil, err
 		}
@@ -232,8 +236,8 @@ func (s *Store) children(ctx context.Context, folder string) (map[string]int64, 
 	return sizes, nil
 }
 
-// names returns the names of a folder's children, sorted.
-func (s *Store) names(ctx context.Context, folder string) ([]string, error) {
-	sizes, err := s.children(ctx, folder)
+// names returns the names of those children, sorted.
+func (s *Store) names(ctx context.Context, folder, prefix string) ([]string, error) {
+	sizes, err := s.children(ctx, folder, prefix)
 	return slices.Sorted(maps.Keys(sizes)), err
 }

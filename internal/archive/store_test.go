@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,10 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/memblob"
+	"gocloud.dev/gcerrors"
+	"google.golang.org/api/googleapi"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/runrecord"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
@@ -79,7 +84,7 @@ func TestTheLongestNamesFitAFolderWhichRetentionLeavesEmpty(t *testing.T) {
 	require.NoError(t, store.PutLog(t.Context(), key, someSegment))
 	id, err := key.id()
 	require.NoError(t, err)
-	require.NoError(t, store.put(t.Context(), id.planKey(), nil))
+	require.NoError(t, store.put(t.Context(), id.planKey(noon), nil))
 
 	_, err = store.Expire(t.Context(), id.start.AddDate(0, 0, 1))
 	require.NoError(t, err)
@@ -100,20 +105,36 @@ func TestAnEntryIsMadeOnceAndIsNoSnapshot(t *testing.T) {
 	assert.False(t, snapshot.NewTally().Add(&entries[0]), "it would take the snapshots' budget")
 }
 
-func TestALateReportDoesNotRewriteHowARunEnded(t *testing.T) {
+// A status that was forged or restored can name a run that has ended, and the workflow then ends that run again.
+func TestARunThatEndsAgainKeepsItsRecordAndItsPlan(t *testing.T) {
 	store := New(memblob.OpenBucket(nil))
-	for _, outcome := range []contract.Outcome{contract.Succeeded, contract.Cancelled} {
+	putPlan := func(attempt time.Time, note string) {
 		outbox := newOutbox()
-		require.NoError(t, outbox.PutRun(t.Context(), someKey, runrecord.Run{Run: contract.Run{Outcome: outcome}}))
+		require.NoError(t, outbox.PutPlan(t.Context(), someKey, attempt, plandoc.New(plandoc.Document{Notes: []string{note}})))
 		require.NoError(t, store.Deliver(t.Context(), &entriesOf(t, outbox)[0]))
 	}
+	end := func(at time.Time, approver string) {
+		outbox := newOutbox()
+		run := contract.Run{EndedAt: at, Approver: contract.Approver{Name: approver}}
+		require.NoError(t, outbox.PutRun(t.Context(), someKey, runrecord.Run{Run: run}))
+		require.NoError(t, store.Deliver(t.Context(), &entriesOf(t, outbox)[0]))
+	}
+	putPlan(noon.Add(-time.Minute), "of the last attempt")
+	end(noon, "alice")
+	putPlan(noon.Add(-time.Hour), "of an attempt whose result was lost")
+	putPlan(noon.Add(time.Hour), "made afterwards")
+	end(noon.Add(2*time.Hour), "mallory")
+
 	run, err := store.Get(t.Context(), someKey)
 	require.NoError(t, err)
-	assert.Equal(t, contract.Succeeded, run.Outcome)
+	assert.Equal(t, "alice", run.Approver.Name)
+	plan, err := store.Plan(t.Context(), someKey)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"of the last attempt"}, plan.Notes)
 }
 
 func TestWithNoArchiveEverythingIsTaken(t *testing.T) {
-	assert.NoError(t, (*Outbox)(nil).PutPlan(t.Context(), Key{}, nil))
+	assert.NoError(t, (*Outbox)(nil).PutPlan(t.Context(), Key{}, noon, nil))
 	assert.NoError(t, (*Store)(nil).PutLog(t.Context(), Key{}, Segment{}))
 	assert.Empty(t, (*Store)(nil).Health().String())
 }
@@ -166,6 +187,13 @@ func TestADriverThatIgnoresItsContextHoldsNobody(t *testing.T) {
 		_, err := request(t.Context(), New(memblob.OpenBucket(nil)), func(context.Context, *blob.Bucket) (any, error) { return <-never, nil })
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
+}
+
+func TestARefusalOrAnUnknownHostIsNoMissingObject(t *testing.T) {
+	_, missing := memblob.OpenBucket(nil).ReadAll(t.Context(), "absent") // Both drivers give their errors this code.
+	assert.Equal(t, gcerrors.NotFound, codeOf(missing))
+	assert.Equal(t, "it refuses the operator", Cause(errors.Join(missing, &googleapi.Error{Code: http.StatusForbidden})))
+	assert.Equal(t, gcerrors.Unknown, codeOf(errors.Join(missing, &net.DNSError{IsNotFound: true})))
 }
 
 func TestAnErrorHasNoSignature(t *testing.T) {

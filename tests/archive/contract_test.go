@@ -149,7 +149,7 @@ func testOutlivedNamespace(t *testing.T, r *rig) {
 	begun := key("Stack/team/web", "u1", noon)
 	r.segment(begun, noon, 0, "ab")
 	r.attempt(begun, noon, runrecord.Log{Lines: 2})
-	r.deliver(r.outbox.PutPlan(t.Context(), begun, somePlan))
+	r.deliver(r.outbox.PutPlan(t.Context(), begun, noon, somePlan))
 	r.segment(key("Stack/team/other", "u0", noon), noon, 0, "xy")
 	ended := r.record(key("Stack/team/web", "", noon), contract.Run{EndedAt: noon})
 
@@ -170,13 +170,13 @@ func testPlans(t *testing.T, r *rig) {
 	_, err := r.Plan(t.Context(), kept)
 	assert.ErrorIs(t, err, archive.ErrNotFound)
 
-	r.deliver(r.outbox.PutPlan(t.Context(), kept, somePlan))
+	r.deliver(r.outbox.PutPlan(t.Context(), kept, noon, somePlan))
 	plan, err := r.Plan(t.Context(), kept)
 	require.NoError(t, err)
 	assert.Equal(t, somePlan.Text(), plan.Text())
 	assert.Equal(t, r.keys(""), r.keys("plans/"), "a bucket's policy can tell values by their prefix")
 
-	require.NoError(t, r.outbox.PutPlan(t.Context(), dropped, somePlan))
+	require.NoError(t, r.outbox.PutPlan(t.Context(), dropped, noon, somePlan))
 	entry := r.entries()[0]
 	require.NoError(t, r.outbox.MarkLost(t.Context(), &entry))
 	r.deliver(r.outbox.Client.Delete(t.Context(), &entry))
@@ -186,7 +186,7 @@ func testPlans(t *testing.T, r *rig) {
 
 func testUnreadable(t *testing.T, r *rig) {
 	later := r.record(key("Stack/team/later", "u1", noon), contract.Run{})
-	r.deliver(r.outbox.PutPlan(t.Context(), later, somePlan))
+	r.deliver(r.outbox.PutPlan(t.Context(), later, noon, somePlan))
 	for _, stored := range append(r.keys("runs/"), r.keys("plans/")...) {
 		r.write(stored, snapshot.Compress([]byte(`{"format":99,"novelty":true}`)))
 	}
@@ -211,7 +211,9 @@ func testRetention(t *testing.T, r *rig) {
 		k := r.record(key("Stack/team/web", "u1", start), contract.Run{})
 		r.attempt(k, start, runrecord.Log{})
 		r.segment(k, start, 0, "a")
-		r.deliver(r.outbox.PutPlan(t.Context(), k, somePlan))
+		require.NoError(t, r.outbox.PutRun(t.Context(), k, runrecord.Run{}))
+		require.NoError(t, r.outbox.MarkLost(t.Context(), &r.entries()[0]))
+		r.deliver(r.outbox.PutPlan(t.Context(), k, noon, somePlan))
 	}
 	midnight := noon.Truncate(24 * time.Hour)
 	whole(midnight)

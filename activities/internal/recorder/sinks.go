@@ -85,7 +85,9 @@ func (s *sinks) close(record runrecord.Attempt, plan *plandoc.Document, logged c
 	key, outbox := s.segments.key, s.recorder.options.Outbox
 	if plan != nil {
 		writes.Go(func() {
-			s.recorder.retry(key, "archive the plan", func(ctx context.Context) error { return outbox.PutPlan(ctx, key, plan) })
+			s.recorder.retry(key, "archive the plan", func(ctx context.Context) error {
+				return outbox.PutPlan(ctx, key, record.StartedAt, plan)
+			})
 		})
 	}
 	s.recorder.retry(key, "archive the attempt", func(ctx context.Context) error { return outbox.PutAttempt(ctx, key, record) })

@@ -173,15 +173,13 @@ func (a *Archiver) keepBudget(ctx context.Context) error {
 	if len(victims) == 0 {
 		return nil
 	}
-	a.Log.Error(nil, "The archive's outbox is over its budget, so plans and then the oldest records are dropped",
-		"dropping", len(victims), "budgetBytes", a.BudgetBytes)
+	a.Log.Error(nil, "The archive's outbox is over its budget, so the namespaces with most in it lose plans, and then records",
+		"dropping", len(victims), "first", victims[0].about, "budgetBytes", a.BudgetBytes)
 	outbox := &archive.Outbox{Client: a.Cluster, Namespace: a.Namespace}
 	for _, e := range victims {
-		if e.part() == archive.PlanPart {
-			// A full etcd or quota refuses the mark, and then the room matters most.
-			if err := outbox.MarkLost(ctx, e); err != nil {
-				a.Log.Error(err, "Cannot mark a plan as lost", "entry", e.GetName())
-			}
+		// A full etcd or quota refuses the mark, and then the room matters most.
+		if err := outbox.MarkLost(ctx, e); err != nil {
+			a.Log.Error(err, "Cannot mark an entry of the archive's outbox as lost", "entry", e.GetName())
 		}
 		if err := a.drop(ctx, e); err != nil {
 			return err

@@ -186,9 +186,9 @@ func TestAFullOutboxDropsPlansAndThenTheOldest(t *testing.T) {
 		plan := plandoc.New(plandoc.Document{Notes: []string{note.String()}}) // Only one fits.
 		r.down.Store(true)
 		oldest := r.putRun("oldest")
-		require.NoError(t, r.outbox.PutPlan(t.Context(), oldest, plan))
+		require.NoError(t, r.outbox.PutPlan(t.Context(), oldest, time.Now(), plan))
 		pass(time.Second)
-		require.NoError(t, r.outbox.PutPlan(t.Context(), keyOf("newer"), plan))
+		require.NoError(t, r.outbox.PutPlan(t.Context(), keyOf("newer"), time.Now(), plan))
 		pass(time.Second)
 		assert.Equal(t, 1, r.backlog.droppedOf(archive.PlanPart))
 		assert.Zero(t, r.backlog.droppedOf(archive.RunPart))
@@ -199,7 +199,7 @@ func TestAFullOutboxDropsPlansAndThenTheOldest(t *testing.T) {
 		assert.ErrorIs(t, err, archive.ErrPlanLost)
 		assert.Equal(t, []string{"oldest"}, r.archived())
 	})
-	inRig(t, func(a *Archiver) { a.BudgetBytes = 3 << 10 }, func(t *testing.T, r *rig) {
+	inRig(t, func(a *Archiver) { a.BudgetBytes = 4 << 10 }, func(t *testing.T, r *rig) {
 		r.down.Store(true)
 		for _, name := range []string{"z", "y", "x", "w"} {
 			r.putRun(name)
@@ -208,6 +208,30 @@ func TestAFullOutboxDropsPlansAndThenTheOldest(t *testing.T) {
 		r.down.Store(false)
 		pass(maxDelay)
 		assert.Equal(t, []string{"w", "x"}, r.archived())
+		page, err := r.reader.List(t.Context(), archive.Query{Scope: archive.Scope{Namespace: "team", NamespaceUID: "u1"}})
+		require.NoError(t, err)
+		assert.Len(t, page.Dropped, 1)
+	})
+}
+
+func TestANamespaceThatFillsTheOutboxLosesItsOwnRuns(t *testing.T) {
+	inRig(t, func(a *Archiver) { a.BudgetBytes = 20 << 10 }, func(t *testing.T, r *rig) {
+		r.down.Store(true)
+		quiet := r.putRun("quiet")
+		require.NoError(t, r.outbox.PutPlan(t.Context(), quiet, time.Now(), plandoc.New(plandoc.Document{})))
+		for range 100 {
+			pass(time.Millisecond)
+			key := keyOf("loud")
+			key.Object.Namespace, key.NamespaceUID = "flood", "u2"
+			require.NoError(t, r.outbox.PutRun(t.Context(), key, runrecord.Run{}))
+		}
+		pass(time.Second)
+		assert.LessOrEqual(t, totalBytes(r.backlog.oldestFirst()), r.BudgetBytes)
+		r.down.Store(false)
+		pass(maxDelay)
+		assert.Contains(t, r.archived(), "quiet")
+		_, err := r.reader.Plan(t.Context(), quiet)
+		assert.NoError(t, err)
 	})
 }
 

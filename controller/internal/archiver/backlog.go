@@ -16,6 +16,8 @@ import (
 type entry struct {
 	metav1.Object
 
+	// about is the namespace of the run.
+	about    string
 	failures int
 }
 
@@ -34,7 +36,7 @@ func (b *backlog) add(secret metav1.Object) {
 	if b.entries == nil {
 		b.entries = map[string]entry{}
 	}
-	b.entries[secret.GetName()] = entry{Object: secret, failures: b.entries[secret.GetName()].failures}
+	b.entries[secret.GetName()] = entry{Object: secret, about: archive.NamespaceOf(secret), failures: b.entries[secret.GetName()].failures}
 }
 
 // remove forgets an entry. With a resource version, it spares a later entry of the same name.

@@ -48,19 +48,34 @@ func split(oldestFirst []entry) (fresh, failed []entry) {
 	return fresh, failed
 }
 
-// overBudget returns the entries to drop: plans first, as they are the largest and a record says more, and then the
-// oldest of the rest.
+// overBudget returns the entries to drop. Each is of the namespace that then has most in the outbox, so that none can push
+// out another's.
 func overBudget(oldestFirst []entry, budget int64) (victims []entry) {
 	excess := totalBytes(oldestFirst) - budget
-	for _, plans := range []bool{true, false} {
-		for _, e := range oldestFirst {
-			if excess > 0 && (e.part() == archive.PlanPart) == plans {
-				victims, excess = append(victims, e), excess-archive.EntryBytes(e)
-			}
+	if excess <= 0 {
+		return nil
+	}
+	entries := slices.Clone(oldestFirst)
+	slices.SortStableFunc(entries, func(x, y entry) int { return cmp.Compare(dropOrder[x.part()], dropOrder[y.part()]) })
+
+	// An entry's weight is what its namespace has in the outbox, once the entries before it have gone.
+	left, weights := map[string]int64{}, make(map[string]int64, len(entries))
+	for _, e := range slices.Backward(entries) {
+		left[e.about] += archive.EntryBytes(e)
+		weights[e.GetName()] = left[e.about]
+	}
+	slices.SortStableFunc(entries, func(x, y entry) int { return cmp.Compare(weights[y.GetName()], weights[x.GetName()]) })
+	for _, e := range entries {
+		if excess <= 0 {
+			break
 		}
+		victims, excess = append(victims, e), excess-archive.EntryBytes(e)
 	}
 	return victims
 }
+
+// dropOrder has plans first, as they are the largest and a record says more, and last what tells of dropped records.
+var dropOrder = map[archive.Part]int{archive.PlanPart: -1, archive.DroppedPart: 1}
 
 func totalBytes(entries []entry) (total int64) {
 	for _, e := range entries {

@@ -137,7 +137,7 @@ func (r *rig) withPlan(key archive.Key, run *runrecord.Run) {
 	run.Operation, run.PlanID = contract.Plan, "plan-abc"
 	var document plandoc.Document
 	require.NoError(r.t, json.Unmarshal([]byte(`{"changes": [{"address": "db.main", "action": "create", "after": {"size": "enormous"}}]}`), &document))
-	require.NoError(r.t, r.outbox.PutPlan(r.t.Context(), key, plandoc.New(document)))
+	require.NoError(r.t, r.outbox.PutPlan(r.t.Context(), key, run.StartedAt, plandoc.New(document)))
 }
 
 // withAttempt adds an attempt that printed the texts, one segment each, and then lost some lines.
@@ -191,6 +191,26 @@ func TestPagesOfRunsAreBoundedAndMissNothing(t *testing.T) {
 		listed, spec.Continue = append(listed, r.names(page)...), page.Continue
 	}
 	assert.Equal(t, archived[3:8], listed)
+}
+
+func TestOnlyItsOwnNamespaceHearsOfADroppedRecord(t *testing.T) {
+	r := newRig(t)
+	dropped := fmt.Sprintf("app-%x", epoch.UnixMilli())
+	r.archive("team", "team", 3*24*60, func(key archive.Key, _ *runrecord.Run) {
+		key.Run = dropped
+		require.NoError(t, r.outbox.PutRun(t.Context(), key, runrecord.Run{}))
+		var entries corev1.SecretList
+		require.NoError(t, r.Cluster.List(t.Context(), &entries, client.InNamespace("outbox")))
+		require.NoError(t, errors.Join(r.outbox.MarkLost(t.Context(), &entries.Items[0]), r.Cluster.Delete(t.Context(), &entries.Items[0])))
+	})
+	told := []string{"Runs that began on 2030-01-01 may be missing or incomplete, as the archive was down and its outbox was full."}
+	all, nextDay := &holdfastv1.RunFilter{}, &metav1.Time{Time: epoch.Add(24 * time.Hour)}
+	assert.Equal(t, told, r.ask("team", holdfastv1.StackQuerySpec{Runs: all}).Incomplete)
+	assert.Equal(t, told, r.ask("system", holdfastv1.StackQuerySpec{Runs: all, AllNamespaces: true}).Incomplete)
+	assert.Contains(t, r.ask("team", holdfastv1.StackQuerySpec{Run: ref(dropped)}).Message, "lost records of that day")
+	assert.Empty(t, r.ask("other", holdfastv1.StackQuerySpec{Runs: all}).Incomplete)
+	assert.Empty(t, r.ask("team", holdfastv1.StackQuerySpec{Runs: &holdfastv1.RunFilter{Since: nextDay}}).Incomplete)
+	assert.Empty(t, r.ask("team", holdfastv1.StackQuerySpec{Runs: &holdfastv1.RunFilter{Until: &metav1.Time{Time: epoch}}}).Incomplete)
 }
 
 func TestALargeRecordKeepsWhatFailed(t *testing.T) {

@@ -49,6 +49,9 @@ func (a *Answerer) runs(ctx context.Context, scope archive.Scope, filter holdfas
 			fmt.Sprintf("Runs that cannot be read are left out: %s.", contract.Clip(unreadable[0].Error(), maxMessage)),
 		}
 	}
+	for _, day := range page.Dropped {
+		status.Incomplete = append(status.Incomplete, day.String())
+	}
 	if health := a.Archive.Health(); health.Failing() {
 		status.Incomplete = append(status.Incomplete, health.String())
 	}
