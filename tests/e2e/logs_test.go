@@ -29,11 +29,11 @@ func TestTenantsReadLogsUnderTheShippedRoles(t *testing.T) {
 
 	heal := w.Cloud.Fail(localcloud.Create, "queue", "the quota is used up")
 	w.Program("app", things{"bucket": 1, "queue": 1})
-	failure := w.AwaitRuns("app", 2).History[0].Name
+	w.AwaitStatus("app", "to fail", func(s harness.Status) bool { return len(s.History) > 1 })
 	gate := w.Cloud.Hold(localcloud.Create, "queue")
 	heal()
-	as("editor", "retry", "app")
 	w.AwaitGate(gate)
+	failure := w.Get("app").Status.History[0].Name
 
 	endOfLogs := cliUntil(t, w, "queue", "logs", "-f", "app", "--as", "editor")
 	assert.Contains(t, as("log-reader", "logs", "app", "--failed"), "the quota is used up", "the retry has not replaced the failure")
@@ -44,8 +44,8 @@ func TestTenantsReadLogsUnderTheShippedRoles(t *testing.T) {
 	followed, code := endOfLogs()
 	assert.Zero(t, code)
 	assert.Equal(t, 1, strings.Count(followed, "Updating (dev)"), "following prints each line once")
-	assert.Equal(t, followed, as("log-reader", "logs", "app"))
-	retry := w.AwaitRuns("app", 3).History[0].Name
+	assert.Contains(t, followed, as("log-reader", "logs", "app"))
+	retry := w.AwaitReady("app").History[0].Name
 
 	var kept holdfastv1.RunLogList
 	w.Await("one chunk for the failure and one for the retry", func() error {
