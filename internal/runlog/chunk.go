@@ -80,11 +80,6 @@ func ObjectSelector(name string) string {
 	return labels.Set{holdfastv1.LogOfLabel: labelValue(name)}.String()
 }
 
-// AnswerSelector selects the chunks that answer a query.
-func AnswerSelector(query types.UID) string {
-	return labels.Set{holdfastv1.LogAnswersLabel: string(query)}.String()
-}
-
 // Answer makes the nth chunk that answers a StackQuery. The query owns it, and it is no part of the object's kept logs.
 func Answer(query metav1.Object, n int, run Run, attempts ...holdfastv1.RunLogAttempt) *holdfastv1.RunLog {
 	return &holdfastv1.RunLog{

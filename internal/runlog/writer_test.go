@@ -60,10 +60,13 @@ func TestAShortRunIsOneWrite(t *testing.T) {
 
 func TestASixHourRunStaysWithinBounds(t *testing.T) {
 	withWriter(t, func(t *testing.T, r *rig, w *runlog.Writer) {
-		const lines = 6 * 60 * 60 / 4
+		// A line every two seconds for half an hour, and then one a minute.
+		const busy, lines = 900, 900 + 330
 		for i := range lines {
 			w.Line(runlogtest.NoiseLine(i))
-			pass(4 * time.Second)
+			if pass(2 * time.Second); i >= busy {
+				pass(58 * time.Second)
+			}
 			if i == 0 {
 				assert.Equal(t, []string{"<began>", runlogtest.NoiseLine(0)}, read(t, r.log()), "a live run can be read")
 			}
@@ -71,7 +74,7 @@ func TestASixHourRunStaysWithinBounds(t *testing.T) {
 		w.Close(succeeded)
 		pass(time.Second)
 
-		assert.Less(t, len(r.created), 6*60*60/9)
+		assert.Less(t, len(r.created), busy/3+lines-busy, "the writes slow down")
 		assert.LessOrEqual(t, r.mostChunks, int64(17))
 		assert.Len(t, r.chunks(), 1)
 		assert.Zero(t, requireNoise(t, read(t, r.log()), lines))
