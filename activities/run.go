@@ -32,36 +32,36 @@ func (a *activities) run(activityCtx context.Context, request contract.RunReques
 	failure := func(err error) contract.Result {
 		return withSite(explainStop(notStarted(err), context.Cause(ctx), request.Timeout), job.Site)
 	}
-	giveUp := func(result contract.Result) (contract.Result, error) {
+	giveUp := func(result contract.Result) contract.Result {
 		observer.end(activityCtx, runnerapi.Result{Result: result})
-		return result, nil
+		return result
 	}
 
 	if err := a.storage.LoadRun(ctx, &job); err != nil {
-		return giveUp(failure(err))
+		return giveUp(failure(err)), nil
 	}
 	if err := a.storage.LoadPlan(ctx, &job); err != nil {
-		return giveUp(failure(err))
+		return giveUp(failure(err)), nil
 	}
 
 	if answer := a.fence.KnownWait(ctx, request); answer != nil {
-		return giveUp(*answer)
+		return giveUp(*answer), nil
 	}
 
 	// The runner starts first and idles, so that the ledger can say where it is.
 	runner, err := a.launcher.Start(ctx, request.Object, &job, observer)
 	if err != nil {
-		return giveUp(failure(err))
+		return giveUp(failure(err)), nil
 	}
 	defer runner.Close()
 	defer a.guard.Hold()()
 	entry := a.fence.NewEntry(request, runner.Place(), runner.Light())
 	answer, err := entry.Open(ctx, observer.Stage)
 	if err != nil {
-		return giveUp(failure(err))
+		return giveUp(failure(err)), nil
 	}
 	if answer != nil && answer.Outcome == contract.Blocked {
-		return giveUp(*answer)
+		return giveUp(*answer), nil
 	}
 	if answer != nil {
 		observer.attempt.Discard() // The result is an earlier attempt's.

@@ -75,7 +75,7 @@ func (w *Withheld) Release(emit func(line string)) {
 	for ; err == nil; line, err = lines.ReadString('\n') {
 		emit(strings.TrimSuffix(line, "\n"))
 	}
-	if err != io.EOF { //nolint:errorlint // A reader returns io.EOF itself.
+	if err != io.EOF {
 		emit("(lines are lost here, as they could not be read back from the disk)")
 	} else if w.lost > 0 {
 		emit(fmt.Sprintf("(%d lines are lost here, as there was no room to hold them back)", w.lost))

@@ -51,11 +51,12 @@ func (a *app) printRun(run view.RunRecord) {
 		field("Where", run.Site.Message)
 	}
 	field("Link", run.Permalink)
-	if run.Outcome == "" {
+	switch {
+	case run.Outcome == "":
 		field("Outcome", "it has not ended")
-	} else if run.Reason != "" {
+	case run.Reason != "":
 		field("Outcome", fmt.Sprintf("%s (%s)", run.Outcome, run.Reason))
-	} else {
+	default:
 		field("Outcome", run.Outcome)
 	}
 	field("Message", run.Message)

@@ -121,7 +121,8 @@ func TestAnOperationIsFollowedThroughItsApproval(t *testing.T) {
 
 	output = c.expect(0, "forget", "app", "a", "--yes", "-o", "json")
 	var shown shownOperation
-	require.NoError(t, json.Unmarshal([]byte(output[strings.Index(output, "{"):]), &shown))
+	_, document, _ := strings.Cut(output, "{")
+	require.NoError(t, json.Unmarshal([]byte("{"+document), &shown))
 	assert.Equal(t, metav1.ConditionTrue, shown.Succeeded)
 	assert.Equal(t, "forget a", shown.Plan.Text)
 }

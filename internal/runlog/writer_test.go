@@ -197,9 +197,10 @@ func TestAnOutageDelaysNoRunAndLosesNoLine(t *testing.T) {
 		}
 		start := time.Now()
 		for i, line := range runlogtest.Noise(100) {
-			if i == 20 || i == 90 {
+			switch i {
+			case 20, 90:
 				r.failWith(hang)
-			} else if i == 50 {
+			case 50:
 				r.failWith(nil)
 			}
 			w.Line(line)

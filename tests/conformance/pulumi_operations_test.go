@@ -258,7 +258,7 @@ func pulumiEditsOfTheState(t *testing.T, c *pulumiChores) {
 	assert.Empty(t, reviewed.StateBackup)
 	made, done := c.do(askingImport("parent", parent.ID))
 	assert.Equal(t, reviewed.identity(), made.identity())
-	assert.Equal(t, `{"name":"parent","value":"1"}`, encode(t, made.change(t, "parent").After))
+	assert.JSONEq(t, `{"name":"parent","value":"1"}`, encode(t, made.change(t, "parent").After))
 	assert.Equal(t, []string{pulumiURN("parent")}, done.Managed.Addresses)
 	assert.Contains(t, c.load(), `"protect":true`)
 	assert.NotContains(t, c.load(), secret)

@@ -35,7 +35,7 @@ func TestAFailedApplyIsOnRecord(t *testing.T) {
 		job := jobOf(contract.Apply)
 		job.Site.Place, job.ReviewedDocument = contract.InPod, planOf(plandoc.Change{Address: "reviewed", Action: plandoc.Create})
 		began := time.Now().UTC()
-		at := func(seconds time.Duration) time.Time { return began.Add(seconds * time.Second) }
+		at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
 		a := r.started(job, "one\n", "\n", "two\nthree")
 		pass(10 * time.Second) // The messages have waited for the worker, and one has the time of a clock that is wrong.
 		for _, message := range []runnerapi.Message{

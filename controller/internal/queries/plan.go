@@ -43,7 +43,7 @@ func (a *Answerer) plan(ctx context.Context, scope archive.Scope, name string) (
 	}
 	outline, values, err := publish.PastPlan(plan.ConfigMap, plan.ID, document)
 	if err != nil {
-		return unanswered(holdfastv1.QueryFailed, "%v", err), nil //nolint:nilerr // It is no error of the archive.
+		return unanswered(holdfastv1.QueryFailed, "%v", err), nil
 	}
 	return answered(holdfastv1.StackQueryStatus{Runs: []apiextensionsv1.JSON{record}, Plan: plan}, values, outline), nil
 }

@@ -64,7 +64,7 @@ func TestLongLinesAreLoggedWhole(t *testing.T) {
 	long, endless := strings.Repeat("é ", 5000)+".", strings.Repeat("€", 1<<20)
 	lines := logOf(t, mask.New(), long+"\n"+endless)
 	assert.Equal(t, long, lines[0])
-	assert.True(t, endless == strings.Join(lines[1:], ""))
+	assert.Zero(t, strings.Compare(endless, strings.Join(lines[1:], "")), "the parts are not the line")
 	assert.False(t, slices.ContainsFunc(lines, func(line string) bool { return len(line) > runnerapi.MaxLogLine }))
 }
 
