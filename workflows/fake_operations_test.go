@@ -83,5 +83,5 @@ func (w *fakeWorker) checkOperation(request contract.RunRequest) {
 	}
 	plan, known := h.record.OperationPlan(), deployed != nil && deployed.Change.Equivalent(request.Target.Change)
 	assert.True(h.t, plan.ID == request.Reviewed.ID && (plan.Approved || !plan.NeedsApproval), "a plan that is not approved")
-	assert.True(h.t, asked.Action.StateOnly() || known, "a destroy would not know of this")
+	assert.True(h.t, asked.Action.StateOnly() || known || deployed != nil && plan.Changes == (contract.Counts{}), "a destroy would not know of this")
 }

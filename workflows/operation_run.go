@@ -27,7 +27,8 @@ func (m *memory) startOperationRun(next step) {
 
 	deployed := m.Record.Deployed
 	current.Fallback = &contract.Fallback{Deployed: deployed}
-	if !m.hasDeployedFiles() || !deployed.Change.Equivalent(next.target.Change) {
+	// An empty plan needs no approval, so it must not choose the files with which the stack is destroyed.
+	if !m.hasDeployedFiles() || !deployed.Change.Equivalent(next.target.Change) && plan.Changes != (contract.Counts{}) {
 		m.recordDeployment(next.target, true)
 	} else {
 		attempted := *deployed

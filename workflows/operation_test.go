@@ -329,6 +329,23 @@ func TestATargetedUpdateDoesNotMakeTheStackUpToDate(t *testing.T) {
 	assert.Contains(t, h.runs(contract.Apply)[1].Cause, "StackOperation op")
 }
 
+func TestAnEmptyUpdateOfTargetsDoesNotMakeAnUnapprovedChangeTheDeployedOne(t *testing.T) {
+	h := deployed(t)
+	h.edit(requiring(contract.ApproveAll), commit("r2"))
+	h.advance(time.Hour)
+	h.changes = contract.Counts{}
+	h.ask("op", contract.ActionTargets)
+	h.advance(runTime + time.Second)
+	h.changes = contract.Counts{Update: 1}
+	h.advance(time.Hour)
+	h.requireEnd("op", contract.Succeeded, "")
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+
+	h.remove()
+	h.advance(time.Hour)
+	assert.Equal(t, "r1", h.runs(contract.Destroy)[0].Target.Change.Revision)
+}
+
 func TestAReplaceIsFollowedByTheChecks(t *testing.T) {
 	h := deployed(t)
 	h.edit(func(d *contract.Desired) { d.Policy.Health = contract.HealthPolicy{Checks: "checks", Interval: day} })
