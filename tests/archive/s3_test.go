@@ -105,11 +105,11 @@ func TestThroughAFront(t *testing.T) {
 		_, err = r.List(t.Context(), archive.Query{Scope: team, Limit: 2, Cursor: page.Next})
 		require.NoError(t, err)
 		requests, _ := f.take()
-		assert.Len(t, requests, (1+3+2)+(1+4+2), "the periods, those that are needed, and the records")
+		assert.Len(t, requests, (1+3+1+2)+(1+7+1+2), "the periods, batches of 1, 2 and 4 of those, the dropped days, and the records")
 
 		_, err = r.Expire(t.Context(), noon.AddDate(0, 0, -20))
 		require.NoError(t, err)
 		requests, _ = f.take()
-		assert.Len(t, requests, 3)
+		assert.Len(t, requests, 4)
 	})
 }
