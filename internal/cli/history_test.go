@@ -20,6 +20,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/runrecord"
 	"holdfast.dev/holdfast/internal/runsummary"
 	"holdfast.dev/holdfast/internal/view/viewtest"
@@ -114,6 +115,33 @@ func TestHistorySaysWhyItIsPartial(t *testing.T) {
 	assert.Contains(t, c.expect(0, "history", "app"), "\nIt takes no writes.\n")
 	c.Refuse("stackqueries", denied("stackqueries"))
 	assert.Regexp(t, partial+"you lack the right to create stackqueries", c.expect(0, "history", "app"))
+}
+
+// The role holdfast-log-reader reads no object, and `logs --run` needs the names that only `history` lists.
+func TestHistoryForALogReader(t *testing.T) {
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready, hasRun))
+	for _, kind := range kinds.All() {
+		c.Refuse(kind.Resource.Resource, denied(kind.Resource.Resource))
+	}
+	commands := [][]string{{"history"}, {"history", "app"}, {"history", "-A"}, {"history", "app", "--run", "app-2"}}
+	for _, args := range commands {
+		assert.Contains(t, c.expect(1, args...), "stacks is forbidden", "with no archive, %v has nothing to go by", args)
+	}
+	c.Answer(func(q holdfastv1.StackQuery) (holdfastv1.StackQueryStatus, error) {
+		if q.Namespace != "team" {
+			return holdfastv1.StackQueryStatus{}, denied("stackqueries")
+		}
+		return viewtest.Archived(recordOf("app", "uid", approvedRun())), nil
+	})
+	for _, args := range commands {
+		output := c.expect(0, args...)
+		assert.Contains(t, output, "jo (unverified)")
+		assert.NotContains(t, output, "deleted", "the user cannot know")
+	}
+	c.Refuse("stackqueries", denied("stackqueries"))
+	for _, args := range commands {
+		assert.Contains(t, c.expect(1, args...), "stacks is forbidden", args)
+	}
 }
 
 func TestHistoryOfAllNamespaces(t *testing.T) {
@@ -235,6 +263,9 @@ func TestAPastPlan(t *testing.T) {
 		c.expect(0, "plan", "app", "--run", "app-2"))
 	c.Refuse("secrets", denied("secrets"))
 	assert.Regexp(t, `(?s)^create bucket.*you lack the right to get Secrets`, c.expect(0, "plan", "app", "--run", "app-2"))
+	c.Refuse("configmaps", denied("configmaps"))
+	assert.Equal(t, "Error: you lack the right to get ConfigMaps in the namespace team, and a past plan comes in one\n",
+		c.expect(1, "plan", "app", "--run", "app-2"))
 
 	c = newCluster(t, viewtest.Stack("app", viewtest.Ready, hasRun, viewtest.Planned), viewtest.PlanConfigMap("- beside"))
 	assert.Regexp(t, `(?s)^- beside.*Approve: holdfast approve`, c.expect(0, "plan", "app", "--run", "app-1"))

@@ -72,6 +72,8 @@ type historyReader struct {
 	archived []runrecord.Run
 	gaps     Gaps
 	notFound *NotFoundError
+	// denied is set if the user may read no object, which leaves only the archive.
+	denied error
 }
 
 func (h *historyReader) readNamed(ctx context.Context) error {
@@ -79,16 +81,20 @@ func (h *historyReader) readNamed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	h.census, h.notFound = named.census, named.notFound
+	h.census, h.notFound, h.denied = named.census, named.notFound, named.denied
 	return h.take(h.ask(ctx, h.ArchiveClient(ctx, h.Subject)))
 }
 
 func (h *historyReader) readNamespace(ctx context.Context) error {
 	listing, err := h.List(ctx, Scope{Namespace: h.Namespace})
-	if err != nil {
+	switch {
+	case apierrors.IsForbidden(err):
+		h.denied = err
+	case err != nil:
 		return err
+	default:
+		h.census.addListing(h.Namespace, listing)
 	}
-	h.census.addListing(h.Namespace, listing)
 	return h.take(h.ask(ctx, h.ArchiveClient(ctx, h.Subject)))
 }
 
@@ -114,6 +120,9 @@ func (h *historyReader) readAllNamespaces(ctx context.Context) error {
 	if err := h.gaps.addUnanswered("Only "+describeNamespaces(namespaces)+" could be searched", answer.err); err != nil || !notAdministrator {
 		return errors.Join(err, h.take(answer))
 	}
+	if h.denied != nil {
+		return h.take(h.ask(ctx, query.Client{Cluster: h.Client, Namespace: h.Namespace}))
+	}
 	return h.askEach(ctx, namespaces)
 }
 
@@ -128,6 +137,7 @@ func describeNamespaces(names []string) string {
 const parallelNamespaces = 8
 
 // visibleNamespaces returns the namespaces in which the user may list objects, and adds those objects to the census.
+// If there is none, it returns the current one.
 func (h *historyReader) visibleNamespaces(ctx context.Context, listedAll bool) ([]string, error) {
 	candidates := map[string]bool{h.Namespace: true}
 	for ref := range h.census.objects {
@@ -157,7 +167,7 @@ func (h *historyReader) visibleNamespaces(ctx context.Context, listedAll bool) (
 		}
 	}
 	if len(visible) == 0 {
-		return nil, errs[slices.Index(names, h.Namespace)]
+		visible, h.denied = []string{h.Namespace}, errs[slices.Index(names, h.Namespace)]
 	}
 	return visible, nil
 }
@@ -233,6 +243,9 @@ func (h *historyReader) take(answer archivedRuns) error {
 	}
 	if len(answer.runs) > 0 {
 		return h.gaps.addUnanswered("Older runs are missing", answer.err)
+	}
+	if _, unanswered := errors.AsType[*query.Error](answer.err); unanswered && h.denied != nil {
+		return fmt.Errorf("%s, and %w", clause(answer.err), h.denied)
 	}
 	return h.gaps.addUnanswered(onlyLatestRuns, answer.err)
 }

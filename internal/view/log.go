@@ -76,17 +76,12 @@ func (r *Reader) ReadLog(ctx context.Context, q LogQuery, visitor LogVisitor) er
 	return l.follow(ctx, run, chunks, version)
 }
 
-// findLogged lets a user who may read no object read logs all the same.
 func (r *Reader) findLogged(ctx context.Context, q LogQuery) (p pastRun, err error) {
 	if q.Run != "" {
-		p, err = r.findPastRun(ctx, q.Subject, q.Run)
-	} else {
-		p.Subject = q.Subject
-		p.nameHolder, err = r.findNamed(ctx, &p.Subject)
+		return r.findPastRun(ctx, q.Subject, q.Run)
 	}
-	if apierrors.IsForbidden(err) {
-		err = nil
-	}
+	p.Subject = q.Subject
+	p.nameHolder, err = r.findNamed(ctx, &p.Subject)
 	return p, err
 }
 

@@ -100,7 +100,11 @@ func (r *Reader) recordInCluster(ctx context.Context, p pastRun, unanswered *que
 	if err != nil && !forbidden && !apierrors.IsNotFound(err) {
 		return RunRecord{}, err
 	}
-	if !inStatus && log == nil {
+	switch {
+	case inStatus || log != nil:
+	case p.denied != nil:
+		return RunRecord{}, fmt.Errorf("%s, and %w", clause(unanswered), p.denied)
+	default:
 		return RunRecord{}, Errorf(NoSuchRun, p.listRuns(), "Kubernetes has no run %s of %s, and %s", p.ref.Run, p.Name, clause(unanswered))
 	}
 
@@ -122,7 +126,11 @@ func (r *Reader) recordInCluster(ctx context.Context, p pastRun, unanswered *que
 		return RunRecord{}, err
 	}
 	if !inStatus {
-		gaps.add("Only the run's log is left, which does not say why it ran or who approved it, and " + clause(unanswered) + ".")
+		only := "Only the run's log is left"
+		if p.denied != nil {
+			only = "You may read only the run's log"
+		}
+		gaps.add(only + ", which does not say why it ran or who approved it, and " + clause(unanswered) + ".")
 		if run, err = runOfLog(log, attempts); err != nil {
 			return RunRecord{}, err
 		}
@@ -187,8 +195,12 @@ func (r *Reader) PastPlan(ctx context.Context, s Subject, name string) (plan Pla
 		plan, err = r.Plan(ctx, p.live)
 	case isUnanswered && errors.Is(err, query.ErrNotFound):
 		err = Errorf(NoPlan, p.listRuns(), "%s", clause(unanswered))
+	case isUnanswered && p.denied != nil:
+		err = fmt.Errorf("%s, and %w", clause(unanswered), p.denied)
 	case isUnanswered:
 		err = Errorf(NoPlan, Action{}, "the plan of %s is not beside its object, and %s", name, clause(unanswered))
+	case apierrors.IsForbidden(err): // The API server's message names the answer, which is gone by now.
+		err = Errorf(NoPlan, Action{}, "you lack the right to get ConfigMaps in the namespace %s, and a past plan comes in one", client.Namespace)
 	case isBeside && err == nil:
 		plan.Pending = p.live.PendingPlan()
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
@@ -71,12 +72,14 @@ func (s Subject) includes(ref contract.ObjectRef) bool {
 // nameHolder is what has a subject's name now.
 type nameHolder struct {
 	census
-	// live is nil if no object has the name, and notFound is then set.
+	// live is nil if no object has the name, and notFound is then set; or if the user may read no object, and denied is.
 	live     *Object
 	notFound *NotFoundError
+	denied   error
 }
 
 // findNamed looks for the object of a subject that has a name. If there is one, it narrows the subject to its kind.
+// A refusal is no error, since the archive and the logs have rights of their own.
 func (r *Reader) findNamed(ctx context.Context, s *Subject) (nameHolder, error) {
 	found := nameHolder{census: newCensus()}
 	o, err := r.Find(ctx, s.Kinds, s.Namespace, s.Name)
@@ -84,6 +87,8 @@ func (r *Reader) findNamed(ctx context.Context, s *Subject) (nameHolder, error) 
 	case err == nil:
 		found.live, s.Kinds = o, []kinds.Kind{o.Kind}
 		found.add(s.Namespace, s.Kinds, o)
+	case apierrors.IsForbidden(err):
+		found.denied = err
 	case !errors.As(err, &found.notFound):
 		return found, err
 	case len(found.notFound.Denied) == 0:
