@@ -75,6 +75,13 @@ func (l *log) last() *chunk      { return l.chunks[len(l.chunks)-1] }
 func (l *log) failed() bool      { return l.last().Outcome == contract.Failed }
 func (l *log) namespace() string { return l.last().Object.Namespace }
 
+// isChange reports whether the run is over and may have changed the stack. A live apply may yet be refused, and a merged
+// chunk has only its last attempt's outcome.
+func (l *log) isChange() bool {
+	mayHaveActed := func(c *chunk) bool { return c.Outcome != contract.Blocked || c.FirstAttempt != c.LastAttempt }
+	return l.last().Operation.Locks() && !l.live && slices.ContainsFunc(l.chunks, mayHaveActed)
+}
+
 // decide keeps, of each object, the logs of its latest run, its latest failure and its latest run that may have changed
 // the stack, as far as they fit into limit. exists reports whether an object has the UID.
 func decide(chunks []*chunk, exists func(uid string) bool, limit int64, now time.Time) decision {
@@ -138,7 +145,7 @@ func (d *decision) keepOfObject(logs []*log, exists bool, now time.Time) (kept [
 
 	// Plans and drift checks are frequent, and say less than the apply before them.
 	failure := slices.IndexFunc(logs, (*log).failed)
-	change := slices.IndexFunc(logs, func(l *log) bool { return l.last().Operation.Locks() })
+	change := slices.IndexFunc(logs, (*log).isChange)
 	for i, l := range logs {
 		if i == 0 || i == failure || i == change {
 			kept = append(kept, l)

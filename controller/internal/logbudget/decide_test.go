@@ -81,6 +81,13 @@ func TestWhatIsKeptOfAnObject(t *testing.T) {
 			ran("failure", "a/x", 9, apply, failed), ran("apply", "a/x", 8, apply, ok),
 			ran("plan", "a/x", 7, contract.Plan, ok), ran("drift", "a/x", 6, contract.CheckDrift, ok),
 		}, "plan superseded"},
+		"an apply that may yet be refused spares the change": {[]*chunk{ran("1", "a/x", 9, apply, ok), ran("2", "a/x", 0, apply, "")}, ""},
+		"so does one that was refused": {[]*chunk{
+			ran("change", "a/x", 9, apply, ok), ran("refused", "a/x", 8, apply, contract.Blocked), ran("plan", "a/x", 7, contract.Plan, ok),
+		}, "refused superseded"},
+		"but not one that began before it was blocked": {[]*chunk{
+			ran("old", "a/x", 9, apply, ok), of("a", 1, 1, contract.Interrupted), of("b", 2, 2, contract.Blocked),
+		}, "old superseded"},
 		"objects are apart":                      {[]*chunk{ran("1", "a/x", 9, apply, ok), ran("2", "b/x", 1, apply, ok)}, ""},
 		"a live attempt is left alone":           {[]*chunk{of("a", 1, 1, ""), of("b", 1, 1, "")}, ""},
 		"an ended attempt's live chunks go":      {[]*chunk{of("a", 1, 1, ""), of("end", 1, 1, ok), of("b", 1, 1, "")}, "a replaced, b replaced"},
