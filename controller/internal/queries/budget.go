@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"container/list"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -14,6 +17,11 @@ const (
 	// The most bytes that answers have in etcd, and the most that are being made at once.
 	totalBytes, namespaceBytes     = 64 << 20, 8 << 20
 	totalWorking, namespaceWorking = 8, 2
+
+	// etcd keeps a deleted answer until a compaction, for up to ten minutes by default. So answers of over smallBytes
+	// come at a pace that puts about a fifth of its default quota there in that time.
+	burstBytes, bytesPerSecond = 128 << 20, 512 << 10
+	smallBytes                 = 64 << 10
 )
 
 // usage is what some queries hold of the budget.
@@ -41,6 +49,7 @@ type budget struct {
 	total    usage
 	accounts map[string]*account
 	turns    uint64
+	pace     *rate.Limiter
 }
 
 // account is one namespace's part of the budget.
@@ -61,6 +70,8 @@ type share struct {
 	namespace string
 	held      usage
 	place     *list.Element
+	// heldUntil is when the pace has caught up with the answer.
+	heldUntil time.Time
 }
 
 // ask queues for a share, which must be released.
@@ -77,11 +88,20 @@ func (b *budget) ask(namespace string) *share {
 
 // settle says that the answer is made, and how large it is.
 func (s *share) settle(bytes int64) {
-	s.budget.change(s.namespace, func(a *account) { s.hold(a, usage{bytes: bytes}) })
+	s.budget.change(s.namespace, func(a *account) {
+		s.hold(a, usage{bytes: bytes})
+		if now := time.Now(); bytes > smallBytes {
+			s.heldUntil = now.Add(s.budget.pace.ReserveN(now, int(min(bytes, burstBytes))).DelayFrom(now))
+		}
+	})
 }
 
-// release gives the share back, or its place in the queue.
+// release gives the share back, or its place in the queue. A share that is ahead of the pace goes back later.
 func (s *share) release() {
+	if ahead := time.Until(s.heldUntil); ahead > 0 {
+		time.AfterFunc(ahead, s.release)
+		return
+	}
 	s.budget.change(s.namespace, func(a *account) {
 		a.waiting.Remove(s.place)
 		s.hold(a, usage{})
@@ -100,7 +120,7 @@ func (b *budget) change(namespace string, edit func(*account)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.accounts == nil {
-		b.accounts = map[string]*account{}
+		b.accounts, b.pace = map[string]*account{}, rate.NewLimiter(bytesPerSecond, burstBytes)
 	}
 	edited := cmp.Or(b.accounts[namespace], &account{})
 	b.accounts[namespace] = edited

@@ -3,6 +3,8 @@ package queries
 import (
 	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -67,4 +69,33 @@ func TestNamespacesTakeTurns(t *testing.T) {
 	busy1.release()
 	assert.True(t, isGranted(late))
 	assert.False(t, isGranted(busy2))
+}
+
+// etcd keeps a deleted answer until a compaction, for up to ten minutes.
+func TestReadingAHugeLogDoesNotFillEtcd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var b budget
+		read := func(namespace string, bytes int64) (waited time.Duration) {
+			start, s := time.Now(), b.ask(namespace)
+			<-s.granted
+			s.settle(bytes)
+			s.release()
+			return time.Since(start)
+		}
+		start, mebibytes := time.Now(), 0
+		for ; time.Since(start) < 10*time.Minute && mebibytes < 2048; mebibytes++ {
+			switch waited := read("reader", 1<<20); {
+			case mebibytes < 100:
+				require.Zero(t, waited, "a log of ordinary size comes at full speed")
+			default:
+				require.Less(t, waited, 5*time.Second, "the client would give up")
+			}
+			require.Zero(t, read("other", 4<<10))
+		}
+		assert.InDelta(t, 430, mebibytes, 20)
+		time.Sleep(time.Minute)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		assert.Empty(t, b.accounts)
+	})
 }
