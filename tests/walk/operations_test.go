@@ -84,7 +84,9 @@ func (tm *team) forgetAndImport() {
 	id := tm.idOf("database")
 	tm.operate(operationSpec{Forget: []string{tm.address("database")}})
 	tm.operate(operationSpec{Import: &holdfastv1.Import{Resource: tm.address("database"), ID: id}})
-	tm.awaitRunAfter(func() { tm.publish(tm.newest + 1) })
+	// The next change deletes something, so it waits for approval after an import.
+	tm.publish(tm.newest + 1)
+	tm.awaitRunAfter(func() { tm.Annotate(tm.object(), holdfastv1.ApproveAnnotation, tm.AwaitPlan(tm.object()).Pending) })
 	require.Equal(tm.t, id, tm.idOf("database"))
 }
 

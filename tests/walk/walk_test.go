@@ -5,6 +5,7 @@ package walk
 import (
 	"flag"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "Decides the steps.")
 	length = flag.Int("steps", 8, "How many steps there are.")
+	only   = flag.String("only", "", "A pattern that the steps' names must match, beside those that a team cannot do without.")
 )
 
 // engines has CloudFormation less often, as fewer steps apply to it.
@@ -54,7 +56,8 @@ func TestWalk(t *testing.T) {
 }
 
 func shuffled(random *rand.Rand) []step {
-	deck := slices.Clone(steps)
+	wanted := regexp.MustCompile(*only + "|^(resume|create the object again|delete the namespace)$")
+	deck := slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !wanted.MatchString(s.name) })
 	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	return deck
 }
