@@ -76,6 +76,9 @@ func (m *memory) causeToRun(now time.Time) string {
 		return "the source has a new revision"
 	}
 	if operated := r.LastRun(); r.Reconciled == nil && operated.Operation == contract.Operate && last.Outcome == contract.Succeeded {
+		if len(r.History) > 1 && r.History[1].Operation == contract.Operate {
+			return "one of the last StackOperations has left it not up to date"
+		}
 		return "the StackOperation " + operated.StackOperation + " has left it not up to date"
 	}
 	if last.Name != "" && last.Request != change.Request {

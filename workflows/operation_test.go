@@ -316,6 +316,15 @@ func TestOnlyAnEditOfTheStatePassesInterruptedCreates(t *testing.T) {
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 }
 
+func TestTheRepairIsNotBlamedOnALaterOperation(t *testing.T) {
+	h := deployed(t)
+	h.script(operateActivity, fails)
+	h.ask("broken", contract.ActionReplace)
+	h.ask("innocent", contract.ActionRefresh)
+	h.advance(time.Hour)
+	assert.Equal(t, "one of the last StackOperations has left it not up to date", h.record.LastOwnRun().Cause)
+}
+
 func TestATargetedUpdateDoesNotMakeTheStackUpToDate(t *testing.T) {
 	h := deployed(t)
 	commit("r2")(&h.object)
