@@ -82,8 +82,15 @@ func (l *log) isChange() bool {
 	return l.last().Operation.Locks() && !l.live && slices.ContainsFunc(l.chunks, mayHaveActed)
 }
 
-// decide keeps, of each object, the logs of its latest run, its latest failure and its latest run that may have changed
-// the stack, as far as they fit into limit. exists reports whether an object has the UID.
+// cutShort reports whether the log is of a StackOperation whose last attempt did not come to its end. Unlike any other
+// run, that is seldom resumed, so only this log says how far it got.
+func (l *log) cutShort() bool {
+	last := l.last()
+	return last.Operation == contract.Operate && !l.live && (last.Outcome == "" || last.Outcome == contract.Interrupted)
+}
+
+// decide keeps, of each object, the logs of its latest run, its latest failure, its latest run that may have changed the
+// stack and its latest operation that was cut short, as far as they fit into limit. exists reports whether an object has the UID.
 func decide(chunks []*chunk, exists func(uid string) bool, limit int64, now time.Time) decision {
 	var d decision
 	byObject := map[contract.ObjectRef][]*chunk{}
@@ -146,8 +153,9 @@ func (d *decision) keepOfObject(logs []*log, exists bool, now time.Time) (kept [
 	// Plans and drift checks are frequent, and say less than the apply before them.
 	failure := slices.IndexFunc(logs, (*log).failed)
 	change := slices.IndexFunc(logs, (*log).isChange)
+	cutShort := slices.IndexFunc(logs, (*log).cutShort)
 	for i, l := range logs {
-		if i == 0 || i == failure || i == change {
+		if i == 0 || i == failure || i == change || i == cutShort {
 			kept = append(kept, l)
 		} else {
 			d.delete(l, superseded)

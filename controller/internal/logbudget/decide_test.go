@@ -88,6 +88,13 @@ func TestWhatIsKeptOfAnObject(t *testing.T) {
 		"but not one that began before it was blocked": {[]*chunk{
 			ran("old", "a/x", 9, apply, ok), of("a", 1, 1, contract.Interrupted), of("b", 2, 2, contract.Blocked),
 		}, "old superseded"},
+		"the repair spares the operation that it follows": {[]*chunk{
+			ran("failure", "a/x", 9, apply, failed), ran("older", "a/x", 8, contract.Operate, contract.Interrupted),
+			ran("lost", "a/x", 7, contract.Operate, ""), ran("repair", "a/x", 6, apply, ok),
+		}, "older superseded"},
+		"also if that fails": {
+			[]*chunk{ran("lost", "a/x", 7, contract.Operate, contract.Interrupted), ran("repair", "a/x", 6, apply, failed)}, "",
+		},
 		"objects are apart":                      {[]*chunk{ran("1", "a/x", 9, apply, ok), ran("2", "b/x", 1, apply, ok)}, ""},
 		"a live attempt is left alone":           {[]*chunk{of("a", 1, 1, ""), of("b", 1, 1, "")}, ""},
 		"an ended attempt's live chunks go":      {[]*chunk{of("a", 1, 1, ""), of("end", 1, 1, ok), of("b", 1, 1, "")}, "a replaced, b replaced"},
