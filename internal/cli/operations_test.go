@@ -105,6 +105,17 @@ func TestAnOperationThatIsWrongOrNotConfirmedIsNotCreated(t *testing.T) {
 	assert.Empty(t, c.Writes())
 }
 
+func TestCancelNamesTheOperationThatItEnds(t *testing.T) {
+	key := contract.OperationKey{Name: "op"}
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready, func(_ *pulumiv1.Stack, r *contract.Record) {
+		r.Operation = &contract.ActiveOperation{OperationKey: key}
+	}))
+	c.ThenBecomes(viewtest.Stack("app", viewtest.Ready, func(_ *pulumiv1.Stack, r *contract.Record) {
+		r.Handled.Cancel, r.EndedOperations = viewtest.Token, []contract.EndedOperation{{OperationKey: key, Outcome: contract.Cancelled}}
+	}))
+	assert.Contains(t, c.expect(0, "cancel", "app"), "the StackOperation op is cancelled.")
+}
+
 func TestAnOperationIsFollowedThroughItsApproval(t *testing.T) {
 	c := newCluster(t, textOfPlan("plan-1", "forget a"), viewtest.Stack("app", viewtest.Failing, func(s *pulumiv1.Stack, _ *contract.Record) {
 		s.Status.Plan = &holdfastv1.Plan{ID: "plan-1", Pending: "plan-1", ConfigMap: "text", StackOperation: "op"}
@@ -118,6 +129,7 @@ func TestAnOperationIsFollowedThroughItsApproval(t *testing.T) {
 	output := c.expect(0, "forget", "app", "a", "--yes")
 	assert.Regexp(t, `(?s)Queued: It waits for older.*forget a.*holdfast approve stack/app plan-1 -n team.*op: It is done.*backup-1`, output)
 	assert.Equal(t, []string{"create"}, c.Writes(), "--yes approves nothing")
+	assert.Regexp(t, `For: +the StackOperation op\n`, c.expect(0, "plan", "app"), "an approver is told whose plan it is")
 
 	output = c.expect(0, "forget", "app", "a", "--yes", "-o", "json")
 	var shown shownOperation

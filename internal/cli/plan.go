@@ -113,6 +113,9 @@ func (a *app) printPlan(object contract.ObjectRef, plan shownPlan) {
 	a.out.linef("%s\n", a.out.diff(strings.TrimRight(plan.Text, "\n")))
 	// The fields come last, so that a program's own output cannot pass for them.
 	a.out.field("", "Plan", plan.ID)
+	if plan.StackOperation != "" {
+		a.out.field("", "For", "the StackOperation "+plan.StackOperation)
+	}
 	a.out.field("", "Revision", plan.Revision)
 	if plan.Summary != nil {
 		a.out.field("", "Changes", contract.Counts(*plan.Summary).String())

@@ -91,6 +91,8 @@ func (a *app) describeAnswer(o *view.Object, answer request.Answer) string {
 		return "the run stops when the resource operations in flight have ended."
 	case request.RunCancelled:
 		return "the run is cancelled."
+	case request.OperationCancelled:
+		return fmt.Sprintf("the StackOperation %s is cancelled.", o.Record.Operation.Name)
 	case request.RunRequested:
 		return fmt.Sprintf("a run is requested; follow it with `%s`.", watch)
 	case request.RunBlocked:

@@ -25,7 +25,9 @@ const (
 	// RunStopping means that the run ends when the resource operations in flight have.
 	RunStopping  Outcome = "RunStopping"
 	RunCancelled Outcome = "RunCancelled"
-	RunRequested Outcome = "RunRequested"
+	// OperationCancelled is about the StackOperation that was active when the request was made.
+	OperationCancelled Outcome = "OperationCancelled"
+	RunRequested       Outcome = "RunRequested"
 	// RunBlocked means that a run is requested, but cannot start until a problem with its inputs is fixed.
 	RunBlocked Outcome = "RunBlocked"
 	// Unlocked means that the next attempt overrides the lock.

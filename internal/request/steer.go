@@ -52,7 +52,7 @@ func (c Client) Cancel(o *view.Object) (*Request, error) {
 		case record.Handled.Cancel != token:
 			return Answer{}, nil
 		case cancelledOperation(o.Record, record):
-			return Answer{Outcome: RunCancelled}, nil
+			return Answer{Outcome: OperationCancelled}, nil
 		case record.Current != nil:
 			return Answer{Outcome: RunStopping}, nil
 		case len(record.History) > 0 && record.History[0].Outcome == contract.Cancelled:
