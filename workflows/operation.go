@@ -145,7 +145,7 @@ func (m *memory) endOperation(result contract.Result, now time.Time) {
 	if mayHaveActed {
 		m.recordOperationEffect(result, now)
 	}
-	m.recordCautions(succeeded)
+	m.recordCautions(result.Outcome, mayHaveActed)
 	// After the deadline, no operation that is queued gets its turn.
 	forgetFailed := op.Action == contract.ActionForget || m.pastDeadline(now) && m.forgetMayBeAsked()
 	if m.Desired.Deletion != nil && result.Outcome == contract.Failed && forgetFailed {

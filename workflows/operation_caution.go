@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"holdfast.dev/holdfast/internal/contract"
@@ -10,12 +11,18 @@ import (
 // file has what the stack's own runs, and its destroy, then wait for.
 
 // recordCautions records which of the stack's own plans need approval, now that the active operation ends.
-func (m *memory) recordCautions(succeeded bool) {
-	r, op := &m.Record, m.Record.Operation
+func (m *memory) recordCautions(outcome contract.Outcome, mayHaveActed bool) {
+	r, op, succeeded := &m.Record, m.Record.Operation, outcome == contract.Succeeded
 	subject := fmt.Sprintf("The StackOperation %s (%s)", op.Name, op.Summary)
 	switch {
+	case outcome == contract.Cancelled && mayHaveActed && !op.Action.StateOnly():
+		// A replacement that was stopped halfway leaves the old resource for the next run to delete.
+		r.Cautions.Destroying = subject + " was cancelled, and the plan may destroy what that spared."
 	case !succeeded && (op.Action == contract.ActionMove || op.Action == contract.ActionForget):
 		r.Cautions.Destroying = subject + " did not succeed, so the plan may destroy what that was to keep."
+	case succeeded && op.Action == contract.ActionMove:
+		// No engine asks the program for the new address. A move that did not succeed is the better hint, so it stays.
+		r.Cautions.Destroying = cmp.Or(r.Cautions.Destroying, subject+" may have left a resource at an address that the program lacks.")
 	case !succeeded && op.Action == contract.ActionImport:
 		r.Cautions.Creating = subject + " did not succeed, so the plan may create what exists already."
 	case succeeded && op.Action == contract.ActionForget && r.UpToDate(m.Desired.Change):

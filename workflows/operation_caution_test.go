@@ -91,7 +91,7 @@ func TestAfterAFailedEditOnlyAPlanThatItWasToPreventWaits(t *testing.T) {
 		h.edit(suspend, commit("r2"))
 		h.script(planOperationActivity, isWrong)
 		h.ask("wrong", test.action)
-		h.ask("right", contract.ActionMove)
+		h.ask("later", contract.ActionRefresh)
 		h.edit(func(d *contract.Desired) { d.Policy.Suspend = false })
 		h.advance(time.Hour)
 		require.Equal(t, test.waits, len(h.runs(contract.Apply)) == 1, "%+v", test)
@@ -106,6 +106,35 @@ func TestAfterAFailedEditOnlyAPlanThatItWasToPreventWaits(t *testing.T) {
 		h.advance(time.Hour)
 		h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 	}
+}
+
+func TestAMoveToAMistypedAddressDestroysNothingUnasked(t *testing.T) {
+	h := deployed(t)
+	h.changes = contract.Counts{Create: 1, Delete: 1}
+	h.edit(suspend, commit("r2"))
+	h.ask("typo", contract.ActionMove)
+	h.edit(func(d *contract.Desired) { d.Policy.Suspend = false })
+	h.advance(time.Hour)
+	h.requireEnd("typo", contract.Succeeded, "")
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+	assert.Contains(t, h.record.Status.Message, "StackOperation typo")
+
+	h.changes = contract.Counts{Create: 1}
+	h.ask("right", contract.ActionMove)
+	h.advance(time.Hour)
+	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
+}
+
+func TestTheRepairAfterACancelledReplaceDeletesNothingUnasked(t *testing.T) {
+	h := deployed(t)
+	h.changes, h.applied = contract.Counts{Delete: 1}, contract.Change{}
+	h.ask("op", contract.ActionReplace)
+	h.advance(runTime + time.Second)
+	h.signal(contract.CancelSignal, nil)
+	h.advance(time.Hour)
+	h.requireEnd("op", contract.Cancelled, contract.ReasonCancelled)
+	h.requireStatus(contract.PhaseWaiting, contract.ReasonAwaitingApproval)
+	assert.Contains(t, h.record.Status.Message, "StackOperation op")
 }
 
 func TestAForgottenResourceIsNotCreatedAgainUnasked(t *testing.T) {

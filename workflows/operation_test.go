@@ -279,7 +279,7 @@ func TestAllQueuedOperationsGoFirstOnResume(t *testing.T) {
 	h.observe()
 	h.advance(time.Hour)
 	assert.Equal(t, []contract.Operation{
-		contract.Apply, contract.PlanOperation, contract.Operate, contract.PlanOperation, contract.Operate, contract.Apply,
+		contract.Apply, contract.PlanOperation, contract.Operate, contract.PlanOperation, contract.Operate, contract.Plan, contract.Apply,
 	}, h.engines())
 	assert.Equal(t, "r2", h.runs(contract.Operate)[0].Target.Change.Revision)
 }

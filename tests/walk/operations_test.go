@@ -97,6 +97,8 @@ func (tm *team) moveAndBack() {
 	back := tm.ask(tm.newName("move-back"), operationSpec{Move: &holdfastv1.Move{From: there, To: here}})
 	tm.requireDone(away)
 	tm.requireDone(back)
+	// Until a run has shown that the moves left nothing to delete, each new version would wait for approval.
+	tm.awaitRunAfter(func() { tm.configure(tm.Cloud.URL) })
 }
 
 // updateOneFirst has one resource of a change updated before the stack's own run does the rest.
