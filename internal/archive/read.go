@@ -218,27 +218,36 @@ func join(run *runrecord.Run, recorded []runrecord.Attempt, segments map[int64][
 		}
 	}
 
-	givenUp := run != nil && (run.LostAttempts > 0 || now.Sub(run.EndedAt) > UploadWindow)
+	var why string
+	switch {
+	case run == nil:
+	case run.LostAttempts > 0:
+		why = runrecord.WorkerLost
+	case now.Sub(run.EndedAt) > UploadWindow:
+		why = "No record of this attempt reached the archive."
+	}
 	for _, found := range segments {
-		all = append(all, unrecorded(found[0].Attempt, found, givenUp))
+		all = append(all, unrecorded(found[0].Attempt, found, why))
 		unexplained--
 	}
 	slices.SortFunc(all, func(a, b loggedAttempt) int { return a.StartedAt.Compare(b.StartedAt) })
 	if unexplained > 0 {
-		all = append(slices.Repeat([]loggedAttempt{unrecorded(time.Time{}, nil, true)}, unexplained), all...)
+		all = append(slices.Repeat([]loggedAttempt{unrecorded(time.Time{}, nil, why)}, unexplained), all...)
 	}
 	return all
 }
 
-// unrecorded is an attempt of which there are at most segments, so that nobody knows where its log ends.
-func unrecorded(start time.Time, found []Segment, givenUp bool) loggedAttempt {
+// unrecorded is an attempt of which there are at most segments, so that nobody knows where its log ends. why is empty
+// while its record may still come.
+func unrecorded(start time.Time, found []Segment, why string) loggedAttempt {
+	givenUp := why != ""
 	a := loggedAttempt{Attempt: runrecord.Attempt{Format: runrecord.Format, StartedAt: start}, segments: withGaps(start, found, 0, givenUp)}
 	if len(a.segments) > 0 {
 		a.Log.Lines = a.segments[len(a.segments)-1].end()
 	}
 	end := Segment{Attempt: start, First: a.Log.Lines, Gap: Awaited}
 	if givenUp {
-		a.Outcome, a.Message, a.Log.Lost, end.Gap = contract.Interrupted, "No record of this attempt reached the archive.", true, Lost
+		a.Outcome, a.Message, a.Log.Lost, end.Gap = contract.Interrupted, why, true, Lost
 	}
 	a.segments = append(a.segments, end)
 	return a

@@ -76,7 +76,7 @@ func (a *app) printAttempt(attempt runrecord.Attempt) {
 	field("Message", attempt.Message)
 	switch log := attempt.Log; {
 	case log.Lost:
-		field("Log", "some or all of it is lost, as it could not be stored in the archive")
+		field("Log", "some or all of it is lost to the archive; `holdfast logs` shows what is left")
 	case log.Lines > 0:
 		field("Log", fmt.Sprintf("%d lines, %d bytes", log.Lines, log.Bytes))
 	}

@@ -222,7 +222,7 @@ Attempt 1 of 2
   bucket     create   failed    2030-01-01T10:00:00Z
 
 Attempt 2 of 2
-  Log:     some or all of it is lost, as it could not be stored in the archive
+  Log:     some or all of it is lost to the archive; `+"`holdfast logs`"+` shows what is left
 `, c.expect(0, "history", "app", "--run", "app-2"))
 }
 
@@ -246,6 +246,16 @@ func TestARunsRecordWithNoArchive(t *testing.T) {
 	assert.Contains(t, c.expect(0, "history", "app", "--run", "app-2"), "you lack the right to list runlogs.holdfast.dev")
 
 	assert.Regexp(t, `(?s)\(deleted\).*Outcome: failed.*bucket.*Only the run's log is left`, newCluster(t, chunk).expect(0, "history", "app", "--run", "app-2"))
+
+	ended, unended := chunk.Spec.Attempts[0], holdfastv1.RunLogAttempt{StartedAt: 2000}
+	ended.StartedAt = 3000
+	record := func(attempts ...holdfastv1.RunLogAttempt) string {
+		chunk.Spec.Attempts = attempts
+		return newCluster(t, chunk).expect(0, "history", "app", "--run", "app-2")
+	}
+	assert.Regexp(t, `(?s)Attempt 1 of 2\n  Started: 1970-01-01T00:00:02Z\n  Outcome: interrupted\n  Message: Its worker was lost.*Attempt 2 of 2`,
+		record(unended, ended))
+	assert.NotContains(t, record(unended), "lost", "it may still be running")
 }
 
 func TestAPastPlan(t *testing.T) {

@@ -114,6 +114,17 @@ func (l *Log) Records() (records []runrecord.Attempt, omittedResources int) {
 	return records, omittedResources
 }
 
+// Unended returns the starts of the attempts that have no end, oldest first. Their workers were lost. The last attempt
+// counts only with withLast, since it may be running.
+func (l *Log) Unended(withLast bool) (starts []time.Time) {
+	for i, attempt := range l.attempts {
+		if attempt.Outcome == "" && attempt.Through == 0 && (withLast || i < len(l.attempts)-1) {
+			starts = append(starts, time.UnixMilli(attempt.StartedAt).UTC())
+		}
+	}
+	return starts
+}
+
 // EntryType says what an Entry is.
 type EntryType int
 

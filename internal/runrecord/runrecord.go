@@ -42,6 +42,9 @@ type Attempt struct {
 	Log       Log        `json:"log,omitzero"`
 }
 
+// WorkerLost is the message of an attempt whose worker did not live to record it.
+const WorkerLost = "Its worker was lost, and with it the steps and resources. Only the log can say how far it got."
+
 // Version is the version of an engine or a provider.
 type Version struct {
 	Name    string `json:"name"`

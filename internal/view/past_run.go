@@ -121,6 +121,13 @@ func (r *Reader) recordInCluster(ctx context.Context, p pastRun, unanswered *que
 		if attempts, omitted = log.Records(); omitted > 0 {
 			gaps.add(fmt.Sprintf("%d resources are left out of the record that Kubernetes keeps, and %s.", omitted, clause(unanswered)))
 		}
+		// A run's end may be in the status before its last chunk is stored.
+		for _, start := range log.Unended(run.Outcome != "" && run.record.LostAttempts > len(log.Unended(false))) {
+			attempts = append(attempts, runrecord.Attempt{
+				Format: runrecord.Format, StartedAt: start, Outcome: contract.Interrupted, Message: runrecord.WorkerLost,
+			})
+		}
+		slices.SortStableFunc(attempts, func(a, b runrecord.Attempt) int { return a.StartedAt.Compare(b.StartedAt) })
 	}
 	if attempts, err = plainCopy(attempts); err != nil {
 		return RunRecord{}, err

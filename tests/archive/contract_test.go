@@ -142,6 +142,8 @@ func testLostWorkers(t *testing.T, r *rig) {
 		assert.Equal(t, expected, run.Attempts[i].Log, i)
 	}
 	assert.Equal(t, contract.Interrupted, run.Attempts[1].Outcome)
+	assert.Contains(t, run.Attempts[0].Message, "Its worker was lost")
+	assert.Contains(t, run.Attempts[1].Message, "Its worker was lost")
 	assert.Equal(t, []string{"[lost 0]ab[lost 0]A"}, r.log(k, 1<<20))
 }
 
