@@ -139,7 +139,11 @@ func (m *memory) endOperation(result contract.Result, now time.Time) {
 	if !succeeded && mayHaveActed {
 		result.Message = contract.Clip(result.Message, maxOperationMessage/2) + " " + unfinishedWork(op.Action)
 	}
+	report := op.Report()
 	if m.operationIsCurrent() {
+		if op.Plan == nil {
+			report.PlanRun = m.Record.Current.Name // Its log says why there is no plan.
+		}
 		m.endRun(result, now)
 	}
 	if mayHaveActed {
@@ -152,7 +156,7 @@ func (m *memory) endOperation(result contract.Result, now time.Time) {
 		m.holdDestroy()
 	}
 
-	ended := contract.EndedOperation{OperationKey: op.OperationKey, UID: op.UID, Outcome: result.Outcome, OperationReport: op.Report()}
+	ended := contract.EndedOperation{OperationKey: op.OperationKey, UID: op.UID, Outcome: result.Outcome, OperationReport: report}
 	if succeeded {
 		ended.Message = "Done" + atRevision(op.Target.Change.Revision) + ": " + result.Changes.String() + "."
 		m.inform(contract.ReasonOperationSucceeded, "The StackOperation %s (%s) succeeded: %s.", op.Name, op.Summary, result.Changes)

@@ -316,6 +316,14 @@ func TestOnlyAnEditOfTheStatePassesInterruptedCreates(t *testing.T) {
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 }
 
+func TestAnOperationWhosePlanFailsNamesThatRun(t *testing.T) {
+	h := deployed(t)
+	h.script(planOperationActivity, fails)
+	h.ask("op", contract.ActionReplace)
+	h.advance(time.Hour)
+	assert.Equal(t, h.runs(contract.PlanOperation)[0].Run, h.endOf("op").PlanRun)
+}
+
 func TestTheRepairIsNotBlamedOnALaterOperation(t *testing.T) {
 	h := deployed(t)
 	h.script(operateActivity, fails)
