@@ -70,6 +70,8 @@ type Change struct {
 	Conditional bool `json:"conditional,omitempty"`
 	// KeepsOld says that a replacement leaves the old resource in the cloud.
 	KeepsOld bool `json:"keepsOld,omitempty"`
+	// Vanished says that the resource is forgotten because a refresh no longer finds it in the cloud.
+	Vanished bool `json:"vanished,omitempty"`
 
 	// Paths lead to the values that change. New fills them in; an engine adds only those that the values do not show.
 	Paths []Path `json:"paths,omitempty"`

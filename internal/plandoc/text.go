@@ -112,7 +112,9 @@ func (c Change) title() string {
 	if c.KeepsOld {
 		remarks = append(remarks, "keeps the old one in the cloud")
 	}
-	if c.Action == Forget {
+	if c.Vanished {
+		remarks = append(remarks, "gone from the cloud")
+	} else if c.Action == Forget {
 		remarks = append(remarks, "stays in the cloud")
 	}
 	if c.Importing && c.Action != Import {

@@ -299,6 +299,7 @@ func pulumiEditsOfTheState(t *testing.T, c *pulumiChores) {
 	assert.Equal(t, map[string]plandoc.Action{"child": plandoc.Update, "-renamed, too": plandoc.Update, "user": plandoc.Forget}, made.actions())
 	assert.Equal(t, "2", made.change(t, "-renamed, too").After.Fields["value"].Text)
 	assert.Equal(t, plandoc.Secret, made.change(t, "child").After.Fields["value"].Kind)
+	assert.True(t, made.change(t, "user").Vanished)
 	assert.Contains(t, c.seen.ended, "forget user")
 
 	_, done = c.do(askingImport("base", c.id("base")))

@@ -145,7 +145,7 @@ resource "local_file" "motd" {
 		require.NoError(t, os.Remove(file))
 		before := content(t, state)
 		s.options.Destroy = true
-		refresh := s.planned(ask(contract.ActionRefresh), "forget local_file.motd (stays in the cloud)")
+		refresh := s.planned(ask(contract.ActionRefresh), "forget local_file.motd (gone from the cloud)")
 		assert.Equal(t, before, content(t, state))
 		assert.Contains(t, string(refresh.planned.StateBackup), "hello")
 		assert.False(t, refresh.carryOut().State.Populated)

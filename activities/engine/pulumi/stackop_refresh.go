@@ -55,7 +55,9 @@ func foundByRefresh(event apitype.StepEventMetadata) plandoc.Change {
 	}
 	if event.Op == apitype.OpDelete {
 		r.Inputs = refreshedValues(event.Old, nil)
-		return changeOf(r, plandoc.Forget)
+		c := changeOf(r, plandoc.Forget)
+		c.Vanished = true
+		return c
 	}
 
 	var changed []string

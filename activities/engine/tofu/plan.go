@@ -81,8 +81,8 @@ func (e *tofuEngine) readPlan(ctx context.Context, p *plan) error {
 // fillPlan picks out a plan's changes, makes its document, and tells the masker of its secrets.
 func (e *tofuEngine) fillPlan(p *plan, whole *tfjson.Plan) {
 	p.whole, p.outputs = whole, map[string]*tfjson.Change{}
-	changes := whole.ResourceChanges
-	if e.action() == contract.ActionRefresh {
+	changes, refreshOnly := whole.ResourceChanges, e.action() == contract.ActionRefresh
+	if refreshOnly {
 		changes = document.Refreshed(whole)
 	}
 	for _, r := range changes {
@@ -97,7 +97,8 @@ func (e *tofuEngine) fillPlan(p *plan, whole *tfjson.Plan) {
 		}
 	}
 	p.document = document.Of(
-		document.Plan{Whole: whole, Resources: p.resources, Outputs: p.outputs, Warnings: p.warnings}, selectedProviders(e.lockFile()))
+		document.Plan{Whole: whole, Resources: p.resources, Outputs: p.outputs, Warnings: p.warnings, RefreshOnly: refreshOnly},
+		selectedProviders(e.lockFile()))
 	e.concealPlan(p)
 }
 

@@ -22,6 +22,8 @@ type Plan struct {
 	Outputs   map[string]*tfjson.Change
 	// Warnings are those that planning printed, which the JSON lacks.
 	Warnings []tfjson.Diagnostic
+	// RefreshOnly says that Resources come from Refreshed.
+	RefreshOnly bool
 }
 
 // Of makes a plan's document. providers has the version of each provider.
@@ -34,6 +36,7 @@ func Of(p Plan, providers map[string]string) *plandoc.Document {
 	for _, r := range p.Resources {
 		c := changeOf(r.Change)
 		c.Address, c.Type, c.Assigned = r.Address, r.Type, assigned[instanceKeys.ReplaceAllString(r.Address, "")]
+		c.Vanished = p.RefreshOnly && c.Action == plandoc.Forget
 		if r.DeposedKey != "" {
 			c.Address += " (deposed " + r.DeposedKey + ")"
 		}
