@@ -116,6 +116,17 @@ func (c *cluster) mayBegin(op *holdfastv1.StackOperation) bool {
 	return reply.Granted
 }
 
+func TestTheStatusNamesARunThatMadeNoPlan(t *testing.T) {
+	c := newCluster(t)
+	op := c.ask("op")
+	c.record(func(r *contract.Record) {
+		ended(op, contract.Failed, contract.ReasonRunFailed)(r)
+		r.EndedOperations[0].OperationReport = contract.OperationReport{Message: "It failed.", PlanRun: "app-1"}
+	})
+	c.expect(op, metav1.ConditionFalse, holdfastv1.OperationFailed, "It failed.")
+	assert.Equal(t, "app-1", op.Status.PlanRun)
+}
+
 func TestOperationsTakeTurnsInTheOrderOfTheirCreation(t *testing.T) {
 	c := newCluster(t)
 	idle := c.Observe(c.Live(app)).Digest

@@ -23,7 +23,7 @@ func (r *Reconciler) write(ctx context.Context, s standing, l line) error {
 	status.StackUID = s.stackUID
 	if s.end != nil {
 		condition.Status, condition.Reason, condition.Message = s.end.status(), s.end.reason, strings.TrimSpace(s.end.Message)
-		if s.end.PlanID != "" || s.end.Run != "" {
+		if s.end.PlanRun != "" || s.end.Run != "" {
 			showReport(status, s.end.OperationReport)
 		}
 	} else {
