@@ -149,15 +149,16 @@ func (c *Cloud) Tamper(name string, value any) bool {
 	return found
 }
 
-// Remove deletes the things with this name behind Pulumi's back, and reports
+// Remove deletes the things with this name or id behind Pulumi's back, and reports
 // whether there were any.
-func (c *Cloud) Remove(name string) bool {
+func (c *Cloud) Remove(nameOrID string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before := len(c.things)
 	c.things = slices.DeleteFunc(c.things, func(t Thing) bool {
-		c.byHand[t.ID] = c.byHand[t.ID] || t.Name == name
-		return t.Name == name
+		meant := t.Name == nameOrID || t.ID == nameOrID
+		c.byHand[t.ID] = c.byHand[t.ID] || meant
+		return meant
 	})
 	return len(c.things) < before
 }

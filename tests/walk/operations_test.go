@@ -52,6 +52,7 @@ func (tm *team) requireDone(operation *holdfastv1.StackOperation) {
 
 func (tm *team) operate(spec operationSpec) { tm.requireDone(tm.ask(tm.newName("operation"), spec)) }
 
+// idOf is the id of the oldest thing of that name.
 func (tm *team) idOf(name string) string {
 	things := tm.Cloud.Things()
 	return things[slices.IndexFunc(things, func(thing localcloud.Thing) bool { return thing.Name == name })].ID
@@ -71,6 +72,7 @@ func (tm *team) replaceTwice() {
 }
 
 func (tm *team) drainInReplace() {
+	tm.replacing = append(tm.replacing, tm.idOf("setting"))
 	gate := tm.Cloud.Hold(localcloud.Create, "")
 	operation := tm.ask(tm.newName("replace"), operationSpec{Replace: []string{tm.address("setting")}})
 	tm.AwaitGate(gate)
@@ -104,8 +106,8 @@ func (tm *team) moveAndBack() {
 // updateOneFirst has one resource of a change updated before the stack's own run does the rest.
 func (tm *team) updateOneFirst() {
 	tm.suspend(true)
-	tm.AwaitStatus(tm.object(), "to be suspended", func(s harness.Status) bool { return s.Says("Suspended") })
 	tm.publish(tm.newest + 1)
+	tm.AwaitStatus(tm.object(), "to hold its change", func(s harness.Status) bool { return !s.Ready() })
 	operation := tm.ask(tm.newName("targets"), operationSpec{Targets: []string{tm.address("setting")}})
 	tm.suspend(false)
 	tm.requireDone(operation)

@@ -44,13 +44,18 @@ func (tm *team) atRest() bool {
 
 // resolve looks in the cloud for each create, and imports or discards it.
 func (tm *team) resolve(creates []holdfastv1.InterruptedCreate) {
-	args := []string{"resolve", tm.object()}
+	args := []string{"resolve", "--yes", tm.object()}
 	for _, create := range creates {
-		if thing, found := tm.LookFor(create); found {
+		thing, found := tm.LookFor(create)
+		if found && !slices.Contains(tm.replacing, tm.idOf(thing.Name)) {
 			args = append(args, "--import", create.Resource+"="+thing.ID)
-		} else {
-			args = append(args, "--discard", create.Resource)
+			continue
 		}
+		// After an interrupted replacement the state still has the old thing, so a newer one is a duplicate.
+		if found && thing.ID != tm.idOf(thing.Name) {
+			tm.Cloud.Remove(thing.ID)
+		}
+		args = append(args, "--discard", create.Resource)
 	}
 	tm.Run("holdfast", args...)
 }

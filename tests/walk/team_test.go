@@ -37,6 +37,8 @@ type team struct {
 	destroys, suspended bool
 	// exists is false between an object's deletion and its return, and disbanded is true once the namespace is gone.
 	exists, disbanded bool
+	// replacing has the ids of the things whose replacement it has interrupted.
+	replacing []string
 	// names counts the names that it has made up.
 	names int
 }
