@@ -135,6 +135,7 @@ func addReconcilers(mgr manager.Manager, p *parts.Parts) error {
 		Clients: p.Clients, Objects: p.Objects, Snapshots: p.Snapshots, Archive: p.Options.Archive, Log: p.Log,
 	}}
 	operations := &operation.Reconciler{Queue: p.Operations, Workflow: p.Workflows.State, Events: p.Events}
+	p.Workflows.OnAvailability(operations.AvailabilityChanged)
 	return errors.Join(
 		stackQueries.Setup(mgr), operations.Setup(mgr),
 		watches.Setup(mgr, objects, p.Options.Concurrency), orphanRecords.Setup(mgr), stackRollouts.Setup(mgr), automatic.Setup(mgr))

@@ -34,7 +34,7 @@ func (tm *team) atRest() bool {
 		return true
 	case status.Held():
 		tm.resolve(status.InterruptedCreates)
-	case status.Says("A resource was just imported") && status.Plan != nil:
+	case status.Plan != nil && (status.Says("A resource was just imported") || status.Says("The StackOperation")):
 		tm.Annotate(tm.object(), holdfastv1.ApproveAnnotation, status.Plan.Pending)
 	case status.Says("The run was cancelled"):
 		tm.Signal(tm.object(), "retry")

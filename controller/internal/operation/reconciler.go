@@ -17,6 +17,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/controller/internal/events"
+	"holdfast.dev/holdfast/controller/internal/queue"
 	"holdfast.dev/holdfast/controller/internal/workflow"
 	"holdfast.dev/holdfast/internal/contract"
 )
@@ -30,15 +31,18 @@ type Reconciler struct {
 	Queue    *Queue
 	Workflow func(contract.ObjectRef) workflow.State
 	Events   events.Emitter
+
+	work queue.Objects
 }
 
-// Setup adds the reconciler to the manager. Trouble with a workflow needs no watch of its own, as it is also written to the
+// Setup adds the reconciler to the manager. Trouble with one workflow needs no watch of its own, as it is also written to the
 // status of an object that has an operation to do.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
 	b := builder.TypedControllerManagedBy[contract.ObjectRef](mgr).Named("stackoperation").
 		WithOptions(ctrlcontroller.TypedOptions[contract.ObjectRef]{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[contract.ObjectRef](50*time.Millisecond, 10*time.Second),
 		}).
+		WatchesRawSource(r.work.Source()).
 		Watches(&holdfastv1.StackOperation{}, handler.TypedEnqueueRequestsFromMapFunc(
 			func(_ context.Context, changed client.Object) []contract.ObjectRef {
 				return []contract.ObjectRef{StackOf(changed)}
@@ -54,6 +58,18 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 		}))
 	}
 	return b.Complete(r)
+}
+
+// AvailabilityChanged has the open operations reconciled when Temporal goes down or comes back. Their objects may not
+// change then, as a failed call has already put the outage into their status.
+func (r *Reconciler) AvailabilityChanged(ctx context.Context, _ bool) {
+	var all holdfastv1.StackOperationList
+	_ = r.Queue.Cache.List(ctx, &all) // A cache fails only before it has started, and then everything is reconciled.
+	for _, o := range all.Items {
+		if !o.Ended() {
+			r.work.Add(StackOf(&o))
+		}
+	}
 }
 
 // Reconcile implements reconcile.TypedReconciler.
