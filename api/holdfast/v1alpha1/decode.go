@@ -52,3 +52,19 @@ func (o *StackOperation) UnmarshalJSON(data []byte) error {
 	o.Undecoded = Undecoded(faults)
 	return err
 }
+
+// UnmarshalJSON takes any object, and notes in Undecoded what it leaves out.
+func (l *RunLog) UnmarshalJSON(data []byte) error {
+	type plain RunLog
+	faults, err := lenient.Object(data, (*plain)(l))
+	l.Undecoded = Undecoded(faults)
+	return err
+}
+
+// UnmarshalJSON takes any object, and notes in Undecoded what it leaves out.
+func (q *StackQuery) UnmarshalJSON(data []byte) error {
+	type plain StackQuery
+	faults, err := lenient.Object(data, (*plain)(q))
+	q.Undecoded = Undecoded(faults)
+	return err
+}

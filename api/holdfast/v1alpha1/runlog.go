@@ -26,6 +26,8 @@ type RunLog struct {
 
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a RunLog cannot be changed"
 	Spec RunLogSpec `json:"spec"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // RunLogList is a list of RunLog objects.

@@ -21,6 +21,8 @@ type StackQuery struct {
 	Spec StackQuerySpec `json:"spec"`
 	// +optional
 	Status StackQueryStatus `json:"status,omitzero"`
+
+	Undecoded Undecoded `json:"-"`
 }
 
 // StackQueryList is a list of StackQuery objects.
