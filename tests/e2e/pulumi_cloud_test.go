@@ -29,12 +29,13 @@ func TestLifeOnPulumiCloud(t *testing.T) {
 	assert.Equal(t, "acme/dev", w.AwaitReady("app").Identity.Stack)
 
 	// An earlier release stored the name without its organization.
-	w.Run("temporal", "workflow", "terminate", "--workflow-id", w.WorkflowID("app"))
 	stored := w.Read("app")
 	text, err := stored.MarshalJSON()
 	require.NoError(t, err)
 	require.NoError(t, stored.UnmarshalJSON(bytes.ReplaceAll(text, []byte(`"acme/dev"`), []byte(`"dev"`))))
 	w.RestoreStatus("app", stored)
+	// The controller may start another workflow at any moment, so the status must be the old one by now.
+	w.Run("temporal", "workflow", "terminate", "--workflow-id", w.WorkflowID("app"))
 	w.Patch("app", `{"spec": {"finalizeTimeout": "1h"}}`)
 	found := w.AwaitStatus("app", "to find its organization", func(s harness.Status) bool { return s.Identity.Account == "acme" })
 	assert.Len(t, found.History, 1)
