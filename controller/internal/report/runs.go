@@ -72,7 +72,7 @@ func (r *RunRecorder) put(ctx context.Context, key archive.Key, run contract.Run
 func (r *RunRecorder) unlessLasting(ctx context.Context, ref contract.ObjectRef, err error) error {
 	if refusal.Is(err) || errors.Is(err, archive.ErrInvalid) || refusal.InActivity(ctx, err) != nil {
 		r.Log.Error(err, "A run's record will be missing from the archive", "object", ref.String())
-		return nil
+		return nil //nolint:nilerr // Asking again would not help.
 	}
 	return err
 }
