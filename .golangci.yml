@@ -136,6 +136,20 @@ linters:
             - {pkg: go.temporal.io, desc: tenants act through Kubernetes alone}
             - {pkg: holdfast.dev/holdfast/internal/cli, desc: a view or a request belongs to no front end}
             - {pkg: github.com/spf13/cobra, desc: a view or a request belongs to no front end}
+        # The layers of the read model, as docs/architecture.md lists them.
+        view-objects:
+          files: ["**/internal/view/*.go", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/internal/view/, desc: it is of a higher layer}
+        view-subjects:
+          files: ["**/internal/view/{runview,rolloutview,orphanview}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/internal/view/, desc: these packages know only package view}
+        view-joins:
+          files: ["**/internal/view/{waitview,operationview}/**", "!$test"]
+          deny:
+            - {pkg: holdfast.dev/holdfast/internal/view/waitview, desc: it is of the same layer}
+            - {pkg: holdfast.dev/holdfast/internal/view/operationview, desc: it is of the same layer}
         contract:
           files: ["**/internal/contract/**", "!$test"]
           list-mode: strict

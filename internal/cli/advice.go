@@ -12,6 +12,7 @@ import (
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/request"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
 // advice is what follows the message of a view.Error, by its code. A %s stands for the command line of its remedy.
@@ -63,7 +64,7 @@ func (a *app) advise(err error) error {
 }
 
 // adviseTree adds advice to the message of each object in a tree that could not be read.
-func (a *app) adviseTree(n *view.Node) {
+func (a *app) adviseTree(n *waitview.Node) {
 	if n.Err != nil {
 		n.Message = mask.Plain(a.advise(n.Err).Error())
 	}

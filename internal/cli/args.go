@@ -13,6 +13,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // runFunc is the body of a command.
@@ -119,8 +120,8 @@ func (a *app) remarkUnread(what []string) {
 // rolloutName returns the name in an argument such as stackrollout/first, and whether the argument has that form.
 func rolloutName(arg string) (name string, ok bool) {
 	word, name, _ := strings.Cut(arg, "/")
-	word = strings.TrimSuffix(strings.ToLower(word), "."+view.RolloutResource.Group)
-	if name == "" || !slices.Contains([]string{"rollout", strings.ToLower(view.RolloutKind), view.RolloutResource.Resource}, word) {
+	word = strings.TrimSuffix(strings.ToLower(word), "."+rolloutview.Resource.Group)
+	if name == "" || !slices.Contains([]string{"rollout", strings.ToLower(rolloutview.Kind), rolloutview.Resource.Resource}, word) {
 		return arg, false
 	}
 	return name, true

@@ -10,6 +10,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/operationview"
 )
 
 func newBackups(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ func newBackups(a *app) *cobra.Command {
 		cmd.RunE = a.onCluster(func(ctx context.Context, args []string) error {
 			secrets, err := a.secrets()
 			if err == nil {
-				err = run(ctx, a.reader.BackupStore(ctx, secrets, operatorNamespace), args)
+				err = run(ctx, operationview.BackupStore(ctx, a.reader, secrets, operatorNamespace), args)
 			}
 			if apierrors.IsForbidden(err) {
 				return errors.New(err.Error() + "; ask an administrator, or check --operator-namespace")
@@ -39,7 +40,7 @@ func newBackups(a *app) *cobra.Command {
 }
 
 func (a *app) listBackups(ctx context.Context, store statecopy.Store, _ []string) error {
-	backups, err := view.StateBackups(ctx, store, a.overrides.Context.Namespace)
+	backups, err := operationview.Backups(ctx, store, a.overrides.Context.Namespace)
 	if err != nil {
 		return err
 	}
@@ -58,8 +59,8 @@ func (a *app) listBackups(ctx context.Context, store statecopy.Store, _ []string
 
 func (a *app) printBackup(ctx context.Context, store statecopy.Store, args []string) error {
 	where := []string{"--operator-namespace", store.Namespace}
-	state, err := view.BackedUpState(ctx, store, args[0])
-	if view.CodeOf(err) == view.NoSuchBackup {
+	state, err := operationview.BackedUpState(ctx, store, args[0])
+	if view.CodeOf(err) == operationview.NoSuchBackup {
 		return fmt.Errorf("%w; `%s` lists them", err, a.commandLine(a.program, append([]string{"backups"}, where...)...))
 	} else if err != nil {
 		return err

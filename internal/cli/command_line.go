@@ -9,6 +9,7 @@ import (
 	"holdfast.dev/holdfast/internal/devenv"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // subcommands are this tool's commands for the verbs that act on an object.
@@ -47,9 +48,9 @@ func (a *app) command(action view.Action) string {
 	case view.ApproveGate:
 		return a.rolloutCommand(ref.Namespace, ref.Name, "approve", action.Stage)
 	case view.RetryTarget:
-		return a.rolloutCommand(ref.Namespace, ref.Name, "retry", view.FullName(action.Target))
+		return a.rolloutCommand(ref.Namespace, ref.Name, "retry", rolloutview.FullName(action.Target))
 	case view.SkipTarget:
-		return a.rolloutCommand(ref.Namespace, ref.Name, "skip", view.FullName(action.Target))
+		return a.rolloutCommand(ref.Namespace, ref.Name, "skip", rolloutview.FullName(action.Target))
 	case view.StartRollout:
 		return a.startCommand(ref, action.Selector)
 	case view.Edit:

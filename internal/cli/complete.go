@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // offer returns the names that begin with what is typed. Completion has no way to show an error, so on one the
@@ -56,7 +57,7 @@ func (a *app) completeRollouts(cmd *cobra.Command, args []string, typed string) 
 	if len(args) > 0 || err != nil || a.connect() != nil {
 		return offer(nil, typed)
 	}
-	rollouts, _ := a.reader.Rollouts(cmd.Context(), namespace)
+	rollouts, _ := rolloutview.List(cmd.Context(), a.reader, namespace)
 	var names []string
 	for _, rollout := range rollouts {
 		names = append(names, rollout.Name)

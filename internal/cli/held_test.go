@@ -17,11 +17,11 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 	vt "holdfast.dev/holdfast/internal/view/viewtest"
 )
 
-var forbiddenRollouts = apierrors.NewForbidden(view.RolloutResource.GroupResource(), "", errors.New("no role"))
+var forbiddenRollouts = apierrors.NewForbidden(rolloutview.Resource.GroupResource(), "", errors.New("no role"))
 
 // heldBy is the status of a held change that the rollouts, each given as namespace/name, have pinned.
 func heldBy(rollouts ...string) contract.Status {

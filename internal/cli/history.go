@@ -13,6 +13,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 )
 
 const (
@@ -53,8 +54,8 @@ func newHistory(a *app) *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) historyQuery(args []string, f historyFlags) (q view.HistoryQuery, err error) {
-	q = view.HistoryQuery{AllNamespaces: a.allNamespaces, Limit: f.limit}
+func (a *app) historyQuery(args []string, f historyFlags) (q runview.HistoryQuery, err error) {
+	q = runview.HistoryQuery{AllNamespaces: a.allNamespaces, Limit: f.limit}
 	if f.since != "" {
 		if q.Since, _, err = parseMoment(f.since, a.now()); err != nil {
 			return q, fmt.Errorf("cannot read --since %q; %w", f.since, err)
@@ -80,7 +81,7 @@ func (a *app) runHistory(ctx context.Context, args []string, f historyFlags) err
 	if err != nil {
 		return err
 	}
-	history, err := a.reader.History(ctx, q)
+	history, err := runview.ReadHistory(ctx, a.reader, q)
 	if err != nil {
 		return err
 	}
@@ -109,17 +110,17 @@ func (a *app) runHistory(ctx context.Context, args []string, f historyFlags) err
 	return err
 }
 
-func (a *app) remark(gaps view.Gaps) {
+func (a *app) remark(gaps runview.Gaps) {
 	for _, gap := range gaps {
 		a.err.linef("%s", gap)
 	}
 }
 
-var fateMarks = map[view.Fate]string{view.Deleted: " (deleted)", view.Replaced: " (an earlier one)"}
+var fateMarks = map[runview.Fate]string{runview.Deleted: " (deleted)", runview.Replaced: " (an earlier one)"}
 
-func (a *app) printRuns(runs []view.Run, q view.HistoryQuery) {
+func (a *app) printRuns(runs []runview.Run, q runview.HistoryQuery) {
 	oneLiveObject := q.Name != "" && !q.AllNamespaces &&
-		!slices.ContainsFunc(runs, func(run view.Run) bool { return run.ObjectFate != "" || run.Object.Kind != runs[0].Object.Kind })
+		!slices.ContainsFunc(runs, func(run runview.Run) bool { return run.ObjectFate != "" || run.Object.Kind != runs[0].Object.Kind })
 	rows := [][]string{{
 		"NAMESPACE", "OBJECT", "RUN", "STARTED", "TOOK", "OPERATION", "OUTCOME", "REVISION", "WHY", "PLAN", "APPROVED BY", "WHERE", "MESSAGE",
 	}}

@@ -9,6 +9,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/runrecord"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 )
 
 func (a *app) showRun(ctx context.Context, args []string, f pastFlags) error {
@@ -19,7 +20,7 @@ func (a *app) showRun(ctx context.Context, args []string, f pastFlags) error {
 	if err != nil {
 		return err
 	}
-	record, err := a.reader.RunRecord(ctx, subject, f.run)
+	record, err := runview.ReadRecord(ctx, a.reader, subject, f.run)
 	if err != nil {
 		return err
 	}
@@ -34,7 +35,7 @@ func (a *app) showRun(ctx context.Context, args []string, f pastFlags) error {
 	return err
 }
 
-func (a *app) printRun(run view.RunRecord) {
+func (a *app) printRun(run runview.Record) {
 	field := func(label, text string) { a.out.field("", label, text) }
 	field("Run", run.Name)
 	field("Object", view.ShortName(run.Object)+" -n "+run.Object.Namespace+fateMarks[run.ObjectFate])

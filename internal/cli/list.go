@@ -10,6 +10,8 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
+	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
 func newList(a *app) *cobra.Command {
@@ -33,16 +35,16 @@ func (a *app) runList(ctx context.Context, onlyStuck bool) error {
 	if err != nil {
 		return err
 	}
-	shown := a.reader.Rows(ctx, objects)
+	shown := waitview.Rows(ctx, a.reader, objects)
 	if onlyStuck {
-		shown = slices.DeleteFunc(shown, func(row view.Row) bool { return !row.Stuck })
+		shown = slices.DeleteFunc(shown, func(row waitview.Row) bool { return !row.Stuck })
 		rollouts, err := a.stuckRollouts(ctx)
 		if err != nil {
 			return err
 		}
 		shown = append(shown, rollouts...)
 	}
-	err = a.show(items[view.Row]{shown}, func() {
+	err = a.show(items[waitview.Row]{shown}, func() {
 		switch {
 		case len(shown) > 0:
 			a.printList(shown)
@@ -60,20 +62,20 @@ func (a *app) runList(ctx context.Context, onlyStuck bool) error {
 	return err
 }
 
-func (a *app) stuckRollouts(ctx context.Context) ([]view.Row, error) {
+func (a *app) stuckRollouts(ctx context.Context) ([]waitview.Row, error) {
 	scope, err := a.scope()
 	if err != nil {
 		return nil, err
 	}
-	rows, err := a.reader.StuckRollouts(ctx, scope)
+	rows, err := waitview.StuckRollouts(ctx, a.reader, scope)
 	if apierrors.IsForbidden(err) {
-		a.remarkUnread([]string{view.RolloutResource.Resource})
+		a.remarkUnread([]string{rolloutview.Resource.Resource})
 		return nil, nil
 	}
 	return rows, err
 }
 
-func (a *app) printList(shown []view.Row) {
+func (a *app) printList(shown []waitview.Row) {
 	rows := [][]string{{"NAMESPACE", "NAME", "PHASE", "REASON", "SINCE", "REVISION", "NOTES", "MESSAGE"}}
 	for _, s := range shown {
 		var notes []string

@@ -13,6 +13,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/runlog"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 )
 
 type logsFlags struct {
@@ -52,8 +53,8 @@ func (a *app) runLogs(ctx context.Context, args []string, f logsFlags) error {
 		return err
 	}
 	p := &logPrinter{app: a, lines: bufio.NewWriter(a.out.w), live: f.follow}
-	q := view.LogQuery{Subject: subject, Run: f.run, Failed: f.failed, Follow: f.follow}
-	err = a.reader.ReadLog(ctx, q, view.LogVisitor{Entry: p.entry, Remark: p.remark})
+	q := runview.LogQuery{Subject: subject, Run: f.run, Failed: f.failed, Follow: f.follow}
+	err = runview.ReadLog(ctx, a.reader, q, runview.LogVisitor{Entry: p.entry, Remark: p.remark})
 	if notFound, ok := errors.AsType[*view.NotFoundError](err); ok {
 		err = a.explainNotFound(args[0], notFound)
 	}
@@ -68,7 +69,7 @@ type logPrinter struct {
 	live bool
 }
 
-func (p *logPrinter) entry(e view.LogEntry) error {
+func (p *logPrinter) entry(e runview.LogEntry) error {
 	switch e.Type {
 	case runlog.Line:
 		_, err := p.lines.WriteString(e.Text + "\n")
@@ -95,7 +96,7 @@ func (p *logPrinter) remark(text string) {
 }
 
 // rest says where lines that are cut can be read.
-func (p *logPrinter) rest(e view.LogEntry) string {
+func (p *logPrinter) rest(e runview.LogEntry) string {
 	if e.Elsewhere != "" {
 		return e.Elsewhere
 	}

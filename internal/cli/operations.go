@@ -11,6 +11,7 @@ import (
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/operationview"
 )
 
 const aboutOperations = `
@@ -113,7 +114,7 @@ func (a *app) onOperation(cmd *cobra.Command, spec func(args []string) holdfastv
 		if err := a.requests.CreateOperation(ctx, operation); err != nil {
 			return err
 		}
-		return a.followOperation(ctx, view.OperationState{Operation: operation, Object: o}, *wait)
+		return a.followOperation(ctx, operationview.State{Operation: operation, Object: o}, *wait)
 	})
 	cmd.ValidArgsFunction = complete
 	return a.withJSON(cmd)

@@ -14,6 +14,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/operationview"
 )
 
 // shownOperation is the JSON of the commands that create a StackOperation.
@@ -42,7 +43,7 @@ type operationLog struct {
 }
 
 // followOperation follows an operation that has been created, for at most wait, and reports how it stands then.
-func (a *app) followOperation(ctx context.Context, state view.OperationState, wait time.Duration) error {
+func (a *app) followOperation(ctx context.Context, state operationview.State, wait time.Duration) error {
 	log := &operationLog{app: a, object: state.Object.Ref, shown: shownOperation{
 		Name: state.Operation.Name, Object: state.Object.Ref, Succeeded: metav1.ConditionUnknown, Reason: holdfastv1.OperationPending,
 	}}
@@ -52,7 +53,7 @@ func (a *app) followOperation(ctx context.Context, state view.OperationState, wa
 	a.err.linef("%s is created.", log.name())
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	err := a.reader.FollowOperation(ctx, state, func(state view.OperationState) (bool, error) {
+	err := operationview.Follow(ctx, a.reader, state, func(state operationview.State) (bool, error) {
 		log.update(ctx, state)
 		return state.Operation.Ended(), nil
 	})
@@ -65,7 +66,7 @@ func (l *operationLog) kubectl(verb string) string {
 	return l.commandLine("kubectl", verb, l.name(), "-n", l.object.Namespace)
 }
 
-func (l *operationLog) update(ctx context.Context, state view.OperationState) {
+func (l *operationLog) update(ctx context.Context, state operationview.State) {
 	last, shown, status := l.shown, &l.shown, state.Operation.Status
 	shown.PlanID, shown.PlanRun, shown.Run, shown.StateBackup = status.PlanID, status.PlanRun, status.Run, status.StateBackup
 	if succeeded := state.Operation.Succeeded(); succeeded != nil {
@@ -95,11 +96,11 @@ func (l *operationLog) remark(format string, args ...any) {
 }
 
 // readPlan reads and prints a new plan. It goes on without one that cannot be read, as the operation does.
-func (l *operationLog) readPlan(ctx context.Context, state view.OperationState) {
+func (l *operationLog) readPlan(ctx context.Context, state operationview.State) {
 	if l.shown.Plan = nil; l.shown.PlanID == "" {
 		return
 	}
-	read, err := l.reader.OperationPlan(ctx, state)
+	read, err := operationview.Plan(ctx, l.reader, state)
 	if err != nil {
 		l.remark("The plan %s cannot be shown: %s", l.shown.PlanID, oneLine(mask.Plain(err.Error())))
 		return

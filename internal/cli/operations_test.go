@@ -20,23 +20,23 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/operationview"
 	"holdfast.dev/holdfast/internal/view/viewtest"
 )
 
 // operationGoes names each new StackOperation "op", and has it take on these statuses. It returns the one last created.
 func (c *cluster) operationGoes(statuses ...holdfastv1.StackOperationStatus) *holdfastv1.StackOperation {
 	created := &holdfastv1.StackOperation{}
-	c.PrependReactor("create", view.OperationResource.Resource, func(action clienttesting.Action) (bool, runtime.Object, error) {
+	c.PrependReactor("create", operationview.Resource.Resource, func(action clienttesting.Action) (bool, runtime.Object, error) {
 		raw := action.(clienttesting.CreateAction).GetObject().(*unstructured.Unstructured)
 		raw.SetName("op")
 		*created = holdfastv1.StackOperation{}
 		return true, raw, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, created)
 	})
-	c.PrependReactor("get", view.OperationResource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
+	c.PrependReactor("get", operationview.Resource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
 		return true, viewtest.Unstructured(c.t, created), nil
 	})
-	c.PrependWatchReactor(view.OperationResource.Resource, func(clienttesting.Action) (bool, watch.Interface, error) {
+	c.PrependWatchReactor(operationview.Resource.Resource, func(clienttesting.Action) (bool, watch.Interface, error) {
 		watcher := watch.NewRaceFreeFake()
 		for _, status := range statuses {
 			version := created.DeepCopy()
@@ -157,8 +157,8 @@ func TestAnOperationThatIsLeftSaysHowToWithdrawIt(t *testing.T) {
 	c.operationGoes()
 	assert.Contains(t, c.expect(4, "refresh", "app", "--timeout=1ms"), "kubectl delete stackoperation/op -n team")
 
-	c.PrependReactor("get", view.OperationResource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
-		return true, nil, apierrors.NewForbidden(view.OperationResource.GroupResource(), "op", errors.New("cannot get resource"))
+	c.PrependReactor("get", operationview.Resource.Resource, func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, apierrors.NewForbidden(operationview.Resource.GroupResource(), "op", errors.New("cannot get resource"))
 	})
 	assert.Regexp(t, `(?s)op stands.*stackoperations.*cannot get.*ask an administrator`, c.expect(1, "refresh", "app"))
 }

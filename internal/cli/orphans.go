@@ -10,7 +10,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/request"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/orphanview"
 )
 
 func newOrphans(a *app) *cobra.Command {
@@ -39,11 +39,11 @@ func (a *app) orphans(ctx context.Context) ([]*holdfastv1.OrphanRecord, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := view.OrphanQuery{Selector: a.selector, Fallback: namespace}
+	query := orphanview.Query{Selector: a.selector, Fallback: namespace}
 	if !a.allNamespaces {
 		query.Namespace = a.overrides.Context.Namespace // Only -n narrows the list; the context's namespace does not.
 	}
-	listing, err := a.reader.Orphans(ctx, query)
+	listing, err := orphanview.List(ctx, a.reader, query)
 	if listing.OnlyFallback {
 		a.err.linef("Looking only in namespace %s, as you may not look in all.", namespace)
 	}
@@ -64,7 +64,7 @@ func (a *app) listOrphans(ctx context.Context, _ []string) error {
 		for _, orphan := range orphans {
 			rows = append(rows, []string{
 				orphan.Name, contract.ObjectRef(orphan.Spec.Object).String(), orphan.Spec.Reason, a.age(orphan.CreationTimestamp.Time),
-				contract.Identity(orphan.Spec.Identity).String(), contract.Clip(view.OrphanMessage(orphan), maxCell),
+				contract.Identity(orphan.Spec.Identity).String(), contract.Clip(orphanview.Message(orphan), maxCell),
 			})
 		}
 		a.out.table(rows)
@@ -124,7 +124,7 @@ func (a *app) forgetOrphan(ctx context.Context, orphan *holdfastv1.OrphanRecord)
 	if orphan.Spec.StateCopy != "" {
 		consequence += " That includes its copy of the state, which may be the only one."
 	}
-	if view.DestroyPending(orphan) {
+	if orphanview.DestroyPending(orphan) {
 		consequence += " A destroy is under way, and may be left half done."
 	}
 	if err := a.confirm(ctx, describeOrphan(orphan)+consequence); err != nil {

@@ -9,6 +9,7 @@ import (
 	"holdfast.dev/holdfast/internal/request"
 	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/orphanview"
 )
 
 func (a *app) printState(ctx context.Context, orphan *holdfastv1.OrphanRecord) error {
@@ -16,7 +17,7 @@ func (a *app) printState(ctx context.Context, orphan *holdfastv1.OrphanRecord) e
 	if err != nil {
 		return err
 	}
-	state, err := view.OrphanState(ctx, secrets, orphan)
+	state, err := orphanview.State(ctx, secrets, orphan)
 	if err != nil {
 		return err
 	}

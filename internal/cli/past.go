@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 )
 
 // pastFlags are those of the commands that read past runs.
@@ -33,8 +33,8 @@ func (f *pastFlags) bind(a *app, cmd *cobra.Command, runUsage string) {
 }
 
 // subject says whose runs the arguments and flags ask for. The object need not exist.
-func (a *app) subject(args []string, f pastFlags) (s view.Subject, err error) {
-	s = view.Subject{IncludeDeleted: f.asAdministrator, OperatorNamespace: f.operatorNamespace}
+func (a *app) subject(args []string, f pastFlags) (s runview.Subject, err error) {
+	s = runview.Subject{IncludeDeleted: f.asAdministrator, OperatorNamespace: f.operatorNamespace}
 	if len(args) > 0 {
 		if s.Kinds, s.Name, err = parseName(args[0]); err != nil {
 			return s, err
@@ -56,7 +56,8 @@ func (a *app) completeRuns(ctx context.Context, args []string, f pastFlags, type
 	if len(args) == 0 || err != nil || a.connect() != nil {
 		return offer(nil, typed)
 	}
-	history, _ := a.reader.History(ctx, view.HistoryQuery{Subject: subject, Limit: defaultHistoryLimit, Patience: completionPatience})
+	q := runview.HistoryQuery{Subject: subject, Limit: defaultHistoryLimit, Patience: completionPatience}
+	history, _ := runview.ReadHistory(ctx, a.reader, q)
 	var offers []string
 	for _, run := range history.Runs {
 		if strings.HasPrefix(run.Name, typed) {
@@ -67,7 +68,7 @@ func (a *app) completeRuns(ctx context.Context, args []string, f pastFlags, type
 }
 
 // describeRun is a run in a few words.
-func (a *app) describeRun(run view.Run) string {
+func (a *app) describeRun(run runview.Run) string {
 	if run.EndedAt == nil {
 		return run.Operation + ", not ended"
 	}

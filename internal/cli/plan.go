@@ -14,6 +14,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 )
 
 // shownPlan is the JSON of plan.
@@ -27,7 +28,7 @@ type shownPlan struct {
 	Outdated string           `json:"outdated,omitempty"`
 	Document *escapedDocument `json:"document,omitempty"`
 	// Run is set if the plan was asked for by its run.
-	Run *view.Run `json:"run,omitempty"`
+	Run *runview.Run `json:"run,omitempty"`
 }
 
 // escapedDocument keeps a document's values exact, and still sends no control character to a terminal.
@@ -80,7 +81,7 @@ func (a *app) runPastPlan(ctx context.Context, args []string, past pastFlags) er
 	if err != nil {
 		return err
 	}
-	read, run, err := a.reader.PastPlan(ctx, subject, past.run)
+	read, run, err := runview.PastPlan(ctx, a.reader, subject, past.run)
 	if err != nil {
 		return err
 	}
@@ -97,12 +98,12 @@ func (a *app) runPlan(ctx context.Context, o *view.Object) error {
 	return a.showPlan(o.Ref, read, nil)
 }
 
-func (a *app) showPlan(object contract.ObjectRef, read view.Plan, run *view.Run) error {
+func (a *app) showPlan(object contract.ObjectRef, read view.Plan, run *runview.Run) error {
 	plan := a.newShownPlan(object, read, run)
 	return a.show(plan, func() { a.printPlan(object, plan) })
 }
 
-func (a *app) newShownPlan(object contract.ObjectRef, read view.Plan, run *view.Run) shownPlan {
+func (a *app) newShownPlan(object contract.ObjectRef, read view.Plan, run *runview.Run) shownPlan {
 	return shownPlan{
 		Plan: read.Plan, Text: read.Text, NoValues: a.describeNoValues(object, read), Outdated: outdatedReasons[read.Outdated],
 		Document: (*escapedDocument)(read.Document), Run: run,

@@ -13,7 +13,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/request"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 func newRollout(a *app) *cobra.Command {
@@ -58,7 +58,7 @@ func (a *app) findRollout(ctx context.Context, arg string) (*holdfastv1.StackRol
 		return nil, err
 	}
 	name, _ := rolloutName(arg)
-	return a.reader.FindRollout(ctx, namespace, name)
+	return rolloutview.Find(ctx, a.reader, namespace, name)
 }
 
 func newRolloutStart(a *app) *cobra.Command {
@@ -154,7 +154,7 @@ func (a *app) startRollout(ctx context.Context, name string, spec holdfastv1.Sta
 			switch resume := a.rolloutCommand(namespace, name, "resume"); {
 			case answer.Outcome != request.RolloutPinned:
 				return "started; " + a.followRollout(answer.Rollout)
-			case view.PlansToDecide(answer.Rollout).Awaited > 0:
+			case rolloutview.PlansToDecide(answer.Rollout).Awaited > 0:
 				status := a.rolloutCommand(namespace, name, "status")
 				return fmt.Sprintf("pinned; `%s` shows the other plans once they are made. To promote it: `%s`.", status, resume)
 			default:

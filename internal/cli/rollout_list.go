@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // maxShownRows is how many of a strategy's ended rollouts, a stage's repositories or a repository's revisions are listed.
@@ -30,17 +30,17 @@ func newRolloutList(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		overview, err := a.reader.Overview(ctx, scope.Namespace)
+		overview, err := rolloutview.ReadOverview(ctx, a.reader, scope.Namespace)
 		if err != nil {
 			return err
 		}
 		a.remarkUnread(overview.Unread)
-		return a.show(items[view.StrategyOverview]{overview.Strategies}, func() { a.printOverview(overview, *all) })
+		return a.show(items[rolloutview.StrategyOverview]{overview.Strategies}, func() { a.printOverview(overview, *all) })
 	})
 	return a.withJSON(a.withAllNamespaces(cmd))
 }
 
-func (a *app) printOverview(overview view.Overview, all bool) {
+func (a *app) printOverview(overview rolloutview.Overview, all bool) {
 	switch {
 	case len(overview.Strategies) > 0:
 	case a.allNamespaces:
@@ -62,7 +62,7 @@ func (a *app) printOverview(overview view.Overview, all bool) {
 	}
 }
 
-func (a *app) printStrategy(strategy view.StrategyOverview) {
+func (a *app) printStrategy(strategy rolloutview.StrategyOverview) {
 	name, manner := strategy.Name, "started by hand"
 	if a.allNamespaces {
 		name = strategy.Namespace + "/" + name
@@ -84,7 +84,7 @@ func some[T any](list []T, all bool) (shown []T, more int) {
 	return list[:maxShownRows], len(list) - maxShownRows
 }
 
-func stageRows(stages []view.StageOverview, all bool) [][]string {
+func stageRows(stages []rolloutview.StageOverview, all bool) [][]string {
 	rows := [][]string{{"STAGE", "STACKS", "REPOSITORY", "RUNS"}}
 	for _, stage := range stages {
 		if stage.Objects == 0 {
@@ -107,7 +107,7 @@ func stageRows(stages []view.StageOverview, all bool) [][]string {
 	return rows
 }
 
-func describeRuns(revisions []view.RevisionCount, all bool) string {
+func describeRuns(revisions []rolloutview.RevisionCount, all bool) string {
 	shown, more := some(revisions, all)
 	var parts []string
 	for _, r := range shown {
@@ -132,7 +132,7 @@ func describeRuns(revisions []view.RevisionCount, all bool) string {
 	return parts[0]
 }
 
-func (a *app) printOnItsWay(strategy view.StrategyOverview) {
+func (a *app) printOnItsWay(strategy rolloutview.StrategyOverview) {
 	for _, rollout := range strategy.Rollouts {
 		if rollout.Ended {
 			continue
@@ -155,8 +155,8 @@ func (a *app) printOnItsWay(strategy view.StrategyOverview) {
 	}
 }
 
-func (a *app) printEndedRollouts(strategy view.StrategyOverview, all bool) {
-	shown, more := some(slices.DeleteFunc(slices.Clone(strategy.Rollouts), func(r view.RolloutRow) bool { return !r.Ended }), all)
+func (a *app) printEndedRollouts(strategy rolloutview.StrategyOverview, all bool) {
+	shown, more := some(slices.DeleteFunc(slices.Clone(strategy.Rollouts), func(r rolloutview.Row) bool { return !r.Ended }), all)
 	if len(shown) == 0 {
 		return
 	}

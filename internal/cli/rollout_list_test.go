@@ -15,7 +15,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	pulumiv1 "holdfast.dev/holdfast/api/pulumi/v1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 	vt "holdfast.dev/holdfast/internal/view/viewtest"
 )
 
@@ -67,9 +67,9 @@ func TestRolloutListShowsWhatEachStageRunsAndWhatIsOnItsWay(t *testing.T) {
   old       Succeeded   2d    v1         It is Succeeded.
 `, c.expect(0, "rollout", "list"))
 
-	var listed items[view.StrategyOverview]
+	var listed items[rolloutview.StrategyOverview]
 	require.NoError(t, json.Unmarshal([]byte(c.expect(0, "rollout", "list", "-A", "-o", "json")), &listed))
-	assert.Equal(t, []view.RevisionCount{{Revision: "v1", Objects: 2, Ran: 2}, {Revision: "fix", Objects: 1}},
+	assert.Equal(t, []rolloutview.RevisionCount{{Revision: "v1", Objects: 2, Ran: 2}, {Revision: "fix", Objects: 1}},
 		listed.Items[0].Stages[1].Repositories[1].Revisions)
 }
 

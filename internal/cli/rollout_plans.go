@@ -7,11 +7,12 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // printPlans shows what a review or an open gate would release. A plan that destroys something is never left out.
 func (a *app) printPlans(out printer, rollout *holdfastv1.StackRollout, all bool) {
-	for _, stage := range view.PlansToDecide(rollout).Stages {
+	for _, stage := range rolloutview.PlansToDecide(rollout).Stages {
 		out.linef("\nPlans of the stage %s: %s", stage.Name, out.planTotals(stage.PlanTotals))
 		var rows [][]string
 		for i, target := range stage.Targets {
@@ -25,7 +26,7 @@ func (a *app) printPlans(out printer, rollout *holdfastv1.StackRollout, all bool
 	}
 }
 
-func (a *app) planRow(out printer, rollout *holdfastv1.StackRollout, target view.Target) []string {
+func (a *app) planRow(out printer, rollout *holdfastv1.StackRollout, target rolloutview.Target) []string {
 	name := targetName(rollout.Namespace, target.Ref())
 	switch plan := target.Plan; {
 	case plan == nil:
@@ -39,7 +40,7 @@ func (a *app) planRow(out printer, rollout *holdfastv1.StackRollout, target view
 }
 
 // planTotals never says that there are no changes without saying how many plans are missing.
-func (p printer) planTotals(totals view.PlanTotals) string {
+func (p printer) planTotals(totals rolloutview.PlanTotals) string {
 	var parts []string
 	if totals.Planned > 0 {
 		parts = append(parts, p.changes(totals.Changes)+" in "+countStacks(totals.Planned))

@@ -15,6 +15,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // maxShownTargets is how many targets a stage may have before those at rest are counted rather than listed.
@@ -39,11 +40,11 @@ and 5 if it was superseded or undone.`,
 			err = a.show(current, func() { a.redraw(lastText, text.String(), *watch) })
 			lastText = text.String()
 			rollout = current
-			return view.RolloutOver(current), err
+			return rolloutview.Over(current), err
 		}
 		var err error
 		if *watch {
-			err = a.reader.FollowRollout(ctx, rollout, show)
+			err = view.Follow(ctx, a.reader, rolloutview.Resource, rollout, show)
 		} else {
 			_, err = show(rollout)
 		}
@@ -55,8 +56,8 @@ and 5 if it was superseded or undone.`,
 }
 
 func rolloutExit(rollout *holdfastv1.StackRollout) error {
-	switch phase := view.RolloutPhase(rollout); {
-	case !view.RolloutOver(rollout):
+	switch phase := rolloutview.Phase(rollout); {
+	case !rolloutview.Over(rollout):
 		return exitUnfinished
 	case phase == contract.RolloutSucceeded:
 		return nil
@@ -96,14 +97,14 @@ var endings = map[contract.RolloutPhase]string{
 }
 
 func (a *app) printRollout(out printer, rollout *holdfastv1.StackRollout, allTargets bool) {
-	phase, message := view.RolloutPhase(rollout), view.RolloutMessage(rollout)
+	phase, message := rolloutview.Phase(rollout), rolloutview.Message(rollout)
 	out.linef("%s: %s%s", rollout.Name, phase, endings[phase])
 	out.field("  ", "Status", message)
 	if !strings.Contains(message, rollout.Status.Failure) {
 		out.field("  ", "Failure", rollout.Status.Failure)
 	}
 	out.field("  ", "Pinned", describeRevisions(rollout.Status.Revisions))
-	a.printRolloutCommands(out, "  ", view.RolloutSuggestions(rollout))
+	a.printRolloutCommands(out, "  ", rolloutview.Suggestions(rollout))
 
 	for _, stage := range rollout.Status.Stages {
 		out.linef("\nStage %s: %s (%d at once, %d may fail)", stage.Name, stage.Phase, stage.MaxConcurrency, stage.ToleratedFailures)
@@ -135,7 +136,7 @@ func targetRows(stage holdfastv1.StageStatus, namespace string, all bool) [][]st
 	var rows [][]string
 	counted := map[string]int{}
 	for _, target := range stage.Targets {
-		if view.TargetAtRest(target) && !target.SkippedByName && !all && len(stage.Targets) > maxShownTargets {
+		if rolloutview.TargetAtRest(target) && !target.SkippedByName && !all && len(stage.Targets) > maxShownTargets {
 			counted[target.Phase]++
 			continue
 		}
@@ -161,12 +162,12 @@ func gateRows(stage holdfastv1.StageStatus, side holdfastv1.GateSide) [][]string
 		if gate.Type == holdfastv1.TimedWaitTask {
 			name = "wait " + gate.WaitTime.Duration.String()
 		}
-		phase := view.PhaseOfGate(stage, gate)
+		phase := rolloutview.PhaseOfGate(stage, gate)
 		detail := gate.Approval
 		switch {
 		case gate.AutoApproved:
 			detail = "approved automatically, by the rule " + string(gate.AutoApprove)
-		case gate.Type == holdfastv1.TimedWaitTask && phase == view.GateWaiting:
+		case gate.Type == holdfastv1.TimedWaitTask && phase == rolloutview.GateWaiting:
 			detail = "until " + gate.OpenedAt.Add(gate.WaitTime.Duration).UTC().Format(time.RFC3339)
 		}
 		rows = append(rows, []string{"[" + name + "]", string(phase), "", detail})

@@ -11,7 +11,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 	vt "holdfast.dev/holdfast/internal/view/viewtest"
 )
 
@@ -64,7 +64,7 @@ Plans of the stage us: create 4 in 1 stack
 		c.expect(0, "rollout", "approve", "r", "canary"))
 
 	rollout.Status.Stages[1] = vt.Gated(rollout.Status.Stages[1], holdfastv1.BeforeStage, false)
-	require.NoError(t, c.Tracker().Update(view.RolloutResource, vt.Unstructured(t, rollout), vt.Namespace))
+	require.NoError(t, c.Tracker().Update(rolloutview.Resource, vt.Unstructured(t, rollout), vt.Namespace))
 	assert.Contains(t, c.expect(0, "rollout", "approve", "r", "canary"), "Another approval will release the stage eu: "+eu)
 }
 

@@ -11,6 +11,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/request"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 func (a *app) newState(verb, short string, state holdfastv1.RolloutState) *cobra.Command {
@@ -25,7 +26,7 @@ func (a *app) newState(verb, short string, state holdfastv1.RolloutState) *cobra
 }
 
 func (a *app) followRollout(rollout *holdfastv1.StackRollout) string {
-	return fmt.Sprintf("follow it with `%s`.", a.command(view.RolloutAction(rollout, view.WatchRollout)))
+	return fmt.Sprintf("follow it with `%s`.", a.command(rolloutview.Action(rollout, view.WatchRollout)))
 }
 
 func (a *app) newDecision(verb, short string, decision holdfastv1.Decision) *cobra.Command {
@@ -43,7 +44,7 @@ func (a *app) newDecision(verb, short string, decision holdfastv1.Decision) *cob
 		}
 		a.out.linef("%s: %s %s the stage %s.", rollout.Name, strings.ToLower(string(decision)), strings.ToLower(string(side)), stage)
 		if decision == holdfastv1.Approved {
-			for _, released := range view.PlansToDecide(rollout).Stages {
+			for _, released := range rolloutview.PlansToDecide(rollout).Stages {
 				lead := "That releases"
 				if released.Gated {
 					lead = "Another approval will release"
@@ -72,7 +73,7 @@ promoted something, and has not been undone or rolled back.`,
 			return err
 		}
 		name, _ := rolloutName(args[0])
-		rollout, err := a.reader.RolloutToUndo(ctx, namespace, name)
+		rollout, err := rolloutview.FindToUndo(ctx, a.reader, namespace, name)
 		if err != nil {
 			return err
 		}
@@ -93,7 +94,7 @@ promoted something, and has not been undone or rolled back.`,
 
 func (a *app) printUndo(rollout *holdfastv1.StackRollout) {
 	names := make([][]string, len(rollout.Status.Stages))
-	for _, target := range view.Undoable(rollout) {
+	for _, target := range rolloutview.Undoable(rollout) {
 		names[target.Stage] = append(names[target.Stage], targetName(rollout.Namespace, target.Ref()))
 	}
 	a.out.linef("%s: these go back to the last change that passed its whole rollout, unless a newer rollout has changed them.", rollout.Name)
@@ -106,13 +107,13 @@ func (a *app) printUndo(rollout *holdfastv1.StackRollout) {
 }
 
 func (a *app) rolloutWording(rollout *holdfastv1.StackRollout, describe func(request.Answer) string) wording {
-	return wording{target: rollout.Name, statusCommand: a.command(view.RolloutAction(rollout, view.ShowRollout)), describe: describe}
+	return wording{target: rollout.Name, statusCommand: a.command(rolloutview.Action(rollout, view.ShowRollout)), describe: describe}
 }
 
 // newTargetRequest returns a command that makes a request about one target. effect is what follows the target's name
 // once the request has acted.
 func (a *app) newTargetRequest(
-	verb, short, effect string, prepare func(request.Client, *holdfastv1.StackRollout, view.Target) (*request.Request, error),
+	verb, short, effect string, prepare func(request.Client, *holdfastv1.StackRollout, rolloutview.Target) (*request.Request, error),
 ) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   verb + " NAME TARGET",
@@ -125,7 +126,7 @@ func (a *app) newTargetRequest(
 		if err != nil {
 			return err
 		}
-		target, err := view.FindTarget(rollout, name)
+		target, err := rolloutview.FindTarget(rollout, name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", rest[0], err)
 		}
@@ -136,7 +137,7 @@ func (a *app) newTargetRequest(
 		return a.send(ctx, r, *wait, a.rolloutWording(rollout, func(answer request.Answer) string {
 			said := targetName(rollout.Namespace, target.Ref()) + " " + effect
 			if answer.Rollout.State() != holdfastv1.RunRollout {
-				return fmt.Sprintf("%s; the rollout goes on after `%s`.", said, a.command(view.RolloutAction(rollout, view.ResumeRollout)))
+				return fmt.Sprintf("%s; the rollout goes on after `%s`.", said, a.command(rolloutview.Action(rollout, view.ResumeRollout)))
 			}
 			return said + "; " + a.followRollout(rollout)
 		}))
@@ -168,5 +169,5 @@ func targetName(namespace string, ref contract.ObjectRef) string {
 	if ref.Namespace == namespace {
 		return view.ShortName(ref)
 	}
-	return view.FullName(ref)
+	return rolloutview.FullName(ref)
 }

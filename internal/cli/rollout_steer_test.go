@@ -11,13 +11,13 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 	vt "holdfast.dev/holdfast/internal/view/viewtest"
 )
 
 func (c *cluster) rollout(name string) *holdfastv1.StackRollout {
 	c.t.Helper()
-	rollout, err := c.Reader().Rollout(c.t.Context(), vt.Namespace, name)
+	rollout, err := rolloutview.Get(c.t.Context(), c.Reader(), vt.Namespace, name)
 	require.NoError(c.t, err)
 	return rollout
 }
@@ -204,7 +204,7 @@ func TestASkipKeepsOneThatWasMadeMeanwhile(t *testing.T) {
 	c := newCluster(t, failedInProduction("r"))
 	other := edited(failedInProduction("r"), func(r *holdfastv1.StackRollout) { r.Generation, r.Spec.SkipTargets = 2, []string{"Stack/team/east"} })
 	c.PrependReactor("patch", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
-		return false, nil, c.Tracker().Update(view.RolloutResource, vt.Unstructured(t, other), vt.Namespace)
+		return false, nil, c.Tracker().Update(rolloutview.Resource, vt.Unstructured(t, other), vt.Namespace)
 	})
 	c.ThenBecomes(edited(other, func(r *holdfastv1.StackRollout) { westOf(r).SkippedByName = true }))
 	assert.Contains(t, c.expect(0, "rollout", "skip", "r", "west"), "stack/west is skipped")

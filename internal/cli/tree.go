@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
 func newTree(a *app) *cobra.Command {
@@ -31,17 +31,17 @@ func (a *app) runTree(ctx context.Context, args []string, dependents bool) error
 	if err != nil {
 		return err
 	}
-	options := view.TreeOptions{Dependents: dependents}
+	options := waitview.TreeOptions{Dependents: dependents}
 	if len(args) > 0 {
 		if options.Top, err = a.find(ctx, args[0]); err != nil {
 			return err
 		}
 	}
-	trees := a.reader.Trees(ctx, objects, options)
+	trees := waitview.Trees(ctx, a.reader, objects, options)
 	for _, tree := range trees {
 		a.adviseTree(tree)
 	}
-	return a.show(items[*view.Node]{trees}, func() {
+	return a.show(items[*waitview.Node]{trees}, func() {
 		if len(trees) == 0 {
 			a.err.linef("No objects found.")
 		}
@@ -51,7 +51,7 @@ func (a *app) runTree(ctx context.Context, args []string, dependents bool) error
 	})
 }
 
-func (a *app) printTree(n *view.Node, namespace, branch, indent string) {
+func (a *app) printTree(n *waitview.Node, namespace, branch, indent string) {
 	a.out.linef("%s%s  %s%s", branch, nameFrom(namespace, n.ObjectRef), a.out.headline(n.Status), repetition(n))
 	for i, child := range n.Children {
 		if i < len(n.Children)-1 {
@@ -63,7 +63,7 @@ func (a *app) printTree(n *view.Node, namespace, branch, indent string) {
 }
 
 // repetition marks an object that a tree has shown before.
-func repetition(n *view.Node) string {
+func repetition(n *waitview.Node) string {
 	switch {
 	case n.Cycle:
 		return " [cycle]"

@@ -10,12 +10,12 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
 // shownExplanation is a view.Explanation with its actions spelled as commands. It is the JSON of why.
 type shownExplanation struct {
-	*view.Node
+	*waitview.Node
 
 	Site        *holdfastv1.Site     `json:"site,omitempty"`
 	Stuck       bool                 `json:"stuck"`
@@ -43,24 +43,24 @@ superseded or undone gives 5.`,
 	})
 }
 
-func (a *app) explain(ctx context.Context, arg string) (view.Explanation, error) {
+func (a *app) explain(ctx context.Context, arg string) (waitview.Explanation, error) {
 	if _, isRollout := rolloutName(arg); isRollout {
 		rollout, err := a.findRollout(ctx, arg)
 		if err != nil {
-			return view.Explanation{}, err
+			return waitview.Explanation{}, err
 		}
-		return a.reader.WhyRollout(ctx, rollout), nil
+		return waitview.WhyRollout(ctx, a.reader, rollout), nil
 	}
 	o, err := a.find(ctx, arg)
 	if _, notFound := errors.AsType[notFoundError](err); notFound && !strings.Contains(arg, "/") {
 		if rollout, err := a.findRollout(ctx, arg); err == nil {
-			return a.reader.WhyRollout(ctx, rollout), nil
+			return waitview.WhyRollout(ctx, a.reader, rollout), nil
 		}
 	}
 	if err != nil {
-		return view.Explanation{}, err
+		return waitview.Explanation{}, err
 	}
-	return a.reader.Why(ctx, o), nil
+	return waitview.Why(ctx, a.reader, o), nil
 }
 
 func (a *app) runWhy(ctx context.Context, arg string) error {
@@ -102,7 +102,7 @@ func (a *app) printExplanation(e shownExplanation) {
 	}
 }
 
-func (a *app) printCause(n *view.Node, namespace, indent, lead string) {
+func (a *app) printCause(n *waitview.Node, namespace, indent, lead string) {
 	name := nameFrom(namespace, n.ObjectRef)
 	if n.Repeated {
 		a.out.linef("%s%s%s%s", indent, lead, name, repetition(n))

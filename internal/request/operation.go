@@ -14,6 +14,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/operationview"
 )
 
 // maxNamePrefix leaves room in a generated name for the action, which Kubernetes would cut off at 58 bytes.
@@ -47,13 +48,13 @@ func (c Client) PrepareOperation(o *view.Object, spec holdfastv1.StackOperationS
 	return operation, nil
 }
 
-// CreateOperation creates a StackOperation, and sets its name and UID. view.Reader.FollowOperation tells what comes of it.
+// CreateOperation creates a StackOperation, and sets its name and UID. operationview.Follow tells what comes of it.
 func (c Client) CreateOperation(ctx context.Context, operation *holdfastv1.StackOperation) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(operation)
 	if err != nil {
 		return err
 	}
-	created, err := c.Reader.Client.Resource(view.OperationResource).Namespace(operation.Namespace).
+	created, err := c.Reader.Client.Resource(operationview.Resource).Namespace(operation.Namespace).
 		Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{FieldManager: c.FieldManager})
 	if apierrors.IsNotFound(err) {
 		return view.Errorf(view.NotInstalled, view.Action{}, "the cluster does not serve the kind StackOperation")

@@ -12,6 +12,7 @@ import (
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/orphanview"
 )
 
 // DestroyOrphan destroys the stack of an orphan record. With currentInputs, the destroy reads all its Secrets and
@@ -20,17 +21,17 @@ import (
 func (c Client) DestroyOrphan(orphan *holdfastv1.OrphanRecord, currentInputs bool) *Request {
 	token := orphan.Annotations[holdfastv1.DestroyAnnotation]
 	send := func(context.Context) error { return nil }
-	if !view.DestroyPending(orphan) {
+	if !orphanview.DestroyPending(orphan) {
 		token = c.newToken()
 		annotations := map[string]string{holdfastv1.DestroyAnnotation: token, holdfastv1.DestroyInputsAnnotation: ""}
 		if currentInputs {
 			annotations[holdfastv1.DestroyInputsAnnotation] = holdfastv1.CurrentInputs
 		}
-		send = func(ctx context.Context) error { return c.patch(ctx, view.OrphanResource, orphan, annotations, nil) }
+		send = func(ctx context.Context) error { return c.patch(ctx, orphanview.Resource, orphan, annotations, nil) }
 	}
 	// The controller deletes the orphan record after a destroy that succeeds, so any answer in its status is a failure.
 	await := func(ctx context.Context) (Answer, error) {
-		err := c.Reader.FollowOrphan(ctx, orphan, func(current *holdfastv1.OrphanRecord) (bool, error) {
+		err := view.Follow(ctx, c.Reader, orphanview.Resource, orphan, func(current *holdfastv1.OrphanRecord) (bool, error) {
 			if current.Status.HandledRequest != token {
 				return false, nil
 			}
@@ -47,7 +48,7 @@ func (c Client) DestroyOrphan(orphan *holdfastv1.OrphanRecord, currentInputs boo
 // ForgetOrphan deletes an orphan record, and with it all that a destroy would need. The resources stay in the cloud.
 func (c Client) ForgetOrphan(ctx context.Context, orphan *holdfastv1.OrphanRecord) error {
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &orphan.UID}}
-	return c.Reader.Client.Resource(view.OrphanResource).Namespace(orphan.Namespace).Delete(ctx, orphan.Name, options)
+	return c.Reader.Client.Resource(orphanview.Resource).Namespace(orphan.Namespace).Delete(ctx, orphan.Name, options)
 }
 
 // Restore is a write of an orphan record's copy of a state back to where the state was. It has passed its checks.
@@ -62,7 +63,7 @@ type Restore struct {
 
 // PrepareRestore refuses a state that was not kept in a Secret, and will not overwrite one that contains a resource.
 func PrepareRestore(ctx context.Context, secrets client.Client, orphan *holdfastv1.OrphanRecord) (*Restore, error) {
-	state, err := view.OrphanState(ctx, secrets, orphan)
+	state, err := orphanview.State(ctx, secrets, orphan)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 var approvalResource = holdfastv1.GroupVersion.WithResource("stageapprovals")
@@ -25,7 +26,7 @@ func (c Client) StartRollout(ctx context.Context, namespace, name string, spec h
 		return nil, err
 	}
 	rollout := &holdfastv1.StackRollout{
-		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: view.RolloutKind},
+		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: rolloutview.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Spec:       spec,
 	}
@@ -37,7 +38,7 @@ func (c Client) StartRollout(ctx context.Context, namespace, name string, spec h
 // checkStrategy catches slips: the rollout would wait for a missing strategy, and an unknown stage would use up its
 // name. Other errors are ignored, since starting a rollout needs no right to read its strategy.
 func (c Client) checkStrategy(ctx context.Context, namespace string, spec holdfastv1.StackRolloutSpec) error {
-	strategy, err := c.Reader.Strategy(ctx, namespace, spec.StrategyRef.Name)
+	strategy, err := rolloutview.GetStrategy(ctx, c.Reader, namespace, spec.StrategyRef.Name)
 	if apierrors.IsNotFound(err) {
 		return err
 	}
@@ -62,7 +63,7 @@ func (c Client) createRollout(ctx context.Context, rollout *holdfastv1.StackRoll
 	if err != nil {
 		return err
 	}
-	created, err := c.Reader.Client.Resource(view.RolloutResource).Namespace(rollout.Namespace).
+	created, err := c.Reader.Client.Resource(rolloutview.Resource).Namespace(rollout.Namespace).
 		Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{FieldManager: c.FieldManager})
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (c Client) createRollout(ctx context.Context, rollout *holdfastv1.StackRoll
 
 func (c Client) awaitPinned(ctx context.Context, created *holdfastv1.StackRollout, onWait func(string)) (Answer, error) {
 	latest, told := created, ""
-	err := c.Reader.FollowRollout(ctx, created, func(current *holdfastv1.StackRollout) (bool, error) {
+	err := view.Follow(ctx, c.Reader, rolloutview.Resource, created, func(current *holdfastv1.StackRollout) (bool, error) {
 		latest = current
 		waits, message := startWaits(current)
 		if message != "" && message != told && onWait != nil {
@@ -83,11 +84,11 @@ func (c Client) awaitPinned(ctx context.Context, created *holdfastv1.StackRollou
 		return !waits, nil
 	})
 	switch {
-	case view.InReview(latest) && (err == nil || errors.Is(err, view.ErrGaveUp)):
+	case rolloutview.InReview(latest) && (err == nil || errors.Is(err, view.ErrGaveUp)):
 		return Answer{Outcome: RolloutPinned, Rollout: latest}, nil
 	case err != nil:
 		return Answer{}, err
-	case view.RolloutPhase(latest) == contract.RolloutInitializationFailed:
+	case rolloutview.Phase(latest) == contract.RolloutInitializationFailed:
 		return Answer{}, view.Errorf(RolloutRefused, view.Action{}, "%s", latest.Status.Message)
 	}
 	return Answer{Outcome: RolloutStarted, Rollout: latest}, nil
@@ -95,11 +96,11 @@ func (c Client) awaitPinned(ctx context.Context, created *holdfastv1.StackRollou
 
 // startWaits reports whether a new rollout has yet to begin, or to make the plans of its review, and what it waits for.
 func startWaits(rollout *holdfastv1.StackRollout) (waits bool, message string) {
-	phase := view.RolloutPhase(rollout)
+	phase := rolloutview.Phase(rollout)
 	switch {
 	case phase == contract.RolloutInitializing:
-		return true, view.RolloutMessage(rollout)
-	case view.InReview(rollout) && view.PlansToDecide(rollout).Awaited > 0:
+		return true, rolloutview.Message(rollout)
+	case rolloutview.InReview(rollout) && rolloutview.PlansToDecide(rollout).Awaited > 0:
 		return true, "Waiting for the plans."
 	}
 	return phase == contract.RolloutInitialized && rollout.State() == holdfastv1.RunRollout, ""
@@ -115,7 +116,7 @@ type GateDecision struct {
 
 // DecideGate decides the approval that the rollout waits for, and says on which side of its stage that gate is.
 func (c Client) DecideGate(ctx context.Context, rollout *holdfastv1.StackRollout, d GateDecision) (holdfastv1.GateSide, error) {
-	gate, stage := view.OpenGate(rollout)
+	gate, stage := rolloutview.OpenGate(rollout)
 	if gate == nil || stage != d.Stage {
 		return "", view.Errorf(NoOpenGate, view.Action{},
 			"%s waits for no approval at the stage %q: %s", rollout.Name, d.Stage, rollout.Status.Message)

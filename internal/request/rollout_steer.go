@@ -11,19 +11,20 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // SetRolloutState stops or resumes a rollout. It sets the annotation too, since a manifest that is applied again resets
 // spec.state.
 func (c Client) SetRolloutState(ctx context.Context, rollout *holdfastv1.StackRollout, state holdfastv1.RolloutState) error {
-	if view.RolloutOver(rollout) {
+	if rolloutview.Over(rollout) {
 		return rolloutEnded(rollout)
 	}
 	var spec map[string]any
 	if state == holdfastv1.RunRollout || rollout.Spec.State == holdfastv1.RunRollout { // The API refuses Stop after Initialize.
 		spec = map[string]any{"state": state}
 	}
-	return c.patch(ctx, view.RolloutResource, rollout, stateAnnotation(state), spec)
+	return c.patch(ctx, rolloutview.Resource, rollout, stateAnnotation(state), spec)
 }
 
 func stateAnnotation(state holdfastv1.RolloutState) map[string]string {
@@ -31,7 +32,7 @@ func stateAnnotation(state holdfastv1.RolloutState) map[string]string {
 }
 
 func rolloutEnded(rollout *holdfastv1.StackRollout) error {
-	if view.IsCopy(rollout) {
+	if rolloutview.IsCopy(rollout) {
 		return view.Errorf(RolloutEnded, view.Action{}, "%s is a copy of a rollout, as from a backup, and never runs", rollout.Name)
 	}
 	return view.Errorf(RolloutEnded, view.Action{}, "%s has ended as %s: %s", rollout.Name, rollout.Status.Phase, rollout.Status.Message)
@@ -39,19 +40,19 @@ func rolloutEnded(rollout *holdfastv1.StackRollout) error {
 
 // UndoRollout has a rollout roll back what it has promoted, and resumes it, since a stopped one would not.
 func (c Client) UndoRollout(rollout *holdfastv1.StackRollout) (*Request, error) {
-	if view.IsCopy(rollout) {
+	if rolloutview.IsCopy(rollout) {
 		return nil, rolloutEnded(rollout)
 	}
-	if len(view.Undoable(rollout)) == 0 && (view.RolloutOver(rollout) || !view.GoesBack(rollout)) {
-		return nil, view.Errorf(view.NothingToUndo, view.RolloutAction(rollout, view.ShowRollout),
+	if len(rolloutview.Undoable(rollout)) == 0 && (rolloutview.Over(rollout) || !rolloutview.GoesBack(rollout)) {
+		return nil, view.Errorf(view.NothingToUndo, rolloutview.Action(rollout, view.ShowRollout),
 			"%s has nothing to undo, as no target has a change that it promoted", rollout.Name)
 	}
 	send := func(ctx context.Context) error {
 		run := holdfastv1.RunRollout
-		return c.patch(ctx, view.RolloutResource, rollout, stateAnnotation(run), map[string]any{"undo": true, "state": run})
+		return c.patch(ctx, rolloutview.Resource, rollout, stateAnnotation(run), map[string]any{"undo": true, "state": run})
 	}
 	return c.askRollout(rollout, send, func(current *holdfastv1.StackRollout) (Answer, error) {
-		if view.RolloutPhase(current) == contract.RolloutUndone {
+		if rolloutview.Phase(current) == contract.RolloutUndone {
 			return Answer{Outcome: RolloutWentBack}, nil
 		}
 		return answerIf(current.Status.Reason == string(contract.ReasonUndone), RolloutGoesBack)
@@ -59,25 +60,25 @@ func (c Client) UndoRollout(rollout *holdfastv1.StackRollout) (*Request, error) 
 }
 
 // RetryTarget has a target that has failed, or is being updated, tried again now.
-func (c Client) RetryTarget(rollout *holdfastv1.StackRollout, target view.Target) (*Request, error) {
-	name, show := view.ShortName(target.Ref()), view.RolloutAction(rollout, view.ShowRollout)
+func (c Client) RetryTarget(rollout *holdfastv1.StackRollout, target rolloutview.Target) (*Request, error) {
+	name, show := view.ShortName(target.Ref()), rolloutview.Action(rollout, view.ShowRollout)
 	switch {
-	case view.RolloutOver(rollout) && !view.CanGoOn(rollout), view.IsCopy(rollout):
+	case rolloutview.Over(rollout) && !rolloutview.CanGoOn(rollout), rolloutview.IsCopy(rollout):
 		return nil, rolloutEnded(rollout)
-	case !view.CanGoOn(rollout):
+	case !rolloutview.CanGoOn(rollout):
 		return nil, view.Errorf(NotRetriable, show, "%s promotes nothing more: %s", rollout.Name, rollout.Status.Message)
 	case !target.In(contract.TargetFailed, contract.TargetUpdating):
 		return nil, view.Errorf(NotRetriable, show, "%s is %s, and only a Failed or Updating target can be retried", name, target.Phase)
-	case view.StageIsBehind(rollout, target.Stage):
+	case rolloutview.StageIsBehind(rollout, target.Stage):
 		return nil, view.Errorf(NotRetriable, view.Action{Verb: view.Retry, Object: target.Ref()},
 			"%s has left the stage %s behind, so it cannot retry %s", rollout.Name, rollout.Status.Stages[target.Stage].Name, name)
 	}
 	value := target.TargetName() + " " + c.newToken()
 	send := func(ctx context.Context) error {
-		return c.patch(ctx, view.RolloutResource, rollout, map[string]string{holdfastv1.RolloutRetryAnnotation: value}, nil)
+		return c.patch(ctx, rolloutview.Resource, rollout, map[string]string{holdfastv1.RolloutRetryAnnotation: value}, nil)
 	}
 	return c.askRollout(rollout, send, func(current *holdfastv1.StackRollout) (Answer, error) {
-		switch now, err := view.FindTarget(current, target.Ref()); {
+		switch now, err := rolloutview.FindTarget(current, target.Ref()); {
 		case err != nil, now.Retries > target.Retries:
 			return Answer{Outcome: TargetRetried}, err
 		case current.Status.Retried == value:
@@ -90,13 +91,13 @@ func (c Client) RetryTarget(rollout *holdfastv1.StackRollout, target view.Target
 }
 
 // SkipTarget has a rollout go on without a target. That also frees a rollback that is stuck on the target.
-func (c Client) SkipTarget(rollout *holdfastv1.StackRollout, target view.Target) (*Request, error) {
+func (c Client) SkipTarget(rollout *holdfastv1.StackRollout, target rolloutview.Target) (*Request, error) {
 	if err := refuseSkip(rollout, target); err != nil {
 		return nil, err
 	}
 	send := func(ctx context.Context) error { return c.addSkipTarget(ctx, rollout, target.TargetName()) }
 	return c.askRollout(rollout, send, func(current *holdfastv1.StackRollout) (Answer, error) {
-		now, err := view.FindTarget(current, target.Ref())
+		now, err := rolloutview.FindTarget(current, target.Ref())
 		if err != nil || now.SkippedByName {
 			return Answer{Outcome: TargetSkipped}, err
 		}
@@ -104,13 +105,13 @@ func (c Client) SkipTarget(rollout *holdfastv1.StackRollout, target view.Target)
 	}), nil
 }
 
-func refuseSkip(rollout *holdfastv1.StackRollout, target view.Target) error {
+func refuseSkip(rollout *holdfastv1.StackRollout, target rolloutview.Target) error {
 	switch {
 	case target.SkippedByName:
-	case view.RolloutOver(rollout) && !view.CanGoOn(rollout), view.IsCopy(rollout):
+	case rolloutview.Over(rollout) && !rolloutview.CanGoOn(rollout), rolloutview.IsCopy(rollout):
 		return rolloutEnded(rollout)
 	case target.InRollback() && !target.In(contract.TargetRollingBack):
-		return view.Errorf(NothingToSkip, view.RolloutAction(rollout, view.ShowRollout),
+		return view.Errorf(NothingToSkip, rolloutview.Action(rollout, view.ShowRollout),
 			"%s is %s, so the rollout is done with it", view.ShortName(target.Ref()), target.Phase)
 	}
 	return nil
@@ -133,12 +134,12 @@ func (c Client) addSkipTarget(ctx context.Context, rollout *holdfastv1.StackRoll
 		if err != nil {
 			return err
 		}
-		_, err = c.Reader.Client.Resource(view.RolloutResource).Namespace(rollout.Namespace).
+		_, err = c.Reader.Client.Resource(rolloutview.Resource).Namespace(rollout.Namespace).
 			Patch(ctx, rollout.Name, types.JSONPatchType, encoded, metav1.PatchOptions{FieldManager: c.FieldManager})
 		if err == nil {
 			return nil
 		}
-		switch current, readErr := c.Reader.Rollout(ctx, rollout.Namespace, rollout.Name); {
+		switch current, readErr := rolloutview.Get(ctx, c.Reader, rollout.Namespace, rollout.Name); {
 		case readErr == nil && current.UID != rollout.UID:
 			return view.Errorf(Replaced, view.Action{}, "%s was replaced meanwhile, so nothing was sent", rollout.Name)
 		case readErr != nil, current.Generation == rollout.Generation:
@@ -155,7 +156,7 @@ func (c Client) askRollout(
 	rollout *holdfastv1.StackRollout, send func(context.Context) error, read func(*holdfastv1.StackRollout) (Answer, error),
 ) *Request {
 	return &Request{send: send, await: func(ctx context.Context) (answer Answer, err error) {
-		err = c.Reader.FollowRollout(ctx, rollout, func(current *holdfastv1.StackRollout) (done bool, err error) {
+		err = view.Follow(ctx, c.Reader, rolloutview.Resource, rollout, func(current *holdfastv1.StackRollout) (done bool, err error) {
 			answer, err = read(current)
 			answer.Rollout = current
 			return answer.Outcome != "", err

@@ -66,3 +66,10 @@ const (
 
 // Action returns an action on the object.
 func (o *Object) Action(verb Verb) Action { return Action{Verb: verb, Object: o.Ref} }
+
+// Suggestion is an action that would help.
+type Suggestion struct {
+	Action Action
+	// Purpose says what the action is for, as a sentence without its full stop.
+	Purpose string
+}

@@ -25,8 +25,8 @@ func decodePlain[T any](raw *unstructured.Unstructured) (*T, error) {
 	return decoded, nil
 }
 
-// plainCopy is decodePlain for a value that is decoded already.
-func plainCopy[T any](value T) (copied T, err error) {
+// PlainCopy removes terminal escapes from the text of a value that was not read through a Reader.
+func PlainCopy[T any](value T) (copied T, err error) {
 	var generic any
 	encoded, err := json.Marshal(value)
 	if err == nil {

@@ -12,17 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-
-	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 )
 
-// pollInterval is the time between reads while there is no watch.
-const pollInterval = 500 * time.Millisecond
+// PollInterval is the time between reads while there is no watch.
+const PollInterval = 500 * time.Millisecond
 
 var (
-	// ErrGone ends a Follow method when what it follows has been deleted or replaced.
+	// ErrGone ends a following when what it follows has been deleted or replaced.
 	ErrGone = errors.New("the object is gone")
-	// ErrGaveUp ends a Follow method when its context ends.
+	// ErrGaveUp ends a following when its context ends.
 	ErrGaveUp = errors.New("gave up waiting")
 )
 
@@ -36,14 +34,9 @@ func (r *Reader) FollowObject(ctx context.Context, o *Object, visit Visitor[*Obj
 	return r.follow(ctx, o.Kind.Resource, o, decoding(decode, visit))
 }
 
-// FollowOrphan is FollowObject for an orphan record.
-func (r *Reader) FollowOrphan(ctx context.Context, orphan *holdfastv1.OrphanRecord, visit Visitor[*holdfastv1.OrphanRecord]) error {
-	return r.follow(ctx, OrphanResource, orphan, decoding(decodePlain[holdfastv1.OrphanRecord], visit))
-}
-
-// FollowRollout is FollowObject for a rollout.
-func (r *Reader) FollowRollout(ctx context.Context, rollout *holdfastv1.StackRollout, visit Visitor[*holdfastv1.StackRollout]) error {
-	return r.follow(ctx, RolloutResource, rollout, decoding(decodePlain[holdfastv1.StackRollout], visit))
+// Follow is FollowObject for an object of another resource, which it decodes as T.
+func Follow[T any](ctx context.Context, r *Reader, resource schema.GroupVersionResource, target metav1.Object, visit Visitor[*T]) error {
+	return r.follow(ctx, resource, target, decoding(decodePlain[T], visit))
 }
 
 type rawVisitor = Visitor[*unstructured.Unstructured]
@@ -60,7 +53,7 @@ func decoding[T any](decode func(*unstructured.Unstructured) (T, error), visit V
 
 func (r *Reader) follow(ctx context.Context, resource schema.GroupVersionResource, target metav1.Object, visit rawVisitor) error {
 	inOutage := false
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, PollInterval, true, func(ctx context.Context) (bool, error) {
 		raw, err := r.get(ctx, resource, target.GetNamespace(), target.GetName())
 		switch {
 		case ctx.Err() != nil:

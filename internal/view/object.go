@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,6 +13,7 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/kinds"
+	"holdfast.dev/holdfast/internal/mask"
 )
 
 // Object is an object of any kind, as read at one moment. It has the fields that all kinds share.
@@ -123,8 +125,8 @@ func (o *Object) InterruptedResources() []string {
 	return resources
 }
 
-// prerequisites lists the objects that the spec says must succeed first.
-func (o *Object) prerequisites() []contract.ObjectRef {
+// Prerequisites lists the objects that the spec says must succeed first.
+func (o *Object) Prerequisites() []contract.ObjectRef {
 	items, _, _ := unstructured.NestedSlice(o.raw.Object, "spec", o.Kind.PrerequisitesField)
 	var refs []contract.ObjectRef
 	for _, item := range items {
@@ -135,4 +137,39 @@ func (o *Object) prerequisites() []contract.ObjectRef {
 		refs = append(refs, contract.ObjectRef{Kind: cmp.Or(kind, o.Kind.Name), Namespace: cmp.Or(namespace, o.Namespace), Name: name})
 	}
 	return refs
+}
+
+// StackRef names this very object, and no later one of its name.
+func (o *Object) StackRef() holdfastv1.StackRef {
+	return holdfastv1.StackRef{Kind: holdfastv1.KindName(o.Kind.Name), Name: o.Name, UID: o.UID}
+}
+
+// RefWithUID is Ref for this very object.
+func (o *Object) RefWithUID() contract.ObjectRef {
+	ref := o.Ref
+	ref.UID = string(o.UID)
+	return ref
+}
+
+// Source names where the spec takes its program from. A URL loses its scheme, credentials and query.
+func (o *Object) Source() string {
+	text := func(path ...string) string {
+		value, _, _ := unstructured.NestedString(o.raw.Object, append([]string{"spec"}, path...)...)
+		return mask.Plain(value)
+	}
+	if address := cmp.Or(text("projectRepo"), text("git", "url")); address != "" {
+		address, _, _ = strings.Cut(address[strings.LastIndex(address, "@")+1:], "?")
+		if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme {
+			address = rest
+		}
+		return strings.TrimSuffix(address, ".git")
+	}
+	for _, path := range [][]string{{"sourceRef"}, {"fluxSource", "sourceRef"}, {"programRef"}} {
+		field := func(name string) string { return text(append(slices.Clone(path), name)...) }
+		if name := field("name"); name != "" {
+			kind, namespace := cmp.Or(field("kind"), "Program"), cmp.Or(field("namespace"), o.Namespace)
+			return contract.ObjectRef{Kind: kind, Namespace: namespace, Name: name}.String()
+		}
+	}
+	return ""
 }

@@ -89,7 +89,7 @@ func (o *Object) RequirePlan() error {
 // Plan reads the object's plan, with its values if the user may read them. The text is read after the object,
 // so its id is checked: one plan's text is never returned under another's id.
 func (r *Reader) Plan(ctx context.Context, o *Object) (Plan, error) {
-	if o.PlanToRead() == "" && o.held() {
+	if o.PlanToRead() == "" && o.Held() {
 		return Plan{}, Errorf(NoPlan, o.Action(ShowWhy), "the held change of %s has no plan; one is made in a rollout's review, "+
 			"and when the approval gate before it opens", ShortName(o.Ref))
 	} else if o.PlanToRead() == "" {
@@ -100,15 +100,15 @@ func (r *Reader) Plan(ctx context.Context, o *Object) (Plan, error) {
 	if plan.ConfigMap == "" {
 		return Plan{}, Errorf(PlanNotStored, o.Action(Describe), "it has no ConfigMap")
 	}
-	plan, err := r.withText(ctx, o.Namespace, plan)
+	plan, err := r.PlanWithText(ctx, o.Namespace, plan)
 	if apierrors.IsNotFound(err) {
 		return Plan{}, Errorf(PlanTextGone, o.Action(ShowWhy), "%v", err)
 	}
 	return plan, err
 }
 
-// withText completes a plan from its ConfigMap, and from the Secret that this names.
-func (r *Reader) withText(ctx context.Context, namespace string, plan Plan) (Plan, error) {
+// PlanWithText completes a plan from its ConfigMap, and from the Secret that this names.
+func (r *Reader) PlanWithText(ctx context.Context, namespace string, plan Plan) (Plan, error) {
 	raw, err := r.get(ctx, corev1.SchemeGroupVersion.WithResource("configmaps"), namespace, plan.ConfigMap)
 	if err != nil {
 		return Plan{}, err

@@ -1,7 +1,7 @@
-// Package view is the read model: what objects, plans, orphan records and rollouts are doing, why, and what would
-// help. It reads through the Kubernetes client that it is given, and so with the rights of that client's user.
+// Package view is the base of the read model: an object's present state, plan and outputs. It and the packages below it
+// read through the Kubernetes client of a Reader, and so with the rights of that client's user.
 //
-// It returns typed values and errors, and leaves printing and the spelling of commands to a front end. Terminal escapes
+// They return typed values and errors, and leave printing and the spelling of commands to a front end. Terminal escapes
 // and other control characters are removed from all text that comes from the cluster, except where a comment says so.
 package view
 
@@ -26,7 +26,7 @@ type Reader struct {
 	Client dynamic.Interface
 	// Now is the clock, normally time.Now.
 	Now func() time.Time
-	// OnOutage, if set, gets the first error of each outage that a Follow method waits out.
+	// OnOutage, if set, gets the first error of each outage that is waited out while something is followed.
 	OnOutage func(error)
 }
 
@@ -34,8 +34,8 @@ type Reader struct {
 type Scope struct {
 	// Namespace is empty for all namespaces.
 	Namespace string
-	// Selector is a label selector.
-	Selector string
+	// Selector is a label selector, and Fields a field selector.
+	Selector, Fields string
 }
 
 // Get returns whichever object has the reference's name now. It ignores the reference's UID.
@@ -130,15 +130,26 @@ func (r *Reader) get(ctx context.Context, from schema.GroupVersionResource, name
 }
 
 func (r *Reader) list(ctx context.Context, from schema.GroupVersionResource, scope Scope) ([]unstructured.Unstructured, error) {
-	list, err := r.Client.Resource(from).Namespace(scope.Namespace).List(ctx, metav1.ListOptions{LabelSelector: scope.Selector})
+	options := metav1.ListOptions{LabelSelector: scope.Selector, FieldSelector: scope.Fields}
+	list, err := r.Client.Resource(from).Namespace(scope.Namespace).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return list.Items, nil
 }
 
-func listPlain[T any](ctx context.Context, r *Reader, from schema.GroupVersionResource, namespace string) ([]*T, error) {
-	items, err := r.list(ctx, from, Scope{Namespace: namespace})
+// GetAs reads an object of any resource, and decodes it as T.
+func GetAs[T any](ctx context.Context, r *Reader, from schema.GroupVersionResource, namespace, name string) (*T, error) {
+	raw, err := r.get(ctx, from, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	return decodePlain[T](raw)
+}
+
+// ListAs lists the objects of any resource, and decodes each as T.
+func ListAs[T any](ctx context.Context, r *Reader, from schema.GroupVersionResource, scope Scope) ([]*T, error) {
+	items, err := r.list(ctx, from, scope)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	clienttesting "k8s.io/client-go/testing"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/kinds"
@@ -66,22 +65,6 @@ func TestAStatusThatDoesNotDecodeHidesNoObject(t *testing.T) {
 	assert.Equal(t, viewtest.Failing.Message, listing.Objects[0].State().Message)
 }
 
-func TestTreesMarkRepeatsAndCycles(t *testing.T) {
-	c := viewtest.NewCluster(t, viewtest.Stack("app", viewtest.Ready, viewtest.Needs("db", "net")), viewtest.Stack("db", viewtest.Ready, viewtest.Needs("net", "typo")), viewtest.Stack("net", viewtest.Ready), viewtest.Stack("x", viewtest.Ready, viewtest.Needs("x")))
-	listing, err := c.Reader().List(t.Context(), view.Scope{})
-	require.NoError(t, err)
-	trees := c.Reader().Trees(t.Context(), listing.Objects, view.TreeOptions{})
-	require.Len(t, trees, 2)
-	assert.Equal(t, view.PhaseMissing, trees[0].Children[0].Children[1].Phase)
-	assert.True(t, trees[0].Children[1].Repeated)
-	assert.False(t, trees[0].Children[1].Cycle)
-	assert.True(t, trees[1].Children[0].Cycle)
-
-	trees = c.Reader().Trees(t.Context(), listing.Objects, view.TreeOptions{Top: c.Get("net"), Dependents: true})
-	require.Len(t, trees, 1)
-	assert.Len(t, trees[0].Children, 2)
-}
-
 func TestPlanSaysWhyItHasNoValues(t *testing.T) {
 	outline := viewtest.PlanConfigMap("create bucket")
 	read := func(c *viewtest.Cluster) (view.Plan, error) { return c.Reader().Plan(t.Context(), c.Get("app")) }
@@ -102,23 +85,4 @@ func TestPlanSaysWhyItHasNoValues(t *testing.T) {
 		_, err := read(viewtest.NewCluster(t, objects...))
 		assert.Equal(t, want, view.CodeOf(err))
 	}
-}
-
-func TestOrphansAreFoundWithRightsInOneNamespace(t *testing.T) {
-	c := viewtest.NewCluster(t, viewtest.OrphanRecord("Left."))
-	for namespace, want := range map[string]int{"": 1, "team": 1, "operator": 1, "other": 0} {
-		listing, err := c.Reader().Orphans(t.Context(), view.OrphanQuery{Namespace: namespace})
-		require.NoError(t, err)
-		assert.Len(t, listing.Records, want, namespace)
-	}
-
-	c.PrependReactor("list", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		return action.GetNamespace() != "operator", nil, errForbidden
-	})
-	listing, err := c.Reader().Orphans(t.Context(), view.OrphanQuery{Fallback: "operator"})
-	require.NoError(t, err)
-	assert.True(t, listing.OnlyFallback)
-	assert.Len(t, listing.Records, 1)
-	_, err = c.Reader().Orphans(t.Context(), view.OrphanQuery{Fallback: "team"})
-	assert.ErrorIs(t, err, errForbidden)
 }

@@ -25,6 +25,9 @@ const (
 	ReasonNotObserved contract.Reason = "NotObserved"
 )
 
+// BriefWait is how long a wait that should end by itself may last before it counts as stuck.
+const BriefWait = time.Minute
+
 // State says what the object is doing. The record has the most detail, but what a workflow cannot report, such as an
 // outage of Temporal, the controller writes only to the conditions, or failing that to an annotation.
 func (o *Object) State() contract.Status {
@@ -81,3 +84,6 @@ func (o *Object) changedAt() time.Time {
 	}
 	return last.UTC()
 }
+
+// Held reports whether the object holds a change for a rollout.
+func (o *Object) Held() bool { return o.State().Reason == contract.ReasonHeldForRollout }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
-	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/runview"
 	"holdfast.dev/holdfast/tests/harness"
 )
 
@@ -42,7 +42,7 @@ func TestTenantsReadOnlyTheirOwnPastRuns(t *testing.T) {
 	w.AwaitGone("app")
 	w.Await("the archive to have the plan, the apply and the destroy", func() error {
 		output, err := w.Try("holdfast", "history", "app", "-ojson", "--as=ada")
-		var history view.History
+		var history runview.History
 		_ = json.NewDecoder(strings.NewReader(output)).Decode(&history)
 		var operations []string
 		for _, run := range history.Runs {

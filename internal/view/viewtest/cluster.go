@@ -18,6 +18,8 @@ import (
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/orphanview"
+	"holdfast.dev/holdfast/internal/view/rolloutview"
 )
 
 // Now is the time at which the fake clock stands.
@@ -43,9 +45,9 @@ type Cluster struct {
 func NewCluster(t *testing.T, objects ...runtime.Object) *Cluster {
 	t.Helper()
 	lists := map[schema.GroupVersionResource]string{
-		view.OrphanResource:                              "OrphanRecordList",
-		view.RolloutResource:                             "StackRolloutList",
-		view.StrategyResource:                            "RolloutStrategyList",
+		orphanview.Resource:                              "OrphanRecordList",
+		rolloutview.Resource:                             "StackRolloutList",
+		rolloutview.StrategyResource:                     "RolloutStrategyList",
 		corev1.SchemeGroupVersion.WithResource("events"): "EventList",
 	}
 	lists[corev1.SchemeGroupVersion.WithResource("namespaces")] = "NamespaceList"
