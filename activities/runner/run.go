@@ -98,6 +98,9 @@ func (t *task) openForRun(ctx context.Context) (engine.Engine, error) {
 	job.SavePlan = request.Operation.MakesPlan()
 	job.PlanToApply = job.SavePlan || request.Operation == contract.PlanHeld || request.Reviewed.ID != ""
 	job.StackOperation = request.StackOperation
+	if t.Import != nil {
+		job.StackOperation.ImportID = t.Import.ID
+	}
 	job.MaxSavedBytes = t.Settings.MaxRetainedBytes
 	job.Reviewed = t.Reviewed
 	job.Reselect = request.Reselect

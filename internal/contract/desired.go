@@ -110,3 +110,12 @@ type Prerequisite struct {
 	SucceededAt time.Time     `json:"succeededAt,omitzero"`
 	LastRun     string        `json:"lastRun,omitempty"`
 }
+
+// Snapshots lists the snapshots that the desired state names, apart from its record's. Some names may be empty.
+func (d Desired) Snapshots() []string {
+	names := slices.Concat(d.Change.Snapshots(), []string{d.Policy.Health.Checks}, d.Promotion.Snapshots())
+	if next := d.Operations.Next; next != nil {
+		names = append(names, next.ImportSnapshot)
+	}
+	return names
+}

@@ -36,8 +36,11 @@ type StackOperation struct {
 	Addresses []string `json:"addresses,omitempty"`
 	// To is the new address of a move.
 	To string `json:"to,omitempty"`
-	// ImportID is the cloud's id of the resource to import. ImportType is its type, for an address that has none.
-	ImportID   string `json:"importID,omitempty"`
+	// ImportID is the cloud's id of the resource to import. It may be a secret, so it reaches a runner by way of the
+	// snapshot that ImportSnapshot names.
+	ImportID       string `json:"-"`
+	ImportSnapshot string `json:"importSnapshot,omitempty"`
+	// ImportType is that resource's type, for an address that has none.
 	ImportType string `json:"importType,omitempty"`
 }
 

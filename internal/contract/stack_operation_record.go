@@ -11,13 +11,13 @@ import (
 // UID.
 type OperationKey struct {
 	Name string `json:"name"`
-	// Digest covers the action and its arguments.
+	// Digest covers the action and its addresses. It is not keyed, so it leaves out an import's id, which may be a secret.
 	Digest string `json:"digest"`
 }
 
 // Key is stored, so the way in which it is made never changes.
 func (o StackOperation) Key() OperationKey {
-	arguments := fmt.Appendf(nil, "%q %q %q %q %q", o.Action, o.Addresses, o.To, o.ImportID, o.ImportType)
+	arguments := fmt.Appendf(nil, "%q %q %q %q", o.Action, o.Addresses, o.To, o.ImportType)
 	return OperationKey{Name: o.Name, Digest: fmt.Sprintf("%.8x", sha256.Sum256(arguments))}
 }
 

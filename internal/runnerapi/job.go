@@ -29,6 +29,8 @@ type Job struct {
 	Inputs   *snapshot.Inputs   `json:"inputs"`
 	Source   *snapshot.Source   `json:"source,omitempty"`
 	Retained *snapshot.Retained `json:"retained,omitempty"`
+	// Import is set for a StackOperation that imports.
+	Import *snapshot.Import `json:"import,omitempty"`
 	// Reviewed and ReviewedDocument are from the snapshots that Run.Reviewed names, as far as those exist.
 	Reviewed         *snapshot.SavedPlan `json:"reviewed,omitempty"`
 	ReviewedDocument *plandoc.Document   `json:"reviewedDocument,omitempty"`

@@ -105,6 +105,11 @@ const savedPlanRole = "savedplan"
 // IsSavedPlan reports whether a snapshot is a SavedPlan.
 func IsSavedPlan(name string) bool { return strings.HasPrefix(name, savedPlanRole+"-") }
 
+// Import is the part of a StackOperation that may be a secret.
+type Import struct {
+	ID string `json:"id"`
+}
+
 // HealthChecks are run in order, until one fails.
 type HealthChecks []HealthCheck
 
@@ -132,6 +137,7 @@ func (o Output) Text() string {
 func (*Plan) role() string         { return "plan" }
 func (*SavedPlan) role() string    { return savedPlanRole }
 func (*HealthChecks) role() string { return "health" }
+func (*Import) role() string       { return "import" }
 func (*Inputs) role() string       { return "inputs" }
 func (*Source) role() string       { return "source" }
 func (*Retained) role() string     { return "retained" }

@@ -41,6 +41,7 @@ func TestCLIRepairsAFailingTerraform(t *testing.T) {
 	assert.Contains(t, holdfast(1, "forget", "app", "localcloud_thing.kep", "--yes"), "nearest address is localcloud_thing.kept")
 	assert.Contains(t, holdfast(0, "__complete", "forget", "app", "localcloud_thing.k"), "localcloud_thing.kept\n")
 	assert.Contains(t, holdfast(0, "import", "app", "localcloud_thing.legacy", legacy.ID), "import 1")
+	assert.NotContains(t, w.HistoryText(tfApp), legacy.ID)
 	assert.Contains(t, holdfast(0, "move", "app", "localcloud_thing.old", "localcloud_thing.renamed"), "move 1")
 	backup := regexp.MustCompile(`backup-\w+`).FindString(holdfast(0, "forget", "app", "localcloud_thing.kept", "--yes"))
 	w.AwaitReady(tfApp)

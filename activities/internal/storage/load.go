@@ -44,8 +44,15 @@ func (s *Storage) LoadFetch(ctx context.Context, job *runnerapi.Job) error {
 }
 
 // LoadRun gives a run's job its inputs, and its source or the retained files, or both if those files may not suffice.
+// An import gets its id too.
 func (s *Storage) LoadRun(ctx context.Context, job *runnerapi.Job) error {
 	request, target := job.Run, job.Run.Target
+	if op := request.StackOperation; op != nil && op.Action == contract.ActionImport {
+		job.Import = &snapshot.Import{}
+		if err := s.get(ctx, request.Object, op.ImportSnapshot, job.Import); err != nil {
+			return err
+		}
+	}
 	inputs := cmp.Or(request.CurrentInputs, target.Change.Inputs)
 	if !slices.Contains(retainedOperations, request.Operation) && !request.EditsOnlyState() {
 		return s.load(ctx, request.Object, job, names{inputs: inputs, source: target.Change.Source})

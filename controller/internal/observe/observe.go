@@ -24,6 +24,7 @@ import (
 	"holdfast.dev/holdfast/controller/internal/retention"
 	"holdfast.dev/holdfast/controller/internal/source"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -74,6 +75,7 @@ func (b *Observer) Observe(ctx context.Context, o *object.Object) (contract.Desi
 	} else {
 		err = b.deployChange(ctx, o, &desired)
 	}
+	err = cmp.Or(b.storeImportID(ctx, o, desired.Operations.Next), err)
 	if refused := b.Refusals.Lasting(o.Ref, err); refused != nil {
 		err = refused
 	}
@@ -89,6 +91,14 @@ func (b *Observer) Observe(ctx context.Context, o *object.Object) (contract.Desi
 	desired.LostSnapshots, err = b.Retention.Lost(ctx, o.Record.Snapshots()...)
 	desired.Digest = digestOf(desired)
 	return desired, err
+}
+
+// storeImportID puts the id of the next operation, if that is an import, where a worker can read it.
+func (b *Observer) storeImportID(ctx context.Context, o *object.Object, next *contract.StackOperation) (err error) {
+	if next != nil && next.Action == contract.ActionImport {
+		next.ImportSnapshot, err = b.Resolver.Store(ctx, o.Ref, &snapshot.Import{ID: next.ImportID})
+	}
+	return err
 }
 
 // deployChange fills in the desired state of an object that is not being deleted.

@@ -131,7 +131,7 @@ func (s standing) recordedEnd(ended contract.EndedOperation) *end {
 	switch {
 	case ended.Outcome == "":
 		return endFor(holdfastv1.OperationStackNotFound,
-			"An operation of this name and spec was not known to be meant for this object. %s", anotherName)
+			"An operation of this name, action and addresses was not known to be meant for this object. %s", anotherName)
 	case ended.Outcome == contract.Succeeded:
 		e.reason = holdfastv1.OperationDone
 	case ended.Outcome == contract.Cancelled:
@@ -142,7 +142,8 @@ func (s standing) recordedEnd(ended contract.EndedOperation) *end {
 		e.reason = holdfastv1.OperationInterrupted
 	}
 	if ended.UID != s.asked.UID || e.Message == "" {
-		e.Message = "An operation of this name and spec has ended already, so this one does nothing. " + anotherName + " " + e.Message
+		e.Message = "An operation of this name, action and addresses has ended already, so this one does nothing. " +
+			anotherName + " " + e.Message
 	}
 	return e
 }

@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -43,7 +42,7 @@ func (c *Client) Deliver(ctx context.Context, desired contract.Desired) Delivery
 		t.replaceAt = time.Time{}
 	}
 	t.object = desired.Object
-	t.snapshots = slices.Concat(desired.Change.Snapshots(), []string{desired.Policy.Health.Checks}, desired.Promotion.Snapshots())
+	t.snapshots = desired.Snapshots()
 	c.takeResync(&t)
 
 	var delivery Delivery
