@@ -39,7 +39,7 @@ linters:
         workflows:
           files: ["${base-path}/workflows/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, go.temporal.io/sdk, go.temporal.io/api/enums, holdfast.dev/holdfast/internal/contract$]
+          allow: [$gostd, go.temporal.io/sdk, go.temporal.io/api/enums, holdfast.dev/holdfast/internal/contract$, holdfast.dev/holdfast/workflows/internal]
         activities:
           files: ["${base-path}/activities/**"]
           deny:

@@ -9,6 +9,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // An earlier release stored some identities without their organization or storage account. Until that is known, the stack may
@@ -86,7 +88,7 @@ func (l *lifecycle) findAccount(ctx workflow.Context) {
 	} else if account := l.readAccount(ctx); account != "" {
 		l.recordAccount(account)
 	} else if search.Tries < accountTries {
-		search.RetryAt = workflow.Now(ctx).Add(backoff(firstAccountRetry, maxAccountRetry, search.Tries, l.Desired.Object.UID))
+		search.RetryAt = workflow.Now(ctx).Add(backoff.Delay(firstAccountRetry, maxAccountRetry, search.Tries, l.Desired.Object.UID))
 	}
 }
 
@@ -94,18 +96,18 @@ func (l *lifecycle) findAccount(ctx workflow.Context) {
 func (l *lifecycle) readAccount(ctx workflow.Context) string {
 	readCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
-	pending := dispatch(readCtx, runTask(l.Desired.Policy.Pool, l.readOfDeployed(), "Find the stack's account"), &l.WarmWorker)
-	for !pending.ended {
-		l.awaitUntil(ctx, time.Time{}, "", func() bool { return pending.ended || l.signalled })
+	pending := dispatch.Start(readCtx, dispatch.RunTask(l.Desired.Policy.Pool, l.readOfDeployed(), "Find the stack's account"), &l.WarmWorker)
+	for !pending.Ended {
+		l.awaitUntil(ctx, time.Time{}, "", func() bool { return pending.Ended || l.signalled })
 		l.signalled = false
 		if l.Desired.Gone || l.forced() || !l.AccountSearch.isFor(l.Desired) {
 			return ""
 		}
 	}
-	if pending.result.Outcome != contract.Succeeded {
+	if pending.Result.Outcome != contract.Succeeded {
 		return ""
 	}
-	return pending.result.Account
+	return pending.Result.Account
 }
 
 func (m *memory) recordAccount(account string) {

@@ -7,6 +7,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // driftPriority puts drift checks and the plans of held changes behind all else on a pool's queue, whose default is 3.
@@ -33,8 +35,8 @@ func (m *memory) resumeChecks(now time.Time) {
 
 // staggered is a past time from which the next check falls due within the interval, at a point that the seed picks.
 func staggered(now time.Time, interval time.Duration, seed string) time.Time {
-	shortest := interval - interval/jitterFraction
-	return now.Add(-portion(shortest, seed))
+	shortest := interval - interval/backoff.JitterFraction
+	return now.Add(-backoff.Portion(shortest, seed))
 }
 
 // forgetHealth makes the health checks due at once.
@@ -60,12 +62,12 @@ func (m *memory) doubtDrift() {
 // checkHealth runs a round of health checks.
 func (l *lifecycle) checkHealth(ctx workflow.Context, next step) {
 	verify := l.Desired.Promotion.Verify
-	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatched {
+	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatch.Pending {
 		d := l.Desired
 		request := contract.HealthRequest{
 			Object: d.Object, Checks: d.Policy.Health.Checks, Outputs: l.Record.Outputs, Inputs: l.Record.Deployed.Change.Inputs,
 		}
-		return dispatch(ctx, healthTask(d.Policy.Pool, request), &l.WarmWorker)
+		return dispatch.Start(ctx, dispatch.HealthTask(d.Policy.Pool, request), &l.WarmWorker)
 	})
 	if ended {
 		l.concludeHealth(result, verify, workflow.Now(ctx))
@@ -80,11 +82,11 @@ func (l *lifecycle) checkDrift(ctx workflow.Context, next step) {
 		Object: l.Desired.Object, Operation: run.Operation, RecordAs: run.Name, Cause: run.Cause, KnownDrift: l.Record.Drift,
 		Target: deployed.Fetched, StateExpected: deployed.Confirmed, ResourcesExpected: deployed.Populated, Timeout: l.Desired.Policy.RunTimeout,
 	}
-	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatched {
-		drift := runTask(l.Desired.Policy.Pool, request, "Check for drift")
+	result, ended := l.check(ctx, next, func(ctx workflow.Context) *dispatch.Pending {
+		drift := dispatch.RunTask(l.Desired.Policy.Pool, request, "Check for drift")
 		// The check may wait behind real changes for as long as there are any.
-		drift.options.Priority.PriorityKey, drift.options.ScheduleToStartTimeout = driftPriority, 0
-		return dispatch(ctx, drift, &l.WarmWorker)
+		drift.Options.Priority.PriorityKey, drift.Options.ScheduleToStartTimeout = driftPriority, 0
+		return dispatch.Start(ctx, drift, &l.WarmWorker)
 	})
 	if !ended {
 		return
@@ -96,7 +98,9 @@ func (l *lifecycle) checkDrift(ctx workflow.Context, next step) {
 }
 
 // check runs a drift or health check in the place of the step's wait.
-func (l *lifecycle) check(ctx workflow.Context, next step, start func(workflow.Context) *dispatched) (result contract.Result, ended bool) {
+func (l *lifecycle) check(
+	ctx workflow.Context, next step, start func(workflow.Context) *dispatch.Pending,
+) (result contract.Result, ended bool) {
 	result, ended = l.whileWaiting(ctx, next, start)
 	if !ended || result.Reason != contract.ReasonWriteRefused {
 		return result, ended

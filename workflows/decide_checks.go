@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
 )
 
 // decideChecks is the next step of a stack that needs no run: a check that is due, or the wait for one.
@@ -73,7 +74,7 @@ func (m *memory) driftDue() time.Time {
 	case last.IsZero():
 		last = m.Record.Reconciled.RanAt
 	}
-	return last.Add(jitter(interval, fmt.Sprint(m.Desired.Object.UID, last.UnixNano())))
+	return last.Add(backoff.Jitter(interval, fmt.Sprint(m.Desired.Object.UID, last.UnixNano())))
 }
 
 func (m *memory) healthDue() time.Time {
@@ -87,7 +88,7 @@ func (m *memory) healthDue() time.Time {
 	case m.Record.Health == nil, m.verifying() && !m.unhealthy():
 		return last.Add(firstResume) // The last try was interrupted.
 	case m.unhealthy():
-		return last.Add(backoff(firstRetry, policy.Interval, m.HealthFailures, seed))
+		return last.Add(backoff.Delay(firstRetry, policy.Interval, m.HealthFailures, seed))
 	}
-	return last.Add(jitter(policy.Interval, seed))
+	return last.Add(backoff.Jitter(policy.Interval, seed))
 }

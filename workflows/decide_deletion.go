@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // handOverTimeout is how long an object with nothing to destroy waits for another object to take its stack over.
@@ -69,7 +70,7 @@ func (m *memory) decideDeletion(now time.Time) step {
 		return next
 	case now.Before(deadline):
 		if next.action == wait {
-			next.status.Next += " At " + formatTime(deadline) + " the object is finalized with an orphan record."
+			next.status.Next += " At " + display.Time(deadline) + " the object is finalized with an orphan record."
 			if next.until.IsZero() || deadline.Before(next.until) {
 				next.until = deadline
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // peer finds another object with that claim on the stack.
@@ -91,7 +92,7 @@ func handingOver(recipient contract.Peer) step {
 	next.readiness = contract.HandingOver
 	next.endsSoon = !recipient.Until.IsZero()
 	if next.endsSoon {
-		next.status.Next += " It is waited for until about " + formatTime(recipient.Until) + "."
+		next.status.Next += " It is waited for until about " + display.Time(recipient.Until) + "."
 	}
 	return next
 }

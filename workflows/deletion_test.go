@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 var crdDeleted = contract.Problemf(contract.ReasonCRDDeleted, "Its CRD was deleted.")
@@ -132,7 +134,7 @@ func TestDeletionWaitsForDependents(t *testing.T) {
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonDependents)
 	assert.Equal(t, []contract.ObjectRef{other}, h.record.Status.Blockers)
 	assert.Contains(t, h.record.Status.Message, "left-over")
-	assert.Contains(t, h.record.Status.Next, formatTime(h.object.Deletion.Deadline))
+	assert.Contains(t, h.record.Status.Next, display.Time(h.object.Deletion.Deadline))
 	assert.Empty(t, h.runs(contract.Destroy))
 
 	h.observe(dependents())
@@ -221,7 +223,7 @@ func TestFinalizeTimeoutEndsEveryWait(t *testing.T) {
 			h.advance(34 * time.Minute)
 			assert.False(t, h.finalized)
 
-			h.advance(pickupTimeout)
+			h.advance(dispatch.PickupTimeout)
 			h.requireFinalized(contract.ReasonFinalizeTimeout)
 			assert.Contains(t, h.orphans[0].Message, test.says)
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 var (
@@ -41,7 +42,7 @@ func TestARedirectedTaskWaitsWhereItIsSent(t *testing.T) {
 	h.advance(2 * aRun)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	route := []hop{{lightQueue, offerTimeout}, {warmQueue, pickupTimeout}, {poolQueue, pickupTimeout}}
+	route := []hop{{lightQueue, dispatch.OfferTimeout}, {warmQueue, dispatch.PickupTimeout}, {poolQueue, dispatch.PickupTimeout}}
 	assert.Equal(t, route, h.hops(contract.FetchActivity))
 	assert.Equal(t, route, h.hops(applyActivity))
 	assert.Equal(t, self.Namespace, h.called(applyActivity)[0].options.Priority.FairnessKey)
@@ -59,15 +60,15 @@ func TestAStackReturnsToItsWarmWorkerWhileThatAnswers(t *testing.T) {
 
 	h.observe(commit("r2"))
 	h.advance(aRun)
-	assert.Equal(t, []hop{{warmQueue, offerTimeout}}, h.hops(contract.FetchActivity))
-	assert.Equal(t, []hop{{warmQueue, offerTimeout}}, h.hops(applyActivity))
+	assert.Equal(t, []hop{{warmQueue, dispatch.OfferTimeout}}, h.hops(contract.FetchActivity))
+	assert.Equal(t, []hop{{warmQueue, dispatch.OfferTimeout}}, h.hops(applyActivity))
 
 	h.unpolled[warmQueue] = true
 	h.observe(commit("r3"))
-	h.advance(aRun + offerTimeout)
+	h.advance(aRun + dispatch.OfferTimeout)
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
-	assert.Equal(t, []hop{{warmQueue, offerTimeout}, {poolQueue, pickupTimeout}}, h.hops(contract.FetchActivity))
-	assert.Equal(t, []hop{{lightQueue, offerTimeout}}, h.hops(applyActivity))
+	assert.Equal(t, []hop{{warmQueue, dispatch.OfferTimeout}, {poolQueue, dispatch.PickupTimeout}}, h.hops(contract.FetchActivity))
+	assert.Equal(t, []hop{{lightQueue, dispatch.OfferTimeout}}, h.hops(applyActivity))
 }
 
 func TestAnotherPoolHasNoWarmWorker(t *testing.T) {
@@ -79,7 +80,7 @@ func TestAnotherPoolHasNoWarmWorker(t *testing.T) {
 
 	h.edit(commit("r2"), func(d *contract.Desired) { d.Policy.Pool = "gpu" })
 	h.advance(aRun)
-	assert.Equal(t, []hop{{contract.LightQueue("gpu"), offerTimeout}}, h.hops(applyActivity))
+	assert.Equal(t, []hop{{contract.LightQueue("gpu"), dispatch.OfferTimeout}}, h.hops(applyActivity))
 }
 
 func TestChecksTakeTheirOwnRoutes(t *testing.T) {
@@ -89,8 +90,8 @@ func TestChecksTakeTheirOwnRoutes(t *testing.T) {
 	h.observe(checkingHealth, detectingDrift(time.Hour, false))
 	h.advance(time.Hour + time.Minute)
 
-	assert.Equal(t, hop{lightQueue, pickupTimeout}, h.hops(contract.HealthActivity)[0])
-	assert.Equal(t, []hop{{warmQueue, offerTimeout}, {poolQueue, 0}}, h.hops(driftActivity))
+	assert.Equal(t, hop{lightQueue, dispatch.PickupTimeout}, h.hops(contract.HealthActivity)[0])
+	assert.Equal(t, []hop{{warmQueue, dispatch.OfferTimeout}, {poolQueue, 0}}, h.hops(driftActivity))
 	assert.Equal(t, driftPriority, h.called(driftActivity)[0].options.Priority.PriorityKey)
 }
 
@@ -109,7 +110,7 @@ func TestACancelBeforeAnyWorkerRunsLeavesNothingToDestroy(t *testing.T) {
 			h.advance(aRun)
 
 			h.requireStatus(contract.PhaseStalled, contract.ReasonCancelled)
-			assert.Equal(t, []hop{{warmQueue, offerTimeout}}, h.hops(applyActivity))
+			assert.Equal(t, []hop{{warmQueue, dispatch.OfferTimeout}}, h.hops(applyActivity))
 			assert.Nil(t, h.record.Deployed)
 		})
 	}
@@ -119,7 +120,7 @@ func TestRedirectsInACircleEndInAWait(t *testing.T) {
 	h := newHarness(t)
 	h.redirects[lightQueue], h.redirects[poolQueue] = poolQueue, lightQueue
 	h.observe()
-	h.advance(maxHops*redirectTime + moment)
+	h.advance(dispatch.MaxHops*redirectTime + moment)
 	h.requireStatus(contract.PhaseWaiting, contract.ReasonNoWorker)
 
 	clear(h.redirects)

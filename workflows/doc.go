@@ -2,8 +2,8 @@
 // own, and knows neither Kubernetes nor any engine. What involves other objects is decided by the controller, and
 // arrives in contract.Desired.
 //
-// There are three workflows: StackLifecycle (lifecycle.go), StackRollout (rollout.go) and OrphanDestroy
-// (orphan_destroy.go).
+// This package has the workflows of one stack, StackLifecycle (lifecycle.go) and OrphanDestroy (orphan_destroy.go).
+// StackRollout is in internal/rollout.
 //
 // # Where to start
 //
@@ -13,7 +13,7 @@
 //  2. Decide on a step (step.go), from memory alone and without changing it: decide*.go, approval.go and
 //     prerequisites.go.
 //  3. Carry the step out: fetch.go, adopt.go, run.go, checks.go or finalize.go. An attempt gets the controller's
-//     permission in begin.go, goes to a worker through dispatch.go, and has its result recorded in conclude.go.
+//     permission in begin.go, goes to a worker through internal/dispatch, and has its result recorded in conclude.go.
 //
 // A StackOperation takes the same three parts, and operation.go says where they are.
 //

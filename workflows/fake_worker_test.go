@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // How long the fake worker takes, unless a reply says otherwise.
@@ -119,7 +120,7 @@ func (w *fakeWorker) deflectHop(c *call) bool {
 	case w.redirects[queue] != "":
 		c.onCancel = func() {} // The worker has the task, and answers all the same.
 		w.finish(c, reply{Result: contract.Result{Redirect: w.redirects[queue]}, takes: redirectTime}, func(reply) {})
-	case w.unpolled[queue], c.options.ScheduleToStartTimeout == offerTimeout && (len(queued) > 0 && queued[0].unclaimed || len(queued) == 0 && w.usual[c.name].unclaimed):
+	case w.unpolled[queue], c.options.ScheduleToStartTimeout == dispatch.OfferTimeout && (len(queued) > 0 && queued[0].unclaimed || len(queued) == 0 && w.usual[c.name].unclaimed):
 		w.finish(c, hasNoWorker, func(reply) {})
 	default:
 		return false

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // quickFetch is how long a fetch may take without being worth a write of the status.
@@ -19,18 +20,19 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 
 	fetchCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
-	pending := dispatch(fetchCtx, fetchTask(asked.Policy.Pool, request, "The source"+atRevision(asked.Change.Revision)), &l.WarmWorker)
+	task := dispatch.FetchTask(asked.Policy.Pool, request, "The source"+atRevision(asked.Change.Revision))
+	pending := dispatch.Start(fetchCtx, task, &l.WarmWorker)
 
 	if next.status.Phase != "" {
-		l.awaitUntil(ctx, workflow.Now(ctx).Add(quickFetch), "Before showing the fetch", func() bool { return pending.ended || l.signalled })
+		l.awaitUntil(ctx, workflow.Now(ctx).Add(quickFetch), "Before showing the fetch", func() bool { return pending.Ended || l.signalled })
 		// A status is stored as describing the newest desired state, so this status is dropped if that state has changed.
-		if !pending.ended && l.Desired.Change == asked.Change && l.Desired.Promotion == asked.Promotion {
+		if !pending.Ended && l.Desired.Change == asked.Change && l.Desired.Promotion == asked.Promotion {
 			l.showTask(ctx, pending, next)
 		}
 	}
 	// Even a fetch that is not worth a status shows a wait for its pod, and then its own progress.
 	busy := step{status: l.fetchingStatus()}
-	for ended := false; !ended; ended = pending.ended {
+	for ended := false; !ended; ended = pending.Ended {
 		l.awaitTask(ctx, pending, busy)
 		l.signalled = false
 		latest := l.Desired
@@ -42,7 +44,7 @@ func (l *lifecycle) fetch(ctx workflow.Context, next step) {
 			return
 		}
 	}
-	l.concludeFetch(asked.Change, pending.result, workflow.Now(ctx))
+	l.concludeFetch(asked.Change, pending.Result, workflow.Now(ctx))
 }
 
 func (m *memory) fetchRequest() contract.FetchRequest {

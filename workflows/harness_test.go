@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 const (
@@ -223,7 +224,7 @@ func clone[T any](value T) T {
 func (h *harness) requireStatus(phase contract.Phase, reason contract.Reason) {
 	h.t.Helper()
 	status := h.record.Status
-	require.Equal(h.t, string(phase)+": "+string(reason), summarize(status), status.Message)
+	require.Equal(h.t, string(phase)+": "+string(reason), display.Summary(status), status.Message)
 }
 
 // requireFinalized checks that the object and its workflow are gone, and why anything was left.

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // digestDue is when the trigger paths of a held change are to be digested. It is zero if there is no need.
@@ -19,10 +20,11 @@ func (m *memory) digestDue() time.Time {
 
 // digestHeld answers Promotion.Digest.
 func (l *lifecycle) digestHeld(ctx workflow.Context, next step) {
-	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatched {
+	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatch.Pending {
 		d := l.Desired
 		request := contract.FetchRequest{Object: d.Object, Change: d.Promotion.Digest, DigestOnly: true}
-		return dispatch(ctx, fetchTask(d.Policy.Pool, request, "The trigger paths"+atRevision(request.Change.Revision)), &l.WarmWorker)
+		task := dispatch.FetchTask(d.Policy.Pool, request, "The trigger paths"+atRevision(request.Change.Revision))
+		return dispatch.Start(ctx, task, &l.WarmWorker)
 	})
 	if !ended {
 		return

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // heldPlanRun is the run's name of every plan of a held change, by which one finds what a killed one has left.
@@ -44,10 +45,10 @@ func (m *memory) heldPlanDue() time.Time {
 func (l *lifecycle) planHeld(ctx workflow.Context, next step) {
 	request := l.Desired.Promotion.Plan
 	run := l.newRun(contract.PlanHeld, request.Change.Revision, "planning a held change", workflow.Now(ctx))
-	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatched {
-		pending := &dispatched{}
+	result, ended := l.whileWaiting(ctx, next, func(ctx workflow.Context) *dispatch.Pending {
+		pending := &dispatch.Pending{}
 		workflow.Go(ctx, func(ctx workflow.Context) {
-			pending.result, pending.ended = l.makeHeldPlan(ctx, run, request.Change), true
+			pending.Result, pending.Ended = l.makeHeldPlan(ctx, run, request.Change), true
 		})
 		return pending
 	})
@@ -72,7 +73,7 @@ func (m *memory) makeHeldPlan(ctx workflow.Context, run contract.Run, change con
 	if r.Deployed != nil {
 		identify.Known = &r.Deployed.Identity
 	}
-	fetched := awaitUnhurried(ctx, fetchTask(d.Policy.Pool, identify, "The held source"+atRevision(change.Revision)), &m.WarmWorker)
+	fetched := awaitUnhurried(ctx, dispatch.FetchTask(d.Policy.Pool, identify, "The held source"+atRevision(change.Revision)), &m.WarmWorker)
 	if fetched.Outcome != contract.Succeeded {
 		return fetched
 	}
@@ -87,7 +88,7 @@ func (m *memory) makeHeldPlan(ctx workflow.Context, run contract.Run, change con
 	}
 	expectState(&request, r)
 	request.ApplyInterrupted = r.ApplyInterrupted && r.Owns(stack)
-	planned := awaitUnhurried(ctx, runTask(d.Policy.Pool, request, "Plan the held change"+atRevision(change.Revision)), &m.WarmWorker)
+	planned := awaitUnhurried(ctx, dispatch.RunTask(d.Policy.Pool, request, "Plan the held change"+atRevision(change.Revision)), &m.WarmWorker)
 	// Nothing has kept the stack from being claimed meanwhile.
 	if refusal := m.refuseForeignStack(ctx, stack); refusal != nil {
 		return *refusal
@@ -96,9 +97,9 @@ func (m *memory) makeHeldPlan(ctx workflow.Context, run contract.Run, change con
 }
 
 // awaitUnhurried runs a task behind all real changes. Once the context is cancelled, the result is that of an interruption.
-func awaitUnhurried[Request any](ctx workflow.Context, t task[Request], warm *affinity) contract.Result {
-	t.options.Priority.PriorityKey = driftPriority
-	result, err := dispatch(ctx, t, warm).await(ctx)
+func awaitUnhurried[Request any](ctx workflow.Context, t dispatch.Task[Request], warm *dispatch.Affinity) contract.Result {
+	t.Options.Priority.PriorityKey = driftPriority
+	result, err := dispatch.Start(ctx, t, warm).Await(ctx)
 	if err != nil {
 		return contract.Result{Outcome: contract.Interrupted}
 	}
@@ -115,7 +116,7 @@ func (m *memory) refuseForeignStack(ctx workflow.Context, stack contract.Identit
 		}
 		request := contract.AdmitPlanRequest{Object: m.Desired.Object, Stack: stack}
 		// The activity is retried until it answers, so only a cancelled context leaves the reply empty.
-		_ = askController(ctx, contract.AdmitPlanActivity, "Check that the stack is free", request).Get(ctx, &reply)
+		_ = dispatch.Controller(ctx, contract.AdmitPlanActivity, "Check that the stack is free", request).Get(ctx, &reply)
 	}
 	switch {
 	case reply.Granted:

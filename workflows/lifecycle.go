@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // longHistory is the number of history events, from checks and signals, after which the workflow continues as new.
@@ -116,7 +117,7 @@ func (l *lifecycle) wait(ctx workflow.Context, next step) {
 	}
 	l.publishIdleState(ctx)
 	woken := func() bool { return l.signalled || l.shouldContinueAsNew(ctx) }
-	l.awaitUntil(ctx, next.until, "Next decision while "+summarize(next.status), woken)
+	l.awaitUntil(ctx, next.until, "Next decision while "+display.Summary(next.status), woken)
 }
 
 // showWait asks the step's stale prerequisites for a run, and publishes the wait. If a signal comes meanwhile, the step

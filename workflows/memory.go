@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // memory is all that a lifecycle knows, and the input of its next workflow execution. Only Record survives a rebuild.
@@ -42,7 +43,7 @@ type memory struct {
 	LastIgnored string `json:"lastIgnored,omitempty"`
 
 	// WarmWorker is not in the record, as a move to another worker is not worth a write of the status.
-	WarmWorker affinity `json:"warm,omitzero"`
+	WarmWorker dispatch.Affinity `json:"warm,omitzero"`
 	// Refetch says that a failure has put what was fetched in doubt.
 	Refetch bool `json:"refetch,omitempty"`
 	// OldState is the result of readOldState.

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // An edit that names another stack may follow a move of the state, or ask for a fresh start, or be a mistake. So the
@@ -103,8 +104,9 @@ func (l *lifecycle) readOldState(ctx workflow.Context, next step) {
 	readCtx, drop := workflow.WithCancel(ctx)
 	defer drop()
 	asked := l.Desired
-	pending := dispatch(readCtx, runTask(asked.Policy.Pool, l.readOfDeployed(), "Read the state that is being left"), &l.WarmWorker)
-	for !pending.ended {
+	task := dispatch.RunTask(asked.Policy.Pool, l.readOfDeployed(), "Read the state that is being left")
+	pending := dispatch.Start(readCtx, task, &l.WarmWorker)
+	for !pending.Ended {
 		l.awaitTask(ctx, pending, next)
 		l.signalled = false
 		if l.Desired.Gone || l.Desired.Generation != asked.Generation || l.Desired.Change != asked.Change {
@@ -115,10 +117,10 @@ func (l *lifecycle) readOldState(ctx workflow.Context, next step) {
 			return
 		}
 	}
-	if result := pending.result; result.Outcome == contract.Succeeded && result.State != nil && result.State.Managed != "" {
+	if result := pending.Result; result.Outcome == contract.Succeeded && result.State != nil && result.State.Managed != "" {
 		l.recordManaged(*result.State)
 	}
-	l.OldState = oldStateRead{For: l.Record.Fetched.Identity, Missing: pending.result.Reason == contract.ReasonStateMissing}
+	l.OldState = oldStateRead{For: l.Record.Fetched.Identity, Missing: pending.Result.Reason == contract.ReasonStateMissing}
 }
 
 // showsMove reports whether a plan has found the deployed resources in the wanted stack's state. If those resources are

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
 )
 
 // concludeOperationAttempt ends an attempt of the active operation, once its effect on the state is on record.
@@ -95,7 +96,7 @@ func (m *memory) recordOperationSetback(result contract.Result, now time.Time) {
 	} else {
 		s.Repeats = last.Repeats + 1
 	}
-	s.RetryAt = now.Add(backoff(firstResume, maxLockRecheck, s.Repeats, fmt.Sprint(op.UID, m.Record.Sequence)))
+	s.RetryAt = now.Add(backoff.Delay(firstResume, maxLockRecheck, s.Repeats, fmt.Sprint(op.UID, m.Record.Sequence)))
 	op.Setback = &s
 
 	// These come from an engine, which RunRequest.NotAfter lets start only if the earlier attempt reached no resource.

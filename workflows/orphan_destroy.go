@@ -8,6 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // orphanAttempts bounds the attempts lost to restarts, or to a run that is still stopping.
@@ -22,12 +24,12 @@ func orphanDestroy(ctx workflow.Context, request contract.OrphanRequest) error {
 		return err
 	}
 	conclusion.Remains = remains
-	return askController(ctx, contract.ConcludeOrphanActivity, "Record the result", conclusion).Get(ctx, nil)
+	return dispatch.Controller(ctx, contract.ConcludeOrphanActivity, "Record the result", conclusion).Get(ctx, nil)
 }
 
 // destroyOrphan runs the destroy, and says why the orphan record must stay. That is empty if all is destroyed.
 func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest, record func(contract.Run)) (remains string, err error) {
-	var warm affinity
+	var warm dispatch.Affinity
 	var doubt string
 	for attempt := 1; ; attempt++ {
 		admission, err := admit(ctx, request, &warm)
@@ -35,9 +37,9 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest, record 
 			return doubt + admission.Refusal, err
 		}
 
-		destroy := runTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left")
+		destroy := dispatch.RunTask(admission.Pool, admission.Run, "Destroy what "+admission.Run.Object.String()+" left")
 		startedAt := workflow.Now(ctx)
-		result, err := dispatch(ctx, destroy, &warm).await(ctx)
+		result, err := dispatch.Start(ctx, destroy, &warm).Await(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -56,7 +58,7 @@ func destroyOrphan(ctx workflow.Context, request contract.OrphanRequest, record 
 		case !transient || attempt >= orphanAttempts:
 			return doubt + result.Message, nil
 		}
-		if err := workflow.Sleep(ctx, backoff(firstResume, maxLockRecheck, attempt, request.Name)); err != nil {
+		if err := workflow.Sleep(ctx, backoff.Delay(firstResume, maxLockRecheck, attempt, request.Name)); err != nil {
 			return "", err
 		}
 	}
@@ -82,16 +84,16 @@ func doubtOf(refused contract.Result) string {
 }
 
 // admit asks the controller whether the destroy may start, and reads the states that the controller needs to see first.
-func admit(ctx workflow.Context, request contract.OrphanRequest, warm *affinity) (contract.OrphanAdmission, error) {
+func admit(ctx workflow.Context, request contract.OrphanRequest, warm *dispatch.Affinity) (contract.OrphanAdmission, error) {
 	var doubt string
 	for {
 		var admission contract.OrphanAdmission
-		err := askController(ctx, contract.AdmitOrphanActivity, "Check that no live object has its resources", request).Get(ctx, &admission)
+		err := dispatch.Controller(ctx, contract.AdmitOrphanActivity, "Check that no live object has its resources", request).Get(ctx, &admission)
 		if err != nil || len(admission.Read) == 0 {
 			return admission, err
 		}
 		for _, read := range admission.Read {
-			result, err := dispatch(ctx, runTask(read.Pool, read.Run, "Read the state of "+read.Run.Object.String()), warm).await(ctx)
+			result, err := dispatch.Start(ctx, dispatch.RunTask(read.Pool, read.Run, "Read the state of "+read.Run.Object.String()), warm).Await(ctx)
 			if err != nil {
 				return admission, err
 			}

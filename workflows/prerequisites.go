@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 // askPrerequisites asks each stale prerequisite for one more run. It returns a problem if the cluster refuses the request.
@@ -18,7 +19,7 @@ func (l *lifecycle) askPrerequisites(ctx workflow.Context, requests []contract.R
 	for _, request := range requests {
 		if refusal == nil && !slices.Contains(l.RunsRequested, request) {
 			// The activity is retried until it answers, so only a cancelled workflow gets an error.
-			_ = askController(ctx, contract.RequestRunActivity, request.Object.String(), request).Get(ctx, &refusal)
+			_ = dispatch.Controller(ctx, contract.RequestRunActivity, request.Object.String(), request).Get(ctx, &refusal)
 		}
 	}
 	if refusal == nil {

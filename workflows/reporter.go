@@ -8,6 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // refusalDelay is the time between the tries of a write that the cluster refuses.
@@ -39,7 +41,7 @@ func (l *lifecycle) startReporting(ctx workflow.Context) {
 			report := *l.reporter.waiting
 			l.reporter.waiting = nil
 			report.After = l.Stored
-			switch reply := sendRecord(ctx, l, contract.ReportActivity, summarize(report.Record.Status), report); {
+			switch reply := sendRecord(ctx, l, contract.ReportActivity, display.Summary(report.Record.Status), report); {
 			case reply.Granted:
 				l.acknowledge(report)
 			case reply.Older != nil:
@@ -123,4 +125,17 @@ func (m *memory) reportIfGranted(events ...contract.Event) contract.Report {
 		report.Events = append(slices.Clip(report.Events), event)
 	}
 	return report
+}
+
+// sendRecord sends the controller a request that carries the record. Only one such request is in flight at a time, so that
+// each can say exactly which version of the record it replaces.
+func sendRecord[Request any](ctx workflow.Context, l *lifecycle, activity, summary string, request Request) contract.Reply {
+	l.reporter.sending = true
+	var reply contract.Reply
+	// The activity is retried until it answers. A cancelled workflow gets the zero reply.
+	if dispatch.Controller(ctx, activity, summary, request).Get(ctx, &reply) == nil && !reply.Gone {
+		l.Stored = reply.Stored
+	}
+	l.reporter.sending = false
+	return reply
 }

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 const (
@@ -208,19 +209,19 @@ func (l *lifecycle) execute(
 ) (result contract.Result, ended bool) {
 	runCtx, stop := workflow.WithCancel(ctx)
 	defer stop()
-	attempt := runTask(l.Desired.Policy.Pool, request, "Because "+request.Cause)
-	attempt.options.WaitForCancellation = true
-	attempt.preempted = func() (contract.Result, bool) { return l.preempted(asked) }
-	attempt.outdated = func() bool { return l.movedOn(asked) }
-	pending := dispatch(runCtx, attempt, &l.WarmWorker)
+	attempt := dispatch.RunTask(l.Desired.Policy.Pool, request, "Because "+request.Cause)
+	attempt.Options.WaitForCancellation = true
+	attempt.Preempted = func() (contract.Result, bool) { return l.preempted(asked) }
+	attempt.Outdated = func() bool { return l.movedOn(asked) }
+	pending := dispatch.Start(runCtx, attempt, &l.WarmWorker)
 
 	if retryingLock {
 		l.awaitUntil(ctx, workflow.Now(ctx).Add(lockProbeTime), "Checking the lock", func() bool {
-			return pending.ended || l.signalled || pending.podWait != podWait{}
+			return pending.Ended || l.signalled || pending.PodWait != dispatch.PodWait{}
 		})
 	}
 	cancelled := false
-	for !pending.ended {
+	for !pending.Ended {
 		l.signalled = false
 		if l.Desired.Gone || l.forced() {
 			return contract.Result{}, false
@@ -234,7 +235,7 @@ func (l *lifecycle) execute(
 		l.awaitTask(ctx, pending, busy)
 	}
 
-	result = pending.result
+	result = pending.Result
 	if cancelled && result.Outcome != contract.Succeeded {
 		result.Outcome = contract.Cancelled
 	}

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 const (
@@ -108,7 +111,7 @@ func (m *memory) afterSetback() step {
 
 // nextAfter says what will end the wait after a setback.
 func (m *memory) nextAfter(s *contract.Setback) string {
-	next := "Tries again at " + formatTime(m.retryTime(s)) + "."
+	next := "Tries again at " + display.Time(m.retryTime(s)) + "."
 	switch {
 	case s.Outcome == contract.Cancelled:
 		next = "Runs again on retry, or when its inputs change."
@@ -119,11 +122,11 @@ func (m *memory) nextAfter(s *contract.Setback) string {
 	case s.Reason == contract.ReasonNoWorker:
 		next = "Goes on as soon as one does."
 	case s.Reason.AwaitsPod():
-		next = podWait{reason: s.Reason}.next()
+		next = dispatch.PodWaitNext(s.Reason)
 	case s.Reason == contract.ReasonPlanChanged && s.Repeats >= stallAfter:
 		next = "It keeps changing, so the program may have an input such as the time. " + next
 	case s.Reason == contract.ReasonCredentialsChanged:
-		next = "Tries the deployed credentials at " + formatTime(m.retryTime(s)) + "."
+		next = "Tries the deployed credentials at " + display.Time(m.retryTime(s)) + "."
 	case s.Reason == contract.ReasonPlanChanged, s.Reason == contract.ReasonNeedsApproval:
 	case s.Outcome == contract.Blocked:
 		next = "Keeps checking. If the holder is known to be dead, `holdfast unlock` overrides it."
@@ -196,12 +199,12 @@ func (m *memory) recordSetback(change contract.Change, operation contract.Operat
 		if m.onTrial() && s.Failures < stallAfter {
 			first = min(first, firstRetry) // A rollout waits until the stack stalls.
 		}
-		s.RetryAt = now.Add(backoff(first, limit, s.Failures, seed))
+		s.RetryAt = now.Add(backoff.Delay(first, limit, s.Failures, seed))
 		m.Refetch = true
 	case s.Outcome == contract.Interrupted, s.Reason == contract.ReasonPlanChanged:
-		s.RetryAt = now.Add(backoff(firstResume, m.maxBackoff(), s.Repeats, seed))
+		s.RetryAt = now.Add(backoff.Delay(firstResume, m.maxBackoff(), s.Repeats, seed))
 	case s.Outcome == contract.Blocked && s.Reason != contract.ReasonInterruptedCreates:
-		s.RetryAt = now.Add(backoff(firstResume, maxLockRecheck, s.Repeats, seed))
+		s.RetryAt = now.Add(backoff.Delay(firstResume, maxLockRecheck, s.Repeats, seed))
 	}
 	m.Record.Setback = &s
 }

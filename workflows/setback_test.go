@@ -10,6 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/backoff"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // failing returns an object whose apply has just failed that many times, and always will.
@@ -31,7 +34,7 @@ func TestFailuresBackOffAndStallYetAreRetried(t *testing.T) {
 	for i, seconds := range []int{10, 20, 40, 80, 160, 320, 640, 900, 900} {
 		s, full := h.record.Setback, time.Duration(seconds)*time.Second
 		assert.WithinRange(t, s.RetryAt, s.At.Add(full*9/10), s.At.Add(full))
-		assert.Contains(t, h.record.Status.Next, formatTime(s.RetryAt))
+		assert.Contains(t, h.record.Status.Next, display.Time(s.RetryAt))
 		if i < 2 {
 			h.requireStatus(contract.PhaseWaiting, contract.ReasonRunFailed)
 		} else {
@@ -55,7 +58,7 @@ func TestFailuresBackOffAndStallYetAreRetried(t *testing.T) {
 func TestBackoffNeverOverflows(t *testing.T) {
 	for _, limit := range []time.Duration{time.Second, defaultMaxRetry, math.MaxInt64} {
 		for _, n := range []int{64, 1000, math.MaxInt} {
-			delay := backoff(firstRetry, limit, n, "seed")
+			delay := backoff.Delay(firstRetry, limit, n, "seed")
 			assert.LessOrEqual(t, delay, limit)
 			assert.GreaterOrEqual(t, delay, limit-limit/10)
 		}
@@ -65,7 +68,7 @@ func TestBackoffNeverOverflows(t *testing.T) {
 func TestJitterSpreadsStacksThatFailTogether(t *testing.T) {
 	seconds := map[time.Duration]bool{}
 	for i := range 100 {
-		seconds[jitter(defaultMaxRetry, "uid-"+strconv.Itoa(i)).Truncate(time.Second)] = true
+		seconds[backoff.Jitter(defaultMaxRetry, "uid-"+strconv.Itoa(i)).Truncate(time.Second)] = true
 	}
 	assert.Greater(t, len(seconds), 40)
 }
@@ -177,7 +180,7 @@ func TestARunLeavesAPoolWithNoWorkerForTheNewOne(t *testing.T) {
 	h.observe()
 	h.advance(time.Minute)
 	h.edit(func(d *contract.Desired) { d.Policy.Pool = "other" })
-	h.advance(pickupTimeout)
+	h.advance(dispatch.PickupTimeout)
 
 	h.requireStatus(contract.PhaseReady, contract.ReasonUpToDate)
 	assert.Equal(t, contract.LightQueue("other"), h.called(applyActivity)[1].options.TaskQueue)

@@ -67,3 +67,10 @@ func (m *memory) setReadiness(next step) {
 		m.Record.Verified = m.Desired.Promotion.Verify // There are no checks to pass.
 	}
 }
+
+func atRevision(revision string) string {
+	if revision == "" {
+		return ""
+	}
+	return " at revision " + revision
+}

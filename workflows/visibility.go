@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // phaseGone and reasonFinalized are the last status of a workflow. No object ever has them.
@@ -21,34 +22,16 @@ const (
 func (l *lifecycle) updateVisibility(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, l.details())
 	d, status := l.Desired, l.Record.Status
-	shown := summarize(status)
+	shown := display.Summary(status)
 	var further []temporal.SearchAttributeUpdate
 	if d.OperationIndexed {
 		operation := d.OperationKeyword()
-		shown, further = operation+": "+shown, append(further, setKeyword(contract.OperationAttribute, operation))
+		shown, further = operation+": "+shown, append(further, display.Keyword(contract.OperationAttribute, operation))
 	}
 	if d.Indexed && l.IndexedStatus != shown {
 		l.IndexedStatus = shown
-		upsertStatus(ctx, d.Object, status, further...)
+		display.UpsertStatus(ctx, d.Object, status, further...)
 	}
-}
-
-// upsertStatus sets the search attributes that stacks and rollouts share, and any further ones. Temporal must be known to
-// have them all, as with Desired.Indexed. Each call adds an event to the history.
-func upsertStatus(ctx workflow.Context, object contract.ObjectRef, status contract.Status, further ...temporal.SearchAttributeUpdate) {
-	// The upsert fails only for a malformed update, and a workflow matters more than its listing.
-	_ = workflow.UpsertTypedSearchAttributes(ctx, append([]temporal.SearchAttributeUpdate{
-		setKeyword(contract.KindAttribute, object.Kind),
-		setKeyword(contract.NamespaceAttribute, object.Namespace),
-		setKeyword(contract.NameAttribute, object.Name),
-		setKeyword(contract.PhaseAttribute, string(status.Phase)),
-		setKeyword(contract.ReasonAttribute, string(status.Reason)),
-		temporal.NewSearchAttributeKeyTime(contract.SinceAttribute).ValueSet(status.Since),
-	}, further...)...)
-}
-
-func setKeyword(name, value string) temporal.SearchAttributeUpdate {
-	return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
 }
 
 // showGone sets what a completed workflow shows, which would otherwise be whatever it was last busy with.
@@ -73,11 +56,11 @@ func (l *lifecycle) publishIdleState(ctx workflow.Context) {
 // details is the status as Markdown.
 func (m *memory) details() string {
 	r := m.Record
-	heading := fmt.Sprintf("**%s** (%s) since %s", r.Status.Phase, r.Status.Reason, formatTime(r.Status.Since))
-	paragraphs := []string{heading, blockQuote(r.Status.Message)}
+	heading := fmt.Sprintf("**%s** (%s) since %s", r.Status.Phase, r.Status.Reason, display.Time(r.Status.Since))
+	paragraphs := []string{heading, display.BlockQuote(r.Status.Message)}
 	fact := func(label, text string) {
 		if text != "" {
-			paragraphs = append(paragraphs, "**"+label+":** "+escapeMarkdown(text))
+			paragraphs = append(paragraphs, "**"+label+":** "+display.EscapeMarkdown(text))
 		}
 	}
 	fact("Next", r.Status.Next)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 func TestAFailingDeletionIsListedApartFromAFailingUpdate(t *testing.T) {
@@ -48,7 +49,7 @@ func TestACompletedWorkflowSaysThatItsObjectIsGone(t *testing.T) {
 	require.NoError(t, err)
 	var d description
 	require.NoError(t, answer.Get(&d))
-	assert.Equal(t, "Gone: Finalized", summarize(d.Status))
+	assert.Equal(t, "Gone: Finalized", display.Summary(d.Status))
 	assert.Nil(t, d.CurrentRun)
 	assert.Equal(t, "Gone", h.keywords[contract.PhaseAttribute])
 }

@@ -6,13 +6,15 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // whileWaiting runs a task that changes nothing, such as a check, in the place of the step's wait. The status stays that
 // of the wait. The task is dropped as soon as there is something better to do, and then it has not ended. If it has
 // ended, the desired state still asks for just that task.
 func (l *lifecycle) whileWaiting(
-	ctx workflow.Context, next step, start func(workflow.Context) *dispatched,
+	ctx workflow.Context, next step, start func(workflow.Context) *dispatch.Pending,
 ) (result contract.Result, ended bool) {
 	shown, current := l.showWait(ctx, next)
 	if !current {
@@ -28,20 +30,20 @@ func (l *lifecycle) whileWaiting(
 		if l.rolloutAwaitsOutcome() {
 			until = shown.until
 		}
-		l.awaitUntil(ctx, until, "Next decision while "+summarize(shown.status), func() bool { return pending.ended || l.signalled })
+		l.awaitUntil(ctx, until, "Next decision while "+display.Summary(shown.status), func() bool { return pending.Ended || l.signalled })
 		if l.Desired.Gone {
 			return result, false
 		}
-		if pending.ended && !l.signalled {
-			return pending.result, true
+		if pending.Ended && !l.signalled {
+			return pending.Result, true
 		}
 		l.applyPendingInputs(workflow.Now(ctx))
 		instead := l.decide(workflow.Now(ctx))
 		if l.givesWay(next.action, asked, instead) {
 			return result, false
 		}
-		if pending.ended {
-			return pending.result, true
+		if pending.Ended {
+			return pending.Result, true
 		}
 		shown, _ = l.showWait(ctx, instead)
 	}

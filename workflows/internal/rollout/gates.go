@@ -1,4 +1,4 @@
-package workflows
+package rollout
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // decideGates opens the gates on one side of a stage together, and waits until all have passed.
@@ -27,7 +28,7 @@ func (r *rollout) decideGates(i int, after bool, now time.Time) (next rolloutDec
 			gate.OpenedAt = now.Truncate(time.Second).Add(time.Second)
 		case gate.Wait > 0 && now.Before(end):
 			until = end
-			awaited = append(awaited, "the time to be "+formatTime(end))
+			awaited = append(awaited, "the time to be "+display.Time(end))
 		case gate.Wait > 0, approval != nil && approval.Approved:
 			gate.PassedAt = now
 		case approval == nil:

@@ -1,4 +1,5 @@
-package workflows
+// Package dispatch sends a workflow's activities to the controller and to a pool's workers.
+package dispatch
 
 import (
 	"errors"
@@ -14,44 +15,44 @@ import (
 
 const (
 	// offerTimeout is the schedule-to-start timeout of a task's first hop, which a live worker answers at once.
-	offerTimeout = 2 * time.Second
-	// maxHops ends the redirects of workers that disagree about where a task belongs.
-	maxHops = 8
+	OfferTimeout = 2 * time.Second
+	// MaxHops ends the redirects of workers that disagree about where a task belongs.
+	MaxHops = 8
 )
 
-// affinity names the worker that has a stack's cache.
-type affinity struct {
+// Affinity names the worker that has a stack's cache.
+type Affinity struct {
 	Pool   string `json:"pool,omitempty"`
 	Worker string `json:"worker,omitempty"`
 }
 
-// dispatched is a task on its way through a pool's queues.
-type dispatched struct {
-	ended  bool
-	result contract.Result
-	// podWait is what the task's pod waits for now, and shown what the status last said of that.
-	podWait, shown podWait
+// Pending is a task on its way through a pool's queues.
+type Pending struct {
+	Ended  bool
+	Result contract.Result
+	// PodWait is what the task's pod waits for now, and Shown what the status last said of that.
+	PodWait, Shown PodWait
 }
 
-// await blocks until the task has ended, or the workflow is cancelled.
-func (d *dispatched) await(ctx workflow.Context) (contract.Result, error) {
-	err := workflow.Await(ctx, func() bool { return d.ended })
-	return d.result, err
+// Await blocks until the task has ended, or the workflow is cancelled.
+func (d *Pending) Await(ctx workflow.Context) (contract.Result, error) {
+	err := workflow.Await(ctx, func() bool { return d.Ended })
+	return d.Result, err
 }
 
-// dispatch hands a task to a worker of its pool, and keeps warm set to the worker that has the stack's cache.
-func dispatch[Request any](ctx workflow.Context, t task[Request], warm *affinity) *dispatched {
+// Start hands a task to a worker of its pool, and keeps warm set to the worker that has the stack's cache.
+func Start[Request any](ctx workflow.Context, t Task[Request], warm *Affinity) *Pending {
 	if warm.Pool != t.pool {
-		*warm = affinity{Pool: t.pool}
+		*warm = Affinity{Pool: t.pool}
 	}
-	d := &dispatched{}
-	workflow.Go(ctx, func(ctx workflow.Context) { d.result, d.ended = t.routeUntilPod(ctx, warm, d), true })
+	d := &Pending{}
+	workflow.Go(ctx, func(ctx workflow.Context) { d.Result, d.Ended = t.routeUntilPod(ctx, warm, d), true })
 	return d
 }
 
 // route offers the task to the warm worker, or else to any, and follows redirects.
 // An offer that nobody answers goes to the pool's queue, to wait there.
-func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Result {
+func (t Task[Request]) route(ctx workflow.Context, warm *Affinity) contract.Result {
 	queue := contract.LightQueue(t.pool)
 	offered := !t.light
 	began := workflow.Now(ctx)
@@ -59,20 +60,20 @@ func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Resu
 		queue = contract.WorkerQueue(t.pool, warm.Worker)
 	}
 
-	for range maxHops {
+	for range MaxHops {
 		if ctx.Err() != nil {
 			return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 		}
-		if t.preempted != nil {
-			if result, ended := t.preempted(); ended {
+		if t.Preempted != nil {
+			if result, ended := t.Preempted(); ended {
 				return result
 			}
 		}
 		detour := workflow.Now(ctx).Sub(began)
-		options := t.options
+		options := t.Options
 		options.TaskQueue = queue
 		if offered {
-			options.ScheduleToStartTimeout = offerTimeout
+			options.ScheduleToStartTimeout = OfferTimeout
 		}
 		var result contract.Result
 		err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), t.activity, t.request).Get(ctx, &result)
@@ -89,7 +90,7 @@ func (t task[Request]) route(ctx workflow.Context, warm *affinity) contract.Resu
 			queue = result.Redirect
 		default:
 			if result.Worker != "" {
-				*warm = affinity{Pool: t.pool, Worker: result.Worker}
+				*warm = Affinity{Pool: t.pool, Worker: result.Worker}
 			}
 			result.QueueWait += detour
 			return result
@@ -111,11 +112,11 @@ func noWorker(message string) contract.Result {
 
 // resultOf interprets an activity's error. Workers return every outcome they know as
 // a value, so an error means that the outcome is unknown, unless no worker took the task.
-func (t task[Request]) resultOf(err error) contract.Result {
+func (t Task[Request]) resultOf(err error) contract.Result {
 	switch {
 	case unclaimed(err):
-		return noWorker(fmt.Sprintf("No worker of its pool took the task within %s: all are busy, or there is none.", pickupTimeout))
-	case temporal.IsCanceledError(err) && t.options.WaitForCancellation:
+		return noWorker(fmt.Sprintf("No worker of its pool took the task within %s: all are busy, or there is none.", PickupTimeout))
+	case temporal.IsCanceledError(err) && t.Options.WaitForCancellation:
 		// A worker would have answered the cancel with a result, so the task was still in its queue.
 		return contract.Result{Outcome: contract.Cancelled, ReachedNoResource: true}
 	}

@@ -1,4 +1,4 @@
-package workflows
+package rollout
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 // updateVisibility shows the rollout's status in Temporal, as a stack's is shown.
@@ -14,12 +15,12 @@ func (r *rollout) updateVisibility(ctx workflow.Context) {
 	if r.Object.UID == "" {
 		return
 	}
-	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**\n\n%s", r.Phase, blockQuote(r.Message)))
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**\n\n%s", r.Phase, display.BlockQuote(r.Message)))
 	// The workflow was started with the attributes only if Temporal has them.
 	hasAttributes := workflow.GetTypedSearchAttributes(ctx).ContainsKey(temporal.NewSearchAttributeKeyKeyword(contract.KindAttribute))
-	if status := r.Overall(r.Since); hasAttributes && r.indexed != summarize(status) {
-		r.indexed = summarize(status)
-		upsertStatus(ctx, r.Object, status)
+	if status := r.Overall(r.Since); hasAttributes && r.indexed != display.Summary(status) {
+		r.indexed = display.Summary(status)
+		display.UpsertStatus(ctx, r.Object, status)
 	}
 }
 

@@ -1,4 +1,5 @@
-package workflows
+// Package rollout is the StackRollout workflow, which decides which target of a rollout goes next.
+package rollout
 
 import (
 	"cmp"
@@ -10,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 const (
@@ -36,8 +38,8 @@ type rollout struct {
 	indexed string
 }
 
-// stackRollout takes whichever rollout has that name to its end.
-func stackRollout(ctx workflow.Context, name contract.ObjectRef) error {
+// Workflow takes whichever rollout has that name to its end.
+func Workflow(ctx workflow.Context, name contract.ObjectRef) error {
 	r := &rollout{
 		wake: workflow.GetSignalChannel(ctx, contract.WakeSignal),
 		cancel: workflow.GetSignalChannelWithOptions(ctx, contract.CancelSignal,
@@ -80,7 +82,7 @@ func (r *rollout) stop(ctx workflow.Context) {
 	r.cancelled = false
 	r.cancel.ReceiveAsync(nil)
 	if r.Object.UID != "" {
-		_ = askController(ctx, contract.StopRolloutActivity, "Stop", r.Object).Get(ctx, nil) // It is retried until it answers.
+		_ = dispatch.Controller(ctx, contract.StopRolloutActivity, "Stop", r.Object).Get(ctx, nil) // It is retried until it answers.
 	}
 }
 
@@ -130,7 +132,7 @@ func (r *rollout) decideUntilDone(ctx workflow.Context, decide func(now time.Tim
 func (r *rollout) load(ctx workflow.Context, name contract.ObjectRef) error {
 	r.drain()
 	var loaded contract.Rollout
-	err := askController(ctx, contract.LoadRolloutActivity, "Read the rollout", name).Get(ctx, &loaded)
+	err := dispatch.Controller(ctx, contract.LoadRolloutActivity, "Read the rollout", name).Get(ctx, &loaded)
 	r.Rollout = loaded
 	r.updateVisibility(ctx)
 	return err
@@ -192,7 +194,7 @@ func (r *rollout) send(ctx workflow.Context, update contract.RolloutUpdate) erro
 	}
 	r.drain()
 	r.view = contract.RolloutView{}
-	err := askController(ctx, contract.AdvanceRolloutActivity, cmp.Or(string(update.Status.Phase), "Refresh"), update).Get(ctx, &r.view)
+	err := dispatch.Controller(ctx, contract.AdvanceRolloutActivity, cmp.Or(string(update.Status.Phase), "Refresh"), update).Get(ctx, &r.view)
 	if err == nil && r.view.Stale {
 		return errContinueAsNew
 	}

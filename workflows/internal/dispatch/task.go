@@ -1,4 +1,4 @@
-package workflows
+package dispatch
 
 import (
 	"math"
@@ -8,58 +8,61 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/display"
 )
 
 const (
 	// pickupTimeout takes a task back from a pool that has no worker. Without it, the task would block every edit and
 	// deletion of its object for ever.
-	pickupTimeout = 10 * time.Minute
+	PickupTimeout = 10 * time.Minute
 	// stopAllowance is the time, past the run's own limit, for a worker to stop it.
 	stopAllowance = time.Hour
 	// fetchTimeout is a backstop. The worker gives up on a fetch well before it.
 	fetchTimeout = time.Hour
 )
 
-// task is an activity for a pool's workers. dispatch chooses its task queue.
-type task[Request any] struct {
+// Task is an activity for a pool's workers. Start chooses its task queue.
+type Task[Request any] struct {
 	pool     string
 	activity string
 	request  Request
-	options  workflow.ActivityOptions
+	Options  workflow.ActivityOptions
 	// light says that the task never needs a sandbox or a cache.
 	light bool
-	// preempted, if set, is asked before each hop whether a signal has since ruled the task out.
-	preempted func() (result contract.Result, ended bool)
-	// outdated, if set, ends a wait for the task's pod as soon as it is true.
-	outdated func() bool
+	// Preempted, if set, is asked before each hop whether a signal has since ruled the task out.
+	Preempted func() (result contract.Result, ended bool)
+	// Outdated, if set, ends a wait for the task's pod as soon as it is true.
+	Outdated func() bool
 }
 
-func fetchTask(pool string, request contract.FetchRequest, summary string) task[contract.FetchRequest] {
+// FetchTask downloads a source.
+func FetchTask(pool string, request contract.FetchRequest, summary string) Task[contract.FetchRequest] {
 	options := taskOptions(request.Object, fetchTimeout, summary)
-	return task[contract.FetchRequest]{pool: pool, activity: contract.FetchActivity, request: request, options: options}
+	return Task[contract.FetchRequest]{pool: pool, activity: contract.FetchActivity, request: request, Options: options}
 }
 
-// runTask leaves a worker time to stop the run at its limit, however long that is.
-func runTask(pool string, request contract.RunRequest, summary string) task[contract.RunRequest] {
+// RunTask leaves a worker time to stop the run at its limit, however long that is.
+func RunTask(pool string, request contract.RunRequest, summary string) Task[contract.RunRequest] {
 	timeout := min(request.Timeout, math.MaxInt64-stopAllowance) + stopAllowance
 	options := taskOptions(request.Object, timeout, summary)
-	return task[contract.RunRequest]{pool: pool, activity: request.Operation.Activity(), request: request, options: options}
+	return Task[contract.RunRequest]{pool: pool, activity: request.Operation.Activity(), request: request, Options: options}
 }
 
-func healthTask(pool string, request contract.HealthRequest) task[contract.HealthRequest] {
+// HealthTask runs a stack's health checks.
+func HealthTask(pool string, request contract.HealthRequest) Task[contract.HealthRequest] {
 	options := taskOptions(request.Object, fetchTimeout, "Check health")
-	return task[contract.HealthRequest]{pool: pool, activity: contract.HealthActivity, request: request, options: options, light: true}
+	return Task[contract.HealthRequest]{pool: pool, activity: contract.HealthActivity, request: request, Options: options, light: true}
 }
 
 // taskOptions gives an activity one try: every retry is the workflow's decision.
 func taskOptions(object contract.ObjectRef, timeout time.Duration, summary string) workflow.ActivityOptions {
 	return workflow.ActivityOptions{
-		ScheduleToStartTimeout: pickupTimeout,
+		ScheduleToStartTimeout: PickupTimeout,
 		StartToCloseTimeout:    timeout,
 		HeartbeatTimeout:       contract.HeartbeatTimeout,
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
 		// Where Temporal has fairness on, one namespace's burst does not starve another's.
 		Priority: temporal.Priority{FairnessKey: object.Namespace},
-		Summary:  escapeMarkdown(contract.Clip(summary, 120)),
+		Summary:  display.EscapeMarkdown(contract.Clip(summary, 120)),
 	}
 }

@@ -1,4 +1,4 @@
-package workflows
+package rollout
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/workflows/internal/dispatch"
 )
 
 const (
@@ -152,7 +153,7 @@ func (r *rollout) pinAll(ctx workflow.Context) error {
 }
 
 func (r *rollout) pin(ctx workflow.Context, request contract.PinRequest) (pinned []contract.Pinned, err error) {
-	err = askController(ctx, contract.PinTargetsActivity, "Pin changes", request).Get(ctx, &pinned)
+	err = dispatch.Controller(ctx, contract.PinTargetsActivity, "Pin changes", request).Get(ctx, &pinned)
 	return pinned, err
 }
 
@@ -203,7 +204,7 @@ func (r *rollout) survey(ctx workflow.Context) (targets []surveyed, err error) {
 		for batch := range slices.Chunk(r.inPhase(stage.First, stage.Count, contract.TargetSelected, contract.TargetPending), maxBatch) {
 			request := contract.SurveyRequest{Rollout: r.Object, Afresh: workflow.GetInfo(ctx).WorkflowExecution.RunID, Targets: batch}
 			var answers []contract.Surveyed
-			if err := askController(ctx, contract.SurveyTargetsActivity, "Look up revisions", request).Get(ctx, &answers); err != nil {
+			if err := dispatch.Controller(ctx, contract.SurveyTargetsActivity, "Look up revisions", request).Get(ctx, &answers); err != nil {
 				return nil, err
 			}
 			for n, answer := range answers {
@@ -226,10 +227,11 @@ func (r *rollout) completePins(ctx workflow.Context, batch []int) error {
 	if err != nil {
 		return err
 	}
-	fetches := make([]*dispatched, len(batch))
+	fetches := make([]*dispatch.Pending, len(batch))
 	for n, answer := range pinned {
 		if answer.Fetch != nil {
-			fetches[n] = dispatch(ctx, fetchTask(answer.Pool, *answer.Fetch, "Fetch the source of "+answer.Fetch.Object.String()), &affinity{})
+			task := dispatch.FetchTask(answer.Pool, *answer.Fetch, "Fetch the source of "+answer.Fetch.Object.String())
+			fetches[n] = dispatch.Start(ctx, task, &dispatch.Affinity{})
 			r.calls++
 		}
 	}
@@ -246,7 +248,7 @@ func (r *rollout) completePins(ctx workflow.Context, batch []int) error {
 		case answer.Unpinnable != contract.Unpinnable{}:
 			return r.startOver(ctx, fmt.Sprintf("%s has lost its pin.", object))
 		case fetches[n] != nil:
-			result, err := fetches[n].await(ctx)
+			result, err := fetches[n].Await(ctx)
 			if err != nil {
 				return err
 			}
