@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,12 +17,9 @@ func (c *cluster) testDoctor(t *testing.T) {
 	require.NoError(t, w.Client.Create(t.Context(), w.NewTerraform("module", func(s *terraformv1.TerraformSpec) { s.SourceRef.Name = "module" })))
 	w.AwaitReady("terraform/module")
 
-	doctor := exec.CommandContext(t.Context(), filepath.Join(*images, "bin", "holdfast"), "doctor", "-n", w.Namespace)
-	doctor.Env = c.environ
-	output, err := doctor.CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	output := w.holdfast("doctor")
 	for _, check := range []string{"Temporal", "Pools", "Tools", "Sandbox", "Artifacts"} {
-		assert.Regexp(t, "OK +"+check+":", string(output))
+		assert.Regexp(t, "OK +"+check+":", output)
 	}
 	w.Delete("terraform/module")
 	w.AwaitGone("terraform/module")

@@ -3,6 +3,8 @@ package cluster
 import (
 	"net"
 	"net/http"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +48,16 @@ func (c *cluster) tenant(t *testing.T) *tenant {
 	world := &harness.World{Env: &harness.Env{Client: c.client}, Namespace: namespace.Name, Cloud: cloud}
 	backend := strings.Replace(c.aws.Bucket(namespace.Name), c.aws.URL, c.awsForPods.URL, 1)
 	return &tenant{World: world.With(t), cluster: c, backend: backend, t: t}
+}
+
+// holdfast runs a command of the CLI in the tenant's namespace, which must succeed.
+func (w *tenant) holdfast(args ...string) string {
+	w.t.Helper()
+	cmd := exec.CommandContext(w.t.Context(), filepath.Join(*images, "bin", "holdfast"), append(args, "-n", w.Namespace)...)
+	cmd.Env = w.cluster.environ
+	output, err := cmd.CombinedOutput()
+	require.NoError(w.t, err, "%s", output)
+	return string(output)
 }
 
 func inPod(s *spec) { s.Isolation = holdfastv1.PodIsolation }
