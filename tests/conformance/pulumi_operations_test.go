@@ -189,6 +189,7 @@ func TestPulumiOperations(t *testing.T) {
 	useEngines(t, aws)
 	t.Run("updates of a failing stack", func(t *testing.T) { pulumiUpdatesOfAFailingStack(t, newPulumiChores(pulumiPlanner(t, aws))) })
 	t.Run("edits of the state", func(t *testing.T) { pulumiEditsOfTheState(t, newPulumiChores(pulumiPlanner(t, aws))) })
+	t.Run("imports of secrets", func(t *testing.T) { pulumiImportsOfSecrets(t, newPulumiChores(pulumiPlanner(t, aws))) })
 	t.Run("on Pulumi Cloud", pulumiOperationsOnCloud)
 }
 

@@ -36,6 +36,8 @@ type stream struct {
 	// preview has what a preview says, and taken the steps that a real operation has taken.
 	preview *preview
 	taken   steps
+	// imported is the latest resource that a preview has read for an import.
+	imported apitype.StepEventStateMetadata
 	// providers are those of all the steps, a refresh's too.
 	providers providerUse
 	// began says that at least one step has begun, and planning that the latest is part of a preview.
@@ -214,6 +216,9 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 		}
 	case planning:
 		s.preview.end(step)
+		if imports(step.Op) && step.New != nil && step.New.Custom {
+			s.imported = *step.New
+		}
 	default:
 		s.noteKept(step, true)
 		if hasEnd(step) {

@@ -53,11 +53,7 @@ func (e *pulumiEngine) readPlannedSecrets(p *preview) (plannedSecrets, error) {
 			}
 		}
 	}
-	text, err := os.ReadFile(e.planFile)
-	if err == nil {
-		err = json.Unmarshal(text, &saved)
-	}
-	if err != nil {
+	if err := readJSON(e.planFile, &saved); err != nil {
 		return nil, fmt.Errorf("cannot read the saved plan: %w", err)
 	}
 	secrets := plannedSecrets{}

@@ -84,6 +84,7 @@ func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolutio
 		return engine.ErrNotInterrupted
 	}
 
+	var secrets []string
 	switch existing := s.find(func(r stateResource) bool { return r.URN == urn }); {
 	case resolution.ImportID == "", existing != nil && string(existing.ID) == resolution.ImportID:
 	case existing != nil:
@@ -94,29 +95,47 @@ func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolutio
 		}); other != nil {
 			return engine.AlreadyManaged(shortName(string(other.URN)))
 		}
-		if err := e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
+		if secrets, err = e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
 			return err
 		}
 	}
-	return e.refreshRoot(ctx, s, optrefresh.PendingCreate{URN: resolution.Resource, ID: "settled"})
+	if err := e.refreshRoot(ctx, s, optrefresh.PendingCreate{URN: resolution.Resource, ID: "settled"}); err != nil || len(secrets) == 0 {
+		return err
+	}
+	return e.dropPlaceholders(ctx, urn)
 }
 
-// importAs imports a cloud resource under the parent and provider that the program gave it.
-func (e *pulumiEngine) importAs(ctx context.Context, pending stateResource, id string) error {
+// importAs imports a cloud resource under the parent and provider that the program gave it, and names the properties that it
+// has had encrypted. It goes on with a CLI that cannot encrypt them, as the create could otherwise never be settled.
+func (e *pulumiEngine) importAs(ctx context.Context, pending stateResource, id string) (secrets []string, err error) {
 	_, s, err := e.exportEncrypted(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r := stackop.Resource{URN: pending.URN, Custom: true, Parent: pending.Parent, Provider: pending.Provider}
+	r, err := stackop.Import{Address: string(pending.URN)}.Declared(s.InterruptedCreates())
+	if err != nil {
+		return nil, err
+	}
+	r.Custom = true
 	file, err := s.ImportFile(r, id, stackop.Program{})
 	if missing, is := errors.AsType[*stackop.MissingError](err); is {
-		return fmt.Errorf("an import needs %s, which the state no longer has; delete %q by hand and discard the create",
+		return nil, fmt.Errorf("an import needs %s, which the state no longer has; delete %q by hand and discard the create",
 			shortName(string(missing.URN)), id)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	if _, err = e.watch(ctx, e.importing(file, importFlags(false)...), io.Discard); err != nil && !classified(err) {
-		return fmt.Errorf("cannot import %q: %w", id, err)
+	if r.Inputs == nil { // The create had none.
+		r.Inputs = encodeProperties(nil)
 	}
-	return err
+	previewed := previewedImport{file: file}
+	if len(r.SecretInputs())+len(r.AdditionalSecretOutputs) > 0 {
+		previewed, err = e.previewImport(ctx, r, file)
+	}
+	if err == nil {
+		_, err = e.watch(ctx, e.importing(previewed.file, importFlags(false)...), io.Discard)
+	}
+	if err != nil && !classified(err) {
+		return nil, fmt.Errorf("cannot import %q: %w", id, err)
+	}
+	return previewed.secrets, err
 }

@@ -42,7 +42,12 @@ func (e *pulumiEngine) planForget(s stackop.State, addresses []string) (stateEdi
 	// The flag --force lets a protected resource go, which loses nothing in the cloud.
 	command := e.command(nil, slices.Concat([]string{"state", "delete", "--yes", "--force"}, e.onOwnStack(stackop.URNs(f.Gone)...))...)
 	if f.Rewritten != nil {
-		command = e.rewriting(s, f.Rewritten)
+		command = e.rewriting(func(current stackop.State) ([]byte, error) {
+			if !bytes.Equal(current.Digest(), s.Digest()) {
+				return nil, contract.Problemf(contract.ReasonPlanChanged, "The state has changed since it was planned, so nothing was forgotten.")
+			}
+			return f.Rewritten, nil
+		})
 	}
 	edit.write = func(ctx context.Context, outcome *engine.Outcome) error {
 		return e.withSteps(ctx, outcome, edit.document.Changes, command)
@@ -50,15 +55,17 @@ func (e *pulumiEngine) planForget(s stackop.State, addresses []string) (stateEdi
 	return edit, nil
 }
 
-// rewriting replaces the planned state with another. It looks again first, as it may be run a second time after a lock has ended.
-func (e *pulumiEngine) rewriting(planned stackop.State, rewritten []byte) operation {
+// rewriting replaces the state with what rewrite makes of it, unless that is nil. It reads the state itself, as it may be run a
+// second time after a lock has ended.
+func (e *pulumiEngine) rewriting(rewrite func(current stackop.State) ([]byte, error)) operation {
 	return func(ctx context.Context, to sinks) error {
 		_, current, err := e.exportEncrypted(ctx)
 		if err != nil {
 			return err
 		}
-		if !bytes.Equal(current.Digest(), planned.Digest()) {
-			return contract.Problemf(contract.ReasonPlanChanged, "The state has changed since it was planned, so nothing was forgotten.")
+		rewritten, err := rewrite(current)
+		if err != nil || rewritten == nil {
+			return err
 		}
 		return e.command(bytes.NewReader(rewritten), append([]string{"stack", "import"}, e.onOwnStack()...)...)(ctx, to)
 	}

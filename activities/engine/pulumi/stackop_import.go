@@ -11,6 +11,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
@@ -20,7 +21,9 @@ var unimportablePattern = regexp.MustCompile(`resource '.*' does not exist|provi
 func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted stackop.Import) (stateEdit, error) {
 	if r, is := s.Imported(wanted); is && e.appliesNext() {
 		edit := alreadyDone(verbImport)
-		edit.write = func(ctx context.Context, _ *engine.Outcome) error { return e.dropInterruptedCreate(ctx, s, r) }
+		edit.write = func(ctx context.Context, _ *engine.Outcome) error {
+			return e.finishImport(ctx, s, r, r.SecretInputs())
+		}
 		return edit, nil
 	}
 	if err := e.prepare(ctx, false); err != nil {
@@ -37,33 +40,43 @@ func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted s
 	if err != nil {
 		return stateEdit{}, engine.Refused("%v Import that first, or update it as a target.", err)
 	}
+	if r.Inputs == nil && wanted.IsAmong(program.Resources) {
+		if r.Inputs, err = e.surveyInputs(ctx, s, r, program); err != nil {
+			return stateEdit{}, err
+		}
+	}
+	if r.Inputs == nil {
+		warnings = append(warnings, plandoc.Warning{
+			Summary: "The program has not said which values are secret", Address: r.Address(), Detail: "All the inputs are stored as secrets.",
+		})
+	}
+	// An import cannot set retainOnDelete, and a destroy may come before the update that does.
+	protect := r.Protect || r.RetainOnDelete
 
 	e.job.Observer.Stage("Planning")
-	previewed, err := e.watchDiff(ctx, e.importing(file, "--preview-only", "--protect=false"))
+	previewed, err := e.previewImport(ctx, r, file)
 	if err != nil && !classified(err) && unimportablePattern.MatchString(err.Error()) {
 		return stateEdit{}, engine.Refused("Cannot import %v", err)
 	} else if err != nil {
 		return stateEdit{}, e.explainMissingFiles(err)
 	}
-	changes := previewed.preview.steps.changes()
-	for i, c := range changes {
-		if c.Address != r.Address() {
-			continue
-		}
-		if err := s.CheckImport(r, c.ID); err != nil { // The provider may know the resource by another id.
-			return stateEdit{}, err
-		}
-		changes[i] = concealedAsIn(r, c)
+	if len(previewed.exposed) > 0 {
+		return stateEdit{}, engine.Refused("Pulumi %s would store these in clear, though they may be secret: %s. "+
+			"Use 3.277.0 or later, or give the resource the import option in the program.", e.cli.version, contract.List(previewed.exposed))
+	}
+	if err := s.CheckImport(r, cmp.Or(previewed.imported.ID, wanted.ID)); err != nil { // The provider may know it by another id.
+		return stateEdit{}, err
 	}
 
+	changes := previewed.preview.steps.changes()
 	edit := stateEdit{
 		verb: verbImport, document: plandoc.Document{Changes: changes, Warnings: warnings},
-		config: []any{previewed.preview.steps.digest(), r.Protect, r.Parent, file.NameTable, e.checkedIn},
+		config: []any{previewed.preview.steps.digest(), protect, r.Parent, file.NameTable, e.checkedIn},
 		write: func(ctx context.Context, outcome *engine.Outcome) error {
-			if err := e.withSteps(ctx, outcome, changes, e.importing(file, importFlags(r.Protect)...)); err != nil {
+			if err := e.withSteps(ctx, outcome, changes, e.importing(previewed.file, importFlags(protect)...)); err != nil {
 				return e.explainMissingFiles(err)
 			}
-			return e.dropInterruptedCreate(ctx, s, r)
+			return e.finishImport(ctx, s, r, previewed.secrets)
 		},
 	}
 	edit.document.Providers, err = e.providerVersions(previewed.providers.inUse())
@@ -110,21 +123,12 @@ func (e *pulumiEngine) whyNoProgram() error {
 	return cmp.Or(e.dependencies, &dependencies{}).err
 }
 
-// concealedAsIn conceals the values that the program marks as secret, which a provider's read does not know of. It leaves out
-// all values if the program's inputs are not known.
-func concealedAsIn(declared stackop.Resource, c plandoc.Change) plandoc.Change {
-	inputs, _ := engine.DecodeJSON(declared.Inputs) // They may be absent.
-	byName, known := inputs.(map[string]any)
-	if !known {
-		c.Before = plandoc.Value{}
+// finishImport tidies the state after an import. secrets names the inputs that may be placeholders.
+func (e *pulumiEngine) finishImport(ctx context.Context, s stackop.State, imported stackop.Resource, secrets []string) error {
+	if err := e.dropInterruptedCreate(ctx, s, imported); err != nil || len(secrets) == 0 {
+		return err
 	}
-	for name, value := range c.Before.Fields {
-		if hasSecret(byName[name]) {
-			c.Before.Fields[name] = value.Concealed()
-		}
-	}
-	c.After = c.Before
-	return c
+	return e.dropPlaceholders(ctx, imported.URN)
 }
 
 // dropInterruptedCreate settles the interrupted create of a resource that has been imported, if it has one.

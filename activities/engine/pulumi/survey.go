@@ -3,10 +3,12 @@ package pulumi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -31,13 +33,13 @@ func (e *pulumiEngine) surveyUnchecked(ctx context.Context) (stackop.Program, er
 // survey runs a preview to find out what the program declares. With an error, it returns what it had found until then.
 func (e *pulumiEngine) survey(ctx context.Context, targets ...string) (program stackop.Program, err error) {
 	e.job.Observer.Stage("Looking for the resources in the program")
-	var creates string
+	var creates, plan string
 	if e.job.StackOperation.Action.StateOnly() {
-		creates = filepath.Join(e.job.Scratch, "creates.json")
+		creates, plan = filepath.Join(e.job.Scratch, "creates.json"), filepath.Join(e.job.Scratch, "survey-plan.json")
 	}
 	s, err := e.follow(ctx, func(ctx context.Context, to sinks) error {
 		_, err := e.stack.Preview(ctx, preset[optpreview.Options]{optpreview.Options{
-			Message: e.message(), Parallel: e.options.Parallel, Target: targets, ImportFile: creates,
+			Message: e.message(), Parallel: e.options.Parallel, Target: targets, ImportFile: creates, Plan: plan,
 			SuppressOutputs: true, SuppressProgress: true,
 			DebugLogOpts: e.logging(), ProgressStreams: to.stdout, ErrorProgressStreams: to.stderr, EventStreams: to.events,
 		}})
@@ -47,6 +49,9 @@ func (e *pulumiEngine) survey(ctx context.Context, targets ...string) (program s
 		s.observer, s.programLog, log.inMessages = withoutSteps{s.observer}, log, true
 		s.onBegin = func(event apitype.StepEventMetadata) {
 			if r, is := declaredBy(event); is {
+				if len(targets) > 0 && event.Op == apitype.OpSame { // It has not been checked.
+					r.Inputs = nil
+				}
 				program.Resources = append(program.Resources, r)
 			}
 		}
@@ -58,11 +63,43 @@ func (e *pulumiEngine) survey(ctx context.Context, targets ...string) (program s
 	if err != nil || creates == "" {
 		return program, err
 	}
-	text, err := os.ReadFile(creates)
-	if err == nil {
-		err = json.Unmarshal(text, &program.Creates)
+	var saved struct { // Events lack this option.
+		ResourcePlans map[resource.URN]struct {
+			Goal struct{ AdditionalSecretOutputs []string }
+		}
+	}
+	err = errors.Join(readJSON(creates, &program.Creates), readJSON(plan, &saved))
+	for i, r := range program.Resources {
+		program.Resources[i].AdditionalSecretOutputs = saved.ResourcePlans[r.URN].Goal.AdditionalSecretOutputs
 	}
 	return program, err
+}
+
+// surveyInputs finds the inputs of a resource of an unchecked survey, by one in which only that resource is checked. They
+// are nil if it does not get that far.
+func (e *pulumiEngine) surveyInputs(
+	ctx context.Context, s stackop.State, r stackop.Resource, unchecked stackop.Program,
+) (json.RawMessage, error) {
+	targets, err := s.Targets([]string{r.Address()}, unchecked.Resources)
+	if err != nil {
+		return nil, err
+	}
+	program, err := e.survey(ctx, stackop.URNs(targets)...)
+	if err != nil && classified(err) {
+		return nil, err
+	}
+	if i := slices.IndexFunc(program.Resources, func(o stackop.Resource) bool { return o.URN == r.URN }); i >= 0 {
+		return program.Resources[i].Inputs, nil
+	}
+	return nil, nil
+}
+
+func readJSON(path string, into any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }
 
 // declaredBy returns the resource for which the program has asked, if the step is the one that each such resource has.
@@ -77,10 +114,8 @@ func declaredBy(event apitype.StepEventMetadata) (r stackop.Resource, is bool) {
 	}
 	r = stackop.Resource{
 		URN: resource.URN(event.URN), Parent: resource.URN(event.New.Parent), Provider: event.New.Provider,
-		Custom: event.New.Custom, External: event.New.External, Protect: event.New.Protect,
-	}
-	if len(event.New.Inputs) > 0 {
-		r.Inputs = encodeProperties(event.New.Inputs)
+		Custom: event.New.Custom, External: event.New.External, Protect: event.New.Protect, RetainOnDelete: event.New.RetainOnDelete,
+		Inputs: encodeProperties(event.New.Inputs),
 	}
 	if event.Old != nil && !imports(event.Op) {
 		r.ID = event.Old.ID

@@ -1,9 +1,6 @@
 package stackop
 
 import (
-	"encoding/json"
-	"errors"
-	"maps"
 	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -77,37 +74,11 @@ func (s State) Forget(addresses []string, deletesSeveral bool) (f Forgetting, er
 		return f, engine.Refused("Pulumi cannot forget %s without losing the interrupted creates, so settle these first: %s.",
 			list(f.Gone), list(creates))
 	}
-	f.Rewritten, err = s.rewrite(isGone, unlinked)
+	f.Rewritten, err = s.rewrite(func(i int, fields map[string]any) bool {
+		unlink(fields, s.Resources[i], unlinked[i])
+		return !isGone[s.Resources[i].Address()]
+	})
 	return f, err
-}
-
-// rewrite exports the state without some resources, and without some dependencies of the resource at each index. It keeps
-// the fields that it does not know.
-func (s State) rewrite(isGone map[string]bool, unlinked map[int][]resource.URN) (_ []byte, err error) {
-	var stored []map[string]any
-	decoded, err := engine.DecodeJSON(s.parts["resources"])
-	if err != nil {
-		return nil, err
-	}
-	entries, _ := decoded.([]any)
-	for i, entry := range entries {
-		fields, isObject := entry.(map[string]any)
-		if !isObject {
-			return nil, errors.New("the state has a resource that is not an object")
-		}
-		if r := s.Resources[i]; !isGone[r.Address()] {
-			unlink(fields, r, unlinked[i])
-			stored = append(stored, fields)
-		}
-	}
-	parts, exported := maps.Clone(s.parts), s.exported
-	if parts["resources"], err = json.Marshal(stored); err != nil {
-		return nil, err
-	}
-	if exported.Deployment, err = json.Marshal(parts); err != nil {
-		return nil, err
-	}
-	return json.Marshal(exported)
 }
 
 // unlink removes some dependencies from a resource's fields.

@@ -27,7 +27,7 @@ type importEntry struct {
 	Provider    string `json:"provider,omitempty"`
 	Component   bool   `json:"component,omitempty"`
 	Remote      bool   `json:"remote,omitempty"`
-	// Inputs are a provider's settings, with their secrets encrypted.
+	// Inputs are a provider's settings, with their secrets encrypted, or the placeholders of a resource's secrets.
 	Inputs json.RawMessage `json:"inputs,omitempty"`
 
 	Version           string            `json:"version,omitempty"`

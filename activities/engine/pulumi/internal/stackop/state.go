@@ -5,12 +5,15 @@ package stackop
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"holdfast.dev/holdfast/activities/engine"
 )
 
 const providerTypePrefix = "pulumi:providers:"
@@ -24,10 +27,13 @@ type Resource struct {
 	// Delete says that the resource has been replaced, and is yet to be deleted. Its URN is usually another's too.
 	Delete bool `json:"delete"`
 	// External says that the program only reads the resource.
-	External bool            `json:"external"`
-	Protect  bool            `json:"protect"`
-	Created  string          `json:"created"`
-	Inputs   json.RawMessage `json:"inputs"`
+	External bool   `json:"external"`
+	Protect  bool   `json:"protect"`
+	Created  string `json:"created"`
+	// Inputs are nil if they are not known.
+	Inputs                  json.RawMessage `json:"inputs"`
+	AdditionalSecretOutputs []string        `json:"additionalSecretOutputs"`
+	RetainOnDelete          bool            `json:"retainOnDelete"`
 
 	Parent resource.URN `json:"parent"`
 	// Provider is a URN, two colons and an id.
@@ -110,6 +116,33 @@ func (s State) Digest() []byte {
 	encoded, _ := json.Marshal(parts) // They were decoded from JSON.
 	digest := sha256.Sum256(encoded)
 	return digest[:]
+}
+
+// rewrite exports the state after an edit of the fields of the resource at each index. It keeps the fields that it does not know.
+func (s State) rewrite(edit func(i int, fields map[string]any) (stays bool)) (_ []byte, err error) {
+	var stored []map[string]any
+	decoded, err := engine.DecodeJSON(s.parts["resources"])
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := decoded.([]any)
+	for i, entry := range entries {
+		fields, isObject := entry.(map[string]any)
+		if !isObject {
+			return nil, errors.New("the state has a resource that is not an object")
+		}
+		if edit(i, fields) {
+			stored = append(stored, fields)
+		}
+	}
+	parts, exported := maps.Clone(s.parts), s.exported
+	if parts["resources"], err = json.Marshal(stored); err != nil {
+		return nil, err
+	}
+	if exported.Deployment, err = json.Marshal(parts); err != nil {
+		return nil, err
+	}
+	return json.Marshal(exported)
 }
 
 // InterruptedCreates lists the resources whose creates are pending.
