@@ -267,6 +267,11 @@ func pulumiEditsOfTheState(t *testing.T, c *pulumiChores) {
 	c.cloud.RequireToken("")
 	c.repeat(askingImport("parent", parent.ID))
 
+	// Another provider may have another resource with the same id, as in a second region.
+	reviewed, err = c.review(askingImport("base", parent.ID))
+	require.NoError(t, err)
+	assert.Contains(t, reviewed.ApprovalCause, pulumiURN("parent"))
+
 	assert.Contains(t, c.refusal(askingImport("chlid", child.ID)), "Thing::child")
 	assert.Contains(t, c.refusal(askingImport("child", "no-such-id")), "does not exist")
 	made, _ = c.do(askingImport("child", child.ID))

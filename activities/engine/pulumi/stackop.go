@@ -30,6 +30,8 @@ type stateEdit struct {
 	document plandoc.Document
 	// config is whatever else decides what the edit does, apart from the state.
 	config any
+	// approvalCause says why the plan needs approval whatever the spec says.
+	approvalCause string
 	// isDone says that an earlier attempt has made the edit.
 	isDone bool
 	// write makes the edit, or what is left of it.
@@ -60,7 +62,7 @@ func (e *pulumiEngine) planStackOperation(ctx context.Context) (engine.Outcome, 
 	if err != nil {
 		return outcome, err
 	}
-	outcome.StateBackup = exported
+	outcome.StateBackup, outcome.ApprovalCause = exported, edit.approvalCause
 	edit.document.Engine = pulumiopts.Engine
 	e.edit, outcome.Rejoined, outcome.Document = &edit, edit.isDone, plandoc.New(edit.document)
 	outcome.Changes = outcome.Document.Counts()

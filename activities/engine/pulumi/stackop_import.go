@@ -64,13 +64,14 @@ func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted s
 		return stateEdit{}, engine.Refused("Pulumi %s would store these in clear, though they may be secret: %s. "+
 			"Use 3.277.0 or later, or give the resource the import option in the program.", e.cli.version, contract.List(previewed.exposed))
 	}
-	if err := s.CheckImport(r, cmp.Or(previewed.imported.ID, wanted.ID)); err != nil { // The provider may know it by another id.
+	id := cmp.Or(previewed.imported.ID, wanted.ID) // The provider may know the resource by another.
+	if err := s.CheckImport(r, id); err != nil {
 		return stateEdit{}, err
 	}
 
 	changes := previewed.preview.steps.changes()
 	edit := stateEdit{
-		verb: verbImport, document: plandoc.Document{Changes: changes, Warnings: warnings},
+		verb: verbImport, document: plandoc.Document{Changes: changes, Warnings: warnings}, approvalCause: s.ImportApprovalCause(r, id),
 		config: []any{previewed.preview.steps.digest(), protect, r.Parent, file.NameTable, e.checkedIn},
 		write: func(ctx context.Context, outcome *engine.Outcome) error {
 			if err := e.withSteps(ctx, outcome, changes, e.importing(previewed.file, importFlags(protect)...)); err != nil {

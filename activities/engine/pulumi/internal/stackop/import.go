@@ -1,6 +1,7 @@
 package stackop
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,7 +9,6 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
 )
 
 // Import is what a person asks to have imported. Type may be empty.
@@ -86,7 +86,8 @@ func (s State) Infer(i Import, root resource.URN) (Resource, error) {
 
 // CheckImport refuses to import an id as a resource that cannot take one, or if the state has either already.
 func (s State) CheckImport(r Resource, id string) error {
-	others := filter(s.Resources, func(o Resource) bool { return o.Type() == r.Type() && o.ID == id && !o.External })
+	others := s.having(r, id)
+	twins := filter(others, r.sharesProviderWith)
 	switch {
 	case !r.Custom:
 		return engine.Refused("%s is a component, which has no id. Import the resources that it contains.", r.URN)
@@ -98,8 +99,30 @@ func (s State) CheckImport(r Resource, id string) error {
 		return engine.Refused("The stack already has %s, with that id.", r.URN)
 	case s.has(r.URN) || r.ID != "": // The program gives it an id if it has an alias.
 		return engine.Refused("The stack already has %s, with another id. Forget it first.", r.URN)
-	case len(others) > 0:
-		return engine.Refused("The stack already has that id, at %s. Move it instead.", contract.List(addresses(others)))
+	case len(twins) > 0:
+		return engine.Refused("The stack already has that id, at %s. Move it instead.", list(twins))
 	}
 	return nil
+}
+
+// ImportApprovalCause says why an import that CheckImport allows needs approval, if it does. Under two providers, one id may
+// be one resource, or two in different regions or clusters.
+func (s State) ImportApprovalCause(r Resource, id string) string {
+	others := s.having(r, id)
+	if len(others) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The stack already has that id under another provider, at %s. If that is the same resource, forget it first.",
+		list(others))
+}
+
+// having lists the resources of r's type that the state manages with an id.
+func (s State) having(r Resource, id string) []Resource {
+	return filter(s.Resources, func(o Resource) bool { return o.Type() == r.Type() && o.ID == id && !o.External })
+}
+
+// sharesProviderWith takes all default providers for one, as they differ only in their versions.
+func (r Resource) sharesProviderWith(other Resource) bool {
+	isDefault := func(r Resource) bool { return r.Provider == "" || Resource{URN: r.providerURN()}.isDefaultProvider() }
+	return r.providerURN() == other.providerURN() || isDefault(r) && isDefault(other)
 }

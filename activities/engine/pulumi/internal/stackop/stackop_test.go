@@ -260,6 +260,7 @@ func TestWhatCannotBeImported(t *testing.T) {
 		{Address: "lgoo"}:                        "must declare a resource before it is imported",
 		{Address: "logo", Type: "cloud:index:X"}: "the type cloud:index:Thing, and not cloud:index:X",
 		{Address: "logo", ID: "g1"}:              "that id, at PART/page",
+		{Address: "feed", ID: "g1"}:              "that id, at PART/page",
 		{Address: "page", ID: "g1"}:              "with that id",
 		{Address: "page", ID: "g2"}:              "with another id",
 		{Address: "blog"}:                        "is a component",
