@@ -81,7 +81,11 @@ func TestEachCommandCreatesItsOperationForThatVeryObject(t *testing.T) {
 		assert.Contains(t, c.expect(0, append(strings.Fields(line), "--timeout=0")...), "kubectl describe stackoperation/op -n team")
 		want.StackRef = holdfastv1.StackRef{Kind: "Stack", Name: "app", UID: "uid"}
 		assert.Equal(t, want, created.Spec, line)
-		assert.Equal(t, []metav1.OwnerReference{{APIVersion: "pulumi.com/v1", Kind: "Stack", Name: "app", UID: "uid"}}, created.OwnerReferences)
+		owners := []metav1.OwnerReference{{APIVersion: "pulumi.com/v1", Kind: "Stack", Name: "app", UID: "uid"}}
+		if want.Forget != nil {
+			owners = nil // Or a deletion in the foreground would withdraw it, and then destroy what it is to save.
+		}
+		assert.Equal(t, owners, created.OwnerReferences, line)
 	}
 }
 

@@ -21,18 +21,22 @@ import (
 const maxNamePrefix = 48
 
 // PrepareOperation checks what a spec asks of an object, and returns the StackOperation for CreateOperation. That is bound
-// to this very object, and is deleted with it. A suspended object is not refused: that is how a move goes before a rename's run.
+// to this very object. A suspended object is not refused: that is how a move goes before a rename's run.
 func (c Client) PrepareOperation(o *view.Object, spec holdfastv1.StackOperationSpec) (*holdfastv1.StackOperation, error) {
 	spec.StackRef = o.StackRef()
 	operation := &holdfastv1.StackOperation{
 		TypeMeta: metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "StackOperation"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, OwnerReferences: []metav1.OwnerReference{
-			{APIVersion: o.Kind.Resource.GroupVersion().String(), Kind: o.Kind.Name, Name: o.Name, UID: o.UID},
-		}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace},
 		Spec: spec,
 	}
 	asked := kinds.OperationOf(operation)
 	operation.GenerateName = contract.Shorten(o.Name, maxNamePrefix) + "-" + string(asked.Action) + "-"
+	// A deletion in the foreground first deletes what the object owns. It would withdraw a forget, and then destroy its resources.
+	if asked.Action != contract.ActionForget {
+		operation.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: o.Kind.Resource.GroupVersion().String(), Kind: o.Kind.Name, Name: o.Name, UID: o.UID},
+		}
+	}
 
 	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
 	switch err := o.Kind.CheckAction(asked.Action); {

@@ -71,6 +71,19 @@ func TestCLIRepairsAFailingTerraform(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Contains(t, output, "replace 1")
 	assert.Equal(t, []string{"delete legacy", "create legacy"}, w.Writes()[writes:])
+
+	// A deletion in the foreground, as Argo CD makes, first deletes all that the object owns.
+	w.EditTerraform("app", func(s *tfSpec) { s.DestroyResourcesOnDeletion = true })
+	w.AwaitReady(tfApp)
+	forgotten := cliUntil(t, w, "Approve it with", "--as", "tenant", "forget", "app", "localcloud_thing.legacy", "--yes")
+	plan := w.GetTerraform("app").Status.Plan.Pending
+	w.Run("kubectl", "delete", "terraform/app", "--cascade=foreground", "--wait=false")
+	w.Run("kubectl", "wait", "--for=delete", "--timeout=2m", regexp.MustCompile(`stackoperation/[\w-]+`).FindString(output))
+	w.Run("holdfast", "approve", "app", plan)
+	output, code = forgotten()
+	require.Zero(t, code, output)
+	w.AwaitGone(tfApp)
+	assert.Equal(t, []string{"legacy"}, w.Names())
 }
 
 // cliRunDocumented runs, in an empty folder, the shell block of docs/operations.md that has the phrase.
