@@ -30,6 +30,7 @@ var advice = map[view.Code]string{
 	request.WrongPlan:       "read that one with `%s`",
 	request.BadResolution:   "`%s` lists them",
 	request.NotAllSettled:   "`%s` lists what remains",
+	request.MaybeCreated:    "look with `%s` before you run this again",
 	request.RequestReplaced: "run this again",
 }
 

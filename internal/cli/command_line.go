@@ -59,6 +59,8 @@ func (a *app) command(action view.Action) string {
 		return a.kubectlCommand(ref, "delete")
 	case view.Describe:
 		return a.kubectlCommand(ref, "describe")
+	case view.ListOperations:
+		return a.commandLine("kubectl", "get", "stackoperations", "-n", ref.Namespace)
 	case view.CheckPods:
 		return a.commandLine("kubectl", "get", "pods", "-A", "-l", "app.kubernetes.io/name=holdfast")
 	default:

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"net/url"
 	"os/exec"
 	"strings"
 	"testing"
@@ -87,6 +90,18 @@ func TestEachCommandCreatesItsOperationForThatVeryObject(t *testing.T) {
 		}
 		assert.Equal(t, owners, created.OwnerReferences, line)
 	}
+}
+
+func TestACreateWithNoAnswerWarnsOfASecondOperation(t *testing.T) {
+	const warning = "`kubectl get stackoperations -n team` before you run this again"
+	for _, lost := range []error{&url.Error{Op: "Post", Err: io.EOF}, context.Canceled, apierrors.NewTimeoutError("slow", 0)} {
+		c := newCluster(t, viewtest.Stack("app", viewtest.Ready))
+		c.Refuse("stackoperations", lost)
+		assert.Contains(t, c.expect(1, "replace", "app", "a", "--yes"), warning)
+	}
+	c := newCluster(t, viewtest.Stack("app", viewtest.Ready))
+	c.Refuse("stackoperations", apierrors.NewForbidden(operationview.Resource.GroupResource(), "", errors.New("no")))
+	assert.NotContains(t, c.expect(1, "replace", "app", "a", "--yes"), warning)
 }
 
 func TestAnOperationThatIsWrongOrNotConfirmedIsNotCreated(t *testing.T) {

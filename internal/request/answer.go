@@ -58,6 +58,7 @@ const (
 	LockChanged   view.Code = "LockChanged"
 	BadResolution view.Code = "BadResolution"
 	BadOperation  view.Code = "BadOperation"
+	MaybeCreated  view.Code = "MaybeCreated"
 	// Replaced means that the target was deleted, or deleted and created again, after it was read.
 	Replaced      view.Code = "Replaced"
 	RolloutEnded  view.Code = "RolloutEnded"

@@ -2,6 +2,8 @@ package request
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -25,9 +27,9 @@ const maxNamePrefix = 48
 func (c Client) PrepareOperation(o *view.Object, spec holdfastv1.StackOperationSpec) (*holdfastv1.StackOperation, error) {
 	spec.StackRef = o.StackRef()
 	operation := &holdfastv1.StackOperation{
-		TypeMeta: metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "StackOperation"},
+		TypeMeta:   metav1.TypeMeta{APIVersion: holdfastv1.GroupVersion.String(), Kind: "StackOperation"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace},
-		Spec: spec,
+		Spec:       spec,
 	}
 	asked := kinds.OperationOf(operation)
 	operation.GenerateName = contract.Shorten(o.Name, maxNamePrefix) + "-" + string(asked.Action) + "-"
@@ -60,10 +62,14 @@ func (c Client) CreateOperation(ctx context.Context, operation *holdfastv1.Stack
 	}
 	created, err := c.Reader.Client.Resource(operationview.Resource).Namespace(operation.Namespace).
 		Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{FieldManager: c.FieldManager})
-	if apierrors.IsNotFound(err) {
+	switch refusal, answered := errors.AsType[*apierrors.StatusError](err); {
+	case apierrors.IsNotFound(err):
 		return view.Errorf(view.NotInstalled, view.Action{}, "the cluster does not serve the kind StackOperation")
-	} else if err != nil {
+	case answered && refusal.Status().Code < http.StatusInternalServerError:
 		return err
+	case err != nil: // Its name is generated, so a second try would be a second operation.
+		list := view.Action{Verb: view.ListOperations, Object: contract.ObjectRef{Namespace: operation.Namespace}}
+		return view.Errorf(MaybeCreated, list, "it is not known whether the StackOperation was created: %v", err)
 	}
 	operation.Name, operation.UID = created.GetName(), created.GetUID()
 	return nil

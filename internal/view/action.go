@@ -5,7 +5,7 @@ import "holdfast.dev/holdfast/internal/contract"
 // Action is something that a person can do. The CLI shows it as a command line, and a web page as a button or a link.
 type Action struct {
 	Verb Verb
-	// Object is what the action is on. For ListOrphans and ListRollouts only its namespace counts, and for CheckPods it is zero.
+	// Object is what the action is on. For the verbs that list, only its namespace counts, and for CheckPods it is zero.
 	Object contract.ObjectRef
 	// PlanID is set for Approve.
 	PlanID string
@@ -57,9 +57,10 @@ const StartRollout Verb = "StartRollout"
 
 // The verbs that are left to Kubernetes' own tools.
 const (
-	Edit     Verb = "Edit"
-	Delete   Verb = "Delete"
-	Describe Verb = "Describe"
+	Edit           Verb = "Edit"
+	Delete         Verb = "Delete"
+	Describe       Verb = "Describe"
+	ListOperations Verb = "ListOperations"
 	// CheckPods is a look at Holdfast's own pods.
 	CheckPods Verb = "CheckPods"
 )
