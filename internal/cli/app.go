@@ -44,10 +44,11 @@ type app struct {
 	out, err printer
 
 	// The flags that several commands have.
-	format        format
-	allNamespaces bool
-	selector      string
-	yes           bool
+	format            format
+	allNamespaces     bool
+	selector          string
+	yes               bool
+	operatorNamespace string
 }
 
 func newApp(executable string) *app {
@@ -83,6 +84,14 @@ func (a *app) withScope(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) withAllNamespaces(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
+	return cmd
+}
+
+// withOperatorNamespace adds the flag to cmd and its subcommands.
+func (a *app) withOperatorNamespace(cmd *cobra.Command) *cobra.Command {
+	cmd.PersistentFlags().StringVar(&a.operatorNamespace, "operator-namespace", "",
+		"Holdfast's own namespace (default: wherever it is installed)")
+	_ = cmd.RegisterFlagCompletionFunc("operator-namespace", a.completeNamespaces) // The flag exists.
 	return cmd
 }
 

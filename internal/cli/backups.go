@@ -14,13 +14,12 @@ import (
 )
 
 func newBackups(a *app) *cobra.Command {
-	var operatorNamespace string
 	onStore := func(cmd *cobra.Command, run func(context.Context, statecopy.Store, []string) error) *cobra.Command {
 		cmd.Args, cmd.ValidArgsFunction = argsAsInUse, cobra.NoFileCompletions
 		cmd.RunE = a.onCluster(func(ctx context.Context, args []string) error {
 			secrets, err := a.secrets()
 			if err == nil {
-				err = run(ctx, operationview.BackupStore(ctx, a.reader, secrets, operatorNamespace), args)
+				err = run(ctx, operationview.BackupStore(ctx, a.reader, secrets, a.operatorNamespace), args)
 			}
 			if apierrors.IsForbidden(err) {
 				return errors.New(err.Error() + "; ask an administrator, or check --operator-namespace")
@@ -33,10 +32,8 @@ func newBackups(a *app) *cobra.Command {
 		Use:   "backups",
 		Short: "List the copies of states from before operations; with -n, only those of that namespace's objects",
 	}, a.listBackups))
-	cmd.PersistentFlags().StringVar(&operatorNamespace, "operator-namespace", "",
-		"Holdfast's own namespace (default: wherever it is installed)")
 	cmd.AddCommand(onStore(&cobra.Command{Use: "state BACKUP", Short: "Print a backup's state to a file or a pipe"}, a.printBackup))
-	return cmd
+	return a.withOperatorNamespace(cmd)
 }
 
 func (a *app) listBackups(ctx context.Context, store statecopy.Store, _ []string) error {

@@ -19,7 +19,6 @@ import (
 )
 
 func newDoctor(a *app) *cobra.Command {
-	var operatorNamespace string
 	cmd := &cobra.Command{
 		Use:   "doctor [NAME]",
 		Short: "Say what will not work, before or after a migration, and how to mend it",
@@ -27,15 +26,14 @@ func newDoctor(a *app) *cobra.Command {
 			"The exit code is 0 if all is well, 3 if something will not work, and else 4 if something could not be checked.",
 		Example: "  holdfast doctor -A\n  holdfast doctor tf/network -n team -o json",
 		Args:    argsAsInUse,
-		RunE:    a.onCluster(func(ctx context.Context, args []string) error { return a.runDoctor(ctx, operatorNamespace, args) }),
+		RunE:    a.onCluster(a.runDoctor),
 
 		ValidArgsFunction: a.completeObjects,
 	}
-	cmd.Flags().StringVar(&operatorNamespace, "operator-namespace", "", "Holdfast's own namespace (default: wherever it is installed)")
-	return a.withJSON(a.withScope(cmd))
+	return a.withJSON(a.withScope(a.withOperatorNamespace(cmd)))
 }
 
-func (a *app) runDoctor(ctx context.Context, operatorNamespace string, args []string) error {
+func (a *app) runDoctor(ctx context.Context, args []string) error {
 	selected, err := a.scope()
 	if err != nil {
 		return err
@@ -49,7 +47,7 @@ func (a *app) runDoctor(ctx context.Context, operatorNamespace string, args []st
 			return err
 		}
 	}
-	d, err := a.doctor(operatorNamespace)
+	d, err := a.doctor()
 	if err != nil {
 		return err
 	}
@@ -73,7 +71,7 @@ func (a *app) runDoctor(ctx context.Context, operatorNamespace string, args []st
 	}
 }
 
-func (a *app) doctor(operatorNamespace string) (*doctor.Doctor, error) {
+func (a *app) doctor() (*doctor.Doctor, error) {
 	config, err := a.restConfig()
 	if err != nil {
 		return nil, err
@@ -89,7 +87,7 @@ func (a *app) doctor(operatorNamespace string) (*doctor.Doctor, error) {
 	}
 	return &doctor.Doctor{
 		Cluster: cluster, Review: a.review, Ask: doctor.Connection{Config: config}.Ask,
-		Local: a.localController(), OperatorNamespace: operatorNamespace,
+		Local: a.localController(), OperatorNamespace: a.operatorNamespace,
 	}, nil
 }
 

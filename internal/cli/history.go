@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -87,8 +88,8 @@ func (a *app) runHistory(ctx context.Context, args []string, f historyFlags) err
 	}
 	inPeriod := f.since != "" || f.until != ""
 	if history.NotFound != nil && len(history.Runs) == 0 && !inPeriod {
-		a.remark(history.Incomplete)
-		return a.explainNotFound(args[0], history.NotFound)
+		lines := append([]string{a.explainNotFound(args[0], history.NotFound).Error()}, history.Incomplete...)
+		return errors.New(strings.Join(lines, "\n"))
 	}
 	err = a.show(history, func() {
 		switch {

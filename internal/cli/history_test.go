@@ -95,7 +95,7 @@ stack/app (an earlier one)   app-0   Sun 2029-12-23T12:00:00Z   60s    destroy  
 
 func TestHistoryOfADeletedObject(t *testing.T) {
 	c := newCluster(t)
-	assert.Regexp(t, "no archive.\nError: app was not found", c.expect(1, "history", "app"))
+	assert.Regexp(t, "^Error: app was not found.*\nIf it was deleted, its runs cannot be listed, because .*no archive.\n$", c.expect(1, "history", "app"))
 	c.AlwaysAnswer(viewtest.Archived(recordOf("app", "uid", approvedRun())))
 	assert.Contains(t, c.expect(0, "history", "app"), "stack/app (deleted)")
 	assert.Contains(t, c.expect(0, "history"), "stack/app (deleted)")

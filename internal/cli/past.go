@@ -17,16 +17,15 @@ import (
 
 // pastFlags are those of the commands that read past runs.
 type pastFlags struct {
-	run               string
-	asAdministrator   bool
-	operatorNamespace string
+	run             string
+	asAdministrator bool
 }
 
 func (f *pastFlags) bind(a *app, cmd *cobra.Command, runUsage string) {
 	cmd.Flags().StringVar(&f.run, "run", "", runUsage)
 	cmd.Flags().BoolVar(&f.asAdministrator, "admin", false,
 		"ask in the operator's namespace, to see a deleted namespace's runs and the destroys of orphan records too")
-	cmd.Flags().StringVar(&f.operatorNamespace, "operator-namespace", "", "Holdfast's own namespace (default: wherever it is installed)")
+	a.withOperatorNamespace(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("run", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return a.completeRuns(cmd.Context(), args, *f, typed)
 	}) // The flag exists.
@@ -34,7 +33,7 @@ func (f *pastFlags) bind(a *app, cmd *cobra.Command, runUsage string) {
 
 // subject says whose runs the arguments and flags ask for. The object need not exist.
 func (a *app) subject(args []string, f pastFlags) (s runview.Subject, err error) {
-	s = runview.Subject{IncludeDeleted: f.asAdministrator, OperatorNamespace: f.operatorNamespace}
+	s = runview.Subject{IncludeDeleted: f.asAdministrator, OperatorNamespace: a.operatorNamespace}
 	if len(args) > 0 {
 		if s.Kinds, s.Name, err = parseName(args[0]); err != nil {
 			return s, err

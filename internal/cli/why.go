@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,8 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/view"
+	"holdfast.dev/holdfast/internal/view/orphanview"
 	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
@@ -29,7 +32,7 @@ type shownSuggestion struct {
 }
 
 func newWhy(a *app) *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	return a.withJSON(a.withOperatorNamespace(&cobra.Command{
 		Use:   "why NAME",
 		Short: "Say what an object or a rollout waits for, since when, and what would help",
 		Long: `Say what an object waits for, following other objects and rollouts to the root cause, with
@@ -40,7 +43,7 @@ Exits with 0 if it is ready, 3 if it is stuck, and 4 if it is on its way. A roll
 superseded or undone gives 5.`,
 		Args: argsAsInUse, ValidArgsFunction: a.completeObjects,
 		RunE: a.onCluster(func(ctx context.Context, args []string) error { return a.runWhy(ctx, args[0]) }),
-	})
+	}))
 }
 
 func (a *app) explain(ctx context.Context, arg string) (waitview.Explanation, error) {
@@ -52,15 +55,35 @@ func (a *app) explain(ctx context.Context, arg string) (waitview.Explanation, er
 		return waitview.WhyRollout(ctx, a.reader, rollout), nil
 	}
 	o, err := a.find(ctx, arg)
-	if _, notFound := errors.AsType[notFoundError](err); notFound && !strings.Contains(arg, "/") {
-		if rollout, err := a.findRollout(ctx, arg); err == nil {
-			return waitview.WhyRollout(ctx, a.reader, rollout), nil
+	if _, notFound := errors.AsType[notFoundError](err); notFound {
+		if !strings.Contains(arg, "/") {
+			if rollout, err := a.findRollout(ctx, arg); err == nil {
+				return waitview.WhyRollout(ctx, a.reader, rollout), nil
+			}
 		}
+		err = errors.Join(err, a.explainOrphans(ctx, arg))
 	}
 	if err != nil {
 		return waitview.Explanation{}, err
 	}
 	return waitview.Why(ctx, a.reader, o), nil
+}
+
+// explainOrphans says what the deleted objects of a name have left. It is nil for a user who may not read orphan records.
+func (a *app) explainOrphans(ctx context.Context, arg string) (all error) {
+	candidates, name, _ := parseName(arg) // This and the namespace have been checked in looking for the object.
+	namespace, _ := a.namespace()
+	listing, _ := orphanview.LeftBy(ctx, a.reader, candidates, namespace, name, a.operatorNamespace)
+	for _, orphan := range listing.Records {
+		ref := contract.ObjectRef(orphan.Spec.Object)
+		list := view.Action{Verb: view.ListOrphans, Object: ref}
+		if listing.OnlyFallback {
+			list.Object.Namespace = orphan.Namespace
+		}
+		all = errors.Join(all, fmt.Errorf("%s was deleted, and left the orphan record %s; see `%s`. %s",
+			view.ShortName(ref), orphan.Name, a.command(list), oneLine(orphanview.Message(orphan))))
+	}
+	return all
 }
 
 func (a *app) runWhy(ctx context.Context, arg string) error {

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/kinds"
 	"holdfast.dev/holdfast/internal/statecopy"
 	"holdfast.dev/holdfast/internal/view"
 )
@@ -57,6 +59,16 @@ func List(ctx context.Context, r *view.Reader, query Query) (Listing, error) {
 		}
 	}
 	return listing, nil
+}
+
+// LeftBy lists the orphan records of the deleted objects of one name, among the candidate kinds. operatorNamespace may be empty.
+func LeftBy(ctx context.Context, r *view.Reader, candidates []kinds.Kind, namespace, name, operatorNamespace string) (Listing, error) {
+	listing, err := List(ctx, r, Query{Fallback: r.OperatorNamespace(ctx, operatorNamespace)})
+	listing.Records = slices.DeleteFunc(listing.Records, func(orphan *holdfastv1.OrphanRecord) bool {
+		o := orphan.Spec.Object
+		return o.Namespace != namespace || o.Name != name || !slices.ContainsFunc(candidates, func(k kinds.Kind) bool { return k.Name == o.Kind })
+	})
+	return listing, err
 }
 
 // DestroyPending reports whether an orphan record has a request for a destroy that the controller has yet to answer.

@@ -249,6 +249,9 @@ func (h *historyReader) take(answer archivedRuns) error {
 	if _, unanswered := errors.AsType[*query.Error](answer.err); unanswered && h.denied != nil {
 		return fmt.Errorf("%s, and %w", clause(answer.err), h.denied)
 	}
+	if h.notFound != nil {
+		return h.gaps.addUnanswered("If it was deleted, its runs cannot be listed", answer.err)
+	}
 	return h.gaps.addUnanswered(onlyLatestRuns, answer.err)
 }
 
