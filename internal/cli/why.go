@@ -16,7 +16,7 @@ import (
 	"holdfast.dev/holdfast/internal/view/waitview"
 )
 
-// shownExplanation is a view.Explanation with its actions spelled as commands. It is the JSON of why.
+// shownExplanation is a waitview.Explanation with its actions spelled as commands. It is the JSON of why.
 type shownExplanation struct {
 	*waitview.Node
 

@@ -29,7 +29,7 @@ type Query struct {
 	Fallback string
 }
 
-// Listing is the result of Orphans.
+// Listing is the result of List.
 type Listing struct {
 	// Records is never nil.
 	Records []*holdfastv1.OrphanRecord
