@@ -43,7 +43,11 @@ func (a *app) listBackups(ctx context.Context, store statecopy.Store, _ []string
 	}
 	return a.show(items[statecopy.Backup]{backups}, func() {
 		if len(backups) == 0 {
-			a.err.linef("No backups found in the operator's namespace, %s.", store.Namespace)
+			of := ""
+			if namespace := a.overrides.Context.Namespace; namespace != "" {
+				of = " of the objects in " + namespace
+			}
+			a.err.linef("No backups%s found in the operator's namespace, %s.", of, store.Namespace)
 			return
 		}
 		rows := [][]string{{"BACKUP", "OBJECT", "BEFORE", "OPERATION", "AGE", "STATE"}}
