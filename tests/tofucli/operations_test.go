@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -214,7 +215,7 @@ output "kept" { value = "as it was" }`
 	stored := aws.S3(http.MethodGet, object, "")
 	rename := s.planned(move("module.site", "module.web"), outline...)
 	assert.Equal(t, stored, aws.S3(http.MethodGet, object, ""))
-	assert.Contains(t, string(rename.planned.StateBackup), "as it was")
+	assert.Equal(t, s.options.CLI == tofuopts.Terraform, bytes.Contains(rename.planned.StateBackup, []byte("as it was")), "it is in clear")
 	assert.JSONEq(t, `"as it was"`, string(rename.carryOut().Outputs["kept"].Value))
 	assert.Equal(t, s.options.CLI == tofuopts.Terraform, strings.Contains(aws.S3(http.MethodGet, object, ""), "module.web"), "it is in the clear")
 	rename.repeat()
@@ -238,4 +239,51 @@ output "kept" { value = "as it was" }`
 		assert.NotContains(t, filepath.Base(path), "backup")
 		return err
 	}))
+
+	s.putBack(rename.planned.StateBackup)
+	assert.Equal(t, s.options.CLI == tofuopts.Terraform, strings.Contains(aws.S3(http.MethodGet, object, ""), "as it was"), "it is in clear")
+	s.planned(rename.asked, outline...)
+}
+
+// putBack takes the steps of docs/operations.md.
+func (s *stack) putBack(backup []byte) {
+	folder := s.t.TempDir()
+	write := func(name, text string) {
+		require.NoError(s.t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+	}
+	run := func(workspace string, args ...string) string {
+		cmd := exec.Command(map[tofuopts.CLI]string{tofuopts.OpenTofu: "tofu", tofuopts.Terraform: "terraform"}[s.options.CLI], args...)
+		cmd.Dir, cmd.Env = folder, engine.Environ(s.env, map[string]string{"TF_WORKSPACE": workspace, "CHECKPOINT_DISABLE": "1"})
+		printed, err := engine.Output(s.t.Context(), cmd)
+		require.NoError(s.t, err)
+		return string(printed)
+	}
+	state := string(backup)
+	if s.options.CLI == tofuopts.OpenTofu {
+		write("encryption.tf", encryption)
+		write("terraform.tfvars", s.files["terraform.tfvars"])
+		write("terraform.tfstate", state)
+		state = run(tofuopts.DefaultWorkspace, "state", "pull")
+		require.NoError(s.t, os.Remove(filepath.Join(folder, "terraform.tfstate")))
+	}
+	write("state.json", state)
+	write("backend.tf", "terraform {\n"+s.options.CustomBackend+"\n}")
+	run(s.options.Workspace, "init")
+	run(s.options.Workspace, "state", "push", "-force", "state.json")
+}
+
+func TestAResourceWhoseProviderCannotBeHadIsForgotten(t *testing.T) {
+	withEachCLI(t, func(t *testing.T, s *stack) {
+		s.offer(toolchain.ProviderRandom)
+		s.files["main.tf"] = `resource "random_pet" "a" {}`
+		first := s.start()
+		_, err := first.Apply(t.Context())
+		require.NoError(t, err)
+		s.files[".terraform.lock.hcl"] = content(t, filepath.Join(first.job.Dir, ".terraform.lock.hcl"))
+
+		s.offer()
+		s.cache = t.TempDir()
+		forget := s.planned(ask(contract.ActionForget, "random_pet.a"), "forget random_pet.a (stays in the cloud)")
+		assert.False(t, forget.carryOut().State.Populated)
+	})
 }

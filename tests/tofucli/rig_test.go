@@ -52,6 +52,8 @@ type stack struct {
 	files   map[string]string
 	env     map[string]string
 	cache   string
+	// path is the module's folder among the files.
+	path string
 }
 
 var clis = []tofuopts.CLI{tofuopts.OpenTofu, tofuopts.Terraform}
@@ -102,8 +104,8 @@ func (s *stack) start(edits ...func(*engine.Job)) run {
 	options, err := json.Marshal(s.options)
 	require.NoError(s.t, err)
 	job := &engine.Job{
-		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: dir, Scratch: s.t.TempDir(), Cache: s.cache, Env: maps.Clone(s.env),
-		Observer: seen, MayBreak: breakNone,
+		Inputs: &snapshot.Inputs{Options: options}, Root: dir, Dir: filepath.Join(dir, s.path), Scratch: s.t.TempDir(), Cache: s.cache,
+		Env: maps.Clone(s.env), Observer: seen, MayBreak: breakNone,
 	}
 	for _, edit := range edits {
 		edit(job)

@@ -55,10 +55,15 @@ func newCLI(job *engine.Job, inSpec tofuopts.CLI, env map[string]string) (*cli, 
 
 // read runs a command that takes no lock and writes nothing, and returns its output without logging it.
 func (c *cli) read(ctx context.Context, args ...string) ([]byte, error) {
+	return c.readWith(ctx, nil, nil, args...)
+}
+
+// readWith is read with more variables, and with an input. The command may write a file that nothing else needs.
+func (c *cli) readWith(ctx context.Context, env map[string]string, input []byte, args ...string) ([]byte, error) {
 	// The CLI's debug log has secrets, and would go to stderr and from there into the error.
 	noDebugLog := map[string]string{"TF_LOG": "", "TF_LOG_CORE": "", "TF_LOG_PATH": "", "TF_LOG_PROVIDER": ""}
 	cmd := exec.Command(c.path, args...) // Output stops it.
-	cmd.Dir, cmd.Env = c.job.Dir, engine.Environ(c.env, noDebugLog)
+	cmd.Dir, cmd.Env, cmd.Stdin = c.job.Dir, engine.Environ(c.env, env, noDebugLog), bytes.NewReader(input)
 	return engine.Output(ctx, cmd)
 }
 

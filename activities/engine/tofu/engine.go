@@ -174,7 +174,10 @@ func (e *tofuEngine) Plan(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
 	outcome.Verb = "plan"
 	if err == nil && e.job.SavePlan && e.chosen.edit == nil {
-		err = e.save(e.chosen, &outcome)
+		err = e.save(ctx, e.chosen, &outcome)
+	}
+	if err == nil {
+		outcome.StateBackup, err = e.backUp(ctx)
 	}
 	if err != nil || e.state.blank() {
 		return outcome, err
@@ -217,7 +220,7 @@ func (e *tofuEngine) prepare(ctx context.Context) (engine.Outcome, error) {
 // Apply implements engine.Engine.
 func (e *tofuEngine) Apply(ctx context.Context) (engine.Outcome, error) {
 	outcome, err := e.prepare(ctx)
-	outcome.Verb, outcome.StateBackup, outcome.Rejoined = "apply", nil, false
+	outcome.Verb, outcome.Rejoined = "apply", false
 	if e.editsOnlyState() {
 		outcome.Verb = string(e.action())
 	}

@@ -52,9 +52,9 @@ func (e *tofuEngine) needsState() bool {
 
 // mayRepeat reports whether the job carries out a reviewed edit of the state, which an earlier attempt may have made
 // just before it died. A plan was made, so the addresses were right then.
-func (e *tofuEngine) mayRepeat() bool {
-	return e.editsOnlyState() && e.job.PlanToApply && !e.job.SavePlan
-}
+func (e *tofuEngine) mayRepeat() bool { return e.editsOnlyState() && e.appliesNext() }
+
+func (e *tofuEngine) appliesNext() bool { return e.job.PlanToApply && !e.job.SavePlan }
 
 // planOperation returns the plan of the job's StackOperation.
 func (e *tofuEngine) planOperation(ctx context.Context) (*plan, error) {
@@ -140,11 +140,23 @@ func (e *tofuEngine) describeOperation(p *plan, outcome *engine.Outcome) {
 	if e.action() == "" || e.state.blank() { // A blank state may have another lineage each time that it is pulled.
 		return
 	}
-	outcome.StateBackup = e.state.text
 	// A replacement may get the old resource's id, and a second replace would then have the plan of the first.
 	if e.editsOnlyState() || e.action() == contract.ActionReplace {
 		outcome.Config = append(outcome.Config, e.state.digest()...)
 	}
+}
+
+// backUp returns the state that an operation was planned from, encrypted if the backend's is. The job that carries the
+// operation out needs none.
+func (e *tofuEngine) backUp(ctx context.Context) ([]byte, error) {
+	if e.action() == "" || e.appliesNext() || e.state.blank() {
+		return nil, nil
+	}
+	encrypted, err := e.encrypt(ctx, e.state.text)
+	if err != nil || encrypted != nil {
+		return encrypted, failed(tofuopts.PlanFailed, "Cannot encrypt the backup of the state", err)
+	}
+	return e.state.text, nil
 }
 
 // warnsOfTargets reports whether a warning only says that the plan is limited, which an operation's is meant to be.

@@ -58,6 +58,7 @@ func (e *tofuEngine) savePlan(ctx context.Context, destroy, lock bool) (*plan, e
 	args = append(args, e.planFlags...)
 	onMessage := func(m message) {
 		if m.Diagnostic.Severity == tfjson.DiagnosticSeverityWarning && (e.action() == "" || !warnsOfTargets(m.Diagnostic.Summary)) {
+			m.Diagnostic.Snippet = nil // It has values of the state, and warnings are stored.
 			p.warnings = append(p.warnings, m.Diagnostic)
 		}
 	}

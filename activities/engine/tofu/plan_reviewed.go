@@ -15,6 +15,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/written"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
@@ -25,6 +26,9 @@ const recentPlan = 2 * time.Minute
 func (e *tofuEngine) choosePlan(ctx context.Context) (*plan, error) {
 	if e.job.SavePlan {
 		e.written = written.Begin(e.job.Tmp, e.job.Root, filepath.Join(e.job.Dir, ".terraform", "providers"))
+	}
+	if err := e.unsealReviewed(ctx); err != nil {
+		return nil, failed(tofuopts.PlanFailed, "Cannot decrypt the plan that was kept", err)
 	}
 	if e.reviewed == nil {
 		return e.planAfresh(ctx)

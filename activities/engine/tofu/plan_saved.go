@@ -17,8 +17,10 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/sealed"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/written"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/snapshot"
 	"holdfast.dev/holdfast/internal/source/sizelimit"
 	"holdfast.dev/holdfast/internal/source/tarball"
@@ -31,7 +33,12 @@ const keptPlanFile = ".terraform/holdfast.tfplan"
 // that planning wrote, by their paths within the job's Tmp.
 type savedPlan struct {
 	// JSON is what the CLI printed for the plan, which spares the apply that command.
-	JSON     json.RawMessage     `json:"json"`
+	JSON json.RawMessage `json:"json,omitempty"`
+	// Key is set if the state is encrypted, since the JSON and the plan's file have all of that. It is encrypted as the state
+	// is. It seals the file, and the JSON, which is then in SealedJSON.
+	Key        []byte `json:"key,omitempty"`
+	SealedJSON []byte `json:"sealedJSON,omitempty"`
+
 	Warnings []tfjson.Diagnostic `json:"warnings,omitempty"`
 	MadeAt   time.Time           `json:"madeAt"`
 	Frozen   frozen              `json:"frozen"`
@@ -107,7 +114,7 @@ func (e *tofuEngine) sourcesDigest() (string, error) {
 }
 
 // save packs what another worker needs to apply the plan.
-func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
+func (e *tofuEngine) save(ctx context.Context, p *plan, outcome *engine.Outcome) (err error) {
 	paths := e.written.Paths()
 	details := savedPlan{
 		Warnings: p.warnings, MadeAt: time.Now(), Frozen: e.frozenNow(), Sources: e.sources, Modes: e.written.Modes(paths),
@@ -116,13 +123,19 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 	if e.verifiedLockFile != nil {
 		details.LockFile = e.verifiedLockFile
 	}
+	var key *sealed.Key
 	whole := p.whole
 	if p.empty() && len(e.options.Webhooks) == 0 {
 		whole = &tfjson.Plan{FormatVersion: whole.FormatVersion, Checks: whole.Checks}
+	} else if key, details.Key, err = e.newKey(ctx); err != nil {
+		return failed(tofuopts.PlanFailed, "Cannot encrypt the plan", err)
 	}
 	saved := &snapshot.SavedPlan{}
 	if details.JSON, err = json.Marshal(whole); err != nil {
 		return err
+	}
+	if key != nil {
+		details.JSON, details.SealedJSON = nil, key.Seal(details.JSON)
 	}
 	if saved.Details, err = json.Marshal(details); err != nil {
 		return err
@@ -132,7 +145,7 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 		return nil
 	}
 
-	saved.Archive, err = e.pack(p, paths)
+	saved.Archive, err = e.pack(p, key, paths)
 	if errors.Is(err, sizelimit.ErrTooLarge) {
 		outcome.Events = append(outcome.Events, contract.Event{Warning: true, Reason: contract.ReasonSourceNotKept, Message: fmt.Sprintf(
 			"The plan's file, its modules and what planning wrote are over the %d bytes that can be kept, so the apply will plan again.",
@@ -142,10 +155,13 @@ func (e *tofuEngine) save(p *plan, outcome *engine.Outcome) (err error) {
 	return err
 }
 
-func (e *tofuEngine) pack(p *plan, writtenPaths []string) ([]byte, error) {
+func (e *tofuEngine) pack(p *plan, key *sealed.Key, writtenPaths []string) ([]byte, error) {
 	content, err := os.ReadFile(p.file)
 	if err != nil {
 		return nil, err
+	}
+	if key != nil {
+		content = key.Seal(content)
 	}
 	if err := writeWithin(e.job.Dir, map[string][]byte{keptPlanFile: content}); err != nil {
 		return nil, err
@@ -181,6 +197,35 @@ func (e *tofuEngine) unpackReviewed(ctx context.Context) error {
 // reviewedCopy is where the reviewed plan's archive has what belongs at a path within the job's Tmp.
 func (e *tofuEngine) reviewedCopy(path string) string {
 	return filepath.Join(e.job.Scratch, "reviewed", strings.TrimPrefix(path, e.job.Tmp))
+}
+
+// unsealReviewed decrypts the reviewed plan, if it is sealed. If the module's keys no longer open it, the job goes on as
+// if none had been kept, and the runner compares a new plan's id with the reviewed one.
+func (e *tofuEngine) unsealReviewed(ctx context.Context) error {
+	if e.reviewed == nil || e.reviewed.Key == nil {
+		return nil
+	}
+	key, err := e.openKey(ctx, e.reviewed.Key)
+	if err != nil {
+		e.job.Log("Cannot decrypt the plan that was kept, so it is made again: " + err.Error())
+		e.reviewed = nil
+		return ctx.Err()
+	}
+	e.reviewed.Key = nil
+	if e.reviewed.JSON, err = key.Open(e.reviewed.SealedJSON); err != nil {
+		return err
+	}
+	file := filepath.Join(e.reviewedCopy(e.job.Dir), keptPlanFile)
+	content, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if content, err = key.Open(content); err != nil {
+		return err
+	}
+	return os.WriteFile(file, content, 0o600)
 }
 
 // reviewedPlan reads the reviewed plan. Its file is not set if that was not kept.

@@ -54,32 +54,19 @@ func (e *tofuEngine) saveUnsaved(ctx context.Context) error {
 	return os.Remove(e.job.UnsavedState)
 }
 
-// readUnsaved returns the unsaved state, and a file that has it unencrypted. The CLI encrypts the state as the module
-// says, yet pushes only unencrypted files. So an encrypted one is pulled through a local backend, which decrypts it
-// with the module's keys.
+// readUnsaved returns the unsaved state, and a file that has it in clear, as the CLI pushes no other.
 func (e *tofuEngine) readUnsaved(ctx context.Context) (s state, file string, err error) {
-	text, err := os.ReadFile(e.job.UnsavedState)
+	file = e.job.UnsavedState
+	text, err := os.ReadFile(file)
 	if err == nil {
 		err = json.Unmarshal(text, &s)
 	}
-	if err != nil || s.EncryptedData == "" {
-		e.concealState(s)
-		return s, e.job.UnsavedState, err
+	if err == nil && s.EncryptedData != "" {
+		s, file = state{}, filepath.Join(e.job.Scratch, "unsaved-plain")
+		if text, err = e.decrypt(ctx, text); err == nil {
+			err = errors.Join(json.Unmarshal(text, &s), os.WriteFile(file, text, 0o600))
+		}
 	}
-	previous := e.stateFile
-	encrypted := filepath.Join(e.job.Scratch, "unsaved-encrypted")
-	if err := os.WriteFile(encrypted, text, 0o600); err != nil {
-		return s, "", err
-	}
-	var plain []byte
-	if err = e.switchState(ctx, encrypted); err == nil {
-		plain, err = e.cli.read(ctx, "state", "pull")
-	}
-	s, file = state{}, filepath.Join(e.job.Scratch, "unsaved-plain")
-	if err := errors.Join(failed(tofuopts.ApplyFailed, "", err), e.switchState(ctx, previous)); err != nil {
-		return s, "", err
-	}
-	err = errors.Join(json.Unmarshal(plain, &s), os.WriteFile(file, plain, 0o600))
 	e.concealState(s)
 	return s, file, err
 }

@@ -76,13 +76,11 @@ func (e *tofuEngine) connect(ctx context.Context, flag string) error {
 	return failed(tofuopts.InitFailed, "", err)
 }
 
-// switchState makes an initialized module use a file as its state. Given "", it goes back to the module's backend.
+// switchState makes an initialized module use a file as its state.
 func (e *tofuEngine) switchState(ctx context.Context, file string) error {
 	e.stateFile = file
-	if file != "" {
-		if err := e.linkWorkspace(); err != nil {
-			return err
-		}
+	if err := e.linkWorkspace(); err != nil {
+		return err
 	}
 	// This does the same as -reconfigure, which the CLI refuses with a cloud block.
 	if err := os.RemoveAll(filepath.Join(e.job.Dir, backendRecordFile)); err != nil {

@@ -20,5 +20,7 @@ module "m" {`))))
 
 	assert.JSONEq(t, `{"terraform": {"cloud": {}}, "locals": {"a": 1}}`,
 		string(Cut("main.tf.json", []byte(`{"terraform": {"cloud": {}, "required_version": "0.1"}, "locals": {"a": 1}, "module": {}}`))))
+	assert.JSONEq(t, `{"terraform": [{"backend": {}}, {}]}`,
+		string(Cut("main.tf.json", []byte(`{"terraform": [{"backend": {}}, {"required_version": "0.1"}]}`))))
 	assert.JSONEq(t, `{}`, string(Cut("main.tf.json", []byte(`{"module": `))))
 }
