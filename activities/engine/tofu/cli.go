@@ -18,6 +18,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/failure"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/locktext"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/providercache"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -126,8 +127,8 @@ func (c *cli) runWith(ctx context.Context, env map[string]string, onMessage func
 		printed = c.hide(printed)
 		_, _ = io.WriteString(cmp.Or[io.Writer](c.withheld, stderrLog), c.hide(stderr.String()))
 	}
-	locked := parseLock(c.backend, args[0], ofBackend)
-	if locked == nil && mayLeaveLock(ofBackend) && !slices.Contains(args, "-lock=false") {
+	locked := locktext.Parse(c.backend, args[0], ofBackend)
+	if locked == nil && locktext.MayLeaveLock(ofBackend) && !slices.Contains(args, "-lock=false") {
 		c.job.Observer.LockInDoubt()
 	}
 	return classify(err, printed, locked)

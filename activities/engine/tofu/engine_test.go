@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/planjson"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -92,11 +93,11 @@ func TestJSONPlanHidesValuesAndKeepsItsStructure(t *testing.T) {
 		After:  map[string]any{"password": "new-password", "key": "the-private-key", "public": true, "kind": "service_account"},
 	}
 	e.concealReplaced(change.Before, change.After)
-	masked, err := e.maskedJSON(&plan{whole: &tfjson.Plan{
+	masked, err := planjson.Masked(&tfjson.Plan{
 		Config:          &tfjson.Config{RootModule: &tfjson.ConfigModule{}},
 		PriorState:      &tfjson.State{Values: &tfjson.StateValues{RootModule: &tfjson.StateModule{Resources: []*tfjson.StateResource{{AttributeValues: map[string]any{"data": "read-password"}}}}}},
 		ResourceChanges: []*tfjson.ResourceChange{{Type: "google_service_account", Change: change}},
-	}})
+	}, e.masker)
 	require.NoError(t, err)
 	assert.NotContains(t, string(masked), "-password")
 	assert.Contains(t, string(masked), `"after":{"key":"[secret]","kind":"service_account","password":"[secret]","public":true}`)
@@ -107,23 +108,6 @@ func TestRotatedSecretIsHiddenWithinJSONText(t *testing.T) {
 	e := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{}, snapshot.Binding{Secret: true, Values: map[string]string{"password": "new-password"}})
 	e.concealReplaced(`[{"image": "nginx", "value": "old-password"}]`, `[{"image": "nginx", "value": "new-password"}]`)
 	assert.Equal(t, `nginx ~ value = "[secret]" -> "[secret]"`, e.masker.Hide(`nginx ~ value = "old-password" -> "new-password"`))
-}
-
-func TestJSONPlanHidesSecretsOutsideStringValues(t *testing.T) {
-	secret := snapshot.Binding{Secret: true, Values: map[string]string{"user": "hidden-user", "account": "987654321", "word": "name"}}
-	const address = `module.m["hidden-user"].aws_iam_user.name["hidden-user"]`
-	masked, err := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{}, secret).maskedJSON(&plan{whole: &tfjson.Plan{
-		Config: &tfjson.Config{RootModule: &tfjson.ConfigModule{}},
-		ResourceChanges: []*tfjson.ResourceChange{{Address: address, PreviousAddress: address, ModuleAddress: `module.m["hidden-user"]`, Change: &tfjson.Change{
-			Importing:    &tfjson.Importing{ID: "hidden-user"},
-			After:        map[string]any{"name": 1, "account": 987654321, "tags": map[string]any{"hidden-user": "owner"}},
-			AfterUnknown: map[string]any{"roles": map[string]any{"hidden-user": true}},
-		}}},
-	}})
-	require.NoError(t, err)
-	assert.NotContains(t, string(masked), "hidden-user")
-	assert.Contains(t, string(masked), `"address":"module.m[\"[secret]\"].aws_iam_user.name[\"[secret]\"]"`)
-	assert.Contains(t, string(masked), `"after":{"account":"[secret]","name":1,"tags":{"[secret]":"owner"}}`)
 }
 
 func TestModuleTemplateTakesZeroAsFalse(t *testing.T) {

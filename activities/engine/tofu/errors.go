@@ -5,18 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/locktext"
 	"holdfast.dev/holdfast/internal/contract"
 )
 
 // unreadablePattern matches a state that was fetched, and could not be unpacked, parsed or decrypted. It does not match
 // an outage, which says nothing of the state. From 1.12, OpenTofu puts the cause on a line after "refreshing state".
-var unreadablePattern = wrappable(`(Unsupported|Invalid) state file format|Invalid [\w\x20]+ in state|` +
-	`decryption failed|encountered unencrypted payload|state:? ((unexpected )?EOF|gzip: |flate: )`)
+// The CLIs wrap their errors at any space.
+var unreadablePattern = regexp.MustCompile(strings.ReplaceAll(`(Unsupported|Invalid) state file format|Invalid [\w\x20]+ in state|`+
+	`decryption failed|encountered unencrypted payload|state:? ((unexpected )?EOF|gzip: |flate: )`, " ", `\s+`))
 
 // describe puts a diagnostic on as few lines as it can. It leaves out the snippet, which would show values.
 func describe(d tfjson.Diagnostic) string {
@@ -54,7 +57,7 @@ func classify(err error, printed string, locked *engine.LockedError) error {
 		return locked
 	}
 	// This lock is the command's own, with a new id each time.
-	printed = lockInfo.ReplaceAllString(printed, "")
+	printed = locktext.WithoutInfo(printed)
 	return errors.New(cmp.Or(strings.TrimSpace(strings.ReplaceAll(printed, "\n\n", "\n")), err.Error()))
 }
 

@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/locktext"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
 // runLocking runs a command that may take the lock.
 func (e *tofuEngine) runLocking(ctx context.Context, onMessage func(message), args ...string) error {
 	err := e.pastDeadLock(ctx, args[0], func() error { return e.cli.run(ctx, onMessage, args...) })
-	if err == nil && !locksToCreateState(args[0]) && !slices.Contains(args, "-lock=false") {
+	if err == nil && !locktext.LocksToCreateState(args[0]) && !slices.Contains(args, "-lock=false") {
 		e.hadLock = true
 	}
 	return err
@@ -23,7 +24,7 @@ func (e *tofuEngine) runLocking(ctx context.Context, onMessage func(message), ar
 func (e *tofuEngine) pullLocking(ctx context.Context) (text []byte, err error) {
 	err = e.pastDeadLock(ctx, "pull", func() (err error) {
 		if text, err = e.cli.read(ctx, "state", "pull"); err != nil {
-			if locked := parseLock(e.backend.kind, "pull", err.Error()); locked != nil {
+			if locked := locktext.Parse(e.backend.kind, "pull", err.Error()); locked != nil {
 				return locked
 			}
 		}

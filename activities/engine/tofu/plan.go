@@ -11,6 +11,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/tofu/internal/document"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/planjson"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 	"holdfast.dev/holdfast/internal/plandoc"
@@ -134,7 +135,7 @@ func (e *tofuEngine) describePlan(p *plan, outcome *engine.Outcome) (err error) 
 	e.describeConfig(outcome)
 	e.describeOperation(p, outcome)
 	if e.options.PlanJSON && !p.empty() {
-		outcome.JSON, err = e.maskedJSON(p)
+		outcome.JSON, err = planjson.Masked(p.whole, e.masker)
 	}
 	return err
 }

@@ -18,13 +18,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/locktext"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
 // unlock removes the lock that a command has met, unless it has another id by now.
 func (e *tofuEngine) unlock(ctx context.Context, command, id string) error {
 	switch {
-	case e.backend.kind == "kubernetes" && locksToCreateState(command):
+	case e.backend.kind == "kubernetes" && locktext.LocksToCreateState(command):
 		return e.releaseLease(ctx, id)
 	case e.backend.kind == "http" && !e.tool.isOpenTofuFrom("1.10.0"):
 		return e.unlockOverHTTP(ctx, id)

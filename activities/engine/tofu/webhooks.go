@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast.dev/holdfast/activities/engine/tofu/internal/planjson"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
@@ -52,7 +53,7 @@ func (e *tofuEngine) payload(hook tofuopts.Webhook, p *plan) ([]byte, error) {
 	if !hook.WithPlan {
 		return e.options.Object, nil
 	}
-	masked, err := e.maskedJSON(p)
+	masked, err := planjson.Masked(p.whole, e.masker)
 	if err != nil || !hook.WithObject {
 		return masked, err
 	}

@@ -1,4 +1,5 @@
-package tofu
+// Package locktext reads what the CLIs say of a lock on the state, which differs by backend and by version.
+package locktext
 
 import (
 	"regexp"
@@ -31,20 +32,23 @@ func wrappable(pattern string) *regexp.Regexp {
 	return regexp.MustCompile(strings.ReplaceAll(pattern, " ", `\s+`))
 }
 
-// mayLeaveLock reports whether a command that failed with this text, and found no one else's lock, may have left its own.
-func mayLeaveLock(printed string) bool {
+// WithoutInfo returns a text without the blocks that describe a lock.
+func WithoutInfo(printed string) string { return lockInfo.ReplaceAllString(printed, "") }
+
+// MayLeaveLock reports whether a command that failed with this text, and found no one else's lock, may have left its own.
+func MayLeaveLock(printed string) bool {
 	return lockStepPattern.MatchString(printed) || unlockPattern.MatchString(printed)
 }
 
-// locksToCreateState reports whether a command locks only to write a blank state where there is none. force-unlock
+// LocksToCreateState reports whether a command locks only to write a blank state where there is none. force-unlock
 // tries the same before it unlocks, and so cannot remove a lock that such a command has met.
-func locksToCreateState(command string) bool {
+func LocksToCreateState(command string) bool {
 	return slices.Contains([]string{"init", "workspace", "pull"}, command)
 }
 
-// parseLock returns nil unless a command's errors say that someone holds the lock. A lock that could not be written,
+// Parse returns nil unless a command's errors say that someone holds the lock. A lock that could not be written,
 // for lack of a permission or a table, is an ordinary failure. The lock has an id only if that can remove it.
-func parseLock(backend, command, printed string) *engine.LockedError {
+func Parse(backend, command, printed string) *engine.LockedError {
 	fields := lockFields(printed)
 	if backend == "pg" {
 		fields = nil // It describes the command itself, also after an error of the database.
@@ -60,7 +64,7 @@ func parseLock(backend, command, printed string) *engine.LockedError {
 	} else if found == nil && backend == "http" {
 		lock = engine.Lock{} // OpenTofu does so if it cannot read the server's answer.
 	}
-	if backend == "local" || locksToCreateState(command) && backend != "kubernetes" {
+	if backend == "local" || LocksToCreateState(command) && backend != "kubernetes" {
 		lock.ID = ""
 	}
 	locked := &engine.LockedError{Locks: []engine.Lock{lock}}

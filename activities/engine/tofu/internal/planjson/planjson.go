@@ -1,4 +1,5 @@
-package tofu
+// Package planjson masks the JSON of a plan, for those who read it outside the run.
+package planjson
 
 import (
 	"cmp"
@@ -28,10 +29,10 @@ var (
 	addressFields = []string{"address", "previous_address", "module_address", "resource", "to_display", "module"}
 )
 
-// maskedJSON returns the plan as JSON, without the values that the CLI calls sensitive and without the inputs' secrets.
-func (e *tofuEngine) maskedJSON(p *plan) (json.RawMessage, error) {
+// Masked returns the plan as JSON, without the values that the CLI calls sensitive and without the inputs' secrets.
+func Masked(p *tfjson.Plan, masker *mask.Masker) (json.RawMessage, error) {
 	// The sanitizer would miss sensitive values in these fields, such as a data source's.
-	shown := *p.whole
+	shown := *p
 	shown.PriorState, shown.ResourceDrift, shown.DeferredChanges = nil, nil, nil
 	shown.PlannedValues = new(*cmp.Or(shown.PlannedValues, &tfjson.StateValues{}))
 	shown.PlannedValues.RootModule = cmp.Or(shown.PlannedValues.RootModule, &tfjson.StateModule{}) // The sanitizer needs one.
@@ -44,19 +45,19 @@ func (e *tofuEngine) maskedJSON(p *plan) (json.RawMessage, error) {
 		return nil, err
 	}
 	decoded, _ := engine.DecodeJSON(encoded) // It was just encoded.
-	return json.Marshal(mask.Walk(decoded, e.hideValue))
+	return json.Marshal(mask.Walk(decoded, func(at mask.Path, part any) (any, bool) { return hideValue(masker, at, part), true }))
 }
 
 // hideValue masks one node of a JSON plan.
-func (e *tofuEngine) hideValue(at mask.Path, part any) (any, bool) {
+func hideValue(masker *mask.Masker, at mask.Path, part any) any {
 	inValue := slices.ContainsFunc(at, func(field string) bool { return slices.Contains(valueFields, field) })
-	isSecret := func(text string) bool { return inValue && e.masker.Hide(text) == mask.Placeholder }
+	isSecret := func(text string) bool { return inValue && masker.Hide(text) == mask.Placeholder }
 	switch node := part.(type) {
 	case string:
 		if inValue {
-			part = e.masker.Hide(node)
+			part = masker.Hide(node)
 		} else if slices.Contains(addressFields, at.Name()) {
-			part = quoted.ReplaceAllStringFunc(node, e.masker.Hide)
+			part = quoted.ReplaceAllStringFunc(node, masker.Hide)
 		}
 	case json.Number:
 		if isSecret(node.String()) {
@@ -72,5 +73,5 @@ func (e *tofuEngine) hideValue(at mask.Path, part any) (any, bool) {
 		}
 		part = hidden
 	}
-	return part, true
+	return part
 }

@@ -1,4 +1,4 @@
-package tofu
+package locktext
 
 import (
 	"fmt"
@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
-	"holdfast.dev/holdfast/internal/contract"
-	"holdfast.dev/holdfast/internal/contract/tofuopts"
 )
 
 // These texts follow the CLIs' source, for the backends and versions that tests/tofucli cannot run.
@@ -52,7 +50,7 @@ func TestEachBackendsLockIsRead(t *testing.T) {
 		{"pg", "workspace", "failed to lock state in Postgres: Already locked for workspace\ncreation: new\n" + annsInfo, engine.Lock{}, "session"},
 	} {
 		t.Run(fmt.Sprint(c.backend, " ", c.command), func(t *testing.T) {
-			locked := parseLock(c.backend, c.command, c.printed)
+			locked := Parse(c.backend, c.command, c.printed)
 			require.NotNil(t, locked)
 			got := locked.Locks[0]
 			got.Since = got.Since.UTC()
@@ -69,21 +67,7 @@ func TestAFailureToLockOrUnlockIsNobodysLock(t *testing.T) {
 		"Error releasing the state lock: Error message: failed to delete the lock file\n" + annsInfo,
 		"Error loading state: \nError unlocking S3 state. Lock ID: 1700\n\nError: AccessDenied\n" + annsInfo,
 	} {
-		assert.Nil(t, parseLock("s3", "init", printed), printed)
-		assert.True(t, mayLeaveLock(printed), printed)
-	}
-}
-
-func TestAStateThatCannotBeUnpackedIsUnreadableInEachWording(t *testing.T) {
-	e := newEngine(t, map[string]string{"main.tf": ""}, tofuopts.Options{})
-	for printed, want := range map[string]contract.Reason{
-		"Error refreshing state: gzip: invalid header":         contract.ReasonStateUnreadable,
-		"Error refreshing state\ngzip: invalid header":         contract.ReasonStateUnreadable,
-		"Error loading state\nunexpected EOF":                  contract.ReasonStateUnreadable,
-		"Error loading state\nGet \"https://host/state\": EOF": contract.ReasonRunFailed,
-	} {
-		var problem *contract.Problem
-		require.ErrorAs(t, e.unreadable(engine.Failed("", "%s", printed)), &problem)
-		assert.Equal(t, want, problem.Reason, printed)
+		assert.Nil(t, Parse("s3", "init", printed), printed)
+		assert.True(t, MayLeaveLock(printed), printed)
 	}
 }
