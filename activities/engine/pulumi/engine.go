@@ -13,6 +13,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )
@@ -57,14 +58,14 @@ type pulumiEngine struct {
 	// edit, once set, is the plan of a StackOperation that changes only the state.
 	edit *stateEdit
 	// reported has the providers whose versions the observer knows.
-	reported map[provider]bool
+	reported map[steps.Provider]bool
 	// withheld is logged by Close.
 	withheld withheld
 }
 
 // New reads the job's project and works out where its state is.
 func New(job *engine.Job) (engine.Engine, error) {
-	e := &pulumiEngine{job: job, reported: map[provider]bool{}}
+	e := &pulumiEngine{job: job, reported: map[steps.Provider]bool{}}
 	if err := engine.ReadOptions(job, &e.options); err != nil {
 		return nil, err
 	}

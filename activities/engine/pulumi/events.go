@@ -16,6 +16,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/failure"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
@@ -34,12 +35,12 @@ type stream struct {
 	// onBegin is called as each step begins. It too is set before any event comes.
 	onBegin func(apitype.StepEventMetadata)
 	// preview has what a preview says, and taken the steps that a real operation has taken.
-	preview *preview
-	taken   steps
+	preview *steps.Preview
+	taken   steps.List
 	// imported is the latest resource that a preview has read for an import.
 	imported apitype.StepEventStateMetadata
 	// providers are those of all the steps, a refresh's too.
-	providers providerUse
+	providers steps.ProviderUse
 	// began says that at least one step has begun, and planning that the latest is part of a preview.
 	began, planning bool
 	// sawSecret says that the state has or had a secret. changedSecret says that a step may have replaced or removed one.
@@ -69,7 +70,7 @@ func newStream(observer engine.Observer) *stream {
 	s := &stream{
 		events: make(chan events.EngineEvent), stop: make(chan struct{}), done: make(chan struct{}),
 		observer: observer, plannedLog: io.Discard, programLog: io.Discard, onBegin: func(apitype.StepEventMetadata) {},
-		refreshing: map[string]int{}, kept: map[string]stateResource{}, preview: newPreview(), providers: newProviderUse(),
+		refreshing: map[string]int{}, kept: map[string]stateResource{}, preview: steps.NewPreview(), providers: steps.NewProviderUse(),
 	}
 	go func() {
 		defer close(s.done)
@@ -92,7 +93,7 @@ func newStream(observer engine.Observer) *stream {
 func (s *stream) finish(err error) error {
 	close(s.stop)
 	<-s.done
-	s.preview.steps.sort()
+	s.preview.Steps.Sort()
 	if err = cause(err); err == nil || classified(err) {
 		return err
 	}
@@ -130,7 +131,7 @@ func (s *stream) read(event apitype.EngineEvent) {
 		s.end(event.ResOutputsEvent.Metadata, event.ResOutputsEvent.Planning)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "warning":
 		s.pending = s.pending || strings.Contains(event.DiagnosticEvent.Message, "pending operations")
-		s.preview.warn(event.DiagnosticEvent)
+		s.preview.Warn(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "error":
 		s.diagnose(event.DiagnosticEvent)
 	case event.DiagnosticEvent != nil && event.DiagnosticEvent.Severity == "info#err":
@@ -138,7 +139,7 @@ func (s *stream) read(event apitype.EngineEvent) {
 	case event.PolicyEvent != nil && isBlocking(event.PolicyEvent):
 		s.noteViolation(event.PolicyEvent)
 	case event.PolicyEvent != nil:
-		s.preview.advise(event.PolicyEvent)
+		s.preview.Advise(event.PolicyEvent)
 	}
 }
 
@@ -147,39 +148,34 @@ func isBlocking(p *apitype.PolicyEvent) bool {
 	return p.EnforcementLevel == string(apitype.Mandatory) && len(p.Exceptions) == 0
 }
 
-// inCloud is false of the root stack resource and of providers, which exist only in the state.
-func inCloud(resourceType string) bool {
-	return resourceType != string(resource.RootStackType) && !strings.HasPrefix(resourceType, providerTypePrefix)
-}
-
 // keeps reports whether a step leaves in the state a resource that the stack manages.
 func keeps(step apitype.StepEventMetadata) bool {
 	kept := []apitype.OpType{apitype.OpSame, apitype.OpCreate, apitype.OpUpdate, apitype.OpReplace, apitype.OpImport, apitype.OpRefresh}
 	subject := cmp.Or(step.New, step.Old)
-	return inCloud(step.Type) && slices.Contains(kept, step.Op) && subject != nil && !subject.External
+	return steps.InCloud(step.Type) && slices.Contains(kept, step.Op) && subject != nil && !subject.External
 }
 
 // report completes a step with the event's resource and action, and tells the observer.
 func (s *stream) report(event apitype.StepEventMetadata, step engine.Step) {
-	step.Resource, step.Action = shortName(event.URN), string(event.Op)
+	step.Resource, step.Action = steps.ShortName(event.URN), string(event.Op)
 	if s.refreshing[event.URN] > 0 && event.Op == apitype.OpDelete { // A refresh deletes nothing.
 		step.Action = string(plandoc.Forget)
 	}
-	if inCloud(event.Type) {
+	if steps.InCloud(event.Type) {
 		s.observer.Step(step)
 	}
 }
 
 func (s *stream) noteSecrets(step apitype.StepEventMetadata, planning bool) {
-	had := step.Old != nil && hasSecret(step.Old.Inputs, step.Old.Outputs)
-	s.sawSecret = s.sawSecret || had || !planning && step.New != nil && hasSecret(step.New.Inputs, step.New.Outputs)
+	had := step.Old != nil && steps.HasSecret(step.Old.Inputs, step.Old.Outputs)
+	s.sawSecret = s.sawSecret || had || !planning && step.New != nil && steps.HasSecret(step.New.Inputs, step.New.Outputs)
 	s.changedSecret = s.changedSecret || had && !planning && step.Op != apitype.OpSame
 }
 
 func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 	s.began, s.planning = true, planning
 	s.report(step, engine.Step{Planning: planning})
-	s.providers.note(step)
+	s.providers.Note(step)
 	s.onBegin(step)
 	s.noteSecrets(step, planning)
 	s.populated = s.populated || keeps(step)
@@ -189,12 +185,12 @@ func (s *stream) begin(step apitype.StepEventMetadata, planning bool) {
 		s.refreshing[step.URN]++
 		s.pending = true // A refresh does not warn of pending operations, so there may be some.
 	case planning:
-		s.preview.begin(step)
+		s.preview.Begin(step)
 		if step.Op != apitype.OpSame && step.Op != apitype.OpRead {
-			_, _ = fmt.Fprintln(s.plannedLog, step.Op, shortName(step.URN))
+			_, _ = fmt.Fprintln(s.plannedLog, step.Op, steps.ShortName(step.URN))
 		}
 	case !hasEnd(step):
-		s.take(step)
+		s.taken.Add(step)
 	}
 }
 
@@ -210,19 +206,19 @@ func (s *stream) end(step apitype.StepEventMetadata, planning bool) {
 	case s.refreshing[step.URN] > 0:
 		s.refreshing[step.URN]--
 		s.noteMissing(step)
-		s.preview.refreshed(step)
-		if inCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
-			s.found = append(s.found, foundByRefresh(step))
+		s.preview.Refreshed(step)
+		if steps.InCloud(step.Type) && (step.Op == apitype.OpUpdate || step.Op == apitype.OpDelete) {
+			s.found = append(s.found, steps.FoundByRefresh(step))
 		}
 	case planning:
-		s.preview.end(step)
-		if imports(step.Op) && step.New != nil && step.New.Custom {
+		s.preview.End(step)
+		if steps.Imports(step.Op) && step.New != nil && step.New.Custom {
 			s.imported = *step.New
 		}
 	default:
 		s.noteKept(step, true)
 		if hasEnd(step) {
-			s.take(step)
+			s.taken.Add(step)
 		}
 	}
 }
@@ -233,17 +229,11 @@ func hasEnd(step apitype.StepEventMetadata) bool {
 	return subject == nil || subject.Custom
 }
 
-func (s *stream) take(step apitype.StepEventMetadata) {
-	if changesState(step) {
-		s.taken = append(s.taken, newStep(step))
-	}
-}
-
 // counts counts what a preview would do, or what a real operation has done.
-func (s *stream) counts() contract.Counts { return s.preview.steps.counts().Plus(s.taken.counts()) }
+func (s *stream) counts() contract.Counts { return s.preview.Steps.Counts().Plus(s.taken.Counts()) }
 
 func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
-	message, subject := colors.Never.Colorize(d.Message), subjectOf(d.URN)
+	message, subject := colors.Never.Colorize(d.Message), steps.SubjectOf(d.URN)
 	if m := refusalPattern.FindStringSubmatch(message); m != nil {
 		s.refused = append(s.refused, strings.TrimSpace(m[1]+" "+subject))
 	} else if len(s.refused) == 0 {
@@ -256,21 +246,5 @@ func (s *stream) diagnose(d *apitype.DiagnosticEvent) {
 func (s *stream) noteViolation(p *apitype.PolicyEvent) {
 	s.hasFailed = true
 	message := fmt.Sprintf("violates the policy %s of %s: %s", p.PolicyName, p.PolicyPackName, colors.Never.Colorize(p.Message))
-	s.failure.Failed(subjectOf(p.ResourceURN), message)
-}
-
-// subjectOf names the resource that a message is about. It is empty for the stack as a whole.
-func subjectOf(urn string) string {
-	if parsed := resource.URN(urn); !parsed.IsValid() || parsed.Type() == resource.RootStackType {
-		return ""
-	}
-	return shortName(urn)
-}
-
-// shortName is a resource's type and name.
-func shortName(urn string) string {
-	if parsed := resource.URN(urn); parsed.IsValid() {
-		return parsed.Type().String() + " " + parsed.Name()
-	}
-	return urn
+	s.failure.Failed(steps.SubjectOf(p.ResourceURN), message)
 }

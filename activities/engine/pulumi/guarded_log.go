@@ -77,7 +77,7 @@ func (e *pulumiEngine) endLogs(ctx context.Context, s *stream, err error, logs .
 	_, isLocked := errors.AsType[*engine.LockedError](err)
 	interrupted := ctx.Err() != nil || errors.Is(err, engine.ErrCrashed)
 	mayHaveSecret := s.sawSecret || e.peeked.containsSecret() || interrupted || e.peeked == nil && len(e.options.Targets) > 0
-	s.preview.mayQuoteSecret = mayHaveSecret
+	s.preview.MayQuoteSecret = mayHaveSecret
 	for _, g := range logs {
 		_ = g.Close()
 		_ = g.log.Close()

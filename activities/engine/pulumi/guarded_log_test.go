@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 )
 
 func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
@@ -24,7 +25,7 @@ func TestOnlyStepsDoNotWaitForTheStatesSecrets(t *testing.T) {
 	log := e.newGuardedLog(true)
 	_, _ = io.WriteString(log, "Updating (dev):\n"+step+" \n"+stopping+"\n"+step+" hunter2 created\nhunter2\n"+messages+"\n")
 	assert.Equal(t, []string{"Updating (dev):", step, stopping}, seen.log)
-	e.endLogs(t.Context(), &stream{preview: newPreview()}, nil, log)
+	e.endLogs(t.Context(), &stream{preview: steps.NewPreview()}, nil, log)
 	assert.False(t, e.withheld.hasUnreadSecrets)
 	seen.log = nil
 	e.Close(t.Context())
@@ -36,7 +37,7 @@ func TestARefusalIsLoggedBeforeTheNextTry(t *testing.T) {
 	e := &pulumiEngine{job: &engine.Job{Observer: seen}}
 	log := e.newGuardedLog(false)
 	_, _ = io.WriteString(log, "error: no stack named 'dev' found\n")
-	e.endLogs(t.Context(), &stream{preview: newPreview()}, errNoStack, log)
+	e.endLogs(t.Context(), &stream{preview: steps.NewPreview()}, errNoStack, log)
 	assert.Contains(t, seen.log, "error: no stack named 'dev' found")
 	assert.Zero(t, e.withheld)
 }

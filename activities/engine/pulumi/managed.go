@@ -10,6 +10,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/snapshot"
 )
 
@@ -24,11 +25,11 @@ func stateOnly(resourceType string) bool {
 func managedBy(resources []stateResource) *snapshot.Managed {
 	var cloud, others, addresses []string
 	for _, r := range resources {
-		if inCloud(r.Type) && !r.External {
+		if steps.InCloud(r.Type) && !r.External {
 			addresses = append(addresses, string(r.URN))
 		}
 		switch {
-		case !inCloud(r.Type) || r.External || r.ID == "": // A component has no id.
+		case !steps.InCloud(r.Type) || r.External || r.ID == "": // A component has no id.
 		case stateOnly(r.Type):
 			others = append(others, r.URN.Name()+" "+string(r.ID))
 		default:
@@ -73,10 +74,10 @@ func (s *stream) noteKept(step apitype.StepEventMetadata, ended bool) {
 
 // noteMissing notes a resource whose refresh found nothing, or found another resource under the same name.
 func (s *stream) noteMissing(step apitype.StepEventMetadata) {
-	if !inCloud(step.Type) || stateOnly(step.Type) || step.Old == nil || step.Old.External {
+	if !steps.InCloud(step.Type) || stateOnly(step.Type) || step.Old == nil || step.Old.External {
 		return
 	}
 	if step.Op == apitype.OpDelete || step.New != nil && resourceOf(step.New).identifier() != resourceOf(step.Old).identifier() {
-		s.missing = append(s.missing, shortName(step.URN))
+		s.missing = append(s.missing, steps.ShortName(step.URN))
 	}
 }

@@ -75,7 +75,7 @@ func (e *pulumiEngine) follow(ctx context.Context, op operation, stdout func(log
 		s = newStream(e.job.Observer)
 		err := s.finish(op(ctx, sinks{[]io.Writer{stdout(log, s)}, []io.Writer{stderrLog}, []chan<- events.EngineEvent{s.events}}))
 		e.endLogs(ctx, s, err, log, stderrLog)
-		e.reportProviders(s.providers.inUse())
+		e.reportProviders(s.providers.InUse())
 		return err
 	})
 	return s, err

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 	"holdfast.dev/holdfast/internal/plandoc"
@@ -69,7 +70,7 @@ func (e *pulumiEngine) planToApply(ctx context.Context, outcome *engine.Outcome)
 	op := e.preview
 	switch e.options.Verb {
 	case pulumiopts.Refresh: // A refresh changes nothing in the cloud.
-		return e.describePlan(ctx, outcome, newPreview())
+		return e.describePlan(ctx, outcome, steps.NewPreview())
 	case pulumiopts.Destroy:
 		op = e.previewDestroy
 	default:
@@ -84,34 +85,34 @@ func (e *pulumiEngine) planToApply(ctx context.Context, outcome *engine.Outcome)
 	// Providers generate a new resource's name afresh in each preview, and an output may be the time. A second preview
 	// shows which values vary like that.
 	var earlierSecrets plannedSecrets
-	counts := planned.steps.counts()
-	listsOutputs := counts != (contract.Counts{}) && len(planned.outputChanges()) > 0
+	counts := planned.Steps.Counts()
+	listsOutputs := counts != (contract.Counts{}) && len(planned.OutputChanges()) > 0
 	if listsOutputs || counts.Create+counts.Import+counts.Replace > 0 {
 		earlier := planned
 		earlierSecrets = secrets
 		if planned, secrets, err = e.previewOnce(ctx, op); err != nil {
 			return err
 		}
-		planned.compareWith(earlier)
+		planned.CompareWith(earlier)
 	}
 
 	revealed, err := e.revealSecrets(ctx, earlierSecrets, secrets)
 	if err != nil && e.backend.managed && !classified(err) {
 		// The CLI refuses another settings file for a stack whose config Pulumi Cloud keeps.
-		planned.warnings = append(planned.warnings, plandoc.Warning{
+		planned.Warnings = append(planned.Warnings, plandoc.Warning{
 			Summary: "The plan's id does not cover the program's secrets", Detail: "Pulumi did not decrypt them: " + err.Error(),
 		})
 	} else if err != nil {
 		return setupFailed("Cannot decrypt the plan's secrets", err)
 	}
-	if outcome.Config, err = json.Marshal([]any{planned.steps.digest(), revealed, e.checkedIn}); err != nil {
+	if outcome.Config, err = json.Marshal([]any{planned.Steps.Digest(), revealed, e.checkedIn}); err != nil {
 		return err
 	}
 	return e.describePlan(ctx, outcome, planned)
 }
 
 // previewOnce runs a preview, and returns it with the secrets of the plan that it has saved.
-func (e *pulumiEngine) previewOnce(ctx context.Context, op operation) (*preview, plannedSecrets, error) {
+func (e *pulumiEngine) previewOnce(ctx context.Context, op operation) (*steps.Preview, plannedSecrets, error) {
 	s, err := e.watchDiff(ctx, op)
 	if err == nil {
 		err = s.programError()
@@ -124,27 +125,27 @@ func (e *pulumiEngine) previewOnce(ctx context.Context, op operation) (*preview,
 }
 
 // describePlan sets the outcome's document and counts.
-func (e *pulumiEngine) describePlan(ctx context.Context, outcome *engine.Outcome, p *preview) error {
+func (e *pulumiEngine) describePlan(ctx context.Context, outcome *engine.Outcome, p *steps.Preview) error {
 	// The state's secrets cannot be masked until it has been read.
-	if len(p.warnings) > 0 && p.mayQuoteSecret {
+	if len(p.Warnings) > 0 && p.MayQuoteSecret {
 		if _, err := e.export(ctx); err != nil && !errors.Is(err, errNoStack) {
 			return setupFailed("Cannot read the state", err)
 		}
 	}
-	providers, err := e.providerVersions(p.providers.inUse())
+	providers, err := e.providerVersions(p.Providers.InUse())
 	if err != nil {
 		return err
 	}
-	document := plandoc.Document{Engine: pulumiopts.Engine, Providers: providers, Changes: p.steps.changes(), Warnings: p.warnings}
+	document := plandoc.Document{Engine: pulumiopts.Engine, Providers: providers, Changes: p.Steps.Changes(), Warnings: p.Warnings}
 	// A change to outputs or providers alone needs no approval, so it must not count.
 	if len(document.Changes) > 0 {
-		document.Notes = p.steps.providerNotes()
+		document.Notes = p.Steps.ProviderNotes()
 		if len(e.options.Targets) == 0 { // With targets, the outputs of the other resources are missing.
-			document.Outputs = p.outputChanges()
+			document.Outputs = p.OutputChanges()
 		}
 	}
 	if e.job.StackOperation != nil {
-		document.Notes = append(document.Notes, p.steps.targetedProviderNotes(e.options.Targets)...)
+		document.Notes = append(document.Notes, p.Steps.TargetedProviderNotes(e.options.Targets)...)
 	}
 	outcome.Document = plandoc.New(document)
 	outcome.Changes = outcome.Document.Counts()

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 	"go.yaml.in/yaml/v3"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/mask"
 )
 
@@ -36,13 +36,8 @@ type plannedSecrets map[string]plannedSecret
 
 // readPlannedSecrets finds the new and changed secrets in the saved plan. It leaves out those of providers, which are
 // credentials and may be rotated while a plan waits.
-func (e *pulumiEngine) readPlannedSecrets(p *preview) (plannedSecrets, error) {
-	changed := map[string]bool{}
-	for _, s := range p.steps {
-		if inCloud(s.Type) && s.Op != apitype.OpSame && hasSecret(s.newInputs) {
-			changed[s.URN] = true
-		}
-	}
+func (e *pulumiEngine) readPlannedSecrets(p *steps.Preview) (plannedSecrets, error) {
+	changed := p.Steps.WithSecrets()
 	if len(changed) == 0 || e.planFile == "" {
 		return nil, nil
 	}
@@ -57,7 +52,7 @@ func (e *pulumiEngine) readPlannedSecrets(p *preview) (plannedSecrets, error) {
 		return nil, fmt.Errorf("cannot read the saved plan: %w", err)
 	}
 	secrets := plannedSecrets{}
-	for urn := range changed {
+	for _, urn := range changed {
 		diff := saved.ResourcePlans[urn].Goal.InputDiff
 		for _, encoded := range []json.RawMessage{diff.Adds, diff.Updates} {
 			inputs, _ := engine.DecodeJSON(encoded) // Either may be absent.

@@ -13,6 +13,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/contract/pulumiopts"
 )
@@ -93,7 +94,7 @@ func (e *pulumiEngine) settle(ctx context.Context, resolution contract.Resolutio
 		if other := s.find(func(r stateResource) bool {
 			return r.Type == s.Pending[i].Resource.Type && string(r.ID) == resolution.ImportID && !r.External
 		}); other != nil {
-			return engine.AlreadyManaged(shortName(string(other.URN)))
+			return engine.AlreadyManaged(steps.ShortName(string(other.URN)))
 		}
 		if secrets, err = e.importAs(ctx, s.Pending[i].Resource, resolution.ImportID); err != nil {
 			return err
@@ -120,12 +121,12 @@ func (e *pulumiEngine) importAs(ctx context.Context, pending stateResource, id s
 	file, err := s.ImportFile(r, id, stackop.Program{})
 	if missing, is := errors.AsType[*stackop.MissingError](err); is {
 		return nil, fmt.Errorf("an import needs %s, which the state no longer has; delete %q by hand and discard the create",
-			shortName(string(missing.URN)), id)
+			steps.ShortName(string(missing.URN)), id)
 	} else if err != nil {
 		return nil, err
 	}
 	if r.Inputs == nil { // The create had none.
-		r.Inputs = encodeProperties(nil)
+		r.Inputs = steps.EncodeProperties(nil)
 	}
 	previewed := previewedImport{file: file}
 	if len(r.SecretInputs())+len(r.AdditionalSecretOutputs) > 0 {

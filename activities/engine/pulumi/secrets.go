@@ -1,7 +1,6 @@
 package pulumi
 
 import (
-	"bytes"
 	"context"
 	"encoding/csv"
 	"encoding/json"
@@ -12,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/mask"
 )
 
@@ -51,14 +51,8 @@ func (s state) conceal(masker *mask.Masker) {
 	}
 }
 
-// hasSecret reports whether properties, of the state or of an event, have a secret within them.
-func hasSecret(properties ...any) bool {
-	encoded, _ := json.Marshal(properties) // They were decoded from JSON.
-	return bytes.Contains(encoded, []byte(sig.Secret))
-}
-
 // containsSecret reports whether the state has a secret, decrypted or not.
-func (s *state) containsSecret() bool { return s != nil && hasSecret(s) }
+func (s *state) containsSecret() bool { return s != nil && steps.HasSecret(s) }
 
 // readOldSecrets masks the state's secrets before an operation may replace them, and reports whether it did. It starts
 // the CLI only if the state is already known to have a secret.

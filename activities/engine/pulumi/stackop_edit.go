@@ -10,6 +10,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
@@ -31,7 +32,7 @@ func (e *pulumiEngine) planForget(s stackop.State, addresses []string) (stateEdi
 	}
 	edit := stateEdit{verb: verbForget}
 	for _, r := range f.Gone {
-		edit.document.Changes = append(edit.document.Changes, changeOf(r, plandoc.Forget))
+		edit.document.Changes = append(edit.document.Changes, steps.ChangeOf(r, plandoc.Forget))
 	}
 	for _, r := range f.Dependents {
 		edit.document.Warnings = append(edit.document.Warnings, plandoc.Warning{
@@ -81,7 +82,7 @@ func (e *pulumiEngine) planMove(s stackop.State, from, to string) (stateEdit, er
 	}
 	moved := r
 	moved.URN = urn
-	c := changeOf(moved, plandoc.Move)
+	c := steps.ChangeOf(moved, plandoc.Move)
 	c.PreviousAddress, c.After = r.Address(), c.Before
 
 	changes := []plandoc.Change{c}
@@ -90,13 +91,6 @@ func (e *pulumiEngine) planMove(s stackop.State, from, to string) (stateEdit, er
 		return e.withSteps(ctx, outcome, changes, command)
 	}
 	return stateEdit{verb: verbMove, document: plandoc.Document{Changes: changes}, write: write}, nil
-}
-
-// changeOf is the change of a resource as the state has it.
-func changeOf(r stackop.Resource, action plandoc.Action) plandoc.Change {
-	return plandoc.Change{
-		Address: r.Address(), Name: r.Label(), Type: r.Type(), Action: action, ID: r.ID, Before: withoutInternals(decodeProperties(r.Inputs)),
-	}
 }
 
 // onOwnStack ends a command's flags with the job's stack. No operand after them can pass for a flag.

@@ -69,10 +69,10 @@ func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted s
 		return stateEdit{}, err
 	}
 
-	changes := previewed.preview.steps.changes()
+	changes := previewed.preview.Steps.Changes()
 	edit := stateEdit{
 		verb: verbImport, document: plandoc.Document{Changes: changes, Warnings: warnings}, approvalCause: s.ImportApprovalCause(r, id),
-		config: []any{previewed.preview.steps.digest(), protect, r.Parent, file.NameTable, e.checkedIn},
+		config: []any{previewed.preview.Steps.Digest(), protect, r.Parent, file.NameTable, e.checkedIn},
 		write: func(ctx context.Context, outcome *engine.Outcome) error {
 			if err := e.withSteps(ctx, outcome, changes, e.importing(previewed.file, importFlags(protect)...)); err != nil {
 				return e.explainMissingFiles(err)
@@ -80,7 +80,7 @@ func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted s
 			return e.finishImport(ctx, s, r, previewed.secrets)
 		},
 	}
-	edit.document.Providers, err = e.providerVersions(previewed.providers.inUse())
+	edit.document.Providers, err = e.providerVersions(previewed.providers.InUse())
 	return edit, err
 }
 

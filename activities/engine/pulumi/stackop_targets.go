@@ -3,12 +3,8 @@ package pulumi
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
@@ -102,14 +98,4 @@ func asRefusal(err error) error {
 		return engine.Refused("%v", err)
 	}
 	return err
-}
-
-// targetedProviderNotes says which of the targets are providers that the plan adds or changes. A plan's changes omit those.
-func (all steps) targetedProviderNotes(targets []string) (notes []string) {
-	for _, s := range all {
-		if strings.HasPrefix(s.Type, providerTypePrefix) && slices.Contains(targets, s.URN) && s.Op != apitype.OpSame {
-			notes = append(notes, fmt.Sprintf("The plan has the step %s for the provider %s.", s.Op, s.URN))
-		}
-	}
-	return notes
 }

@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"holdfast.dev/holdfast/activities/engine"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/mask"
 	"holdfast.dev/holdfast/internal/snapshot"
@@ -84,19 +83,15 @@ func (s *stream) describe(outcome *engine.Outcome) {
 	if s.pending || s.outputs == nil {
 		return
 	}
-	redacted := func(text string) bool {
-		marks := []string{sig.Key, blankedSecret, blankedCredential}
-		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
-	}
 	for _, kept := range s.kept {
-		if redacted(string(kept.Outputs["arn"])) || redacted(kept.identifier()) {
+		if steps.IsBlanked(string(kept.Outputs["arn"])) || steps.IsBlanked(kept.identifier()) {
 			return
 		}
 	}
 	outputs := snapshot.Outputs{}
 	for name, value := range s.outputs {
 		encoded, err := json.Marshal(value)
-		if err != nil || redacted(string(encoded)) {
+		if err != nil || steps.IsBlanked(string(encoded)) {
 			return
 		}
 		outputs[name] = snapshot.Output{Value: encoded, Shown: encoded}
@@ -122,7 +117,7 @@ func (s state) summary() *contract.StateSummary {
 }
 
 func (s state) populated() bool {
-	return s.find(func(r stateResource) bool { return inCloud(r.Type) && !r.External }) != nil
+	return s.find(func(r stateResource) bool { return steps.InCloud(r.Type) && !r.External }) != nil
 }
 
 func (s state) find(match func(stateResource) bool) *stateResource {

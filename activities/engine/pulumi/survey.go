@@ -17,6 +17,7 @@ import (
 
 	"holdfast.dev/holdfast/activities/engine"
 	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/steps"
 )
 
 // rootURN is the URN of the stack's own resource.
@@ -115,9 +116,9 @@ func declaredBy(event apitype.StepEventMetadata) (r stackop.Resource, is bool) {
 	r = stackop.Resource{
 		URN: resource.URN(event.URN), Parent: resource.URN(event.New.Parent), Provider: event.New.Provider,
 		Custom: event.New.Custom, External: event.New.External, Protect: event.New.Protect, RetainOnDelete: event.New.RetainOnDelete,
-		Inputs: encodeProperties(event.New.Inputs),
+		Inputs: steps.EncodeProperties(event.New.Inputs),
 	}
-	if event.Old != nil && !imports(event.Op) {
+	if event.Old != nil && !steps.Imports(event.Op) {
 		r.ID = event.Old.ID
 	}
 	return r, true

@@ -1,4 +1,4 @@
-package pulumi
+package steps
 
 import (
 	"encoding/json"
@@ -14,41 +14,42 @@ import (
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
-// preview gathers from a preview's events what its plan document needs.
-type preview struct {
-	steps steps
+// Preview gathers from a preview's events what its plan document needs.
+type Preview struct {
+	Steps List
 	// importing has the index of each import's step, by URN.
 	importing map[string]int
-	providers providerUse
+	Providers ProviderUse
 	// outputs has the stack's outputs, before and after, in the place of inputs.
 	outputs  step
-	warnings []plandoc.Warning
+	Warnings []plandoc.Warning
 	// warned is the size of the text of Pulumi's warnings.
 	warned int
-	// mayQuoteSecret says that the state may have a secret, which a warning could repeat.
-	mayQuoteSecret bool
+	// MayQuoteSecret says that the state may have a secret, which a warning could repeat.
+	MayQuoteSecret bool
 }
 
-func newPreview() *preview {
-	return &preview{importing: map[string]int{}, providers: newProviderUse()}
+// NewPreview has no steps yet.
+func NewPreview() *Preview {
+	return &Preview{importing: map[string]int{}, Providers: NewProviderUse()}
 }
 
-// begin notes a step as it begins, when its inputs are the program's.
-func (p *preview) begin(event apitype.StepEventMetadata) {
-	p.providers.note(event)
-	if imports(event.Op) {
-		p.importing[event.URN] = len(p.steps)
+// Begin notes a step as it begins, when its inputs are the program's.
+func (p *Preview) Begin(event apitype.StepEventMetadata) {
+	p.Providers.Note(event)
+	if Imports(event.Op) {
+		p.importing[event.URN] = len(p.Steps)
 	}
 	if changesState(event) {
-		p.steps = append(p.steps, newPlannedStep(event))
+		p.Steps = append(p.Steps, newPlannedStep(event))
 	}
 }
 
-// end notes what is known only when a step ends: the resource that an import has found, and the stack's outputs.
-func (p *preview) end(event apitype.StepEventMetadata) {
-	if at, begun := p.importing[event.URN]; begun && imports(event.Op) {
+// End notes what is known only when a step ends: the resource that an import has found, and the stack's outputs.
+func (p *Preview) End(event apitype.StepEventMetadata) {
+	if at, begun := p.importing[event.URN]; begun && Imports(event.Op) {
 		found := newPlannedStep(event)
-		p.steps[at].Old, p.steps[at].oldInputs = found.Old, found.oldInputs
+		p.Steps[at].Old, p.Steps[at].oldInputs = found.Old, found.oldInputs
 	}
 	if event.Type == string(resource.RootStackType) {
 		p.outputs.oldInputs, p.outputs.newInputs = outputsOf(event.Old), outputsOf(event.New)
@@ -57,14 +58,14 @@ func (p *preview) end(event apitype.StepEventMetadata) {
 
 func outputsOf(stack *apitype.StepEventStateMetadata) json.RawMessage {
 	if stack == nil {
-		return encodeProperties(nil)
+		return EncodeProperties(nil)
 	}
-	return encodeProperties(stack.Outputs)
+	return EncodeProperties(stack.Outputs)
 }
 
-// refreshed warns of what a refresh has found changed. The plan's steps then start from that.
-func (p *preview) refreshed(event apitype.StepEventMetadata) {
-	if !inCloud(event.Type) || event.Old == nil || event.Old.External {
+// Refreshed warns of what a refresh has found changed. The plan's steps then start from that.
+func (p *Preview) Refreshed(event apitype.StepEventMetadata) {
+	if !InCloud(event.Type) || event.Old == nil || event.Old.External {
 		return
 	}
 	warning := plandoc.Warning{Summary: "Changed outside Pulumi", Address: event.URN}
@@ -80,7 +81,7 @@ func (p *preview) refreshed(event apitype.StepEventMetadata) {
 	default:
 		return
 	}
-	p.warnings = append(p.warnings, warning)
+	p.Warnings = append(p.Warnings, warning)
 }
 
 // pluginOnPath matches a warning that is about the worker's image, and not about the plan.
@@ -89,17 +90,17 @@ var pluginOnPath = regexp.MustCompile(`^using pulumi-\S+ from \$PATH at `)
 // maxWarned bounds the text of the warnings that are kept. The log has them all.
 const maxWarned = 1 << 20
 
-// warn notes a warning. Pulumi's have no titles, and any part of their text may quote a value.
-func (p *preview) warn(d *apitype.DiagnosticEvent) {
+// Warn notes a warning. Pulumi's have no titles, and any part of their text may quote a value.
+func (p *Preview) Warn(d *apitype.DiagnosticEvent) {
 	if text := plainText(d.Message); text != "" && !d.Ephemeral && !pluginOnPath.MatchString(text) && p.warned < maxWarned {
 		p.warned += len(text)
-		p.warnings = append(p.warnings, plandoc.Warning{Summary: "Pulumi warns", Detail: text, Address: addressOf(d.URN)})
+		p.Warnings = append(p.Warnings, plandoc.Warning{Summary: "Pulumi warns", Detail: text, Address: addressOf(d.URN)})
 	}
 }
 
-// advise notes a violation of a policy that does not fail the preview.
-func (p *preview) advise(v *apitype.PolicyEvent) {
-	p.warnings = append(p.warnings, plandoc.Warning{
+// Advise notes a violation of a policy that does not fail the preview.
+func (p *Preview) Advise(v *apitype.PolicyEvent) {
+	p.Warnings = append(p.Warnings, plandoc.Warning{
 		Summary: fmt.Sprintf("The policy %s of %s is violated", v.PolicyName, v.PolicyPackName),
 		Detail:  plainText(v.Message), Address: addressOf(v.ResourceURN),
 	})
@@ -109,20 +110,20 @@ func plainText(message string) string { return strings.TrimSpace(colors.Never.Co
 
 // addressOf is empty for the stack as a whole.
 func addressOf(urn string) string {
-	if subjectOf(urn) == "" {
+	if SubjectOf(urn) == "" {
 		return ""
 	}
 	return urn
 }
 
-// compareWith tells the preview of an earlier one of the same program, so that what differs between them counts as unknown.
-func (p *preview) compareWith(earlier *preview) {
-	p.steps.compareWith(earlier.steps)
+// CompareWith tells the preview of an earlier one of the same program, so that what differs between them counts as unknown.
+func (p *Preview) CompareWith(earlier *Preview) {
+	p.Steps.compareWith(earlier.Steps)
 	p.outputs.earlierInputs = earlier.outputs.newInputs
 }
 
-// outputChanges cannot tell whether a secret changes, as events blank both its values.
-func (p *preview) outputChanges() (changes []plandoc.Change) {
+// OutputChanges cannot tell whether a secret changes, as events blank both its values.
+func (p *Preview) OutputChanges() (changes []plandoc.Change) {
 	before, after := decodeProperties(p.outputs.oldInputs), p.outputs.inputs()
 	if after.Kind != plandoc.Object {
 		return nil

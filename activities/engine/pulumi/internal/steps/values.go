@@ -1,7 +1,9 @@
-package pulumi
+package steps
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
@@ -17,6 +19,12 @@ const (
 	blankedCredential = "[credential]"
 	elidedText        = "<contents elided>"
 )
+
+// IsBlanked reports whether the text of an event's property, in JSON, may differ from what the state has.
+func IsBlanked(text string) bool {
+	marks := []string{sig.Key, blankedSecret, blankedCredential}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+}
 
 // decodeProperties converts the properties of an event. Nil is absent.
 func decodeProperties(encoded json.RawMessage) plandoc.Value {
@@ -94,4 +102,10 @@ func common(earlier, later plandoc.Value) plandoc.Value {
 // sameKeys is false of objects with a generated name for a key, which must not be shown either.
 func sameKeys(a, b plandoc.Value) bool {
 	return len(a.Fields) == len(b.Fields) && len(plandoc.Keys(a, b)) == len(a.Fields)
+}
+
+// HasSecret reports whether properties, of the state or of an event, have a secret within them.
+func HasSecret(properties ...any) bool {
+	encoded, _ := json.Marshal(properties) // They were decoded from JSON.
+	return bytes.Contains(encoded, []byte(sig.Secret))
 }

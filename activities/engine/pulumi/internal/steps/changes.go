@@ -1,4 +1,4 @@
-package pulumi
+package steps
 
 import (
 	"cmp"
@@ -6,12 +6,13 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
+	"holdfast.dev/holdfast/activities/engine/pulumi/internal/stackop"
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/plandoc"
 )
 
-// counts counts the changes that the steps make. A plan and an apply are counted alike.
-func (all steps) counts() contract.Counts {
+// Counts counts the changes that the steps make. A plan and an apply are counted alike.
+func (all List) Counts() contract.Counts {
 	var bare plandoc.Document
 	for _, c := range all.group() {
 		bare.Changes = append(bare.Changes, c.Change)
@@ -19,8 +20,8 @@ func (all steps) counts() contract.Counts {
 	return bare.Counts()
 }
 
-// changes returns the changes with their values.
-func (all steps) changes() []plandoc.Change {
+// Changes returns the changes with their values.
+func (all List) Changes() []plandoc.Change {
 	grouped := all.group()
 	changes := make([]plandoc.Change, len(grouped))
 	for i, c := range grouped {
@@ -41,12 +42,12 @@ type change struct {
 type stateEntry struct{ urn, id string }
 
 // group makes one change of all the steps on one resource. It leaves out what exists only in the state.
-func (all steps) group() (changes []change) {
+func (all List) group() (changes []change) {
 	registered := map[string]stepsByOp{}
 	var removals []*step
 	for i := range all {
 		switch s := &all[i]; {
-		case !inCloud(s.Type):
+		case !InCloud(s.Type):
 		case s.Op == apitype.OpDelete || s.Op == apitype.OpDeleteReplaced:
 			removals = append(removals, s)
 		case registered[s.URN] == nil:
@@ -106,7 +107,7 @@ func (ops stepsByOp) change() (c change) {
 		return c
 	}
 	s := cmp.Or(c.to, c.from)
-	c.Address, c.Name, c.Type, c.Importing = s.URN, shortName(s.URN), s.Type, imported != nil
+	c.Address, c.Name, c.Type, c.Importing = s.URN, ShortName(s.URN), s.Type, imported != nil
 	if c.from != nil && c.from.Old != nil {
 		c.ID = c.from.Old.ID
 		if c.from.Old.URN != s.URN {
@@ -126,7 +127,7 @@ func removal(s *step, taken map[string]bool) change {
 	for n := 2; taken[s.URN+suffix]; n++ {
 		suffix = fmt.Sprintf(" (replaced %s, %d)", s.oldID(), n)
 	}
-	c := plandoc.Change{Address: s.URN + suffix, Name: shortName(s.URN) + suffix, Type: s.Type, Action: plandoc.Delete, ID: s.oldID()}
+	c := plandoc.Change{Address: s.URN + suffix, Name: ShortName(s.URN) + suffix, Type: s.Type, Action: plandoc.Delete, ID: s.oldID()}
 	if s.Old != nil && s.Old.RetainOnDelete {
 		c.Action = plandoc.Forget
 	}
@@ -149,4 +150,11 @@ func (c change) withValues() plandoc.Change {
 	case plandoc.Delete, plandoc.Forget:
 	}
 	return c.Change
+}
+
+// ChangeOf is the change of a resource as the state has it.
+func ChangeOf(r stackop.Resource, action plandoc.Action) plandoc.Change {
+	return plandoc.Change{
+		Address: r.Address(), Name: r.Label(), Type: r.Type(), Action: action, ID: r.ID, Before: withoutInternals(decodeProperties(r.Inputs)),
+	}
 }

@@ -1,4 +1,4 @@
-package pulumi
+package steps
 
 import (
 	"maps"

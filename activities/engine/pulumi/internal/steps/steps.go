@@ -1,4 +1,5 @@
-package pulumi
+// Package steps turns the steps in Pulumi's events into the changes, counts and warnings of a plan document. It runs no command.
+package steps
 
 import (
 	"cmp"
@@ -42,7 +43,7 @@ func newStep(event apitype.StepEventMetadata) step {
 func newPlannedStep(event apitype.StepEventMetadata) step {
 	s := newStep(event)
 	if event.New != nil {
-		s.newInputs = encodeProperties(event.New.Inputs)
+		s.newInputs = EncodeProperties(event.New.Inputs)
 	}
 	if event.Old != nil {
 		named := map[string]any{}
@@ -51,12 +52,13 @@ func newPlannedStep(event apitype.StepEventMetadata) step {
 				named[key] = event.Old.Outputs[key]
 			}
 		}
-		s.oldInputs, s.oldOutputs = encodeProperties(event.Old.Inputs), encodeProperties(named)
+		s.oldInputs, s.oldOutputs = EncodeProperties(event.Old.Inputs), EncodeProperties(named)
 	}
 	return s
 }
 
-func encodeProperties(properties map[string]any) json.RawMessage {
+// EncodeProperties encodes an event's properties. The result is never nil.
+func EncodeProperties(properties map[string]any) json.RawMessage {
 	if len(properties) == 0 {
 		return json.RawMessage("{}")
 	}
@@ -76,7 +78,8 @@ func changesState(event apitype.StepEventMetadata) bool {
 	}
 }
 
-func imports(op apitype.OpType) bool {
+// Imports reports whether a step takes an existing resource into the state.
+func Imports(op apitype.OpType) bool {
 	return op == apitype.OpImport || op == apitype.OpImportReplacement
 }
 
@@ -96,20 +99,38 @@ func (s step) inputs() plandoc.Value {
 	return common(decodeProperties(s.earlierInputs), decodeProperties(s.newInputs))
 }
 
-// steps are those of one operation. Their order is that of their events, and so differs from run to run, until sort is
+// List has the steps of one operation. Their order is that of their events, and so differs from run to run, until Sort is
 // called.
-type steps []step
+type List []step
+
+// Add keeps a step of a real operation, if it changes the state.
+func (all *List) Add(event apitype.StepEventMetadata) {
+	if changesState(event) {
+		*all = append(*all, newStep(event))
+	}
+}
+
+// WithSecrets lists the URNs of the resources, apart from providers, that change and then have a secret input. The steps must be sorted.
+func (all List) WithSecrets() (urns []string) {
+	for _, s := range all {
+		if InCloud(s.Type) && s.Op != apitype.OpSame && HasSecret(s.newInputs) {
+			urns = append(urns, s.URN)
+		}
+	}
+	return slices.Compact(urns)
+}
 
 func compareSteps(a, b step) int {
 	return cmp.Or(cmp.Compare(a.URN, b.URN), cmp.Compare(a.Op, b.Op), cmp.Compare(a.oldID(), b.oldID()))
 }
 
-func (all steps) sort() {
+// Sort puts the steps into an order that is the same in every run.
+func (all List) Sort() {
 	slices.SortFunc(all, func(a, b step) int { return cmp.Or(compareSteps(a, b), slices.Compare(a.oldInputs, b.oldInputs)) })
 }
 
 // compareWith tells each step of its inputs in an earlier preview, whose steps must be sorted.
-func (all steps) compareWith(earlier steps) {
+func (all List) compareWith(earlier List) {
 	for i, s := range all {
 		if at, found := slices.BinarySearchFunc(earlier, s, compareSteps); found {
 			all[i].earlierInputs = earlier[at].newInputs
@@ -117,9 +138,9 @@ func (all steps) compareWith(earlier steps) {
 	}
 }
 
-// digest covers more than the plan document shows: the steps of providers, and the inputs that Pulumi and the providers
+// Digest covers more than the plan document shows: the steps of providers, and the inputs that Pulumi and the providers
 // add for their own use, such as a dynamic provider's code. The steps must be sorted.
-func (all steps) digest() []byte {
+func (all List) Digest() []byte {
 	hash := sha256.New()
 	for _, s := range all {
 		diffs := slices.Sorted(slices.Values(s.Diffs))
