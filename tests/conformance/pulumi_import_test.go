@@ -65,7 +65,8 @@ func pulumiImportsOfSecrets(t *testing.T, c *pulumiChores) {
 	nested := func(password any) object { return object{"user": "app", "password": password} }
 	resources := object{
 		"nested": pulumiDeclaration("nested", nested(object{"fn::secret": "hush-nested"}), object{"retainOnDelete": true}),
-		"output": pulumiDeclaration("output", "1", object{"additionalSecretOutputs": []string{"value"}}),
+		"output": pulumiDeclaration("output", "1", object{"additionalSecretOutputs": []string{"value"}, "provider": "${east}"}),
+		"east":   object{"type": "pulumi:providers:localcloud"},
 	}
 	// The provider cannot read this one back, as with a database's password.
 	resources["nested"].(object)["properties"].(object)["delaySeconds"] = object{"fn::secret": 0}
@@ -81,7 +82,13 @@ func pulumiImportsOfSecrets(t *testing.T, c *pulumiChores) {
 	assert.NotContains(t, c.stored("nested")["inputs"], "delaySeconds")
 	assert.Equal(t, true, c.stored("nested")["protect"], "a destroy would delete what the program retains")
 
-	// The preview of the whole program fails, and the state has interrupted creates.
+	// Nothing says which values are secret.
+	c.declare(object{"broken": pulumiDeclaration("broken", "${nothing.id}", nil)})
+	made, _ := c.do(askingImport(pulumiURN("unseen"), c.cloud.Add("unseen", "hush-unseen").ID))
+	assert.Empty(t, c.filesWith("hush-unseen"))
+	assert.NotContains(t, encode(t, made.change(t, "unseen").After), "hush-unseen")
+
+	// The preview of the whole program fails, and the state has interrupted creates and lacks the resource's provider.
 	var state object
 	c.interruptCreates("settled", "lost")
 	require.NoError(t, json.Unmarshal([]byte(c.load()), &state))
@@ -96,16 +103,10 @@ func pulumiImportsOfSecrets(t *testing.T, c *pulumiChores) {
 
 	c.inJob(func(*engine.Job) {}, func(eng engine.Engine) {
 		settle := contract.Resolution{Resource: pulumiURN("settled"), ImportID: c.cloud.Add("settled", "hush-settled").ID}
-		_, err := eng.Recover(t.Context(), []contract.Resolution{settle})
+		done, err := eng.Recover(t.Context(), []contract.Resolution{settle})
 		require.NoError(t, err)
+		assert.Equal(t, []contract.InterruptedCreate{{Resource: pulumiURN("lost"), Type: pulumiThing}}, done.State.Interrupted)
 	})
 	assert.Empty(t, c.filesWith("hush-settled"))
-
-	// Nothing says which values are secret.
-	c.declare(object{"broken": pulumiDeclaration("broken", "${nothing.id}", nil)})
-	made, done := c.do(askingImport(pulumiURN("unseen"), c.cloud.Add("unseen", "hush-unseen").ID))
-	assert.Empty(t, c.filesWith("hush-unseen"))
-	assert.NotContains(t, encode(t, made.change(t, "unseen").After), "hush-unseen")
-	assert.Equal(t, []contract.InterruptedCreate{{Resource: pulumiURN("lost"), Type: pulumiThing}}, done.State.Interrupted)
 	assert.Empty(t, c.writesSince(0))
 }

@@ -236,8 +236,8 @@ func pulumiUpdatesOfAFailingStack(t *testing.T, c *pulumiChores) {
 
 	assert.Contains(t, c.refusal(asking(contract.ActionReplace, "bsae")), pulumiURN("base"))
 	assert.Contains(t, c.refusal(asking(contract.ActionTargets, "needy")), "needs "+pulumiURN("new"))
-	delete(resources, "other")
-	c.declare(resources)
+	c.declare(object{"invalid": resources["invalid"]})
+	assert.Contains(t, c.refusal(asking(contract.ActionTargets, "base")), "also delete "+pulumiURN("user"))
 	assert.Contains(t, c.refusal(asking(contract.ActionReplace, "other")), "no longer declares")
 }
 

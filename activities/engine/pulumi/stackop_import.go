@@ -33,17 +33,15 @@ func (e *pulumiEngine) planImport(ctx context.Context, s stackop.State, wanted s
 	if err == nil {
 		err = s.CheckImport(r, wanted.ID)
 	}
+	if err == nil && r.Inputs == nil && wanted.IsAmong(program.Resources) {
+		err = e.surveyAlone(ctx, s, &r, &program)
+	}
 	if err != nil {
 		return stateEdit{}, err
 	}
 	file, err := s.ImportFile(r, wanted.ID, program)
 	if err != nil {
 		return stateEdit{}, engine.Refused("%v Import that first, or update it as a target.", err)
-	}
-	if r.Inputs == nil && wanted.IsAmong(program.Resources) {
-		if r.Inputs, err = e.surveyInputs(ctx, s, r, program); err != nil {
-			return stateEdit{}, err
-		}
 	}
 	if r.Inputs == nil {
 		warnings = append(warnings, plandoc.Warning{

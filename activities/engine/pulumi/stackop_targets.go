@@ -16,6 +16,9 @@ import (
 // untargetedPattern captures a target, and the new resource that it needs. The CLI's text has the word "was" twice.
 var untargetedPattern = regexp.MustCompile(`Resource '(.*)' depends on '(.*)' which (?:was )+not specified in --target list`)
 
+// strandedPattern captures a resource that the program has dropped, and that depends on a target which it has dropped too.
+var strandedPattern = regexp.MustCompile(`Resource '(.*)' will be destroyed but was not specified in --target list`)
+
 // protectedPattern matches the CLI's refusal to replace or delete a protected resource.
 var protectedPattern = regexp.MustCompile(`as it is currently marked for protection|cannot be deleted\s+because it is protected`)
 
@@ -93,6 +96,9 @@ func asRefusal(err error) error {
 	}
 	if m := untargetedPattern.FindStringSubmatch(err.Error()); m != nil {
 		return engine.Refused("%s needs %s, which does not exist yet. Update that as a target too.", m[1], m[2])
+	}
+	if m := strandedPattern.FindStringSubmatch(err.Error()); m != nil {
+		return engine.Refused("The update would also delete %s, which depends on a target. Update that as a target too.", m[1])
 	}
 	if protectedPattern.MatchString(err.Error()) {
 		return engine.Refused("%v", err)

@@ -28,7 +28,8 @@ func (e *pulumiEngine) rootURN() resource.URN {
 // surveyUnchecked is a survey in which no provider checks a resource, so that an invalid one hides no other. Its resources
 // lack their inputs.
 func (e *pulumiEngine) surveyUnchecked(ctx context.Context) (stackop.Program, error) {
-	return e.survey(ctx, string(e.rootURN()))
+	// Only a pattern may match nothing. With the root for a target, a resource that the program has dropped would be an error.
+	return e.survey(ctx, resource.URNPrefix+"*::*::holdfast:index:Nothing::*")
 }
 
 // survey runs a preview to find out what the program declares. With an error, it returns what it had found until then.
@@ -76,23 +77,21 @@ func (e *pulumiEngine) survey(ctx context.Context, targets ...string) (program s
 	return program, err
 }
 
-// surveyInputs finds the inputs of a resource of an unchecked survey, by one in which only that resource is checked. They
-// are nil if it does not get that far.
-func (e *pulumiEngine) surveyInputs(
-	ctx context.Context, s stackop.State, r stackop.Resource, unchecked stackop.Program,
-) (json.RawMessage, error) {
-	targets, err := s.Targets([]string{r.Address()}, unchecked.Resources)
+// surveyAlone adds what an unchecked survey lacks for the import of a resource, by one in which only that resource is checked:
+// its inputs, and the settings of its new provider. It adds nothing if it does not get that far.
+func (e *pulumiEngine) surveyAlone(ctx context.Context, s stackop.State, r *stackop.Resource, program *stackop.Program) error {
+	targets, err := s.Targets([]string{r.Address()}, program.Resources)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	program, err := e.survey(ctx, stackop.URNs(targets)...)
+	alone, err := e.survey(ctx, stackop.URNs(targets)...)
 	if err != nil && classified(err) {
-		return nil, err
+		return err
 	}
-	if i := slices.IndexFunc(program.Resources, func(o stackop.Resource) bool { return o.URN == r.URN }); i >= 0 {
-		return program.Resources[i].Inputs, nil
+	if i := slices.IndexFunc(alone.Resources, func(o stackop.Resource) bool { return o.URN == r.URN }); i >= 0 {
+		r.Inputs, program.Creates = alone.Resources[i].Inputs, alone.Creates
 	}
-	return nil, nil
+	return nil
 }
 
 func readJSON(path string, into any) error {
