@@ -43,7 +43,7 @@ func (a *app) restoreState(ctx context.Context, orphan *holdfastv1.OrphanRecord)
 	}
 	restore, err := request.PrepareRestore(ctx, secrets, orphan)
 	if view.CodeOf(err) == request.StateElsewhere {
-		return fmt.Errorf("%w; give what `%s` prints to `tofu state push`", err, a.stateCommand(orphan))
+		return fmt.Errorf("%w; give what `%s` prints to `tofu state push`, after decrypting it if it is encrypted", err, a.stateCommand(orphan))
 	} else if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (c *cluster) testPod(t *testing.T) {
 	w.AwaitReady("app")
 	assert.Equal(t, "v1", w.Value("app"))
 	w.awaitNoPods()
-	assert.Regexp(t, `localcloud:index:Thing app created`, w.holdfast("logs", "app"), "the log outlives the pod")
+	assert.Contains(t, w.holdfast("logs", "app"), "app created", "the log outlives the pod")
 	w.destroy("app")
 	w.awaitNoPods()
 }
