@@ -11,7 +11,7 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/controller ./cmd/worker
+    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -tags=disable_grpc_modules -trimpath -ldflags='-s -w' -o /out/ ./cmd/controller ./cmd/worker
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS tofu
 ARG TARGETARCH

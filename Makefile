@@ -4,6 +4,8 @@ DEV_DIR ?= .dev
 SEED ?= 1
 # Puts the named programs on the PATH of the command that follows, installing what is missing.
 with = tools="$$(go run ./tools/install $(1))" && PATH="$$tools:$$PATH"
+# The tag leaves out a gRPC stack of Google's that the archive does not use, and that every runner would have to start.
+go-build = go build -tags=disable_grpc_modules
 
 .PHONY: help build tools dev demo test test-race test-suites test-unit test-real compile-race chaos lint generate verify
 
@@ -14,7 +16,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build the binaries and the local cloud into bin/
-	go build -o bin/ ./cmd/... ./tests/localcloud/cmd/...
+	$(go-build) -o bin/ ./cmd/... ./tests/localcloud/cmd/...
 	ln -sf holdfast bin/kubectl-holdfast
 
 tools: ## Install the programs that the tests run, which each suite otherwise does when it needs them
@@ -74,7 +76,7 @@ generate: ## Regenerate deep copies, CRDs, roles and the flags page
 	for role in controller worker; do \
 		controller-gen rbac:roleName=holdfast-$$role,fileName=$$role.yaml paths=./cmd/$$role output:rbac:dir=deploy/helm/files/rbac || exit; \
 	done
-	go build -o bin/ ./cmd/controller ./cmd/worker
+	$(go-build) -o bin/ ./cmd/controller ./cmd/worker
 	go run ./tools/flagdocs bin docs/flags.md
 
 verify: ## Fail if generated files or go.mod are out of date

@@ -6,7 +6,7 @@ E2E ?= .
 
 # It also fetches all else that test-cluster needs, which may then run with no network.
 images: ## Build image archives into bin/images, with no Docker
-	go build -ldflags='-s -w' -o "$(IMAGE_DIR)/bin/" ./cmd/... ./tests/localcloud/cmd/pulumi-resource-localcloud ./tests/nodehost/pulumi-language-nodejs ./tests/cluster/cmd/...
+	$(go-build) -ldflags='-s -w' -o "$(IMAGE_DIR)/bin/" ./cmd/... ./tests/localcloud/cmd/pulumi-resource-localcloud ./tests/nodehost/pulumi-language-nodejs ./tests/cluster/cmd/...
 	go run ./tools/images "$(IMAGE_DIR)/bin" "$(IMAGE_DIR)"
 	@go run ./tools/install controller-gen helm kubectl moto_server >/dev/null && go list -deps -test ./tests/cluster >/dev/null
 

@@ -4,7 +4,7 @@ PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 PREFIX ?= $(HOME)/.local
 
 # Fills a folder with what a release has. `holdfast dev` finds the other programs beside itself.
-lay-out = go build -trimpath -ldflags='-s -w' -o $(1)/bin/ ./cmd/... ./tests/localcloud/cmd/... && cp -R README.md docs examples $(1)/
+lay-out = $(go-build) -trimpath -ldflags='-s -w' -o $(1)/bin/ ./cmd/... ./tests/localcloud/cmd/... && cp -R README.md docs examples $(1)/
 
 .PHONY: dist install
 

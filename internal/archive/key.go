@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,10 +73,15 @@ const (
 )
 
 var (
-	validID        = regexp.MustCompile(`^` + idPattern + `$`)
-	validNamespace = regexp.MustCompile(`^` + namespacePattern + `$`)
-	validName      = regexp.MustCompile(`^` + namePattern + `$`)
+	validID        = onFirstUse(`^` + idPattern + `$`)
+	validNamespace = onFirstUse(`^` + namespacePattern + `$`)
+	validName      = onFirstUse(`^` + namePattern + `$`)
 )
+
+// onFirstUse spares every runner, which is the worker's binary, the time that patterns with long repeats take to compile.
+func onFirstUse(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // runID is a key as one part of a path. Ids sort by their runs' starts, and have all that a listing filters by.
 type runID struct {
@@ -98,7 +104,7 @@ func (k Key) id() (runID, error) {
 }
 
 func parseID(text string) (runID, bool) {
-	parts := validID.FindStringSubmatch(text)
+	parts := validID().FindStringSubmatch(text)
 	if parts == nil {
 		return runID{}, false
 	}

@@ -30,9 +30,9 @@ var (
 	segmentFile = regexp.MustCompile(`^([0-9a-f]{11})-([0-9]{12})-([0-9]{1,9})\.log\.gz$`)
 	planFile    = regexp.MustCompile(`^([0-9a-f]{11})\.json\.gz$`)
 	// runPartKey matches the keys of a run, but for those of the index. Its first group is the run's id.
-	runPartKey = regexp.MustCompile(`^(?:runs|plans|logs)/\d{4}-\d\d-\d\d/(` + idPattern + `)/` +
+	runPartKey = onFirstUse(`^(?:runs|plans|logs)/\d{4}-\d\d-\d\d/(` + idPattern + `)/` +
 		`(?:run\.json\.gz|plan-lost|(?:attempt-)?[0-9a-f]{11}\.json\.gz|[0-9a-f]{11}-[0-9]{12}-[0-9]{1,9}\.log\.gz)$`)
-	droppedKey = regexp.MustCompile(`^` + droppedRoot + `\d{4}-\d\d-\d\d/` + tenantPattern + `$`)
+	droppedKey = onFirstUse(`^` + droppedRoot + `\d{4}-\d\d-\d\d/` + tenantPattern + `$`)
 )
 
 func (id runID) under(root string) string { return root + id.start.Format(dayLayout) + "/" + id.text }
@@ -53,7 +53,7 @@ func (id runID) droppedKey() string {
 
 // parseDroppedKey returns an id that has only a namespace and its UID.
 func parseDroppedKey(key string) (runID, bool) {
-	parts := droppedKey.FindStringSubmatch(key)
+	parts := droppedKey().FindStringSubmatch(key)
 	if parts == nil {
 		return runID{}, false
 	}
@@ -62,7 +62,7 @@ func parseDroppedKey(key string) (runID, bool) {
 
 // idOfKey reports whether the key is of this layout, outside the index, and whose it is.
 func idOfKey(key string) (runID, bool) {
-	if parts := runPartKey.FindStringSubmatch(key); parts != nil {
+	if parts := runPartKey().FindStringSubmatch(key); parts != nil {
 		return parseID(parts[1])
 	}
 	return parseDroppedKey(key)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +21,7 @@ const (
 )
 
 // validCursor matches a run's id, or a time alone. The next page has the ids that sort before it.
-var validCursor = regexp.MustCompile(`^(?:` + idPattern + `|[0-9a-f]{11})$`)
+var validCursor = onFirstUse(`^(?:` + idPattern + `|[0-9a-f]{11})$`)
 
 // Scope is the runs that a reader may see, and wants to. The zero value is refused.
 type Scope struct {
@@ -68,9 +67,9 @@ func (s Scope) index() (index, error) {
 	switch {
 	case !s.Administrator && (s.Namespace == "" || s.NamespaceUID == ""):
 		return index{}, fmt.Errorf("%w: only an administrator reads beyond one live namespace", ErrInvalid)
-	case s.Namespace != "" && !validNamespace.MatchString(s.Namespace):
+	case s.Namespace != "" && !validNamespace().MatchString(s.Namespace):
 		return index{}, fmt.Errorf("%w: %.80q is not the name of a namespace", ErrInvalid, s.Namespace)
-	case s.Name != "" && !validName.MatchString(shortName(s.Name)):
+	case s.Name != "" && !validName().MatchString(shortName(s.Name)):
 		return index{}, fmt.Errorf("%w: %.80q is not the name of an object", ErrInvalid, s.Name)
 	case s.Namespace == "":
 		return allIndex, nil
@@ -95,7 +94,7 @@ func (s *Store) List(ctx context.Context, q Query) (page Page, err error) {
 	if q.Limit <= 0 {
 		q.Limit = DefaultLimit
 	}
-	if q.Cursor != "" && !validCursor.MatchString(q.Cursor) {
+	if q.Cursor != "" && !validCursor().MatchString(q.Cursor) {
 		return Page{}, fmt.Errorf("%w: %.80q is not a cursor", ErrInvalid, q.Cursor)
 	}
 	var ids []runID

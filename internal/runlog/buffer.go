@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -60,7 +61,7 @@ func (b *buffer) skip(lines int64, why holdfastv1.MissingLines) {
 
 func (b *buffer) seal() {
 	if b.text.Len() > 0 {
-		b.open.Data = compress(b.text.Bytes())
+		b.open.Data = snapshot.Compress(b.text.Bytes())
 		b.text.Reset()
 		b.push(b.open)
 	}
@@ -80,7 +81,7 @@ func (b *buffer) snapshot() []block {
 	blocks := slices.Clone(b.blocks)
 	if b.text.Len() > 0 {
 		last := b.open
-		last.Data = compress(b.text.Bytes())
+		last.Data = snapshot.Compress(b.text.Bytes())
 		blocks = append(blocks, last)
 	}
 	return blocks
@@ -102,7 +103,7 @@ func since(blocks []block, line int64) []block {
 			}
 			return nil
 		})
-		first.Data = compress(text.Bytes())
+		first.Data = snapshot.Compress(text.Bytes())
 	}
 	first.FirstLine, first.Lines = line, first.end()-line
 	return blocks
@@ -114,7 +115,7 @@ func fit(blocks []block) []block {
 	if size(whole) > MaxBytes && !slices.ContainsFunc(whole, isCut) {
 		for i, b := range whole {
 			if text, err := gzip.NewReader(bytes.NewReader(b.Data)); err == nil {
-				whole[i].Data = compressFrom(text)
+				whole[i].Data = snapshot.CompressFrom(text)
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	holdfastv1 "holdfast.dev/holdfast/api/holdfast/v1alpha1"
 	"holdfast.dev/holdfast/internal/contract"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -97,7 +98,7 @@ func Answer(query metav1.Object, n int, run Run, attempts ...holdfastv1.RunLogAt
 
 // NewPart compresses text, which is whole lines, the first of which has the number firstLine in its attempt.
 func NewPart(firstLine int64, text []byte) holdfastv1.RunLogPart {
-	return holdfastv1.RunLogPart{FirstLine: firstLine, Lines: countLines(text), Data: compress(text)}
+	return holdfastv1.RunLogPart{FirstLine: firstLine, Lines: countLines(text), Data: snapshot.Compress(text)}
 }
 
 // chunk makes a chunk of the run's kept log. It has no owner, since the log of a destroy outlives its object.

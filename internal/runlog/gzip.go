@@ -5,27 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"io"
-	"sync"
 )
-
-// compressors are pooled because each takes most of a megabyte.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
-func compress(text []byte) []byte {
-	return compressFrom(bytes.NewReader(text))
-}
-
-// compressFrom is for a reader of memory, which cannot fail.
-func compressFrom(text io.Reader) []byte {
-	var out bytes.Buffer
-	w, _ := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(w)
-	w.Reset(&out)
-	_, _ = io.Copy(w, text)
-	_ = w.Close()
-	return bytes.Clone(out.Bytes())
-}
 
 func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 

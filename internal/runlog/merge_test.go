@@ -21,7 +21,7 @@ func (r *rig) writeAndDie(startedAt time.Time, lines ...string) {
 	w := r.NewWriter(run, startedAt)
 	for _, line := range lines {
 		w.Line(line)
-		pass(3 * time.Second)
+		pass(5 * time.Second)
 	}
 	r.failWith(func(string) error { return errors.New("killed") })
 	w.Close(succeeded)

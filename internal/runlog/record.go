@@ -9,6 +9,7 @@ import (
 
 	"holdfast.dev/holdfast/internal/contract"
 	"holdfast.dev/holdfast/internal/runrecord"
+	"holdfast.dev/holdfast/internal/snapshot"
 )
 
 const (
@@ -23,7 +24,7 @@ func encodeRecord(record runrecord.Attempt) (data []byte, omittedResources int) 
 	all := len(record.Resources)
 	for {
 		text := encode(record)
-		data = compress(text)
+		data = snapshot.Compress(text)
 		fill := max(float64(len(data))/maxRecordBytes, float64(len(text))/maxRecordText)
 		switch {
 		case fill <= 1:

@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	// firstPause lets a short attempt write only its last chunk.
+	firstPause = 5 * time.Second
 	// The pause between two live chunks is a share of the attempt's age, within these bounds.
 	minPause, maxPause = 2 * time.Second, 10 * time.Second
 	pausesPerAge       = 60
@@ -115,7 +117,7 @@ type uploader struct {
 
 func (u *uploader) upload() {
 	began := time.Now()
-	for pause := minPause; ; {
+	for pause := firstPause; ; {
 		var due <-chan time.Time
 		if !u.refused {
 			due = time.After(pause)

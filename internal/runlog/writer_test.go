@@ -25,11 +25,13 @@ import (
 
 var succeeded = runrecord.Attempt{Format: runrecord.Format, Outcome: contract.Succeeded}
 
-// withWriter runs a test on a fake clock.
+// withWriter runs a test on a fake clock, from two seconds before the first live chunk is due.
 func withWriter(t *testing.T, test func(t *testing.T, r *rig, w *runlog.Writer)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		test(t, r, r.NewWriter(run, began))
+		w := r.NewWriter(run, began)
+		pass(3 * time.Second)
+		test(t, r, w)
 	})
 }
 

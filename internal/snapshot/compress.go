@@ -4,15 +4,24 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"sync"
 )
 
+// compressors are pooled because each takes most of a megabyte.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 // Compress gzips data.
-func Compress(data []byte) []byte {
+func Compress(data []byte) []byte { return CompressFrom(bytes.NewReader(data)) }
+
+// CompressFrom is Compress for a reader of memory, which cannot fail.
+func CompressFrom(data io.Reader) []byte {
 	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
-	_, _ = zip.Write(data) // Writing to memory never fails.
+	zip, _ := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(zip)
+	zip.Reset(&packed)
+	_, _ = io.Copy(zip, data)
 	_ = zip.Close()
-	return packed.Bytes()
+	return bytes.Clone(packed.Bytes()) // A buffer may be twice as large as its data.
 }
 
 // Decompressor returns a reader of gzipped data, which ends after limit bytes.

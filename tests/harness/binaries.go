@@ -57,7 +57,8 @@ func build(folder string, env []string, args ...string) error {
 	}
 	defer func() { _ = lock.Unlock() }() // The lock ends with the process anyway.
 
-	cmd := exec.CommandContext(context.Background(), "go", append([]string{"build", "-ldflags=-s -w", "-o", built + "/"}, args...)...)
+	args = append([]string{"build", "-tags=disable_grpc_modules", "-ldflags=-s -w", "-o", built + "/"}, args...) // As the Makefile builds.
+	cmd := exec.CommandContext(context.Background(), "go", args...)
 	cmd.Dir, cmd.Env = Root(), append(os.Environ(), env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)

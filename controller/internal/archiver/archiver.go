@@ -25,6 +25,9 @@ import (
 // DefaultBudgetBytes is the default limit on the outbox.
 const DefaultBudgetBytes = 64 << 20
 
+// gather is how long a new entry waits. The parts of a run then go in one batch, once its object's status has been written.
+const gather = 200 * time.Millisecond
+
 // Archiver empties the outbox.
 type Archiver struct {
 	// Cluster must not be a cache.
@@ -64,6 +67,10 @@ func (a *Archiver) Drain(ctx context.Context, secrets cache.Informer) error {
 		select {
 		case <-ctx.Done():
 		case <-changed:
+			select {
+			case <-ctx.Done():
+			case <-time.After(gather):
+			}
 		case <-due:
 		}
 	}

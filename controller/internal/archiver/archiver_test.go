@@ -122,14 +122,14 @@ func (r *rig) secrets() []corev1.Secret {
 	return secrets.Items
 }
 
-func TestEntriesAreDeliveredAtOnceAndAnEmptyOutboxCostsNothing(t *testing.T) {
+func TestEntriesAreDeliveredSoonAndAnEmptyOutboxCostsNothing(t *testing.T) {
 	inRig(t, nil, func(t *testing.T, r *rig) {
 		for i := range 3 * batchSize {
 			r.putRun(fmt.Sprint("web", i))
 		}
 		tenants := &archive.Outbox{Client: r.Cluster, Namespace: "team"}
 		require.NoError(t, tenants.PutRun(t.Context(), keyOf("forged"), runrecord.Run{}))
-		pass(0)
+		pass(gather)
 		assert.Len(t, r.archived(), 3*batchSize)
 		assert.Len(t, r.secrets(), 1, "a tenant's Secret is no entry")
 
@@ -170,7 +170,7 @@ func TestBadEntriesDelayNoOther(t *testing.T) {
 		}
 		pass(10 * time.Minute)
 		r.putRun("web")
-		pass(0)
+		pass(gather)
 		assert.Equal(t, []string{"web"}, r.archived())
 		assert.Len(t, r.secrets(), 2*batchSize, "a later release may still deliver its own")
 		assert.Equal(t, 1, r.backlog.droppedOf(archive.RunPart))
@@ -203,7 +203,7 @@ func TestAFullOutboxDropsPlansAndThenTheOldest(t *testing.T) {
 		r.down.Store(true)
 		for _, name := range []string{"z", "y", "x", "w"} {
 			r.putRun(name)
-			pass(time.Millisecond)
+			pass(gather)
 		}
 		r.down.Store(false)
 		pass(maxDelay)
