@@ -17,7 +17,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"holdfast.dev/holdfast/activities/engine"
@@ -55,11 +54,7 @@ func Probe() error {
 }
 
 func serve(engines map[string]engine.Factory) error {
-	if "GOGC="+os.Getenv("GOGC") == runnerapi.QuickStart {
-		const usualPercent = 100
-		debug.SetGCPercent(usualPercent)
-		_ = os.Unsetenv("GOGC") // It fails on no supported system.
-	}
+	endQuickStart()
 
 	// A dead worker closes stdout, which must not kill a run that is stopping cleanly. SIGPIPE is caught and not ignored,
 	// since children would inherit that it is ignored.

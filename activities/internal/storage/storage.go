@@ -5,6 +5,8 @@ package storage
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 
@@ -17,6 +19,28 @@ import (
 type Storage struct {
 	Snapshots *snapshot.Store
 	Log       logr.Logger
+
+	lastKey atomic.Pointer[keyRead]
+}
+
+// keyReuse is how long snapshots are named by the digest key that was last read. One that is named by a key which has just
+// been replaced is as good as any.
+const keyReuse = 10 * time.Second
+
+type keyRead struct {
+	key snapshot.Key
+	at  time.Time
+}
+
+func (s *Storage) namingKey(ctx context.Context) (snapshot.Key, error) {
+	if last := s.lastKey.Load(); last != nil && time.Since(last.at) < keyReuse {
+		return last.key, nil
+	}
+	key, err := snapshot.LoadKey(ctx, s.Snapshots.Client, s.Snapshots.Namespace)
+	if err == nil {
+		s.lastKey.Store(&keyRead{key, time.Now()})
+	}
+	return key, err
 }
 
 // retry repeats a call through an outage. what completes "Cannot ..." in the message of a refusal.
@@ -30,7 +54,7 @@ func (s *Storage) get(ctx context.Context, owner contract.ObjectRef, name string
 
 func (s *Storage) put(ctx context.Context, owner contract.ObjectRef, doc snapshot.Document) (name string, err error) {
 	err = s.retry(ctx, "store a snapshot", func() error {
-		key, err := snapshot.LoadKey(ctx, s.Snapshots.Client, s.Snapshots.Namespace)
+		key, err := s.namingKey(ctx)
 		if err == nil {
 			name, err = s.Snapshots.Put(ctx, key, owner, doc)
 		}
