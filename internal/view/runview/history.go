@@ -107,7 +107,7 @@ func (h *historyReader) readAllNamespaces(ctx context.Context) error {
 	} else if !apierrors.IsForbidden(err) {
 		return err
 	}
-	operator := h.Reader.OperatorNamespace(ctx, h.Subject.OperatorNamespace)
+	operator := h.OperatorNamespace(ctx, h.Subject.OperatorNamespace)
 	answer := h.ask(ctx, query.Client{Cluster: h.Client, Namespace: operator, AllNamespaces: true})
 	notAdministrator := errors.Is(answer.err, query.ErrForbidden) || errors.Is(answer.err, query.ErrNotFound) ||
 		errors.Is(answer.err, query.ErrFailed)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// offerTimeout is the schedule-to-start timeout of a task's first hop, which a live worker answers at once.
+	// OfferTimeout is the schedule-to-start timeout of a task's first hop, which a live worker answers at once.
 	OfferTimeout = 2 * time.Second
 	// MaxHops ends the redirects of workers that disagree about where a task belongs.
 	MaxHops = 8

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// pickupTimeout takes a task back from a pool that has no worker. Without it, the task would block every edit and
+	// PickupTimeout takes a task back from a pool that has no worker. Without it, the task would block every edit and
 	// deletion of its object for ever.
 	PickupTimeout = 10 * time.Minute
 	// stopAllowance is the time, past the run's own limit, for a worker to stop it.
